@@ -1,0 +1,105 @@
+// Package schemas holds the types that reask stores or reads from its users:
+// the rows of every Parquet artifact, the manifest, and the settings of an
+// experiment file. It imports nothing else of reask.
+package schemas
+
+// Format names the kind of file that a turn came from. It decides how the turn
+// is scored and how "no answer" is spelled.
+type Format string
+
+// The formats that reask reads.
+const (
+	CoQA      Format = "coqa"
+	QuAC      Format = "quac"
+	CANARD    Format = "canard"
+	QReCC     Format = "qrecc"
+	Dialogues Format = "dialogues" // users' own
+)
+
+// HasPassages reports whether a reader can work on this format. The others
+// hold only rewrites.
+func (f Format) HasPassages() bool { return f != CANARD && f != QReCC }
+
+// NoAnswer is the answer text that means "the passage does not say".
+func (f Format) NoAnswer() string {
+	if f == QuAC {
+		return "CANNOTANSWER"
+	}
+	return "unknown"
+}
+
+// Turn is one question of a dialogue, and one row of a split.
+type Turn struct {
+	ID         string `parquet:"id"` // unique within a file
+	DialogueID string `parquet:"dialogue_id,dict"`
+	Number     int    `parquet:"turn"` // from 1
+	Format     Format `parquet:"format,dict"`
+	Domain     string `parquet:"domain,dict"` // CoQA's source
+	Title      string `parquet:"title,dict"`
+	Section    string `parquet:"section,dict"`
+	Passage    string `parquet:"passage,dict"` // without QuAC's closing CANNOTANSWER
+	Question   string `parquet:"question"`
+	Rewrite    string `parquet:"rewrite"` // the data set's own, or empty
+
+	// Answer is the one that the dialogue went on with. Readers are trained on
+	// it, and later turns see it in their history.
+	Answer     string   `parquet:"answer"`
+	Unanswered bool     `parquet:"unanswered"`      // Answer says that there is none
+	Bad        bool     `parquet:"bad"`             // CoQA's bad_turn
+	References []string `parquet:"references,list"` // what a prediction is scored against
+
+	// Start and End locate QuAC's answer or CoQA's rationale in Passage, in
+	// code points. Both are -1 where the file gives no place.
+	Start int `parquet:"start"`
+	End   int `parquet:"end"`
+
+	// Context is the history in the formats that have no passages. Their rows
+	// each carry their own, and may skip turns.
+	Context []Exchange `parquet:"context,list"`
+}
+
+// Exchange is an earlier question with its answer.
+type Exchange struct {
+	Question   string `parquet:"question"`
+	Answer     string `parquet:"answer"`
+	Unanswered bool   `parquet:"unanswered"`
+}
+
+// Dialogue is the turns of one conversation, in order. It is never empty.
+type Dialogue []Turn
+
+// Question is a turn with what was said before it: all that a model may see.
+type Question struct {
+	Turn
+	History []Exchange // oldest first; shared between turns, so never written to
+}
+
+// Questions lists the turns of the dialogues, each with its history of original
+// questions and gold answers.
+func Questions(dialogues ...Dialogue) []Question {
+	var questions []Question
+	for _, dialogue := range dialogues {
+		said := make([]Exchange, len(dialogue))
+		for i, turn := range dialogue {
+			said[i] = Exchange{turn.Question, turn.Answer, turn.Unanswered}
+			history := said[:i:i]
+			if !turn.Format.HasPassages() {
+				history = turn.Context
+			}
+			questions = append(questions, Question{turn, history})
+		}
+	}
+	return questions
+}
+
+// Group gathers consecutive turns with the same dialogue id.
+func Group(turns []Turn) []Dialogue {
+	var dialogues []Dialogue
+	for start, end := 0, 1; start < len(turns); end++ {
+		if end == len(turns) || turns[end].DialogueID != turns[start].DialogueID {
+			dialogues = append(dialogues, turns[start:end:end])
+			start = end
+		}
+	}
+	return dialogues
+}
