@@ -1,0 +1,111 @@
+package datasets
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"reask/internal/metrics"
+	"reask/schemas"
+)
+
+type coqaStory struct {
+	ID         scalar                     `json:"id"`
+	Source     string                     `json:"source"`
+	Story      string                     `json:"story"`
+	Questions  []coqaUtterance            `json:"questions"`
+	Answers    []coqaUtterance            `json:"answers"`
+	Additional map[string][]coqaUtterance `json:"additional_answers"`
+}
+
+// coqaUtterance is a question or an answer.
+type coqaUtterance struct {
+	Text  *string `json:"input_text"`
+	Turn  int     `json:"turn_id"`
+	Start *int    `json:"span_start"`
+	End   *int    `json:"span_end"`
+	Bad   any     `json:"bad_turn"` // the publisher writes the string "true"
+}
+
+func (u coqaUtterance) isBad() bool {
+	return u.Bad != nil && strings.EqualFold(fmt.Sprint(u.Bad), "true")
+}
+
+func parseCoQA(r record) ([]schemas.Dialogue, error) {
+	var story coqaStory
+	switch err := r.decode(&story); {
+	case err != nil:
+		return nil, err
+	case story.ID == "":
+		return nil, missing("id")
+	case story.Story == "":
+		return nil, missing("story")
+	case len(story.Questions) == 0:
+		return nil, missing("questions")
+	}
+	answerLists := [][]coqaUtterance{story.Answers}
+	for _, key := range slices.Sorted(maps.Keys(story.Additional)) {
+		answerLists = append(answerLists, story.Additional[key])
+	}
+	for _, answers := range answerLists {
+		if len(answers) != len(story.Questions) {
+			return nil, fmt.Errorf(`%d questions have %d answers; "answers" and each list of "additional_answers" need one a question`,
+				len(story.Questions), len(answers))
+		}
+	}
+
+	length := utf8.RuneCountInString(story.Story)
+	dialogue := make(schemas.Dialogue, len(story.Questions))
+	for i := range dialogue {
+		turn, err := story.turn(i, answerLists, length)
+		if err != nil {
+			return nil, fmt.Errorf("question %d: %w", i+1, err)
+		}
+		dialogue[i] = turn
+	}
+	return []schemas.Dialogue{dialogue}, nil
+}
+
+func (s *coqaStory) turn(i int, answerLists [][]coqaUtterance, length int) (schemas.Turn, error) {
+	question, answer := s.Questions[i], s.Answers[i]
+	if question.Text == nil {
+		return schemas.Turn{}, missing("questions.input_text")
+	}
+	if question.Turn < 1 {
+		return schemas.Turn{}, notNumbered("turn_id")
+	}
+	references := make([]string, len(answerLists))
+	for j, answers := range answerLists {
+		if answers[i].Text == nil {
+			return schemas.Turn{}, missing("answers.input_text")
+		}
+		if other := answers[i].Turn; other != 0 && other != question.Turn {
+			return schemas.Turn{}, fmt.Errorf(`its "turn_id" is %d and an answer's is %d; list both in the same order`, question.Turn, other)
+		}
+		references[j] = *answers[i].Text
+	}
+	start, end := -1, -1
+	if answer.Start != nil && answer.End != nil && *answer.Start != -1 && *answer.End != -1 {
+		start, end = *answer.Start, *answer.End
+		if err := checkSpan(start, end, length); err != nil {
+			return schemas.Turn{}, err
+		}
+	}
+	return schemas.Turn{
+		ID:         turnID(string(s.ID), question.Turn),
+		DialogueID: string(s.ID),
+		Number:     question.Turn,
+		Format:     schemas.CoQA,
+		Domain:     s.Source,
+		Passage:    s.Story,
+		Question:   *question.Text,
+		Answer:     *answer.Text,
+		Unanswered: metrics.Normalize(*answer.Text) == schemas.CoQA.NoAnswer(),
+		Bad:        question.isBad() || answer.isBad(),
+		References: references,
+		Start:      start,
+		End:        end,
+	}, nil
+}

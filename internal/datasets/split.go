@@ -1,0 +1,133 @@
+package datasets
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"reask/schemas"
+)
+
+// HoldOut sets about a share (0 to 1) of the dialogues aside, and never
+// separates two that have the same passage. Which are held depends on the seed
+// and not on their order; both sides keep that order. Neither side is empty
+// unless all the dialogues belong together, and then all are kept.
+func HoldOut(dialogues []schemas.Dialogue, share float64, seed uint64) (kept, held []schemas.Dialogue) {
+	ranks := groupRanks(dialogues, seed)
+	sizes := map[uint64]int{}
+	for _, rank := range ranks {
+		sizes[rank]++
+	}
+	groups := slices.Sorted(maps.Keys(sizes))
+	wanted := max(1, int(math.Round(share*float64(len(dialogues)))))
+	firstKept := 0
+	for count := 0; count < wanted && firstKept < len(groups)-1; firstKept++ {
+		count += sizes[groups[firstKept]]
+	}
+	for i, dialogue := range dialogues {
+		if ranks[i] < groups[firstKept] {
+			held = append(held, dialogue)
+		} else {
+			kept = append(kept, dialogue)
+		}
+	}
+	return kept, held
+}
+
+// Sample draws n dialogues and keeps their order. With the same seed, a larger
+// sample contains a smaller one. It returns them all if n is not positive.
+func Sample(dialogues []schemas.Dialogue, n int, seed uint64) []schemas.Dialogue {
+	if n <= 0 || n >= len(dialogues) {
+		return dialogues
+	}
+	ranks, order := make([]uint64, len(dialogues)), make([]int, len(dialogues))
+	for i, dialogue := range dialogues {
+		ranks[i], order[i] = hashRank("sample", seed, dialogue[0].DialogueID), i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(ranks[a], ranks[b]) })
+	slices.Sort(order[:n])
+	sample := make([]schemas.Dialogue, n)
+	for i := range sample {
+		sample[i] = dialogues[order[i]]
+	}
+	return sample
+}
+
+// groupRanks gives each dialogue the lowest rank among the keys of its group.
+// Dialogues that share a key are one group, and so are those linked through others.
+func groupRanks(dialogues []schemas.Dialogue, seed uint64) []uint64 {
+	lower := map[uint64]uint64{} // a union-find forest, in which each rank points to a lower one
+	root := func(rank uint64) uint64 {
+		for {
+			next, found := lower[rank]
+			if !found {
+				return rank
+			}
+			if further, found := lower[next]; found {
+				lower[rank] = further
+			}
+			rank = next
+		}
+	}
+	ranks := make([]uint64, len(dialogues))
+	for i, dialogue := range dialogues {
+		keys := groupKeys(dialogue[0])
+		ranks[i] = hashRank("hold out", seed, keys[0])
+		for _, key := range keys[1:] {
+			if a, b := root(ranks[i]), root(hashRank("hold out", seed, key)); a != b {
+				lower[max(a, b)] = min(a, b)
+			}
+		}
+	}
+	for i := range ranks {
+		ranks[i] = root(ranks[i])
+	}
+	return ranks
+}
+
+// groupKeys lists what ties a dialogue to others, and is never empty.
+func groupKeys(first schemas.Turn) []string {
+	if key := passageKey(first); key != "" {
+		return []string{key}
+	}
+	id := first.DialogueID
+	if first.Format != schemas.CANARD {
+		return []string{"id " + id}
+	}
+	// QuAC's dialogues come in pairs, X_0 and X_1, about one article.
+	if strings.HasSuffix(id, "_0") || strings.HasSuffix(id, "_1") {
+		id = id[:len(id)-2]
+	}
+	if key := sectionKey(first); key != "" {
+		return []string{"id " + id, key}
+	}
+	return []string{"id " + id}
+}
+
+// passageKey identifies a passage whatever its spacing, or is empty without one.
+func passageKey(turn schemas.Turn) string {
+	if turn.Passage == "" {
+		return ""
+	}
+	return "passage " + strings.Join(strings.Fields(turn.Passage), " ")
+}
+
+// sectionKey stands in for the passage that CANARD leaves out, or is empty.
+func sectionKey(turn schemas.Turn) string {
+	if turn.Title == "" || turn.Section == "" {
+		return ""
+	}
+	return fmt.Sprintf("section %q %q", turn.Title, turn.Section)
+}
+
+// hashRank is a random number fixed by its arguments. Each purpose has its own
+// order, or a sample of the kept dialogues would lean towards the nearly held.
+func hashRank(purpose string, seed uint64, key string) uint64 {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%d\x00%s", purpose, seed, key))
+	return binary.BigEndian.Uint64(sum[:])
+}

@@ -1,0 +1,118 @@
+package datasets
+
+import (
+	"archive/zip"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	memberPath = regexp.MustCompile(`(?is)^(.*?\.zip)#(.*)$`)
+	dataName   = regexp.MustCompile(`(?i)^[^.].*\.(json|jsonl|ndjson)$`)
+
+	// splitNames match whole words, so that "latest" is no test set.
+	splitNames = map[Split]*regexp.Regexp{
+		Train:      regexp.MustCompile(`(?i)(^|\PL)train(ing)?\PL`),
+		Validation: regexp.MustCompile(`(?i)(^|\PL)(dev|development|val|valid|validation)\PL`),
+		Test:       regexp.MustCompile(`(?i)(^|\PL)test(ing)?\PL`),
+	}
+)
+
+// SplitMember parts "a.zip#dir/dev.json" into the archive and its member. Any
+// other path is returned whole, with no member.
+func SplitMember(path string) (file, member string) {
+	if parts := memberPath.FindStringSubmatch(path); parts != nil {
+		return parts[1], parts[2]
+	}
+	return path, ""
+}
+
+func isZip(content []byte) bool {
+	return bytes.HasPrefix(content, []byte("PK\x03\x04")) || bytes.HasPrefix(content, []byte("PK\x05\x06"))
+}
+
+// unzip returns the name and the content of the member that was asked for, or
+// else of the one that serves the split.
+func unzip(archiveName string, archive []byte, member string, split Split) (string, []byte, error) {
+	reader, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	if err != nil {
+		return "", nil, fmt.Errorf("%w; if the download was cut short, fetch it again", err)
+	}
+	var members []string
+	for _, file := range reader.File {
+		if dataName.MatchString(path.Base(file.Name)) && !slices.Contains(strings.Split(file.Name, "/"), "__MACOSX") {
+			members = append(members, file.Name)
+		}
+	}
+	if member == "" {
+		if member, err = chooseMember(archiveName, members, split); err != nil {
+			return "", nil, err
+		}
+	}
+	at := slices.IndexFunc(reader.File, func(file *zip.File) bool { return file.Name == member })
+	if at < 0 {
+		return "", nil, fmt.Errorf("has no member %q; name one of %q", member, members)
+	}
+	content, err := readMember(reader.File[at])
+	if err != nil {
+		return "", nil, fmt.Errorf("cannot unpack %s: %w; fetch the archive again", member, err)
+	}
+	return member, content, nil
+}
+
+func readMember(file *zip.File) ([]byte, error) {
+	stream, err := file.Open()
+	if err != nil {
+		return nil, err
+	}
+	content, err := io.ReadAll(stream)
+	return content, errors.Join(err, stream.Close())
+}
+
+func chooseMember(archiveName string, members []string, split Split) (string, error) {
+	if len(members) == 0 {
+		return "", fmt.Errorf("holds no .json or .jsonl file; name another member as %s#MEMBER", archiveName)
+	}
+	var fitting []string
+	for _, member := range members {
+		named := splitsNamed(path.Base(member))
+		if len(named) == 0 {
+			named = splitsNamed(member)
+		}
+		// Test data must never select a model by accident.
+		if split == Validation && named[Test] {
+			continue
+		}
+		if len(members) == 1 || named[split] {
+			fitting = append(fitting, member)
+		}
+	}
+	if len(fitting) == 1 {
+		return fitting[0], nil
+	}
+	problem := "holds several data files"
+	if split != "" {
+		problem = fmt.Sprintf("has no single %s file", split)
+	}
+	if split == Validation {
+		return "", fmt.Errorf("%s among %q; hold out a share of the training data, or name one as %s#MEMBER",
+			problem, members, archiveName)
+	}
+	return "", fmt.Errorf("%s; name one of %q as %s#MEMBER", problem, members, archiveName)
+}
+
+func splitsNamed(name string) map[Split]bool {
+	named := map[Split]bool{}
+	for split, pattern := range splitNames {
+		if pattern.MatchString(name) {
+			named[split] = true
+		}
+	}
+	return named
+}

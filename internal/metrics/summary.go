@@ -1,0 +1,109 @@
+package metrics
+
+import (
+	"cmp"
+
+	"reask/schemas"
+)
+
+// Summary is a system's scores on a data set, from 0 to 100 and unrounded.
+type Summary struct {
+	F1        float64 `json:"f1"`
+	EM        float64 `json:"em"`
+	Questions int     `json:"questions"` // all turns in the data
+	Missing   int     `json:"missing"`   // turns without a prediction
+	Unknown   int     `json:"unknown"`   // predictions without a turn
+
+	// HEQQ and HEQD are the shares of questions and of whole dialogues that were
+	// answered at least as well as by a person. Only QuAC has them.
+	HEQQ *float64 `json:"heq_q,omitempty"`
+	HEQD *float64 `json:"heq_d,omitempty"`
+
+	// Domains holds CoQA's sources that have turns, under the official scorer's names.
+	Domains map[string]Domain `json:"domains,omitempty"`
+}
+
+// Domain is the scores on one of CoQA's sources.
+type Domain struct {
+	F1    float64 `json:"f1"`
+	EM    float64 `json:"em"`
+	Turns int     `json:"turns"`
+}
+
+// domainNames lists the sources that the official scorer prints under another name.
+var domainNames = map[string]string{
+	"mctest":    "children_stories",
+	"gutenberg": "literature",
+	"race":      "mid-high_school",
+	"cnn":       "news",
+}
+
+// Score gives the official metrics of predictions, which are keyed by turn id.
+// A turn without a prediction scores 0, even where QuAC's filter would have
+// excluded it. A turn without references enters no mean.
+func Score(dialogues []schemas.Dialogue, predictions map[string]string) Summary {
+	var (
+		summary                      Summary
+		overall                      tally
+		domains                      = map[string]tally{}
+		goodQuestions, goodDialogues float64
+	)
+	for _, dialogue := range dialogues {
+		good := true
+		for _, turn := range dialogue {
+			summary.Questions++
+			var score TurnScore
+			prediction, found := predictions[turn.ID]
+			if found {
+				score = ScoreTurn(turn, prediction)
+			} else {
+				summary.Missing++
+				score.Counted = len(turn.References) > 0
+			}
+			if !score.Counted {
+				continue
+			}
+			overall = overall.add(score)
+			if turn.Format == schemas.CoQA && turn.Domain != "" {
+				name := cmp.Or(domainNames[turn.Domain], turn.Domain)
+				domains[name] = domains[name].add(score)
+			}
+			asGoodAsHuman := found && score.F1 >= score.HumanF1
+			goodQuestions += indicator(asGoodAsHuman)
+			good = good && asGoodAsHuman
+		}
+		goodDialogues += indicator(good)
+	}
+
+	summary.F1, summary.EM = percent(overall.f1, overall.turns), percent(overall.em, overall.turns)
+	summary.Unknown = len(predictions) - (summary.Questions - summary.Missing)
+	if len(dialogues) > 0 && dialogues[0][0].Format == schemas.QuAC {
+		questions, whole := percent(goodQuestions, overall.turns), percent(goodDialogues, len(dialogues))
+		summary.HEQQ, summary.HEQD = &questions, &whole
+	}
+	if len(domains) > 0 {
+		summary.Domains = make(map[string]Domain, len(domains))
+		for name, t := range domains {
+			summary.Domains[name] = Domain{percent(t.f1, t.turns), percent(t.em, t.turns), t.turns}
+		}
+	}
+	return summary
+}
+
+// tally sums the scores of turns.
+type tally struct {
+	f1, em float64
+	turns  int
+}
+
+func (t tally) add(score TurnScore) tally {
+	return tally{t.f1 + score.F1, t.em + score.EM, t.turns + 1}
+}
+
+// percent is 0 for an empty whole, since JSON cannot hold NaN.
+func percent(part float64, whole int) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return 100 * part / float64(whole)
+}
