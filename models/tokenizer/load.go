@@ -1,0 +1,131 @@
+package tokenizer
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// maxID keeps a damaged vocabulary from asking for gigabytes.
+const maxID = 1 << 22
+
+// Load reads the tokenizer of a Hugging Face model folder: tokenizer.json, or
+// else vocab.json with merges.txt, or vocab.txt. Options and special tokens come
+// from the files beside them, with transformers' precedence and defaults.
+func Load(dir string) (*Tokenizer, error) {
+	t, err := load(dir)
+	if err != nil {
+		return nil, fmt.Errorf("tokenizer in %s: %w", dir, err)
+	}
+	return t, nil
+}
+
+func load(dir string) (*Tokenizer, error) {
+	var p *pipeline
+	if err := readJSON(dir, pipelineFile, &p); err != nil {
+		return nil, err
+	}
+	s, err := readSettings(dir, p)
+	if err != nil {
+		return nil, err
+	}
+	if p == nil {
+		p = &pipeline{}
+		p.Model.Type = s.class.algorithm
+	} else if err := p.check(); err != nil {
+		return nil, err
+	}
+	if s.class.algorithm != "" && s.class.algorithm != p.algorithm() {
+		return nil, fmt.Errorf("%s holds %s but the model uses %s: take both from the same model", pipelineFile, p.algorithm(), s.class.algorithm)
+	}
+	vocabulary, err := readVocabulary(dir, p)
+	if err != nil {
+		return nil, err
+	}
+	s.override(p)
+
+	t := &Tokenizer{}
+	if p.algorithm() == bpeAlgorithm {
+		t.trim, t.keepFirstSpace = p.PostProcessor.TrimOffsets, p.PostProcessor.AddPrefixSpace
+		t.model, err = newBPE(vocabulary, p.Model.Merges, p.PreTokenizer.AddPrefixSpace)
+	} else {
+		t.model, err = newWordPiece(vocabulary, p.Model.Unknown, bertOptions{
+			lowercase:    p.Normalizer.Lowercase,
+			stripAccents: valueOr(p.Normalizer.StripAccents, p.Normalizer.Lowercase),
+			isolateHan:   p.Normalizer.Chinese,
+			tidy:         s.Tidy,
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t, t.index(vocabulary, s)
+}
+
+// readVocabulary also fills in the merges of a pipeline that came from no file.
+func readVocabulary(dir string, p *pipeline) (vocabulary map[string]int, err error) {
+	switch {
+	case p.Model.Vocabulary != nil:
+		if err := json.Unmarshal(p.Model.Vocabulary, &vocabulary); err != nil {
+			return nil, damaged(pipelineFile, err)
+		}
+	case p.algorithm() == bpeAlgorithm:
+		vocabulary, p.Model.Merges, err = readBPEFiles(dir)
+	case p.algorithm() == wordPieceAlgorithm:
+		vocabulary, err = readPiecesFile(dir)
+	default:
+		return nil, fmt.Errorf("no %s, and no %s that gives a model_type: name a folder written by save_pretrained", pipelineFile, modelFile)
+	}
+	if err == nil && len(vocabulary) == 0 {
+		err = errNoVocabulary
+	}
+	return vocabulary, err
+}
+
+// override replaces the steps that the tokenizer's class builds for itself.
+func (s *settings) override(p *pipeline) {
+	switch s.class.algorithm {
+	case bpeAlgorithm:
+		p.PreTokenizer.AddPrefixSpace = s.AddPrefixSpace
+		if s.class.roberta {
+			p.PostProcessor = step{TrimOffsets: valueOr(s.TrimOffsets, true), AddPrefixSpace: s.AddPrefixSpace}
+		}
+	case wordPieceAlgorithm:
+		p.Model.Unknown = s.named["unk_token"]
+		p.Normalizer = step{Lowercase: valueOr(s.Lowercase, true), StripAccents: s.StripAccents, Chinese: valueOr(s.Chinese, true)}
+	}
+}
+
+// index records what each id stands for. An added token that the model lacks
+// takes the next free id, whatever id its file states, as in transformers.
+func (t *Tokenizer) index(vocabulary map[string]int, s *settings) error {
+	size := 0
+	for piece, id := range vocabulary {
+		if id < 0 || id > maxID {
+			return damaged("the vocabulary", fmt.Errorf("%q has the id %d", piece, id))
+		}
+		size = max(size, id+1)
+	}
+	t.entries = make([]entry, size)
+	for piece, id := range vocabulary {
+		t.entries[id].piece = piece
+	}
+
+	ids := map[string]int{"": noToken}
+	for _, token := range s.addedTokens() {
+		id, known := vocabulary[token.Content]
+		if !known {
+			id = len(t.entries)
+			t.entries = append(t.entries, entry{piece: token.Content, added: true})
+		}
+		t.entries[id].special = token.Special
+		token.ID, ids[token.Content] = id, id
+		if token.matchesNormalized() {
+			token.Content = t.model.normalize(passage{text: token.Content}).text
+			t.normalized.add(token)
+		} else {
+			t.verbatim.add(token)
+		}
+	}
+	t.CLS, t.SEP, t.EOS = ids[s.named["cls_token"]], ids[s.named["sep_token"]], ids[s.named["eos_token"]]
+	return nil
+}

@@ -1,0 +1,165 @@
+package tokenizer
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	bpeAlgorithm       = "BPE"
+	wordPieceAlgorithm = "WordPiece"
+)
+
+// class is a tokenizer class of transformers. It takes only the vocabulary from
+// tokenizer.json, and its options from tokenizer_config.json. The zero class is
+// the generic one, which follows tokenizer.json throughout.
+type class struct {
+	algorithm string
+	roberta   bool
+	specials  map[string]string // defaults, by role
+}
+
+// roles are in the order in which transformers gives ids to those that have none.
+var roles = []string{"bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"}
+
+// findClass takes a tokenizer_class or a model_type.
+func findClass(name string) (class, error) {
+	switch strings.ToLower(strings.TrimSuffix(strings.TrimSuffix(name, "Fast"), "Tokenizer")) {
+	case "gpt2":
+		const end = "<|endoftext|>"
+		return class{bpeAlgorithm, false, map[string]string{"bos_token": end, "eos_token": end, "unk_token": end}}, nil
+	case "roberta":
+		return class{bpeAlgorithm, true, map[string]string{
+			"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "sep_token": "</s>",
+			"pad_token": "<pad>", "cls_token": "<s>", "mask_token": "<mask>",
+		}}, nil
+	case "bert", "distilbert":
+		return class{wordPieceAlgorithm, false, map[string]string{
+			"unk_token": "[UNK]", "sep_token": "[SEP]", "pad_token": "[PAD]", "cls_token": "[CLS]", "mask_token": "[MASK]",
+		}}, nil
+	case "", "pretrained", "tokenizersbackend":
+		return class{}, nil
+	}
+	return class{}, unsupported(fmt.Sprintf("the tokenizer of %q", name))
+}
+
+// settings is tokenizer_config.json, completed from the other small files.
+type settings struct {
+	ClassName      string             `json:"tokenizer_class"`
+	AddPrefixSpace bool               `json:"add_prefix_space"`
+	TrimOffsets    *bool              `json:"trim_offsets"`
+	Lowercase      *bool              `json:"do_lower_case"`
+	StripAccents   *bool              `json:"strip_accents"`
+	Chinese        *bool              `json:"tokenize_chinese_chars"`
+	Tidy           bool               `json:"clean_up_tokenization_spaces"`
+	Added          map[int]addedToken `json:"added_tokens_decoder"`
+
+	class  class
+	named  map[string]string // special tokens by role
+	extras []string          // and those without one
+}
+
+// readSettings takes a nil pipeline if the folder has none.
+func readSettings(dir string, p *pipeline) (*settings, error) {
+	var (
+		s     settings
+		keys  map[string]json.RawMessage
+		model struct {
+			ClassName string `json:"tokenizer_class"`
+			Type      string `json:"model_type"`
+		}
+	)
+	err := cmp.Or(readJSON(dir, settingsFile, &s), readJSON(dir, settingsFile, &keys), readJSON(dir, modelFile, &model))
+	if err != nil {
+		return nil, err
+	}
+	if s.class, err = findClass(cmp.Or(s.ClassName, model.ClassName, model.Type)); err != nil {
+		return nil, err
+	}
+
+	// added_tokens_decoder replaces the older files, which are then ignored.
+	var older map[string]int
+	listed := s.Added != nil
+	if !listed {
+		if err := cmp.Or(readJSON(dir, specialsFile, &keys), readJSON(dir, addedFile, &older)); err != nil {
+			return nil, err
+		}
+		s.Added = map[int]addedToken{}
+	}
+	if err := s.findSpecials(keys); err != nil {
+		return nil, fmt.Errorf("cannot read the special tokens (%w): save the tokenizer again", err)
+	}
+	for content, id := range older {
+		s.Added[id] = addedToken{Content: content, Special: slices.Contains(s.specials(), content)}
+	}
+	if p != nil && (!listed || s.class.algorithm == "") {
+		for _, token := range p.AddedTokens {
+			s.Added[token.ID] = token
+		}
+	}
+	return &s, nil
+}
+
+func (s *settings) findSpecials(keys map[string]json.RawMessage) error {
+	s.named = map[string]string{}
+	maps.Copy(s.named, s.class.specials)
+	for _, role := range roles {
+		if value, ok := keys[role]; ok {
+			var token addedToken // null leaves it empty, which unsets the default
+			if err := json.Unmarshal(value, &token); err != nil {
+				return err
+			}
+			s.named[role] = token.Content
+		}
+	}
+	for _, key := range []string{"extra_special_tokens", "additional_special_tokens"} {
+		var list []addedToken
+		var byName map[string]addedToken
+		if value, ok := keys[key]; ok && json.Unmarshal(value, &list) != nil {
+			if err := json.Unmarshal(value, &byName); err != nil {
+				return err
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			list = append(list, byName[name])
+		}
+		for _, token := range list {
+			s.extras = append(s.extras, token.Content)
+		}
+	}
+	return nil
+}
+
+func (s *settings) specials() []string {
+	var specials []string
+	for _, role := range roles {
+		if s.named[role] != "" {
+			specials = append(specials, s.named[role])
+		}
+	}
+	return append(specials, s.extras...)
+}
+
+// addedTokens lists the added and special tokens, in the order of their ids.
+func (s *settings) addedTokens() []addedToken {
+	var tokens []addedToken
+	specials, seen := s.specials(), map[string]bool{"": true}
+	add := func(token addedToken) {
+		if !seen[token.Content] {
+			seen[token.Content] = true
+			token.Special = token.Special || slices.Contains(specials, token.Content)
+			tokens = append(tokens, token)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.Added)) {
+		add(s.Added[id])
+	}
+	for _, content := range specials {
+		add(addedToken{Content: content})
+	}
+	return tokens
+}

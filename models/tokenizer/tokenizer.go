@@ -1,0 +1,120 @@
+// Package tokenizer turns text into a model's token ids and back, as Hugging
+// Face's transformers 5 does.
+//
+// It knows byte-level BPE (GPT-2, RoBERTa) and WordPiece (BERT, DistilBERT).
+// Load refuses anything else, since a near miss would go unnoticed.
+package tokenizer
+
+import "unicode/utf8"
+
+// Token is a token with the bytes of the text that it came from.
+//
+// Start and End never cut a character, so the tokens of one emoji all cover the
+// whole of it. RoBERTa leaves spaces out of them, and a token that is only a
+// space is then empty.
+type Token struct{ ID, Start, End int }
+
+// Tokenizer is safe for concurrent use.
+type Tokenizer struct {
+	// The ids that open an input, separate its parts, and end a generated text.
+	// Each is -1 where the model has none.
+	CLS, SEP, EOS int
+
+	model   model
+	entries []entry // by id
+
+	// Added tokens are cut out before the model sees the text: some from the text
+	// as given, the rest from what is left of it, normalized.
+	verbatim, normalized matcher
+
+	// trim leaves spaces out of offsets, and keepFirstSpace exempts the one that
+	// add_prefix_space may have put there.
+	trim, keepFirstSpace bool
+}
+
+// entry is what an id stands for. An unused id has an empty piece.
+type entry struct {
+	piece   string // as the vocabulary spells it
+	added   bool   // piece is plain text, unknown to the model
+	special bool
+}
+
+// model is the part in which BPE and WordPiece differ.
+type model interface {
+	normalize(text passage) passage
+	encode(tokens []Token, text passage) []Token // appends to tokens
+	decode(entries []entry) string
+}
+
+// Encode splits text into tokens, adding none of its own. Text that spells a
+// special token, such as "<s>", stays text: a user cannot forge a separator.
+func (t *Tokenizer) Encode(text string) []Token {
+	tokens := make([]Token, 0, len(text)/4+1)
+	for raw, id := range t.verbatim.split(passage{text: text}) {
+		if id != noToken {
+			tokens = append(tokens, raw.token(id, 0, len(raw.text)))
+			continue
+		}
+		for part, id := range t.normalized.split(t.model.normalize(raw)) {
+			if id != noToken {
+				tokens = append(tokens, part.token(id, 0, len(part.text)))
+			} else {
+				tokens = t.model.encode(tokens, part)
+			}
+		}
+	}
+	if t.trim {
+		for i, token := range tokens {
+			tokens[i] = t.trimmed(text, token)
+		}
+	}
+	return tokens
+}
+
+// IDs is Encode without the offsets.
+func (t *Tokenizer) IDs(text string) []int {
+	tokens := t.Encode(text)
+	ids := make([]int, len(tokens))
+	for i, token := range tokens {
+		ids[i] = token.ID
+	}
+	return ids
+}
+
+// Decode joins tokens into text. It skips special tokens and ids outside the
+// vocabulary, and writes U+FFFD for bytes that make no character.
+func (t *Tokenizer) Decode(ids []int) string {
+	entries := make([]entry, 0, len(ids))
+	for _, id := range ids {
+		if id >= 0 && id < len(t.entries) && t.entries[id].piece != "" && !t.entries[id].special {
+			entries = append(entries, t.entries[id])
+		}
+	}
+	return t.model.decode(entries)
+}
+
+// Size is the highest id plus one. A model's embedding table may be larger.
+func (t *Tokenizer) Size() int { return len(t.entries) }
+
+// trimmed narrows a token by as many characters as it has spaces at either end.
+func (t *Tokenizer) trimmed(text string, token Token) Token {
+	piece := t.entries[token.ID].piece
+	if t.entries[token.ID].added {
+		piece = text[token.Start:token.End] // with any space that it swallowed
+	}
+	leading, trailing := outerSpaces(piece)
+	if t.keepFirstSpace && token.Start == 0 && leading == 1 {
+		leading = 0
+	}
+	for range leading {
+		_, size := utf8.DecodeRuneInString(text[token.Start:token.End])
+		token.Start += size
+	}
+	if trailing > 0 && utf8.RuneCountInString(text[max(0, token.End-utf8.UTFMax*trailing):token.End]) >= trailing {
+		for range trailing {
+			_, size := utf8.DecodeLastRuneInString(text[token.Start:token.End])
+			token.End -= size
+		}
+	}
+	return token
+}

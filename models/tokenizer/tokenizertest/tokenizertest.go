@@ -1,0 +1,133 @@
+// Package tokenizertest writes tiny tokenizers for the tiny models of tests.
+package tokenizertest
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"reask/models/tokenizer"
+	"reask/models/tokenizer/internal/bytelevel"
+)
+
+// Write puts a tokenizer that both tokenizer.Load and transformers read into
+// dir, and returns its size. The same arguments give the same files.
+//
+// Any text can be encoded, and each of the words is one token, with or without a
+// space before it. A word that the model would always split, such as "don't" or
+// "Q:", is an error. The model types are:
+//
+//	gpt2              all 256 bytes; <|endoftext|> is the last id
+//	roberta           all 256 bytes; <s> <pad> </s> <unk> are 0 to 3, <mask> is last
+//	bert, distilbert  visible ASCII, cased; [PAD] [UNK] [CLS] [SEP] [MASK] are 0 to 4
+func Write(dir, modelType string, words []string) (size int, err error) {
+	var files map[string]string
+	switch modelType {
+	case "gpt2":
+		files = bpeFiles(nil, words, "<|endoftext|>")
+	case "roberta":
+		files = bpeFiles([]string{"<s>", "<pad>", "</s>", "<unk>"}, words, "<mask>")
+	case "bert", "distilbert":
+		files = wordPieceFiles(words)
+	default:
+		return 0, fmt.Errorf("no tiny tokenizer for %q: use gpt2, roberta, bert or distilbert", modelType)
+	}
+	files["tokenizer_config.json"] = settings[modelType] + "\n"
+
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return 0, err
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o666); err != nil {
+			return 0, err
+		}
+	}
+	written, err := tokenizer.Load(dir)
+	if err != nil {
+		return 0, err
+	}
+	for _, word := range words {
+		if ids := written.IDs(" " + word); len(ids) != 1 || len(written.IDs(word)) != 1 || strings.TrimSpace(written.Decode(ids)) != word {
+			return 0, fmt.Errorf("%q cannot be one token of %s: give its letters, digits and punctuation as separate words", word, modelType)
+		}
+	}
+	return written.Size(), nil
+}
+
+var settings = map[string]string{
+	"gpt2":       `{"tokenizer_class": "GPT2Tokenizer"}`,
+	"roberta":    `{"tokenizer_class": "RobertaTokenizer"}`,
+	"bert":       `{"tokenizer_class": "BertTokenizer", "do_lower_case": false}`,
+	"distilbert": `{"tokenizer_class": "DistilBertTokenizer", "do_lower_case": false}`,
+}
+
+func bpeFiles(first, words []string, last string) map[string]string {
+	ids := map[string]int{}
+	add := func(piece string) {
+		if _, ok := ids[piece]; !ok {
+			ids[piece] = len(ids)
+		}
+	}
+	for _, special := range first {
+		add(special)
+	}
+	for b := range 256 {
+		add(bytelevel.Letter(byte(b)))
+	}
+
+	// Each word is taken as far as the merges so far go, then given those it
+	// lacks. They rank last, so they cannot break up an earlier word.
+	var merges []string
+	ranks := map[string]int{}
+	for _, word := range words {
+		for _, form := range []string{word, " " + word} {
+			var pieces []string
+			for _, b := range []byte(form) {
+				pieces = append(pieces, bytelevel.Letter(b))
+			}
+			for len(pieces) > 1 {
+				at, known := firstMerge(pieces, ranks)
+				if merge := pieces[at] + " " + pieces[at+1]; !known {
+					ranks[merge] = len(merges)
+					merges = append(merges, merge+"\n")
+				}
+				pieces = slices.Replace(pieces, at, at+2, pieces[at]+pieces[at+1])
+				add(pieces[at])
+			}
+		}
+	}
+	add(last)
+
+	vocabulary, _ := json.Marshal(ids) // strings and ints cannot fail
+	return map[string]string{"vocab.json": string(vocabulary) + "\n", "merges.txt": "#version: 0.2\n" + strings.Join(merges, "")}
+}
+
+// firstMerge finds the neighbours with the lowest rank, or else the first two.
+func firstMerge(pieces []string, ranks map[string]int) (at int, known bool) {
+	lowest := len(ranks)
+	for i := range len(pieces) - 1 {
+		if rank, ok := ranks[pieces[i]+" "+pieces[i+1]]; ok && rank < lowest {
+			at, lowest = i, rank
+		}
+	}
+	return at, lowest < len(ranks)
+}
+
+func wordPieceFiles(words []string) map[string]string {
+	pieces := []string{"[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"}
+	for r := '!'; r <= '~'; r++ {
+		pieces = append(pieces, string(r))
+	}
+	for _, r := range "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" {
+		pieces = append(pieces, "##"+string(r))
+	}
+	for _, word := range words {
+		if !slices.Contains(pieces, word) {
+			pieces = append(pieces, word)
+		}
+	}
+	return map[string]string{"vocab.txt": strings.Join(pieces, "\n") + "\n"}
+}
