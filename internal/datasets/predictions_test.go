@@ -1,0 +1,68 @@
+package datasets_test
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"reask/internal/datasets"
+)
+
+func TestPredictionsRoundTrip(t *testing.T) {
+	for _, c := range []struct {
+		data        string
+		predictions map[string]string
+		want        string // without white space
+	}{
+		{
+			"coqa.json", map[string]string{"kite#1": "<kite>", "kite#3": ""},
+			`[{"id":"kite","turn_id":1,"answer":"<kite>"},{"id":"kite","turn_id":3,"answer":""}]`,
+		},
+		{
+			"quac.json", map[string]string{"C_ines_1_q#0": "café", "C_ines_1_q#1": "CANNOTANSWER"},
+			`{"qid":["C_ines_1_q#0","C_ines_1_q#1"],"best_span_str":["café","CANNOTANSWER"],"yesno":["x","x"],"followup":["m","m"]}`,
+		},
+		{"dialogues.jsonl", map[string]string{"1#2": "unknown"}, `[{"id":"1","turn_id":2,"answer":"unknown"}]`},
+	} {
+		var written strings.Builder
+		if err := datasets.WritePredictions(&written, read(t, "testdata/"+c.data), c.predictions); err != nil {
+			t.Fatal(err)
+		}
+		equal(t, c.data+" written", strings.Join(strings.Fields(written.String()), ""), c.want)
+		got, err := datasets.ReadPredictions(write(t, written.String()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, c.data+" read back", got, c.predictions)
+	}
+}
+
+func TestWritePredictionsNeedsPassages(t *testing.T) {
+	err := datasets.WritePredictions(io.Discard, read(t, "testdata/canard.json"), nil)
+	rejected(t, err, "canard", "has no passages")
+}
+
+func TestReadPredictionsByTurnID(t *testing.T) {
+	got, err := datasets.ReadPredictions(write(t, `{"id": "7#1", "answer": "1962"}
+		{"id": 7, "turn_id": 1, "answer": 1962}
+		{"id": 7, "turn_id": "2", "answer": "rye"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "predictions", got, map[string]string{"7#1": "1962", "7#2": "rye"})
+}
+
+func TestReadPredictionsRejectsFaults(t *testing.T) {
+	for _, c := range [][2]string{
+		{"[]", "holds no predictions"},
+		{`[{"id": "a", "turn_id": 1}]`, "line 1, record 1: not a prediction"},
+		{`{"qid": ["a", "b"], "best_span_str": ["x"]}`, `"qid" has 2 entries and "best_span_str" has 1`},
+		{`{"qid": ["a"], "best_span_str": [null]}`, `the answer to "a" is null`},
+		{`{"id": "a", "answer": "x"}` + "\n" + `{"id": "a", "answer": "y"}`, `line 2: the turn "a" has two answers`},
+		{fixture(t, "coqa.json"), "not a prediction"},
+	} {
+		path := write(t, c[0])
+		_, err := datasets.ReadPredictions(path)
+		rejected(t, err, path, c[1])
+	}
+}

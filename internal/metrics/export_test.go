@@ -1,0 +1,7 @@
+package metrics
+
+// The tokenizers, for the tests that hold them to Python's.
+var (
+	BLEUTokens  = bleuTokens
+	ROUGETokens = rougeTokens
+)
