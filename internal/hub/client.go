@@ -28,9 +28,9 @@ type client struct {
 	hub   *url.URL // the only place that is sent the token
 	token string
 
-	// stayOnHub returns a redirect to another host rather than follow it. The
-	// hub describes a large file in the redirect to its storage.
-	stayOnHub bool
+	// describing returns a redirect that describes the file or leaves the hub,
+	// rather than follow it: the storage behind it knows no commits.
+	describing bool
 
 	// hurried makes one brief attempt, for callers with a cached answer to use.
 	hurried bool
@@ -95,7 +95,7 @@ func (c client) onHub(address *url.URL) bool {
 }
 
 func (c client) checkRedirect(next *http.Request, earlier []*http.Request) error {
-	if c.stayOnHub && !c.onHub(next.URL) {
+	if c.describing && (next.Response.Header.Get("X-Linked-Etag") != "" || !c.onHub(next.URL)) {
 		return http.ErrUseLastResponse
 	}
 	if len(earlier) >= maxRedirects {

@@ -32,7 +32,7 @@ func openRemote(repository, revision string) (remote, error) {
 }
 
 func (r remote) describe(ctx context.Context, file string, hurried bool) (description, error) {
-	r.stayOnHub, r.hurried = true, hurried
+	r.describing, r.hurried = true, hurried
 	response, err := r.request(ctx, http.MethodHead, r.prefix+file, nil)
 	if err != nil {
 		return description{}, err

@@ -115,9 +115,7 @@ func (t *Tokenizer) index(vocabulary map[string]int, s *settings) error {
 		id, known := vocabulary[token.Content]
 		if !known {
 			id = len(t.entries)
-			t.entries = append(t.entries, entry{piece: token.Content, added: true})
 		}
-		t.entries[id].special = token.Special
 		token.ID, ids[token.Content] = id, id
 		if token.matchesNormalized() {
 			token.Content = t.model.normalize(passage{text: token.Content}).text
@@ -125,6 +123,10 @@ func (t *Tokenizer) index(vocabulary map[string]int, s *settings) error {
 		} else {
 			t.verbatim.add(token)
 		}
+		if !known {
+			t.entries = append(t.entries, entry{piece: token.Content, added: true})
+		}
+		t.entries[id].special = token.Special
 	}
 	t.CLS, t.SEP, t.EOS = ids[s.named["cls_token"]], ids[s.named["sep_token"]], ids[s.named["eos_token"]]
 	return nil

@@ -81,20 +81,18 @@ func readSettings(dir string, p *pipeline) (*settings, error) {
 		return nil, err
 	}
 
+	s.named = map[string]string{}
+	maps.Copy(s.named, s.class.specials)
+	if err := s.findSpecials(keys); err != nil {
+		return nil, damaged(settingsFile, err)
+	}
+
 	// added_tokens_decoder replaces the older files, which are then ignored.
-	var older map[string]int
 	listed := s.Added != nil
 	if !listed {
-		if err := cmp.Or(readJSON(dir, specialsFile, &keys), readJSON(dir, addedFile, &older)); err != nil {
+		if err := s.readOlderFiles(dir); err != nil {
 			return nil, err
 		}
-		s.Added = map[int]addedToken{}
-	}
-	if err := s.findSpecials(keys); err != nil {
-		return nil, fmt.Errorf("cannot read the special tokens (%w): save the tokenizer again", err)
-	}
-	for content, id := range older {
-		s.Added[id] = addedToken{Content: content, Special: slices.Contains(s.specials(), content)}
 	}
 	if p != nil && (!listed || s.class.algorithm == "") {
 		for _, token := range p.AddedTokens {
@@ -104,9 +102,25 @@ func readSettings(dir string, p *pipeline) (*settings, error) {
 	return &s, nil
 }
 
+func (s *settings) readOlderFiles(dir string) error {
+	var keys map[string]json.RawMessage
+	var ids map[string]int
+	if err := cmp.Or(readJSON(dir, specialsFile, &keys), readJSON(dir, addedFile, &ids)); err != nil {
+		return err
+	}
+	// This comes first because transformers 5 does not let the additional tokens
+	// of special_tokens_map.json make one of added_tokens.json special.
+	s.Added = map[int]addedToken{}
+	for content, id := range ids {
+		s.Added[id] = addedToken{Content: content, Special: slices.Contains(s.extras, content)}
+	}
+	if err := s.findSpecials(keys); err != nil {
+		return damaged(specialsFile, err)
+	}
+	return nil
+}
+
 func (s *settings) findSpecials(keys map[string]json.RawMessage) error {
-	s.named = map[string]string{}
-	maps.Copy(s.named, s.class.specials)
 	for _, role := range roles {
 		if value, ok := keys[role]; ok {
 			var token addedToken // null leaves it empty, which unsets the default
@@ -134,32 +148,26 @@ func (s *settings) findSpecials(keys map[string]json.RawMessage) error {
 	return nil
 }
 
-func (s *settings) specials() []string {
-	var specials []string
-	for _, role := range roles {
-		if s.named[role] != "" {
-			specials = append(specials, s.named[role])
-		}
-	}
-	return append(specials, s.extras...)
-}
-
 // addedTokens lists the added and special tokens, in the order of their ids.
 func (s *settings) addedTokens() []addedToken {
+	var named []string
+	for _, role := range roles {
+		named = append(named, s.named[role])
+	}
 	var tokens []addedToken
-	specials, seen := s.specials(), map[string]bool{"": true}
+	seen := map[string]bool{"": true}
 	add := func(token addedToken) {
 		if !seen[token.Content] {
 			seen[token.Content] = true
-			token.Special = token.Special || slices.Contains(specials, token.Content)
+			token.Special = token.Special || slices.Contains(named, token.Content)
 			tokens = append(tokens, token)
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.Added)) {
 		add(s.Added[id])
 	}
-	for _, content := range specials {
-		add(addedToken{Content: content})
+	for _, content := range slices.Concat(named, s.extras) {
+		add(addedToken{Content: content, Special: true})
 	}
 	return tokens
 }

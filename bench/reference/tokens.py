@@ -1,0 +1,206 @@
+"""Asks transformers how it tokenizes, for the tests of models/tokenizer.
+
+    python.sh tokens.py            rewrites models/tokenizer/testdata
+    python.sh tokens.py FOLDER...  reads a JSON list of texts from standard input,
+                                   and prints one JSON answer for each folder
+
+The texts here are model-written, and the tiny vocabularies are learned from them.
+"""
+
+import json
+import random
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers, trainers
+from transformers import AutoTokenizer
+
+TESTDATA = Path(__file__).resolve().parents[2] / "models/tokenizer/testdata"
+
+TEXTS = [
+    "",
+    " ",
+    "When did the keeper leave the lighthouse?",
+    " the keeper left , and then the ferry left . ",
+    "the" + " " * 100 + "ferry",
+    "  two before, three after   ",
+    "one\n\n\nline \n \n later\n",
+    "first\r\nsecond\r\n\r\n\tthird\t\tfourth",
+    "I don't know; she's sure they'll say we've left, I'm told. He'd, you're",
+    "DON'T 'Tis ''s ' s 'll' rock’n’roll",
+    "Zoë's café in São Tomé",
+    "Zoe\u0308's cafe\u0301 \u0301alone",
+    "İZMİR Straße ΟΔΟΣ ǅ ﬁn Å",
+    "a 🦀 met 👩‍👩‍👧 at 🇳🇴!☕\ufe0f",
+    "灯台守は 渡し船で帰った。등대 \uf900x",
+    "маяк منارة दीपस्तंभ",
+    "1,204.50 km² ½ Ⅷ ٣٤ 3rd",
+    "$5+tax=^_^ `a|b` ~ «so» — €9 ©",
+    "no\u00a0break\u2003em\u3000wide\u2028line\u0085next \u00a0 x",
+    "nul\x00l be\x07ll \x1cfs\x0bvt\x0cff so\u00adft ze\u200bro \ufeffbom \ufffd \ue000",
+    "<s> the </s><pad> <mask> <|endoftext|> [CLS] a [SEP] [UNK]",
+    "aaaaaaa eeee thethethe ##ing",
+    "e" * 100 + " " + "e" * 101,
+    "<turn>the keeper<turn> <turn><turn>s <turns> <TURN>",
+    "a  <left>  b  <right>  c<both>d \t<both>\n",
+    "tugboat, tugboats a_tugboat Tugboat (tugboat) étugboat",
+    "<hide<turn>> New Harbour, NEW  HARBOUR, new harbour",
+]
+
+ADDED = [
+    AddedToken("<turn>", normalized=False),
+    AddedToken("<turn>s", normalized=False),
+    AddedToken("<left>", lstrip=True),
+    AddedToken("<right>", rstrip=True, normalized=False),
+    AddedToken("<both>", lstrip=True, rstrip=True),
+    AddedToken("tugboat", single_word=True),
+    AddedToken("New Harbour"),
+    AddedToken("<hide<turn>>", special=True),
+]
+
+BPE_FILES = ["vocab.json", "merges.txt"]
+WORDPIECE_FILES = ["vocab.txt"]
+
+
+@dataclass
+class Variant:
+    """A model folder: some of the shared vocabulary files, and JSON files of its own."""
+
+    shared: list[str]
+    files: dict[str, Any] = field(default_factory=dict)
+
+    def write(self, folder: Path) -> None:
+        for name in self.shared:
+            (folder / name).write_bytes((TESTDATA / name).read_bytes())
+        for name, content in self.files.items():
+            (folder / name).write_text(json.dumps(content))
+
+
+def answer(folder: Path, texts: list[str]) -> dict[str, Any]:
+    """Describes a folder's tokenizer, and what it makes of each text."""
+    tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
+    encoded = tokenizer(
+        texts,
+        add_special_tokens=False,
+        split_special_tokens=True,
+        return_offsets_mapping=True,
+        verbose=False,
+    )
+    size = max(tokenizer.get_vocab().values()) + 1
+    chance = random.Random(0)
+    cases = []
+    for text, ids, offsets in zip(texts, encoded["input_ids"], encoded["offset_mapping"], strict=True):
+        byte_at = [0, *accumulate(len(character.encode()) for character in text)]
+        # What a model might write: characters cut short, special and unused ids.
+        noise = [*ids[1:8:2], *(chance.randrange(size + 2) for _ in range(4)), chance.randrange(5), size - 1]
+        cases.append(
+            {
+                "ids": ids,
+                "offsets": [byte_at[offset] for pair in offsets for offset in pair],
+                "decoded": tokenizer.decode(ids, skip_special_tokens=True),
+                "noise": noise,
+                "noise_decoded": tokenizer.decode(noise, skip_special_tokens=True),
+            }
+        )
+    special = {role: getattr(tokenizer, f"{role}_token_id") for role in ("cls", "sep", "eos")}
+    return {"size": size, **{role: -1 if id_ is None else id_ for role, id_ in special.items()}, "cases": cases}
+
+
+def write_vocabularies() -> None:
+    bpe = Tokenizer(models.BPE())
+    bpe.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    trainer = trainers.BpeTrainer(
+        vocab_size=400,
+        special_tokens=["<s>", "<pad>", "</s>", "<unk>", "<|endoftext|>"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    bpe.train_from_iterator(TEXTS, trainer)
+    bpe.model.save(str(TESTDATA))
+
+    # WordPiece's trainer breaks ties at random, so the pieces are counted here.
+    words: Counter[str] = Counter()
+    for lowercase in (False, True):
+        text = normalizers.BertNormalizer(lowercase=lowercase).normalize_str(" ".join(TEXTS))
+        words.update(word for word, _ in pre_tokenizers.BertPreTokenizer().pre_tokenize_str(text))
+    letters = sorted(set("".join(words)) - set("🦀船я"))  # some words must be unknown
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *("##" + letter for letter in letters)]
+    pieces += [word for word, count in words.items() if count > 2 and len(word) < 10]
+    pieces += ["light", "##house", "##the", "e" * 20, "##" + "e" * 20]
+    (TESTDATA / "vocab.txt").write_text("".join(piece + "\n" for piece in dict.fromkeys(pieces)), encoding="utf-8")
+
+
+def plain(model_type: str, **settings: Any) -> Variant:
+    """A folder without tokenizer.json."""
+    variant = Variant(BPE_FILES if model_type in ("gpt2", "roberta") else WORDPIECE_FILES)
+    variant.files["config.json"] = {"model_type": model_type}
+    if settings:
+        variant.files["tokenizer_config.json"] = settings
+    return variant
+
+
+def saved(start: Variant, **settings: Any) -> Variant:
+    """What save_pretrained leaves once tokens are added, with some settings then changed."""
+    with tempfile.TemporaryDirectory() as source, tempfile.TemporaryDirectory() as target:
+        start.write(Path(source))
+        tokenizer = AutoTokenizer.from_pretrained(source)
+        tokenizer.add_tokens(ADDED)
+        tokenizer.save_pretrained(target)
+        files = {path.name: json.loads(path.read_bytes()) for path in sorted(Path(target).glob("*.json"))}
+    files["tokenizer_config.json"].update(settings)
+    return Variant([], files)
+
+
+def variants() -> dict[str, Variant]:
+    older = plain("gpt2")
+    older.files["added_tokens.json"] = {"<turn>": 400, "<left>": 401, "<right>": 402}
+    older.files["special_tokens_map.json"] = {
+        "eos_token": {"content": "</s>"},
+        "sep_token": "<left>",
+        "additional_special_tokens": ["<right>"],
+    }
+    listed = {"400": {"content": "<turn>", "special": False}, "401": {"content": "<mask>", "special": True}}
+    return {
+        "gpt2": plain("gpt2"),
+        "gpt2-older-files": older,
+        "gpt2-saved": saved(plain("gpt2", add_prefix_space=True)),
+        "roberta": plain("roberta"),
+        "roberta-untrimmed": plain("roberta", trim_offsets=False, added_tokens_decoder=listed),
+        "roberta-saved": saved(plain("roberta", add_prefix_space=True)),
+        "roberta-generic": saved(plain("roberta"), tokenizer_class="PreTrainedTokenizerFast"),
+        "bert": plain("bert"),
+        "bert-accents": plain("bert", strip_accents=False, tokenize_chinese_chars=False),
+        "bert-overridden": saved(plain("bert", do_lower_case=False), do_lower_case=True),
+        "distilbert-cased": plain("distilbert", do_lower_case=False, clean_up_tokenization_spaces=True),
+    }
+
+
+def regenerate() -> None:
+    (TESTDATA / "variants").mkdir(parents=True, exist_ok=True)
+    (TESTDATA / "texts.json").write_text(json.dumps(TEXTS, indent=0) + "\n")
+    write_vocabularies()
+    for name, variant in variants().items():
+        with tempfile.TemporaryDirectory() as folder:
+            variant.write(Path(folder))
+            record = {"shared": variant.shared, "files": variant.files, **answer(Path(folder), TEXTS)}
+        compact = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+        one_case_a_line = compact.replace('{"ids":', '\n{"ids":')
+        (TESTDATA / "variants" / f"{name}.json").write_text(one_case_a_line + "\n", encoding="utf-8")
+
+
+def main(folders: list[str]) -> None:
+    if not folders:
+        regenerate()
+        return
+    texts = json.load(sys.stdin.buffer)
+    for folder in folders:
+        print(json.dumps(answer(Path(folder), texts)))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
