@@ -2,8 +2,8 @@ package datasets
 
 import (
 	"fmt"
+	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"reask/schemas"
 )
@@ -52,7 +52,7 @@ func parseQuAC(r record) ([]schemas.Dialogue, error) {
 			return nil, missing("paragraphs.qas")
 		}
 		passage := strings.TrimSuffix(paragraph.Context, quacEnding)
-		length := utf8.RuneCountInString(passage)
+		runes := []rune(passage)
 		dialogue := make(schemas.Dialogue, len(paragraph.Questions))
 		for i, question := range paragraph.Questions {
 			dialogue[i] = schemas.Turn{
@@ -63,7 +63,7 @@ func parseQuAC(r record) ([]schemas.Dialogue, error) {
 				Section:    article.Section,
 				Passage:    passage,
 			}
-			if err := question.fill(&dialogue[i], length); err != nil {
+			if err := question.fill(&dialogue[i], runes); err != nil {
 				return nil, fmt.Errorf("dialogue %q, question %d: %w", paragraph.ID, i+1, err)
 			}
 		}
@@ -72,8 +72,8 @@ func parseQuAC(r record) ([]schemas.Dialogue, error) {
 	return dialogues, nil
 }
 
-// fill completes a turn whose passage is length code points long.
-func (q quacQuestion) fill(turn *schemas.Turn, length int) error {
+// fill completes a turn about the passage.
+func (q quacQuestion) fill(turn *schemas.Turn, passage []rune) error {
 	switch {
 	case q.ID == "":
 		return missing("id")
@@ -101,7 +101,24 @@ func (q quacQuestion) fill(turn *schemas.Turn, length int) error {
 	if q.Original.Start == nil {
 		return missing("orig_answer.answer_start")
 	}
-	turn.Start = *q.Original.Start
-	turn.End = turn.Start + utf8.RuneCountInString(turn.Answer)
-	return checkSpan(turn.Start, turn.End, length)
+	answer := []rune(turn.Answer)
+	start, err := locate(answer, passage, *q.Original.Start)
+	turn.Start, turn.End = start, start+len(answer)
+	return err
+}
+
+// locate finds the occurrence of an answer nearest to its stated start. Editing
+// a passage shifts the offsets, and a reader would learn the wrong span.
+func locate(answer, passage []rune, stated int) (int, error) {
+	if err := checkSpan(stated, stated+len(answer), len(passage)); err != nil {
+		return 0, err
+	}
+	for distance := range len(passage) + 1 {
+		for _, start := range [2]int{stated - distance, stated + distance} {
+			if end := start + len(answer); start >= 0 && end <= len(passage) && slices.Equal(passage[start:end], answer) {
+				return start, nil
+			}
+		}
+	}
+	return 0, fmt.Errorf(`the answer %.40q is not in the passage; copy "orig_answer" from it exactly`, string(answer))
 }

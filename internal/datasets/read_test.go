@@ -90,6 +90,8 @@ func TestReadQuAC(t *testing.T) {
 
 	overrun := strings.Replace(fixture(t, "quac.json"), `"orig_answer": {"text": "a café`, `"orig_answer": {"text": "a café CANNOTANSWER`, 1)
 	equal(t, "a span that runs into CANNOTANSWER", read(t, write(t, overrun)), []schemas.Dialogue{want})
+	shifted := strings.ReplaceAll(fixture(t, "quac.json"), `"answer_start": 18`, `"answer_start": 16`)
+	equal(t, "a shifted offset", read(t, write(t, shifted)), []schemas.Dialogue{want})
 }
 
 func TestReadCANARD(t *testing.T) {
@@ -168,6 +170,7 @@ func TestReadRejectsFaults(t *testing.T) {
 		{"coqa.json", `"id": "kite",`, ``, `"id" is missing`},
 		{"coqa.json", `"no", "turn_id": 3}`, `"no", "turn_id": 3},`, "line 23: broken JSON"},
 		{"quac.json", `"answer_start": 18}},`, `"answer_start": 19}},`, `dialogue "C_ines_1", question 1: the span from 19 to 25`},
+		{"quac.json", `opened a café`, `opened a shop`, `the answer "a café" is not in the passage`},
 		{"quac.json", `q#1`, `q#0`, `the turn "C_ines_1_q#0" comes twice`},
 		{"quac.json", `orig_answer`, `other`, `"orig_answer.text" is missing`},
 		{"quac.json", "\n}]}", "\n}]}\n{}", "line 18: broken JSON"},
