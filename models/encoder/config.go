@@ -1,0 +1,97 @@
+package encoder
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+
+	"reask/internal/store"
+	"reask/models/nn"
+)
+
+// Config is the part of config.json that shapes the network.
+type Config struct {
+	ModelType     string   `json:"model_type"`
+	Architectures []string `json:"architectures"`
+	Vocabulary    int      `json:"vocab_size"`
+	Positions     int      `json:"max_position_embeddings"`
+	PositionType  string   `json:"position_embedding_type"`
+	Segments      int      `json:"type_vocab_size"`
+	Width         int      `json:"hidden_size"`
+	Inner         int      `json:"intermediate_size"`
+	Layers        int      `json:"num_hidden_layers"`
+	Heads         int      `json:"num_attention_heads"`
+	Activation    string   `json:"hidden_act"`
+	Epsilon       float64  `json:"layer_norm_eps"`
+	Padding       int      `json:"pad_token_id"`
+}
+
+// family is what differs between the model types: mostly the names of their layers.
+type family struct {
+	class string // in transformers, before "ForQuestionAnswering"
+
+	layer, query, key, value, out, attentionNorm, up, down, mlpNorm string
+}
+
+func bertNames(class string) family {
+	return family{
+		class, "encoder.layer", "attention.self.query", "attention.self.key", "attention.self.value",
+		"attention.output.dense", "attention.output.LayerNorm", "intermediate.dense", "output.dense", "output.LayerNorm",
+	}
+}
+
+var families = map[string]family{
+	"bert":    bertNames("Bert"),
+	"roberta": bertNames("Roberta"),
+	"distilbert": {
+		"DistilBert", "transformer.layer", "attention.q_lin", "attention.k_lin", "attention.v_lin",
+		"attention.out_lin", "sa_layer_norm", "ffn.lin1", "ffn.lin2", "output_layer_norm",
+	},
+}
+
+// ReadConfig reads a folder's config.json, and refuses models that this package would get wrong.
+func ReadConfig(dir string) (Config, error) {
+	file := struct {
+		Config
+		// DistilBERT's names for the same things.
+		Dim           int    `json:"dim"`
+		HiddenDim     int    `json:"hidden_dim"`
+		NLayers       int    `json:"n_layers"`
+		NHeads        int    `json:"n_heads"`
+		ActivationKey string `json:"activation"`
+	}{Config: Config{ // transformers' defaults
+		Vocabulary: 30522, Positions: 512, PositionType: "absolute", Segments: 2,
+		Width: 768, Inner: 3072, Layers: 12, Heads: 12, Activation: "gelu", Epsilon: 1e-12, Padding: 1,
+	}}
+	if err := store.ReadJSON(filepath.Join(dir, nn.ConfigFile), &file); err != nil {
+		return Config{}, err
+	}
+	c := file.Config
+	if c.ModelType == "distilbert" {
+		c.Width, c.Inner = cmp.Or(file.Dim, 768), cmp.Or(file.HiddenDim, 3072)
+		c.Layers, c.Heads = cmp.Or(file.NLayers, 6), cmp.Or(file.NHeads, 12)
+		c.Activation, c.Segments = cmp.Or(file.ActivationKey, "gelu"), 0
+	}
+	if _, known := families[c.ModelType]; !known {
+		return c, fmt.Errorf("a reader must be a RoBERTa, BERT or DistilBERT model, and this is of type %q", c.ModelType)
+	}
+	if nn.Activations[c.Activation] == nil || c.PositionType != "absolute" {
+		return c, fmt.Errorf("this model has %s activations and %s positions: use one with gelu or relu, and absolute ones",
+			c.Activation, c.PositionType)
+	}
+	return c, nil
+}
+
+// Class is the transformers class of this encoder with a span head.
+func (c Config) Class() string { return families[c.ModelType].class + "ForQuestionAnswering" }
+
+// MaxTokens is the length of the longest sequence that the model can read.
+func (c Config) MaxTokens() int { return c.Positions - c.firstPosition() }
+
+// RoBERTa numbers its positions from after the padding token's id.
+func (c Config) firstPosition() int {
+	if c.ModelType == "roberta" {
+		return c.Padding + 1
+	}
+	return 0
+}

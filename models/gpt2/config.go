@@ -1,0 +1,48 @@
+package gpt2
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"reask/internal/store"
+	"reask/models/nn"
+)
+
+// Config is the part of config.json that shapes the network.
+type Config struct {
+	ModelType  string  `json:"model_type"`
+	Vocabulary int     `json:"vocab_size"`
+	Positions  int     `json:"n_positions"`
+	Width      int     `json:"n_embd"`
+	Inner      int     `json:"n_inner"`
+	Layers     int     `json:"n_layer"`
+	Heads      int     `json:"n_head"`
+	Activation string  `json:"activation_function"`
+	Epsilon    float64 `json:"layer_norm_epsilon"`
+
+	// Variants that are recognised only to be refused.
+	Tied         bool `json:"tie_word_embeddings"`
+	Scaled       bool `json:"scale_attn_weights"`
+	ScaleByLayer bool `json:"scale_attn_by_inverse_layer_idx"`
+}
+
+// ReadConfig reads a folder's config.json, and refuses models that this package would get wrong.
+func ReadConfig(dir string) (Config, error) {
+	c := Config{ // transformers' defaults
+		Vocabulary: 50257, Positions: 1024, Width: 768, Layers: 12, Heads: 12,
+		Activation: "gelu_new", Epsilon: 1e-5, Tied: true, Scaled: true,
+	}
+	if err := store.ReadJSON(filepath.Join(dir, nn.ConfigFile), &c); err != nil {
+		return c, err
+	}
+	if c.Inner == 0 {
+		c.Inner = 4 * c.Width
+	}
+	switch {
+	case c.ModelType != "gpt2":
+		return c, fmt.Errorf("a rewriter must be a GPT-2 model, and this is of type %q", c.ModelType)
+	case nn.Activations[c.Activation] == nil, !c.Tied, !c.Scaled, c.ScaleByLayer:
+		return c, fmt.Errorf("this GPT-2 has a non-standard activation, attention scale or output layer: use a standard one")
+	}
+	return c, nil
+}

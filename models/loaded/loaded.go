@@ -1,0 +1,56 @@
+// Package loaded keeps the reader and the rewriter that were used last, so that
+// the shards of a stage share one copy of each. Everything here runs inside
+// torch.Do, which also keeps callers from meeting.
+package loaded
+
+import (
+	"reask/models/reader"
+	"reask/models/rewriter"
+	"reask/models/torch"
+	"reask/schemas"
+)
+
+// slot holds at most one model.
+type slot[Model interface{ Free() }] struct {
+	key   any // nil while empty
+	model Model
+}
+
+var (
+	readers   slot[*reader.Reader]
+	rewriters slot[*rewriter.Rewriter]
+)
+
+// Reader returns a frozen reader, which is valid until the next call of Reader or Clear.
+func Reader(dir string, settings schemas.Reading, backend torch.Backend) (*reader.Reader, error) {
+	return readers.get([3]any{dir, settings, backend}, func() (*reader.Reader, error) { return reader.Load(dir, settings, backend) })
+}
+
+// Rewriter returns a frozen rewriter, which is valid until the next call of Rewriter or Clear.
+func Rewriter(dir string, settings schemas.Rewriting, backend torch.Backend) (*rewriter.Rewriter, error) {
+	return rewriters.get([3]any{dir, settings, backend}, func() (*rewriter.Rewriter, error) { return rewriter.Load(dir, settings, backend) })
+}
+
+// Clear frees both models, as before training, which needs the room.
+func Clear() {
+	readers.clear()
+	rewriters.clear()
+	torch.Trim()
+}
+
+func (s *slot[Model]) get(key any, load func() (Model, error)) (_ Model, err error) {
+	if s.key != key {
+		s.clear()
+		if s.model, err = load(); err == nil {
+			s.key = key
+		}
+	}
+	return s.model, err
+}
+
+func (s *slot[Model]) clear() {
+	if s.key != nil {
+		s.model.Free()
+	}
+	*s = slot[Model]{}
+}

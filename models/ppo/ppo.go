@@ -1,0 +1,185 @@
+// Package ppo trains a rewriter on a reward by proximal policy optimisation
+// (Schulman et al. 2017), with the per-token KL penalty of Ziegler et al. 2019,
+// "Fine-Tuning Language Models from Human Preferences".
+// Everything here runs inside torch.Do.
+package ppo
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"reask/internal/metrics"
+	"reask/internal/seeded"
+	"reask/models/gpt2"
+	"reask/models/nn"
+	"reask/models/reward"
+	"reask/models/rewriter"
+	"reask/models/torch"
+	"reask/models/train"
+	"reask/schemas"
+)
+
+// Train improves the policy, which needs a value head, while keeping it near the
+// frozen reference. The model that is kept has the best validation F1.
+func Train(ctx context.Context, job train.Job, settings schemas.PPO, policy, reference *rewriter.Rewriter, judge reward.Reward) ([]schemas.Step, error) {
+	return train.Run(ctx, job, policy.Weights.Parameters, &learner{policy, reference, judge, job, settings, settings.Beta})
+}
+
+type learner struct {
+	*rewriter.Rewriter // the policy
+	reference          *rewriter.Rewriter
+	judge              reward.Reward
+	job                train.Job
+	settings           schemas.PPO
+	beta               float64
+}
+
+// part is as many rollouts as go through the model at once. They stay together
+// for every pass, so that rounding is the same and the first ratio is exactly 1.
+type part struct {
+	examples []gpt2.Example
+	rollouts []*rollout
+}
+
+func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *schemas.Step, update func(float64) error) error {
+	// 1. Sample a rewrite of each question.
+	examples, err := l.RollOut(ctx, batch, l.settings.Temperature, func(q schemas.Question) *rand.Rand {
+		return seeded.Stream(l.job.Seed, "rollout", step.Step, q.ID)
+	})
+	if err != nil {
+		return err
+	}
+
+	// 2. Score them.
+	attempts := make([]reward.Attempt, len(batch))
+	for i, q := range batch {
+		attempts[i] = reward.Attempt{Of: q, Rewrite: l.Text(examples[i].Target)}
+	}
+	outcomes, err := l.judge(ctx, attempts)
+	if err != nil {
+		return err
+	}
+	if l.settings.ShuffleRewards {
+		seeded.Stream(l.job.Seed, "placebo", step.Step).Shuffle(len(outcomes), func(i, j int) {
+			outcomes[i], outcomes[j] = outcomes[j], outcomes[i]
+		})
+	}
+	rollouts := make([]*rollout, len(batch))
+	var f1, copies float64
+	for i, outcome := range outcomes {
+		if rollouts[i] = (&rollout{score: outcome.F1}); outcome.F1 == 0 {
+			rollouts[i].score = l.settings.Miss
+		}
+		f1 += outcome.F1
+		if metrics.Copied(batch[i].Question, attempts[i].Rewrite) {
+			copies++
+		}
+	}
+
+	// 3. See what the policy and the reference made of each token, and 4. estimate its advantage.
+	parts := l.split(examples, rollouts)
+	var entropy, kl, tokens float64
+	for _, p := range parts {
+		entropy += l.observe(p)
+	}
+	estimate(rollouts, l.beta, l.settings)
+	for _, r := range rollouts {
+		kl, tokens = kl+r.kl(), tokens+float64(len(r.logProbs))
+	}
+
+	// 5. Update the policy.
+	for range l.settings.Updates {
+		if err := update(l.backward(parts, tokens, step)); err != nil {
+			return err
+		}
+	}
+
+	// 6. Adapt the penalty.
+	n := float64(len(batch))
+	step.Reward, step.CopyRate, step.Length = new(100*f1/n), new(100*copies/n), new(tokens/n)
+	step.KL, step.Entropy, step.Beta = new(kl/n), new(entropy/tokens), new(l.beta)
+	l.beta = adapt(l.beta, kl/n, len(batch), l.settings)
+	return nil
+}
+
+func (l *learner) split(examples []gpt2.Example, rollouts []*rollout) (parts []part) {
+	indices := make([]int, len(examples))
+	for i := range indices {
+		indices[i] = i
+	}
+	for _, batch := range nn.Batches(indices, func(i int) int { return examples[i].Len() }, l.job.Settings.BatchTokens) {
+		var p part
+		for _, i := range batch {
+			p.examples, p.rollouts = append(p.examples, examples[i]), append(p.rollouts, rollouts[i])
+		}
+		parts = append(parts, p)
+	}
+	return parts
+}
+
+// evaluate gives, for the examples' target tokens, the states [tokens, width],
+// the log-distributions that they were sampled from [tokens, vocabulary], and
+// their own log-probabilities [tokens]. Dropout is off.
+func (l *learner) evaluate(model *gpt2.Model, examples []gpt2.Example) (states, distributions, logProbs *torch.Tensor) {
+	states, targets := model.States(examples, 0)
+	distributions = model.Logits(states).Scale(1 / l.settings.Temperature).LogSoftmax()
+	return states, distributions, distributions.Pick(targets)
+}
+
+// observe fills in the rollouts' log-probabilities and values, and returns the
+// policy's entropy summed over their tokens.
+func (l *learner) observe(p part) (entropy float64) {
+	var logProbs, referenceLogProbs, values []float32
+	torch.Scope(func() {
+		states, distributions, chosen := l.evaluate(l.Model, p.examples)
+		logProbs, values = chosen.Floats(), l.Value.Forward(states).Floats()
+		entropy = -distributions.Exp().Mul(distributions).Sum().Item()
+	})
+	torch.Scope(func() {
+		_, _, chosen := l.evaluate(l.reference.Model, p.examples)
+		referenceLogProbs = chosen.Floats()
+	})
+	token := 0
+	for i, r := range p.rollouts {
+		for range p.examples[i].Target {
+			r.logProbs = append(r.logProbs, float64(logProbs[token]))
+			r.referenceLogProbs = append(r.referenceLogProbs, float64(referenceLogProbs[token]))
+			r.values = append(r.values, float64(values[token]))
+			token++
+		}
+	}
+	return entropy
+}
+
+// backward gathers the gradient of the mean loss over all tokens, and returns that loss.
+func (l *learner) backward(parts []part, tokens float64, step *schemas.Step) float64 {
+	step.PolicyLoss, step.ValueLoss = new(0.0), new(0.0)
+	return train.Accumulate(parts, func(p part) *torch.Tensor {
+		states, _, logProbs := l.evaluate(l.Model, p.examples)
+		policy, value := losses(logProbs, l.Value.Forward(states).Reshape(-1), p.rollouts, l.settings)
+		*step.PolicyLoss += policy.Item() / tokens
+		*step.ValueLoss += value.Item() / tokens
+		return policy.Add(value.Scale(l.settings.ValueWeight)).Scale(1 / tokens)
+	})
+}
+
+// Validate decodes and scores as the final test does.
+func (l *learner) Validate(ctx context.Context, questions []schemas.Question, step *schemas.Step) error {
+	rewrites, err := l.Rewrite(ctx, questions)
+	if err != nil {
+		return err
+	}
+	attempts := make([]reward.Attempt, len(questions))
+	for i, q := range questions {
+		attempts[i] = reward.Attempt{Of: q, Rewrite: rewrites[i]}
+	}
+	outcomes, err := l.judge(ctx, attempts)
+	var sum, counted float64
+	for _, outcome := range outcomes {
+		if outcome.Counted {
+			sum, counted = sum+outcome.F1, counted+1
+		}
+	}
+	step.ValidationF1 = new(100 * sum / max(counted, 1))
+	return err
+}

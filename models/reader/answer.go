@@ -1,0 +1,102 @@
+package reader
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+
+	"reask/models/nn"
+	"reask/models/tokenizer"
+	"reask/models/torch"
+	"reask/schemas"
+)
+
+const (
+	answerBatchTokens = 2048
+	// questionsAtOnce bounds the windows in memory, and leaves enough to batch by length.
+	questionsAtOnce = 128
+)
+
+// Answer gives the answer to each question.
+func (r *Reader) Answer(ctx context.Context, questions []schemas.Question) ([]string, error) {
+	guesses, err := r.guess(ctx, questions)
+	answers := make([]string, len(guesses))
+	for i, g := range guesses {
+		answers[i] = g.answer(r.Settings.Threshold, questions[i].Format)
+	}
+	return answers, err
+}
+
+// guess is the best answer to a question before the reader decides whether to give it.
+type guess struct {
+	text  string
+	score float64 // the sum of a start and an end logit
+	null  float64 // the same for "no answer", in the window that is least sure of it
+}
+
+// doubt is by how much "no answer" outscores the guess.
+func (g guess) doubt() float64 { return g.null - g.score }
+
+func (g guess) answer(threshold float64, format schemas.Format) string {
+	if g.doubt() > threshold {
+		return format.NoAnswer()
+	}
+	return g.text
+}
+
+func (r *Reader) guess(ctx context.Context, questions []schemas.Question) ([]guess, error) {
+	var all []guess
+	for chunk := range slices.Chunk(questions, questionsAtOnce) {
+		guesses := slices.Repeat([]guess{{score: math.Inf(-1), null: math.Inf(1)}}, len(chunk))
+		for _, batch := range nn.Batches(r.windows(chunk), window.len, answerBatchTokens) {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			var starts, ends, classes []float32
+			torch.Scope(func() {
+				l := r.network.forward(batch, 0)
+				if starts, ends = l.start.Floats(), l.end.Floats(); l.classes != nil {
+					classes = l.classes.Floats()
+				}
+			})
+			longest, count := len(starts)/len(batch), len(classes)/len(batch)
+			for i, w := range batch {
+				guesses[w.question].consider(w, chunk[w.question].Passage,
+					starts[i*longest:], ends[i*longest:], classes[i*count:][:count], r.Settings.AnswerTokens)
+			}
+		}
+		all = append(all, guesses...)
+	}
+	return all, nil
+}
+
+// consider takes in one window's logits. Without CoQA heads, classes is empty.
+func (g *guess) consider(w window, passage string, starts, ends, classes []float32, longest int) {
+	offer := func(text string, score float32) {
+		if float64(score) > g.score {
+			g.text, g.score = text, float64(score)
+		}
+	}
+	if len(classes) == 0 {
+		g.null = min(g.null, float64(starts[0]+ends[0]))
+	} else {
+		// A class stands for both the start and the end.
+		g.null = min(g.null, float64(2*classes[unknownClass]))
+		offer("yes", 2*classes[yesClass])
+		offer("no", 2*classes[noClass])
+	}
+
+	blank := func(t tokenizer.Token) bool { return strings.TrimSpace(passage[t.Start:t.End]) == "" }
+	best, bestScore := stretch{}, float32(math.Inf(-1))
+	for first := w.central.start; first < w.central.end; first++ {
+		for last := first; last < min(first+longest, w.shown.end); last++ {
+			score := starts[w.position(first)] + ends[w.position(last)]
+			if score > bestScore && !blank(w.passage[first]) && !blank(w.passage[last]) {
+				best, bestScore = stretch{w.passage[first].Start, w.passage[last].End}, score
+			}
+		}
+	}
+	best = wholeWords(passage, best)
+	offer(passage[best.start:best.end], bestScore)
+}

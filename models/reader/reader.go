@@ -1,0 +1,93 @@
+// Package reader finds the answer to a question in a passage, and learns to.
+// Whatever touches the network runs inside torch.Do.
+package reader
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"reask/internal/store"
+	"reask/models/encoder"
+	"reask/models/nn"
+	"reask/models/tokenizer"
+	"reask/models/torch"
+	"reask/schemas"
+)
+
+// Reader is an encoder with answer heads, and the settings that it is used with.
+type Reader struct {
+	Settings schemas.Reading
+	Weights  *nn.Weights
+
+	dir       string
+	tokenizer *tokenizer.Tokenizer
+	config    encoder.Config
+	network   network
+}
+
+// Describe checks a model folder without loading its weights. It returns the
+// settings that the model remembers or else the defaults, and whether it can
+// answer without being trained first.
+func Describe(dir string) (settings schemas.Reading, ready bool, err error) {
+	settings = schemas.DefaultReading()
+	config, err := encoder.ReadConfig(dir)
+	if err != nil {
+		return settings, false, err
+	}
+	err = nn.Remembered(dir, &settings)
+	// A config that names no class leaves it to Load to find the head or not.
+	ready = len(config.Architectures) == 0 ||
+		slices.ContainsFunc(config.Architectures, func(class string) bool { return strings.HasSuffix(class, "ForQuestionAnswering") })
+	return settings, ready, err
+}
+
+// Load opens a reader for answering. The caller must Free it.
+func Load(dir string, settings schemas.Reading, backend torch.Backend) (*Reader, error) {
+	return load(dir, settings, backend, func(r *Reader, w *nn.Weights) { r.network.takeHeads(w, settings.Heads) })
+}
+
+// LoadForTraining is Load, with the heads that the folder lacks drawn from the seed.
+func LoadForTraining(dir string, settings schemas.Reading, backend torch.Backend, seed uint64) (*Reader, error) {
+	return load(dir, settings, backend, func(r *Reader, w *nn.Weights) {
+		w.Initialising(seed, func() {
+			r.network.takeHeads(w, settings.Heads)
+			if settings.Heads == schemas.SpanHeads {
+				r.network.takeAnswerability(w)
+			}
+		})
+	})
+}
+
+func load(dir string, settings schemas.Reading, backend torch.Backend, takeHeads func(*Reader, *nn.Weights)) (r *Reader, err error) {
+	r = &Reader{Settings: settings, dir: dir}
+	if r.config, err = encoder.ReadConfig(dir); err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	if r.tokenizer, err = tokenizer.Load(dir); err != nil {
+		return nil, err
+	}
+	if r.tokenizer.CLS < 0 || r.tokenizer.SEP < 0 || r.tokenizer.Size() > r.config.Vocabulary {
+		return nil, fmt.Errorf("%s: the tokenizer is not this model's: copy its own into the folder", dir)
+	}
+	r.Weights = nn.Load(dir, backend, func(w *nn.Weights) {
+		r.network.encoder = encoder.New(r.config, w)
+		takeHeads(r, w)
+	})
+	return r, nil
+}
+
+// Save writes a folder that Load and transformers open.
+func (r *Reader) Save(dir string) error {
+	return errors.Join(
+		r.Weights.Save(dir),
+		nn.CopyConfig(r.dir, dir, r.config.Class()),
+		tokenizer.Copy(r.dir, dir),
+		store.WriteJSON(filepath.Join(dir, nn.SettingsFile), r.Settings),
+	)
+}
+
+// Free releases the weights.
+func (r *Reader) Free() { r.Weights.Free() }

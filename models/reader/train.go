@@ -1,0 +1,138 @@
+package reader
+
+import (
+	"context"
+	"math"
+	"sort"
+
+	"reask/models/nn"
+	"reask/models/tokenizer"
+	"reask/models/torch"
+	"reask/models/train"
+	"reask/schemas"
+)
+
+// rationaleWeight is the weight of the rationale's loss beside the answer's.
+const rationaleWeight = 5
+
+// Train fine-tunes a reader from LoadForTraining. The model that is kept has the
+// best validation F1, and remembers the threshold that gave it.
+func (r *Reader) Train(ctx context.Context, job train.Job) ([]schemas.Step, error) {
+	return train.Run(ctx, job, r.Weights.Parameters, learner{r, job.Settings})
+}
+
+type learner struct {
+	*Reader
+	training schemas.Training
+}
+
+func (l learner) Learn(_ context.Context, batch []schemas.Question, _ *schemas.Step, update func(float64) error) error {
+	labels := make([]label, len(batch))
+	for i, q := range batch {
+		labels[i] = labelOf(q.Turn)
+	}
+	windows := l.windows(batch)
+	return update(train.Accumulate(nn.Batches(windows, window.len, l.training.BatchTokens), func(part []window) *torch.Tensor {
+		targets := make([]target, len(part))
+		for i, w := range part {
+			targets[i] = targetOf(w, labels[w.question], l.Settings.Heads)
+		}
+		return loss(l.network.forward(part, l.training.Dropout), part, targets).Scale(1 / float64(len(windows)))
+	}))
+}
+
+func (l learner) Validate(ctx context.Context, questions []schemas.Question, step *schemas.Step) error {
+	guesses, err := l.guess(ctx, questions)
+	if err != nil {
+		return err
+	}
+	threshold, f1 := bestThreshold(questions, guesses)
+	for _, g := range guesses {
+		if math.IsNaN(g.null) {
+			f1 = math.NaN() // the weights are broken, and must not be saved
+		}
+	}
+	l.Settings.Threshold, step.ValidationF1 = threshold, &f1
+	return nil
+}
+
+// target is what one window teaches. Its stretches are positions in the input.
+type target struct {
+	kind            kind
+	span, rationale stretch
+}
+
+// targetOf narrows a label to a window. A window that lacks any of the evidence
+// teaches "no answer".
+func targetOf(w window, l label, heads string) target {
+	shown := func(bytes stretch) stretch {
+		tokens := tokensOf(w.passage, bytes)
+		if bytes.len() == 0 || tokens.len() <= 0 || !w.shown.covers(tokens) {
+			return stretch{}
+		}
+		return stretch{w.position(tokens.start), w.position(tokens.end)}
+	}
+	t := target{l.kind, shown(l.span), shown(l.rationale)}
+	if heads == schemas.SpanHeads && (l.kind == yesAnswer || l.kind == noAnswer) {
+		t.kind, t.span = spanAnswer, t.rationale // the nearest that these heads can say
+	}
+	if t.kind == spanAnswer && t.span.len() == 0 || t.kind != spanAnswer && l.rationale.len() > 0 && t.rationale.len() == 0 {
+		t.kind = unknownAnswer
+	}
+	return t
+}
+
+// tokensOf gives the tokens that overlap a stretch of bytes.
+func tokensOf(tokens []tokenizer.Token, bytes stretch) stretch {
+	return stretch{
+		sort.Search(len(tokens), func(i int) bool { return tokens[i].End > bytes.start }),
+		sort.Search(len(tokens), func(i int) bool { return tokens[i].Start >= bytes.end }),
+	}
+}
+
+// loss is the sum of the windows' losses.
+func loss(l logits, windows []window, targets []target) *torch.Tensor {
+	device, longest := l.start.Device(), l.start.Shape()[1]
+	starts, ends := make([]int, len(targets)), make([]int, len(targets))
+
+	if l.classes == nil { // (start + end + answerability) / 3, where no answer points at the first token
+		unanswerable := make([]float32, len(targets))
+		for i, t := range targets {
+			if t.kind == spanAnswer {
+				starts[i], ends[i] = t.span.start, t.span.end-1
+			} else {
+				unanswerable[i] = 1
+			}
+		}
+		answerability := binaryCrossEntropy(l.unanswerable, device.Floats(unanswerable)).Sum()
+		return crossEntropy(l.start, starts).Add(crossEntropy(l.end, ends)).Add(answerability).Scale(1.0 / 3)
+	}
+
+	// (start + end) / 2 + 5 · rationale, where the classes and the positions share one softmax
+	inside, weights := make([]float32, len(targets)*longest), make([]float32, len(targets)*longest)
+	for i, t := range targets {
+		if t.kind == spanAnswer {
+			starts[i], ends[i] = classCount+t.span.start, classCount+t.span.end-1
+		} else {
+			starts[i] = map[kind]int{yesAnswer: yesClass, noAnswer: noClass, unknownAnswer: unknownClass}[t.kind]
+			ends[i] = starts[i]
+		}
+		for position := t.rationale.start; position < t.rationale.end; position++ {
+			inside[i*longest+position] = 1
+		}
+		for token := range windows[i].shown.len() { // the mean over the passage's tokens
+			weights[i*longest+windows[i].Second+token] = 1 / float32(windows[i].shown.len())
+		}
+	}
+	answer := crossEntropy(torch.Cat(1, l.classes, l.start), starts).Add(crossEntropy(torch.Cat(1, l.classes, l.end), ends))
+	rationale := binaryCrossEntropy(l.rationale.Reshape(-1), device.Floats(inside)).Dot(device.Floats(weights))
+	return answer.Scale(0.5).Add(rationale.Scale(rationaleWeight))
+}
+
+// crossEntropy is summed over the rows of logits.
+func crossEntropy(logits *torch.Tensor, columns []int) *torch.Tensor {
+	return logits.LogSoftmax().Pick(columns).Sum().Scale(-1)
+}
+
+// binaryCrossEntropy is -y·log σ(x) - (1-y)·log(1-σ(x)), element by element.
+func binaryCrossEntropy(x, y *torch.Tensor) *torch.Tensor { return x.Softplus().Sub(x.Mul(y)) }

@@ -1,0 +1,98 @@
+package reader
+
+import (
+	"slices"
+	"strings"
+
+	"reask/models/encoder"
+	"reask/models/tokenizer"
+	"reask/schemas"
+)
+
+// query is the question, then as many earlier turns as the reader is set to see,
+// newest first, so that cutting it on the right loses the oldest.
+func query(q schemas.Question, history int) string {
+	parts := []string{strings.TrimSpace(q.Question)}
+	for _, earlier := range slices.Backward(q.History) {
+		if history == 0 {
+			break
+		}
+		if earlier.Unanswered && q.Format == schemas.QuAC {
+			continue // it says nothing about the passage
+		}
+		answer := strings.TrimSpace(earlier.Answer)
+		if kind := kindOf(answer, earlier.Unanswered, q.Format); kind != spanAnswer {
+			answer = kind.text(q.Format)
+		}
+		if answer != "" {
+			parts = append(parts, answer)
+		}
+		parts = append(parts, strings.TrimSpace(earlier.Question))
+		history--
+	}
+	return strings.Join(parts, " ")
+}
+
+// stretch is the half-open range from start to end.
+type stretch struct{ start, end int }
+
+func (s stretch) len() int                  { return s.end - s.start }
+func (s stretch) covers(inner stretch) bool { return s.start <= inner.start && inner.end <= s.end }
+
+// window is one input of the network: a query and part of the passage.
+type window struct {
+	encoder.Input
+	question int               // index in the batch
+	passage  []tokenizer.Token // all of it
+	shown    stretch           // of passage
+	central  stretch           // of shown: the tokens that no other window shows with more context
+}
+
+func (w window) len() int { return len(w.IDs) }
+
+// position is where a token of the passage stands in the input.
+func (w window) position(token int) int { return w.Second + token - w.shown.start }
+
+// windows cuts the passage of every question into inputs.
+func (r *Reader) windows(questions []schemas.Question) []window {
+	limit := min(r.Settings.WindowTokens, r.config.MaxTokens())
+	passages := map[string][]tokenizer.Token{}
+	var windows []window
+	for i, q := range questions {
+		passage, known := passages[q.Passage]
+		if !known {
+			passage = r.tokenizer.Encode(q.Passage)
+			passages[q.Passage] = passage
+		}
+		asked := r.tokenizer.IDs(query(q, r.Settings.History))
+		asked = asked[:min(len(asked), r.Settings.QueryTokens, limit/2)]
+		room := limit - len(r.config.Pair(0, 0, asked, nil).IDs)
+
+		shown, central := slide(len(passage), room, r.Settings.Overlap)
+		for j, part := range shown {
+			ids := make([]int, part.len())
+			for k, token := range passage[part.start:part.end] {
+				ids[k] = token.ID
+			}
+			input := r.config.Pair(r.tokenizer.CLS, r.tokenizer.SEP, asked, ids)
+			windows = append(windows, window{input, i, passage, part, central[j]})
+		}
+	}
+	return windows
+}
+
+// slide covers tokens with windows of at most room tokens. Neighbours overlap,
+// by at most half a window so that they always advance. Each overlap is split
+// down the middle to give the central stretches, which hold every token once.
+func slide(tokens, room, overlap int) (shown, central []stretch) {
+	overlap = min(overlap, room/2)
+	for start, owned := 0, 0; ; start += room - overlap {
+		end := min(start+room, tokens)
+		shown = append(shown, stretch{start, end})
+		if end == tokens {
+			return shown, append(central, stretch{owned, end})
+		}
+		central = append(central, stretch{owned, end - overlap/2})
+		owned = end - overlap/2
+	}
+}

@@ -1,0 +1,99 @@
+// Package rewriter turns a question that leans on its dialogue into one that
+// stands alone, and learns to from examples.
+// Whatever touches the network runs inside torch.Do.
+package rewriter
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"reask/internal/store"
+	"reask/models/gpt2"
+	"reask/models/nn"
+	"reask/models/tokenizer"
+	"reask/models/torch"
+	"reask/schemas"
+)
+
+// Rewriter is a GPT-2, and the settings that it is used with.
+type Rewriter struct {
+	Settings schemas.Rewriting
+	Weights  *nn.Weights
+	Model    *gpt2.Model
+	Value    *nn.Linear // maps a state to the reward expected from it; see LoadWithValue
+
+	dir       string
+	tokenizer *tokenizer.Tokenizer
+}
+
+// Describe checks a model folder without loading its weights. It returns the
+// settings that the model remembers or else the defaults, and the most tokens
+// that a prompt and its rewrite may have together.
+func Describe(dir string) (settings schemas.Rewriting, positions int, err error) {
+	settings = schemas.DefaultRewriting()
+	config, err := gpt2.ReadConfig(dir)
+	if err != nil {
+		return settings, 0, err
+	}
+	return settings, config.Positions, nn.Remembered(dir, &settings)
+}
+
+// Fits refuses settings that ask for more tokens than a model has positions.
+func Fits(s schemas.Rewriting, positions int) error {
+	if s.Decoding.MinTokens >= s.Decoding.MaxTokens {
+		return fmt.Errorf("decoding.min_tokens is %d: it must be below decoding.max_tokens, %d", s.Decoding.MinTokens, s.Decoding.MaxTokens)
+	}
+	if sum := s.Prompt.MaxTokens + s.Decoding.MaxTokens; sum > positions {
+		return fmt.Errorf("prompt.max_tokens and decoding.max_tokens add up to %d, and the model holds %d: lower one", sum, positions)
+	}
+	return nil
+}
+
+// Load opens a rewriter. The caller must Free it.
+func Load(dir string, settings schemas.Rewriting, backend torch.Backend) (*Rewriter, error) {
+	return load(dir, settings, backend, false)
+}
+
+// LoadWithValue is Load with a value head: the folder's, or else one that expects nothing.
+func LoadWithValue(dir string, settings schemas.Rewriting, backend torch.Backend) (*Rewriter, error) {
+	return load(dir, settings, backend, true)
+}
+
+func load(dir string, settings schemas.Rewriting, backend torch.Backend, value bool) (*Rewriter, error) {
+	config, err := gpt2.ReadConfig(dir)
+	if err == nil {
+		err = Fits(settings, config.Positions)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	r := &Rewriter{Settings: settings, dir: dir}
+	if r.tokenizer, err = tokenizer.Load(dir); err != nil {
+		return nil, err
+	}
+	if r.tokenizer.EOS < 0 || r.tokenizer.Size() > config.Vocabulary {
+		return nil, fmt.Errorf("%s: the tokenizer is not this model's: copy its own into the folder", dir)
+	}
+	r.Weights = nn.Load(dir, backend, func(w *nn.Weights) {
+		if r.Model = gpt2.New(config, w); value {
+			// A few of GPT-2's state dimensions are in the hundreds, so random
+			// weights would give values far outside the range of any reward.
+			w.Initialising(0, func() { r.Value = new(w.Head(nn.HeadPrefix+"value", nn.Zero, config.Width, 1)) })
+		}
+	})
+	return r, nil
+}
+
+// Save writes a folder that Load and transformers open.
+func (r *Rewriter) Save(dir string) error {
+	return errors.Join(
+		r.Weights.Save(dir),
+		nn.CopyConfig(r.dir, dir, gpt2.Class),
+		tokenizer.Copy(r.dir, dir),
+		store.WriteJSON(filepath.Join(dir, nn.SettingsFile), r.Settings),
+	)
+}
+
+// Free releases the weights.
+func (r *Rewriter) Free() { r.Weights.Free() }

@@ -1,0 +1,144 @@
+package torch
+
+import "github.com/sugarme/gotch/libtch"
+
+// Operations mean what they do in PyTorch, broadcasting and negative dimensions included.
+
+func unary(op func(*handle, handle), a *Tensor) *Tensor {
+	return result(func(out *handle) { op(out, a.handle()) })
+}
+
+func binary(op func(*handle, handle, handle), a, b *Tensor) *Tensor {
+	return result(func(out *handle) { op(out, a.handle(), b.handle()) })
+}
+
+func ternary(op func(*handle, handle, handle, handle), a, b, c *Tensor) *Tensor {
+	return result(func(out *handle) { op(out, a.handle(), b.handle(), c.handle()) })
+}
+
+func withScalar(op func(*handle, handle, libtch.Cscalar), a *Tensor, value float64) *Tensor {
+	scalar := libtch.AtsFloat(value)
+	defer libtch.AtsFree(scalar)
+	return result(func(out *handle) { op(out, a.handle(), scalar) })
+}
+
+// Add is t + u.
+func (t *Tensor) Add(u *Tensor) *Tensor { return binary(libtch.AtgAdd, t, u) }
+
+// Sub is t - u.
+func (t *Tensor) Sub(u *Tensor) *Tensor { return binary(libtch.AtgSub, t, u) }
+
+// Mul is t * u, element by element.
+func (t *Tensor) Mul(u *Tensor) *Tensor { return binary(libtch.AtgMul, t, u) }
+
+// Max is the larger of t and u, element by element.
+func (t *Tensor) Max(u *Tensor) *Tensor { return binary(libtch.AtgMaximum, t, u) }
+
+// Less is true where t < u.
+func (t *Tensor) Less(u *Tensor) *Tensor { return binary(libtch.AtgLtTensor, t, u) }
+
+// Scale is t * factor.
+func (t *Tensor) Scale(factor float64) *Tensor { return withScalar(libtch.AtgMulScalar, t, factor) }
+
+// Below is true where t < limit.
+func (t *Tensor) Below(limit float64) *Tensor { return withScalar(libtch.AtgLt, t, limit) }
+
+// Clamp limits t to the range from low to high.
+func (t *Tensor) Clamp(low, high float64) *Tensor {
+	floor := libtch.AtsFloat(low)
+	defer libtch.AtsFree(floor)
+	return withScalar(func(out *handle, t handle, ceiling libtch.Cscalar) { libtch.AtgClamp(out, t, floor, ceiling) }, t, high)
+}
+
+// Where takes yes where the condition holds, and no elsewhere.
+func Where(condition, yes, no *Tensor) *Tensor {
+	return ternary(libtch.AtgWhereSelf, condition, yes, no)
+}
+
+// Exp is e to the power t.
+func (t *Tensor) Exp() *Tensor { return unary(libtch.AtgExp, t) }
+
+// Tanh is the hyperbolic tangent.
+func (t *Tensor) Tanh() *Tensor { return unary(libtch.AtgTanh, t) }
+
+// ReLU is max(t, 0).
+func (t *Tensor) ReLU() *Tensor { return unary(libtch.AtgRelu, t) }
+
+// Sigmoid is 1 / (1 + exp(-t)).
+func (t *Tensor) Sigmoid() *Tensor { return unary(libtch.AtgSigmoid, t) }
+
+// Softplus is log(1 + exp(t)).
+func (t *Tensor) Softplus() *Tensor { return unary(libtch.AtgSoftplus, t) }
+
+// Detach is t, cut off from the gradient.
+func (t *Tensor) Detach() *Tensor { return unary(libtch.AtgDetach, t) }
+
+// To converts the element type. It copies nothing if the type is the same.
+func (t *Tensor) To(dtype DType) *Tensor {
+	return result(func(out *handle) { libtch.AtgTotype(out, t.handle(), int32(dtype)) })
+}
+
+// MatMul is the matrix product over the last two dimensions.
+func (t *Tensor) MatMul(u *Tensor) *Tensor { return binary(libtch.AtgMatmul, t, u) }
+
+// Dot is the sum of t * u over all elements.
+func (t *Tensor) Dot(u *Tensor) *Tensor { return binary(libtch.AtgDot, t.Reshape(-1), u.Reshape(-1)) }
+
+// Affine is t·weight + bias, for t [n, in] and weight [in, out].
+func (t *Tensor) Affine(weight, bias *Tensor) *Tensor {
+	return ternary(libtch.AtgAddmm, bias, t, weight)
+}
+
+// Sum adds all elements.
+func (t *Tensor) Sum() *Tensor {
+	return result(func(out *handle) { libtch.AtgSum(out, t.handle(), sameType) })
+}
+
+// SumOver adds along a dimension, which disappears.
+func (t *Tensor) SumOver(dim int) *Tensor {
+	return result(func(out *handle) { libtch.AtgSumDimIntlist(out, t.handle(), []int64{int64(dim)}, 1, 0, sameType) })
+}
+
+// CumSum gives running totals along the last dimension.
+func (t *Tensor) CumSum() *Tensor {
+	return result(func(out *handle) { libtch.AtgCumsum(out, t.handle(), -1, sameType) })
+}
+
+// Softmax normalises the last dimension.
+func (t *Tensor) Softmax() *Tensor {
+	return result(func(out *handle) { libtch.AtgSoftmax(out, t.handle(), -1, sameType) })
+}
+
+// LogSoftmax is the logarithm of Softmax, computed stably.
+func (t *Tensor) LogSoftmax() *Tensor {
+	return result(func(out *handle) { libtch.AtgLogSoftmax(out, t.handle(), -1, sameType) })
+}
+
+// TopK gives the k largest values along the last dimension, largest first, and their indices.
+func (t *Tensor) TopK(k int) (values, indices *Tensor) {
+	var out [2]handle
+	libtch.AtgTopk(&out[0], t.handle(), int64(k), -1, 1, 1)
+	return adopt(out[0]), adopt(out[1])
+}
+
+// LayerNorm standardises the last dimension, then scales and shifts it.
+func (t *Tensor) LayerNorm(weight, bias *Tensor, epsilon float64) *Tensor {
+	return result(func(out *handle) {
+		libtch.AtgLayerNorm(out, t.handle(), int64s(weight.Shape()), 1, weight.c, bias.handle(), epsilon, 0)
+	})
+}
+
+// Dropout zeroes each element with probability p, and scales the rest up.
+func (t *Tensor) Dropout(p float64) *Tensor {
+	if p == 0 {
+		return t
+	}
+	return result(func(out *handle) { libtch.AtgDropout(out, t.handle(), p, 1) })
+}
+
+// Attention is softmax(q·kᵀ/√d + mask)·v in one fused call.
+func Attention(q, k, v, mask *Tensor) *Tensor {
+	return result(func(out *handle) {
+		libtch.AtgScaledDotProductAttention(out, q.handle(), k.handle(), v.handle(), mask.handle(), 0, 0, 0, 1)
+	})
+}

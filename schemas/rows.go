@@ -1,0 +1,65 @@
+package schemas
+
+// Scores in these rows run from 0 to 100.
+
+// Step is one training step. A figure that its trainer does not have is null.
+type Step struct {
+	Step         int     `parquet:"step"`  // from 1
+	Epoch        int     `parquet:"epoch"` // from 1
+	LearningRate float64 `parquet:"learning_rate"`
+	Loss         float64 `parquet:"loss"`
+	GradNorm     float64 `parquet:"grad_norm"` // before clipping
+
+	// PPO's, as means over the batch's rollouts.
+	Reward     *float64 `parquet:"reward"`  // the reader's F1
+	KL         *float64 `parquet:"kl"`      // nats a rewrite, from the starting model
+	Entropy    *float64 `parquet:"entropy"` // nats a token
+	Length     *float64 `parquet:"length"`  // tokens, the closing one included
+	CopyRate   *float64 `parquet:"copy_rate"`
+	Beta       *float64 `parquet:"beta"`
+	PolicyLoss *float64 `parquet:"policy_loss"`
+	ValueLoss  *float64 `parquet:"value_loss"`
+
+	// Set on the steps after which the model was validated.
+	ValidationLoss *float64 `parquet:"validation_loss"`
+	ValidationF1   *float64 `parquet:"validation_f1"`
+	Kept           bool     `parquet:"kept"` // the saved model is this step's
+}
+
+// Candidate is a rewrite of a turn, with how the reader fared on it.
+type Candidate struct {
+	ID         string  `parquet:"id,dict"` // the turn's
+	DialogueID string  `parquet:"dialogue_id,dict"`
+	Sample     int     `parquet:"sample"` // from 1; 0 is the original question
+	Question   string  `parquet:"question,dict"`
+	Rewrite    string  `parquet:"rewrite"`
+	Prediction string  `parquet:"prediction"`
+	F1         float64 `parquet:"f1"`
+}
+
+// Winner is a turn whose Rewrite is its best candidate, so that it can be trained on like any split.
+type Winner struct {
+	Turn
+	Sample     int     `parquet:"sample"`
+	F1         float64 `parquet:"f1"`
+	OriginalF1 float64 `parquet:"original_f1"`
+}
+
+// Prediction is what a system made of a turn.
+type Prediction struct {
+	ID         string `parquet:"id" json:"id"`
+	DialogueID string `parquet:"dialogue_id,dict" json:"-"`
+	Number     int    `parquet:"turn" json:"-"`
+	Question   string `parquet:"question" json:"question"`
+	Rewrite    string `parquet:"rewrite" json:"rewrite"` // the question itself, without a rewriter
+	Prediction string `parquet:"prediction" json:"-"`    // empty without a reader
+}
+
+// Score is a prediction with its official scores.
+type Score struct {
+	Prediction
+	F1      float64 `parquet:"f1"`
+	EM      float64 `parquet:"em"`
+	Counted bool    `parquet:"counted"` // false where QuAC drops a turn because people disagree
+	Copied  bool    `parquet:"copied"`
+}

@@ -1,0 +1,136 @@
+package schemas
+
+// Reading is how a reader is used. One that reask trained remembers it.
+type Reading struct {
+	History int `yaml:"history" json:"history" min:"0"` // earlier turns in the query
+	// Heads is "span" for a span or no answer, as in SQuAD and QuAC, or "coqa",
+	// which adds yes and no.
+	Heads        string `yaml:"heads" json:"heads" oneof:"span coqa"`
+	WindowTokens int    `yaml:"window_tokens" json:"window_tokens" min:"16"` // query and passage; capped at the model's limit
+	QueryTokens  int    `yaml:"query_tokens" json:"query_tokens" min:"1"`
+	Overlap      int    `yaml:"overlap" json:"overlap" min:"0"` // tokens that neighbouring windows share
+	AnswerTokens int    `yaml:"answer_tokens" json:"answer_tokens" min:"1"`
+	// Threshold is by how much "no answer" must outscore the best answer to be given.
+	Threshold float64 `yaml:"threshold" json:"threshold"`
+}
+
+// The sets of heads that a reader can have.
+const (
+	SpanHeads = "span"
+	CoQAHeads = "coqa"
+)
+
+// DefaultReading suits a reader that was trained elsewhere.
+func DefaultReading() Reading {
+	return Reading{Heads: SpanHeads, WindowTokens: 512, QueryTokens: 128, Overlap: 128, AnswerTokens: 50}
+}
+
+// Rewriting is how a rewriter is used. One that reask trained remembers it.
+type Rewriting struct {
+	Prompt   Prompt   `yaml:"prompt" json:"prompt"`
+	Decoding Decoding `yaml:"decoding" json:"decoding"`
+}
+
+// Prompt is what a rewriter sees.
+type Prompt struct {
+	Titles    bool `yaml:"titles" json:"titles"`
+	History   int  `yaml:"history" json:"history" min:"-1"` // earlier turns; -1 is as many as fit
+	MaxTokens int  `yaml:"max_tokens" json:"max_tokens" min:"32"`
+}
+
+// Decoding is how a rewriter writes when it is validated, tested or used.
+type Decoding struct {
+	Beams             int     `yaml:"beams" json:"beams" min:"1" max:"64"` // 1 is greedy
+	MinTokens         int     `yaml:"min_tokens" json:"min_tokens" min:"1"`
+	MaxTokens         int     `yaml:"max_tokens" json:"max_tokens" min:"2"`
+	RepetitionPenalty float64 `yaml:"repetition_penalty" json:"repetition_penalty" above:"0"`
+}
+
+// DefaultRewriting is the paper's, but for a longer history and no repetition
+// penalty: a good rewrite consists almost wholly of words from its prompt.
+func DefaultRewriting() Rewriting {
+	return Rewriting{
+		Prompt{Titles: true, History: -1, MaxTokens: 150},
+		Decoding{Beams: 5, MinTokens: 3, MaxTokens: 50, RepetitionPenalty: 1},
+	}
+}
+
+// Sampling is how candidate rewrites are drawn.
+type Sampling struct {
+	Candidates  int     `yaml:"candidates,omitempty" json:"candidates" min:"1" max:"256"`
+	TopK        int     `yaml:"top_k,omitempty" json:"top_k" min:"1"`
+	TopP        float64 `yaml:"top_p,omitempty" json:"top_p" above:"0" max:"1"`
+	Temperature float64 `yaml:"temperature,omitempty" json:"temperature" above:"0"`
+}
+
+// DefaultSampling is the paper's.
+func DefaultSampling() Sampling {
+	return Sampling{Candidates: 10, TopK: 10, TopP: 0.95, Temperature: 1}
+}
+
+// Training sets the optimiser and when it stops.
+type Training struct {
+	Epochs int `yaml:"epochs" json:"epochs" min:"1"`
+	Steps  int `yaml:"steps" json:"steps" min:"0"` // stops sooner; 0 is no limit
+	Batch  int `yaml:"batch" json:"batch" min:"1"` // questions a step
+	// BatchTokens bounds memory. A batch with more tokens goes through the model
+	// in parts, and their gradients are accumulated.
+	BatchTokens  int     `yaml:"batch_tokens" json:"batch_tokens" min:"1"`
+	LearningRate float64 `yaml:"learning_rate" json:"learning_rate" above:"0"`
+	Warmup       float64 `yaml:"warmup" json:"warmup" min:"0"` // steps, or below 1 their share
+	Decay        string  `yaml:"decay" json:"decay" oneof:"linear none"`
+	WeightDecay  float64 `yaml:"weight_decay" json:"weight_decay" min:"0"`
+	Epsilon      float64 `yaml:"epsilon" json:"epsilon" above:"0"` // Adam's
+	Clip         float64 `yaml:"clip" json:"clip" above:"0"`       // largest gradient norm
+	// Dropout does not apply to PPO, whose log-probabilities must be repeatable.
+	Dropout       float64 `yaml:"dropout" json:"dropout" min:"0" below:"1" for:"supervised best-of"`
+	ValidateEvery int     `yaml:"validate_every" json:"validate_every" min:"0"` // steps; 0 is once an epoch
+	Patience      int     `yaml:"patience" json:"patience" min:"1"`             // validations without a new best
+}
+
+// DefaultReaderTraining suits a few thousand questions or more.
+func DefaultReaderTraining() Training {
+	return Training{
+		Epochs: 3, Batch: 16, BatchTokens: 2048, LearningRate: 3e-5, Warmup: 0.06, Decay: "linear",
+		WeightDecay: 0.01, Epsilon: 1e-8, Clip: 1, Dropout: 0.1, Patience: 3,
+	}
+}
+
+// DefaultRewriterTraining is for a rewriter that is trained by this method.
+func DefaultRewriterTraining(method string) Training {
+	t := DefaultReaderTraining()
+	t.WeightDecay = 0
+	switch method {
+	case MethodSupervised:
+		t.LearningRate = 1e-4
+	case MethodPPO:
+		t.Epochs, t.LearningRate, t.Warmup, t.Decay, t.Dropout = 1, 1e-5, 0, "none", 0
+	}
+	return t
+}
+
+// PPO sets proximal policy optimisation.
+type PPO struct {
+	Updates     int     `yaml:"updates" json:"updates" min:"1"` // passes over each batch of rollouts
+	Temperature float64 `yaml:"temperature" json:"temperature" above:"0"`
+	Miss        float64 `yaml:"miss" json:"miss"`                       // the score that replaces an F1 of zero
+	Beta        float64 `yaml:"beta" json:"beta" min:"0"`               // first weight of the KL penalty
+	TargetKL    float64 `yaml:"target_kl" json:"target_kl" min:"0"`     // nats a rewrite; 0 keeps Beta fixed
+	Horizon     int     `yaml:"horizon" json:"horizon" min:"1"`         // rollouts over which Beta adapts
+	Gamma       float64 `yaml:"gamma" json:"gamma" min:"0" max:"1"`     // discount
+	Lambda      float64 `yaml:"lambda" json:"lambda" min:"0" max:"1"`   // of generalised advantage estimation
+	ClipRatio   float64 `yaml:"clip_ratio" json:"clip_ratio" above:"0"` // of new to old probability, around 1
+	ClipValue   float64 `yaml:"clip_value" json:"clip_value" above:"0"` // of a value, around its old one
+	ValueWeight float64 `yaml:"value_weight" json:"value_weight" min:"0"`
+	// ShuffleRewards deals each batch's scores out at random. It is a placebo:
+	// whatever such a run gains did not come from the reward.
+	ShuffleRewards bool `yaml:"shuffle_rewards" json:"shuffle_rewards"`
+}
+
+// DefaultPPO is the paper's, but for a second update, without which clipping never acts.
+func DefaultPPO() PPO {
+	return PPO{
+		Updates: 2, Temperature: 1, Miss: -0.1, Beta: 0.2, TargetKL: 6, Horizon: 10000,
+		Gamma: 1, Lambda: 0.95, ClipRatio: 0.2, ClipValue: 0.2, ValueWeight: 0.5,
+	}
+}
