@@ -17,7 +17,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from tokenizers import AddedToken, Tokenizer, models, normalizers, pre_tokenizers, trainers
+from tokenizers import AddedToken, Tokenizer, normalizers, pre_tokenizers
+from tokenizers.models import BPE
+from tokenizers.trainers import BpeTrainer
 from transformers import AutoTokenizer
 
 TESTDATA = Path(__file__).resolve().parents[2] / "models/tokenizer/testdata"
@@ -94,10 +96,17 @@ def answer(folder: Path, texts: list[str]) -> dict[str, Any]:
     size = max(tokenizer.get_vocab().values()) + 1
     chance = random.Random(0)
     cases = []
-    for text, ids, offsets in zip(texts, encoded["input_ids"], encoded["offset_mapping"], strict=True):
+    for text, ids, offsets in zip(
+        texts, encoded["input_ids"], encoded["offset_mapping"], strict=True
+    ):
         byte_at = [0, *accumulate(len(character.encode()) for character in text)]
         # What a model might write: characters cut short, special and unused ids.
-        noise = [*ids[1:8:2], *(chance.randrange(size + 2) for _ in range(4)), chance.randrange(5), size - 1]
+        noise = [
+            *ids[1:8:2],
+            *(chance.randrange(size + 2) for _ in range(4)),
+            chance.randrange(5),
+            size - 1,
+        ]
         cases.append(
             {
                 "ids": ids,
@@ -107,14 +116,20 @@ def answer(folder: Path, texts: list[str]) -> dict[str, Any]:
                 "noise_decoded": tokenizer.decode(noise, skip_special_tokens=True),
             }
         )
-    special = {role: getattr(tokenizer, f"{role}_token_id") for role in ("cls", "sep", "eos")}
-    return {"size": size, **{role: -1 if id_ is None else id_ for role, id_ in special.items()}, "cases": cases}
+    special = {
+        role: getattr(tokenizer, f"{role}_token_id") for role in ("cls", "sep", "eos")
+    }
+    return {
+        "size": size,
+        **{role: -1 if id_ is None else id_ for role, id_ in special.items()},
+        "cases": cases,
+    }
 
 
 def write_vocabularies() -> None:
-    bpe = Tokenizer(models.BPE())
+    bpe = Tokenizer(BPE())
     bpe.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    trainer = trainers.BpeTrainer(
+    trainer = BpeTrainer(
         vocab_size=400,
         special_tokens=["<s>", "<pad>", "</s>", "<unk>", "<|endoftext|>"],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
@@ -126,18 +141,34 @@ def write_vocabularies() -> None:
     # WordPiece's trainer breaks ties at random, so the pieces are counted here.
     words: Counter[str] = Counter()
     for lowercase in (False, True):
-        text = normalizers.BertNormalizer(lowercase=lowercase).normalize_str(" ".join(TEXTS))
-        words.update(word for word, _ in pre_tokenizers.BertPreTokenizer().pre_tokenize_str(text))
+        text = normalizers.BertNormalizer(lowercase=lowercase).normalize_str(
+            " ".join(TEXTS)
+        )
+        words.update(
+            word for word, _ in pre_tokenizers.BertPreTokenizer().pre_tokenize_str(text)
+        )
     letters = sorted(set("".join(words)) - set("🦀船я"))  # some words must be unknown
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *("##" + letter for letter in letters)]
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *letters,
+        *("##" + letter for letter in letters),
+    ]
     pieces += [word for word, count in words.items() if count > 2 and len(word) < 10]
     pieces += ["light", "##house", "##the", "e" * 20, "##" + "e" * 20]
-    (TESTDATA / "vocab.txt").write_text("".join(piece + "\n" for piece in dict.fromkeys(pieces)), encoding="utf-8")
+    (TESTDATA / "vocab.txt").write_text(
+        "".join(piece + "\n" for piece in dict.fromkeys(pieces)), encoding="utf-8"
+    )
 
 
 def plain(model_type: str, **settings: Any) -> Variant:
     """A folder without tokenizer.json."""
-    variant = Variant(BPE_FILES if model_type in ("gpt2", "roberta") else WORDPIECE_FILES)
+    variant = Variant(
+        BPE_FILES if model_type in ("gpt2", "roberta") else WORDPIECE_FILES
+    )
     variant.files["config.json"] = {"model_type": model_type}
     if settings:
         variant.files["tokenizer_config.json"] = settings
@@ -146,12 +177,18 @@ def plain(model_type: str, **settings: Any) -> Variant:
 
 def saved(start: Variant, **settings: Any) -> Variant:
     """What save_pretrained leaves once tokens are added, with some settings then changed."""
-    with tempfile.TemporaryDirectory() as source, tempfile.TemporaryDirectory() as target:
+    with (
+        tempfile.TemporaryDirectory() as source,
+        tempfile.TemporaryDirectory() as target,
+    ):
         start.write(Path(source))
         tokenizer = AutoTokenizer.from_pretrained(source)
         tokenizer.add_tokens(ADDED)
         tokenizer.save_pretrained(target)
-        files = {path.name: json.loads(path.read_bytes()) for path in sorted(Path(target).glob("*.json"))}
+        files = {
+            path.name: json.loads(path.read_bytes())
+            for path in sorted(Path(target).glob("*.json"))
+        }
     files["tokenizer_config.json"].update(settings)
     return Variant([], files)
 
@@ -164,19 +201,32 @@ def variants() -> dict[str, Variant]:
         "sep_token": "<left>",
         "additional_special_tokens": ["<right>"],
     }
-    listed = {"400": {"content": "<turn>", "special": False}, "401": {"content": "<mask>", "special": True}}
+    listed = {
+        "400": {"content": "<turn>", "special": False},
+        "401": {"content": "<mask>", "special": True},
+    }
     return {
         "gpt2": plain("gpt2"),
         "gpt2-older-files": older,
         "gpt2-saved": saved(plain("gpt2", add_prefix_space=True)),
         "roberta": plain("roberta"),
-        "roberta-untrimmed": plain("roberta", trim_offsets=False, added_tokens_decoder=listed),
+        "roberta-untrimmed": plain(
+            "roberta", trim_offsets=False, added_tokens_decoder=listed
+        ),
         "roberta-saved": saved(plain("roberta", add_prefix_space=True)),
-        "roberta-generic": saved(plain("roberta"), tokenizer_class="PreTrainedTokenizerFast"),
+        "roberta-generic": saved(
+            plain("roberta"), tokenizer_class="PreTrainedTokenizerFast"
+        ),
         "bert": plain("bert"),
-        "bert-accents": plain("bert", strip_accents=False, tokenize_chinese_chars=False),
-        "bert-overridden": saved(plain("bert", do_lower_case=False), do_lower_case=True),
-        "distilbert-cased": plain("distilbert", do_lower_case=False, clean_up_tokenization_spaces=True),
+        "bert-accents": plain(
+            "bert", strip_accents=False, tokenize_chinese_chars=False
+        ),
+        "bert-overridden": saved(
+            plain("bert", do_lower_case=False), do_lower_case=True
+        ),
+        "distilbert-cased": plain(
+            "distilbert", do_lower_case=False, clean_up_tokenization_spaces=True
+        ),
     }
 
 
@@ -187,10 +237,16 @@ def regenerate() -> None:
     for name, variant in variants().items():
         with tempfile.TemporaryDirectory() as folder:
             variant.write(Path(folder))
-            record = {"shared": variant.shared, "files": variant.files, **answer(Path(folder), TEXTS)}
+            record = {
+                "shared": variant.shared,
+                "files": variant.files,
+                **answer(Path(folder), TEXTS),
+            }
         compact = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
         one_case_a_line = compact.replace('{"ids":', '\n{"ids":')
-        (TESTDATA / "variants" / f"{name}.json").write_text(one_case_a_line + "\n", encoding="utf-8")
+        (TESTDATA / "variants" / f"{name}.json").write_text(
+            one_case_a_line + "\n", encoding="utf-8"
+        )
 
 
 def main(folders: list[str]) -> None:

@@ -3,6 +3,10 @@
 //
 // It knows byte-level BPE (GPT-2, RoBERTa) and WordPiece (BERT, DistilBERT).
 // Load refuses anything else, since a near miss would go unnoticed.
+//
+// Letters, marks and punctuation are those of Go's Unicode tables. Hugging Face's
+// are newer for BPE and older for WordPiece, so a word may split differently
+// around a character that Unicode has lately added or reclassified.
 package tokenizer
 
 import "unicode/utf8"

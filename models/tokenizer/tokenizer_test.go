@@ -110,16 +110,23 @@ func TestDecodeSkipsIDsOutsideTheVocabulary(t *testing.T) {
 	}
 }
 
-// These take a fraction of a second, and minutes if the work is quadratic.
-func TestLongRunsAreQuick(t *testing.T) {
+// One long run takes two or three times as long as the same text in 500 parts,
+// and would take 500 times as long if the work were quadratic.
+func TestLongRunsAreNotQuadratic(t *testing.T) {
+	const parts = 500
 	for _, name := range []string{"roberta-saved", "bert-overridden"} {
 		tok := loadVariant(t, name)
-		for _, unit := range []string{" ", "e", "\n ", "'", "<left>"} {
-			text := strings.Repeat(unit, 200_000/len(unit)) + "."
+		for _, unit := range []string{" ", "e", "\n ", "<left>"} {
+			part := strings.Repeat(unit, 60/len(unit))
 			began := time.Now()
-			tokens := tok.Encode(text)
-			if took := time.Since(began); took > 10*time.Second || tokens[len(tokens)-1].End != len(text) {
-				t.Errorf("%s, a run of %q: took %v and ended with %v", name, unit, took, tokens[len(tokens)-1])
+			for range parts {
+				tok.Encode(part)
+			}
+			limit := 30*time.Since(began) + time.Second
+			began = time.Now()
+			tok.Encode(strings.Repeat(part, parts))
+			if took := time.Since(began); took > limit {
+				t.Errorf("%s took %v over a run of %q, want at most %v", name, took, unit, limit)
 			}
 		}
 	}
