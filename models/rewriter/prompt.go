@@ -1,6 +1,7 @@
 package rewriter
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -35,29 +36,42 @@ func (r *Rewriter) Prompt(q schemas.Question) []int {
 		room -= len(title)
 	}
 
-	for shown, earlier := 0, q.History; len(earlier) > 0 && shown != r.Settings.Prompt.History; shown++ {
-		turn := earlier[len(earlier)-1]
-		earlier = earlier[:len(earlier)-1]
-		if turn.Unanswered {
-			turn.Answer = dontKnow
+	for i, turn := range slices.Backward(q.History) {
+		shown := len(q.History) - 1 - i
+		if shown == r.Settings.Prompt.History {
+			break
 		}
 		// The turn just before is what most questions refer to, so it is cut
 		// short rather than left out.
-		limit := r.Settings.Prompt.MaxTokens
-		if shown == 0 {
-			limit = room
+		exchange, whole := r.exchange(turn, room)
+		if whole || shown == 0 {
+			add(exchange)
 		}
-		question := r.line("Q: "+turn.Question, limit/2)
-		answer := r.line("A: "+turn.Answer, limit-len(question))
-		if len(question)+len(answer) > room {
+		if !whole {
 			break
 		}
-		add(answer)
-		add(question)
 	}
 	add(title)
 	slices.Reverse(lines)
 	return slices.Concat(lines...)
+}
+
+// exchange is an earlier turn in at most limit tokens, and whether that is all of
+// it. Where both lines are too long each gets half, and where that leaves nothing
+// but their labels, both are left out.
+func (r *Rewriter) exchange(turn schemas.Exchange, limit int) (ids []int, whole bool) {
+	if turn.Unanswered {
+		turn.Answer = dontKnow
+	}
+	question, answer := r.line("Q: "+turn.Question, math.MaxInt), r.line("A: "+turn.Answer, math.MaxInt)
+	if len(question)+len(answer) <= limit {
+		return append(question, answer...), true
+	}
+	if limit/2 <= len(r.line("Q:", math.MaxInt)) {
+		return nil, false
+	}
+	question = r.line("Q: "+turn.Question, max(limit/2, limit-len(answer)))
+	return append(question, r.line("A: "+turn.Answer, limit-len(question))...), false
 }
 
 // line is the text on one line, cut on the right to at most limit tokens, its end included.

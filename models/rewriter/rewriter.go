@@ -36,7 +36,8 @@ func Describe(dir string) (settings schemas.Rewriting, positions int, err error)
 	if err != nil {
 		return settings, 0, err
 	}
-	return settings, config.Positions, nn.Remembered(dir, &settings)
+	err = nn.Remembered(dir, &settings)
+	return settings, config.Positions, err
 }
 
 // Fits refuses settings that ask for more tokens than a model has positions.

@@ -1,0 +1,129 @@
+package rewriter
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"reask/internal/seeded"
+	"reask/models/tiny"
+	"reask/models/torch"
+	"reask/schemas"
+)
+
+func TestCandidatesDependOnlyOnSeedTurnAndNumber(t *testing.T) {
+	untrained(t, func(r *Rewriter) error {
+		sample := func(questions []schemas.Question, count int, seed uint64) [][]string {
+			sampling := schemas.DefaultSampling()
+			sampling.Candidates = count
+			candidates, err := r.Sample(t.Context(), questions, sampling, seed)
+			if err != nil {
+				torch.Failf("%w", err)
+			}
+			return candidates
+		}
+		questions := followUps(6, 1)
+		together := sample(questions, 5, 1)
+		for i := range questions {
+			if alone := sample(questions[i:i+1], 3, 1)[0]; !slices.Equal(alone, together[i][:3]) {
+				t.Errorf("question %d: %q alone, and %q among others", i, alone, together[i])
+			}
+		}
+		renamed := questions[0]
+		renamed.ID = "other"
+		for name, other := range map[string]string{
+			"seed":   sample(questions[:1], 1, 2)[0][0],
+			"turn":   sample([]schemas.Question{renamed}, 1, 1)[0][0],
+			"number": together[0][1],
+		} {
+			if other == together[0][0] {
+				t.Errorf("another %s gives the same candidate, %q", name, other)
+			}
+		}
+		return nil
+	})
+}
+
+func TestARewriteIsTheSameInABatchAsAlone(t *testing.T) {
+	untrained(t, func(r *Rewriter) error {
+		questions := followUps(5, 1)
+		questions[2].Title = "Ann did sing today"
+		for _, r.Settings.Decoding.Beams = range []int{1, 3} {
+			together, err := r.Rewrite(t.Context(), questions)
+			if err != nil {
+				return err
+			}
+			for i := range questions {
+				if alone, err := r.Rewrite(t.Context(), questions[i:i+1]); err != nil || alone[0] != together[i] {
+					t.Errorf("%d beams: %q alone (%v), and %q among others", r.Settings.Decoding.Beams, alone, err, together[i])
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func TestRollOutsIgnoreTheDecodingSettings(t *testing.T) {
+	untrained(t, func(r *Rewriter) error {
+		questions := followUps(6, 1)
+		stream := func(q schemas.Question) *rand.Rand { return seeded.Stream(1, q.ID) }
+		want, err := r.RollOut(t.Context(), questions, 1, stream)
+		if err != nil {
+			return err
+		}
+		r.Settings.Decoding.MinTokens, r.Settings.Decoding.RepetitionPenalty = 9, 50
+		got, err := r.RollOut(t.Context(), questions, 1, stream)
+		for i, e := range got {
+			if !slices.Equal(e.Prompt, r.Prompt(questions[i])) || !slices.Equal(e.Target, want[i].Target) {
+				t.Errorf("question %d: got %v, want %v", i, e, want[i])
+			}
+		}
+		return err
+	})
+}
+
+func TestTheQuestionStandsInForAnUnusableRewrite(t *testing.T) {
+	r := prompting(t)
+	long := strings.Repeat("sing ", r.Settings.Decoding.MaxTokens)
+	for _, c := range []struct{ question, written, want string }{
+		{"who", " did\nAnn  win ", "did Ann win"},
+		{"who", " \n", "who"},
+		{long, "sing", long},
+	} {
+		tokens := append(r.tokenizer.IDs(c.written), r.tokenizer.EOS)
+		if got := r.usable(tokens, schemas.Question{Turn: schemas.Turn{Question: c.question}}); got != c.want {
+			t.Errorf("%q for %q: got %q, want %q", c.written, c.question, got, c.want)
+		}
+	}
+}
+
+func TestLoadRefusesSettingsThatDoNotFit(t *testing.T) {
+	dir := tiny.Folder(t, tiny.Spec{Type: "gpt2"})
+	long, contrary := brief(), brief()
+	long.Prompt.MaxTokens, contrary.Decoding.MinTokens = 247, 10
+	for settings, want := range map[schemas.Rewriting]string{long: "add up to 257", contrary: "min_tokens"} {
+		err := torch.Do(func() error { _, err := Load(dir, settings, torch.Reference); return err })
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestTheValueHeadStartsAtZeroAndIsSaved(t *testing.T) {
+	dir, out := tiny.Folder(t, tiny.Spec{Type: "gpt2"}), t.TempDir()
+	for want, from := range []string{dir, out} {
+		do(t, func() error {
+			r, err := LoadWithValue(from, brief(), torch.Reference)
+			if err != nil {
+				return err
+			}
+			defer r.Free()
+			if got := r.Value.Weight.Value.Floats(); !slices.Equal(got, slices.Repeat([]float32{float32(want)}, 32)) {
+				t.Errorf("got %v, want all %d", got, want)
+			}
+			r.Value.Weight.Value.Fill(1)
+			return r.Save(out)
+		})
+	}
+}
