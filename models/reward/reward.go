@@ -57,14 +57,17 @@ func F1(reader Reader) Reward {
 }
 
 // Best picks the candidate with the highest F1. The first candidate is the
-// original question, and the earliest wins ties.
+// original question, and the earliest wins ties. Under schemas.FirstSample, the
+// paper's rule, the original does not compete.
 func Best(candidates []schemas.Candidate, rule string) schemas.Candidate {
 	if rule == schemas.FirstSample {
 		candidates = candidates[1:]
 	}
+	// Equal scores can differ in their last bit, having come from different fractions.
+	const rounding = 1e-9
 	best := candidates[0]
 	for _, c := range candidates {
-		if c.F1 > best.F1 {
+		if c.F1 > best.F1+rounding {
 			best = c
 		}
 	}

@@ -1,0 +1,172 @@
+package reward_test
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"reask/internal/metrics"
+	"reask/models/reader"
+	"reask/models/reward"
+	"reask/models/tiny"
+	"reask/models/torch"
+	"reask/models/train"
+	"reask/schemas"
+)
+
+var words = strings.Fields("who what where red green blue cat dog owl ran sat slept first last")
+
+// withReader lends use a reader with random weights that sees two earlier turns. It
+// runs on the tensor thread, where t.Fatal must not be called.
+func withReader(t *testing.T, use func(*reader.Reader) error) {
+	t.Helper()
+	dir, settings := tiny.Folder(t, tiny.Spec{Type: "roberta", Words: words, Gain: 10}), schemas.DefaultReading()
+	settings.History, settings.Threshold = 2, 1e6
+	err := torch.Do(func() error {
+		r, err := reader.LoadForTraining(dir, settings, torch.Reference, 1)
+		if err != nil {
+			return err
+		}
+		defer r.Free()
+		return use(r)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func attempts() (all []reward.Attempt) {
+	var dialogue schemas.Dialogue
+	for _, answer := range []string{"red cat", "dog sat", "blue owl slept"} {
+		dialogue = append(dialogue, schemas.Turn{
+			ID: answer, Format: schemas.CoQA, Passage: "red cat ran green dog sat blue owl slept",
+			Question: "what", Answer: answer, References: []string{answer},
+		})
+	}
+	for _, q := range schemas.Questions(dialogue) {
+		for _, rewrite := range []string{"what", "who ran", "where blue owl sat", "who ran", ""} {
+			all = append(all, reward.Attempt{Of: q, Rewrite: rewrite})
+		}
+	}
+	return all
+}
+
+func TestARewardDependsOnTheTurnAndTheRewriteAlone(t *testing.T) {
+	withReader(t, func(r *reader.Reader) error {
+		judge, given := reward.F1(r), attempts()
+		forwards, err := judge(t.Context(), given)
+		if err != nil {
+			return err
+		}
+		slices.Reverse(given)
+		backwards, err := judge(t.Context(), given)
+		if err != nil {
+			return err
+		}
+		slices.Reverse(given)
+		if slices.Reverse(backwards); !slices.Equal(forwards, backwards) {
+			t.Errorf("in order: %v\nreversed: %v", forwards, backwards)
+		}
+		if !reflect.DeepEqual(given, attempts()) {
+			t.Errorf("judging changed the questions or their history: %+v", given)
+		}
+
+		for i, attempt := range attempts() {
+			attempt.Of.Question = attempt.Rewrite
+			alone, err := r.Answer(t.Context(), []schemas.Question{attempt.Of})
+			if err != nil {
+				return err
+			}
+			if want := (reward.Outcome{Prediction: alone[0], TurnScore: metrics.ScoreTurn(attempt.Of.Turn, alone[0])}); forwards[i] != want {
+				t.Errorf("attempt %d: got %+v, want %+v", i, forwards[i], want)
+			}
+		}
+		if !slices.ContainsFunc(forwards[:5], func(o reward.Outcome) bool { return o != forwards[0] }) {
+			t.Error("this reader answers all rewrites alike, and so shows nothing")
+		}
+		return nil
+	})
+}
+
+// counting notes how many questions its reader is asked.
+type counting struct {
+	*reader.Reader
+	asked int
+}
+
+func (c *counting) Answer(ctx context.Context, questions []schemas.Question) ([]string, error) {
+	c.asked += len(questions)
+	return c.Reader.Answer(ctx, questions)
+}
+
+func TestARepeatedRewriteIsReadOnce(t *testing.T) {
+	withReader(t, func(r *reader.Reader) error {
+		counted := &counting{Reader: r}
+		outcomes, err := reward.F1(counted)(t.Context(), attempts())
+		if len(outcomes) != 15 || counted.asked != 12 { // 3 turns with 5 rewrites, 4 of them distinct
+			t.Errorf("%d outcomes from %d questions", len(outcomes), counted.asked)
+		}
+		return err
+	})
+}
+
+func TestRewardAndTestShareOneDecoderAndOneMetric(t *testing.T) {
+	answer := "first " + strings.Repeat("red cat ", 19) + "last" // 40 tokens
+	dialogue := schemas.Dialogue{{
+		ID: "1", Format: schemas.QuAC, Passage: "owl " + answer + " dog", Question: "what",
+		Answer: answer, Start: 4, End: 4 + len(answer), References: []string{answer, strings.Repeat("red cat ", 10)},
+	}}
+	questions := schemas.Questions(dialogue)
+	job := train.Job{Settings: schemas.DefaultReaderTraining(), Train: questions, Validation: questions, Out: t.TempDir()}
+	job.Settings.Epochs, job.Settings.ValidateEvery, job.Settings.LearningRate, job.Settings.Dropout = 20, 20, 1e-2, 0
+	withReader(t, func(r *reader.Reader) error {
+		if _, err := r.Train(t.Context(), job); err != nil {
+			return err
+		}
+		outcomes, err := reward.F1(r)(t.Context(), []reward.Attempt{{Of: questions[0], Rewrite: "what"}})
+		if err != nil {
+			return err
+		}
+		tested, err := r.Answer(t.Context(), questions)
+		if err != nil {
+			return err
+		}
+		// Leaving each reference out in turn gives (1 + 2/3) / 2; the first alone would give 1.
+		got, official := outcomes[0], metrics.Score([]schemas.Dialogue{dialogue}, map[string]string{"1": tested[0]}).F1
+		if got.Prediction != answer || tested[0] != answer || 100*got.F1 != official || int(official) != 83 {
+			t.Errorf("the reward is %+v, and the test scores %v for %q", got, official, tested[0])
+		}
+		return nil
+	})
+}
+
+func TestTheOriginalWinsTiesUnlessThePapersRuleIsSet(t *testing.T) {
+	// Two answers whose F1 is a third, but for rounding.
+	const reference = "b c d e f"
+	third, alsoThird := metrics.F1("b c x x x x x", reference), metrics.F1("b", reference)
+	low, high := 100*min(third, alsoThird), 100*max(third, alsoThird)
+	if low == high {
+		t.Fatal("the two scores round alike, and so show nothing")
+	}
+	for _, c := range []struct {
+		scores      []float64 // the original's first
+		ours, paper int
+	}{
+		{[]float64{0, 0, 0}, 0, 1},
+		{[]float64{50, 20, 50}, 0, 2},
+		{[]float64{90, 20, 50}, 0, 2},
+		{[]float64{50, 20, 80, 80}, 2, 2},
+		{[]float64{low, low, high}, 0, 1},
+	} {
+		var candidates []schemas.Candidate
+		for sample, f1 := range c.scores {
+			candidates = append(candidates, schemas.Candidate{Sample: sample, F1: f1})
+		}
+		ours, paper := reward.Best(candidates, schemas.OriginalWinsTies), reward.Best(candidates, schemas.FirstSample)
+		if ours.Sample != c.ours || paper.Sample != c.paper {
+			t.Errorf("%v: got %d and %d, want %d and %d", c.scores, ours.Sample, paper.Sample, c.ours, c.paper)
+		}
+	}
+}
