@@ -2,6 +2,7 @@ package reader
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -21,11 +22,17 @@ const (
 // Answer gives the answer to each question.
 func (r *Reader) Answer(ctx context.Context, questions []schemas.Question) ([]string, error) {
 	guesses, err := r.guess(ctx, questions)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(guesses, guess.broken) {
+		return nil, fmt.Errorf("%s: the model's scores are not numbers: download or train it again", r.dir)
+	}
 	answers := make([]string, len(guesses))
 	for i, g := range guesses {
 		answers[i] = g.answer(r.Settings.Threshold, questions[i].Format)
 	}
-	return answers, err
+	return answers, nil
 }
 
 // guess is the best answer to a question before the reader decides whether to give it.
@@ -37,6 +44,10 @@ type guess struct {
 
 // doubt is by how much "no answer" outscores the guess.
 func (g guess) doubt() float64 { return g.null - g.score }
+
+// broken is true if the network gave NaN, which loses every comparison and so
+// would pass for an empty answer.
+func (g guess) broken() bool { return math.IsNaN(g.null) }
 
 func (g guess) answer(threshold float64, format schemas.Format) string {
 	if g.doubt() > threshold {

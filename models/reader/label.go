@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"unicode"
@@ -73,9 +74,7 @@ func labelOf(turn schemas.Turn) label {
 
 	l.span = l.rationale
 	if turn.Format != schemas.QuAC {
-		if l.span = locate(passage, l.rationale, turn.Answer); l.span.len() == 0 {
-			l.span = locate(passage, stretch{0, len(passage)}, turn.Answer)
-		}
+		l.span = locate(passage, l.rationale, turn.Answer)
 	}
 	if l.span.len() == 0 {
 		return label{kind: unknownAnswer}
@@ -86,26 +85,35 @@ func labelOf(turn schemas.Turn) label {
 	return l
 }
 
-// locate finds the answer within part of the passage: as whole words, else inside
-// words, else as the words with the highest F1.
-func locate(passage string, within stretch, answer string) stretch {
-	if answer = strings.TrimSpace(answer); answer == "" {
-		return stretch{}
+// locate finds the answer in the rationale: as whole words, else inside words, else
+// as the words with the highest F1. Only then does it try the rest of the passage,
+// and there not inside words, where "3" would be found in any "1930".
+func locate(passage string, rationale stretch, answer string) stretch {
+	whole, partial := occurrences(passage, rationale, answer)
+	if found := cmp.Or(whole, partial, closestWords(passage, rationale, answer)); found.len() > 0 {
+		return found
 	}
-	var partial stretch
-	pattern := regexp.MustCompile("(?i)" + regexp.QuoteMeta(strings.ToValidUTF8(answer, "")))
+	all := stretch{0, len(passage)}
+	whole, _ = occurrences(passage, all, answer)
+	return cmp.Or(whole, closestWords(passage, all, answer))
+}
+
+// occurrences finds the answer's first occurrence as whole words, in any case, and
+// its first inside words, widened to them.
+func occurrences(passage string, within stretch, answer string) (whole, partial stretch) {
+	if answer = strings.TrimSpace(strings.ToValidUTF8(answer, "")); answer == "" {
+		return whole, partial
+	}
+	pattern := regexp.MustCompile("(?i)" + regexp.QuoteMeta(answer))
 	for _, match := range pattern.FindAllStringIndex(passage[within.start:within.end], -1) {
 		found := stretch{within.start + match[0], within.start + match[1]}
 		if widened := wholeWords(passage, found); widened == found {
-			return found
-		} else if partial.len() == 0 {
-			partial = widened
+			whole = cmp.Or(whole, found)
+		} else {
+			partial = cmp.Or(partial, widened)
 		}
 	}
-	if partial.len() > 0 {
-		return partial
-	}
-	return closestWords(passage, within, answer)
+	return whole, partial
 }
 
 var wordPattern = regexp.MustCompile(`[^\s\p{Z}]+`)

@@ -66,6 +66,10 @@ func load(dir string, settings schemas.Reading, backend torch.Backend, takeHeads
 	if r.config, err = encoder.ReadConfig(dir); err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
+	if min(settings.WindowTokens, r.config.MaxTokens()) < minWindowTokens {
+		return nil, fmt.Errorf("%s: window_tokens is %d and the model reads %d: both must be at least %d",
+			dir, settings.WindowTokens, r.config.MaxTokens(), minWindowTokens)
+	}
 	if r.tokenizer, err = tokenizer.Load(dir); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package reader
 import (
 	"context"
 	"math"
+	"slices"
 	"sort"
 
 	"reask/models/nn"
@@ -16,8 +17,12 @@ import (
 const rationaleWeight = 5
 
 // Train fine-tunes a reader from LoadForTraining. The model that is kept has the
-// best validation F1, and remembers the threshold that gave it.
+// best validation F1, and remembers the threshold that gave it. Questions that
+// nobody labelled are skipped, as they would teach "no answer".
 func (r *Reader) Train(ctx context.Context, job train.Job) ([]schemas.Step, error) {
+	unlabelled := func(q schemas.Question) bool { return len(q.References) == 0 }
+	job.Train = slices.DeleteFunc(slices.Clone(job.Train), unlabelled)
+	job.Validation = slices.DeleteFunc(slices.Clone(job.Validation), unlabelled)
 	return train.Run(ctx, job, r.Weights.Parameters, learner{r, job.Settings})
 }
 
@@ -47,10 +52,8 @@ func (l learner) Validate(ctx context.Context, questions []schemas.Question, ste
 		return err
 	}
 	threshold, f1 := bestThreshold(questions, guesses)
-	for _, g := range guesses {
-		if math.IsNaN(g.null) {
-			f1 = math.NaN() // the weights are broken, and must not be saved
-		}
+	if slices.ContainsFunc(guesses, guess.broken) {
+		f1 = math.NaN() // so that these weights are not saved
 	}
 	l.Settings.Threshold, step.ValidationF1 = threshold, &f1
 	return nil

@@ -9,6 +9,10 @@ import (
 	"reask/schemas"
 )
 
+// minWindowTokens leaves room for some of the passage beside the query and the
+// special tokens. Without any, windows would never advance.
+const minWindowTokens = 16
+
 // query is the question, then as many earlier turns as the reader is set to see,
 // newest first, so that cutting it on the right loses the oldest.
 func query(q schemas.Question, history int) string {
