@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"reask/internal/seeded"
 	"reask/internal/store"
 	"reask/models/encoder"
 	"reask/models/gpt2"
@@ -24,6 +25,12 @@ type Spec struct {
 	// Gain multiplies the matrices. At their usual size, random layers change so
 	// little that a mistake in one would hardly show.
 	Gain float64
+	// Noise is the deviation of what is added to biases and normalisation gains.
+	// They start as zeros and ones, where leaving one out would not show.
+	Noise float64
+	// Stop makes a GPT-2 with Noise inclined to end its texts. With a Gain of 10
+	// and a Noise of 0.3, a Stop of 1.2 gives samples of all lengths.
+	Stop float64
 }
 
 // Folder writes the model into a temporary folder. Call it outside torch.Do.
@@ -59,13 +66,35 @@ func Write(dir string, spec Spec) error {
 		if err != nil {
 			return err
 		}
-		for _, p := range weights.Parameters {
-			if spec.Gain != 0 && len(p.Value.Shape()) > 1 {
-				p.Value.ScaleBy(spec.Gain)
-			}
-		}
+		spec.adjust(weights)
 		return weights.Save(dir)
 	})
+}
+
+func (s Spec) adjust(w *nn.Weights) {
+	named := map[string]*torch.Tensor{}
+	for _, p := range w.Parameters {
+		named[p.Name] = p.Value
+		if len(p.Value.Shape()) == 1 {
+			Jitter(p, s.Noise, s.Seed)
+		} else if s.Gain != 0 {
+			p.Value.ScaleBy(s.Gain)
+		}
+	}
+	if s.Type == "gpt2" && s.Stop != 0 {
+		// Every final state holds the last bias, so a token along it is always likely.
+		named["transformer.wte.weight"].Select(0, -1).Set(named["transformer.ln_f.bias"].Scale(s.Stop))
+	}
+}
+
+// Jitter adds normal noise of this deviation to a parameter. Call it inside torch.Do.
+func Jitter(p *nn.Parameter, deviation float64, seed uint64) {
+	noise, stream := make([]float32, p.Value.Len()), seeded.Stream(seed, "jitter", p.Name)
+	for i := range noise {
+		noise[i] = float32(deviation * stream.NormFloat64())
+	}
+	p.Value.Set(p.Value.Add(p.Value.Device().Floats(noise, p.Value.Shape()...)))
+	p.Changed()
 }
 
 func (s Spec) config(vocabulary int) map[string]any {

@@ -1,0 +1,159 @@
+"""Answers the questions that models/parity puts to transformers and PyTorch.
+
+Each line of standard input is a JSON object that names one of TASKS and gives its
+arguments. Each line of standard output is the answer. The Go tests write the
+requests and store the answers; the comment on that package says how.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from ppo_loop import ppo
+from sketch import Sketches, sketch, sketch_gradients
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+from torch.nn.utils.rnn import pad_sequence
+
+Rows = list[list[int]]
+
+
+def load(folder: str) -> Any:
+    """Opens a folder with its head, without dropout, and refuses made-up weights."""
+    is_gpt2 = transformers.AutoConfig.from_pretrained(folder).model_type == "gpt2"
+    auto: Any = transformers.AutoModelForCausalLM if is_gpt2 else transformers.AutoModelForQuestionAnswering
+    model, report = auto.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
+    if report["missing_keys"]:
+        raise ValueError(f"{folder} lacks {report['missing_keys']}")
+    return model.eval()
+
+
+def pad(rows: Rows, value: int) -> Tensor:
+    return pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=value)
+
+
+def forward(model: Any, sequences: Rows, seconds: list[int] | None) -> list[Tensor]:
+    """Runs one padded batch, and gives each sequence's logits without the padding."""
+    ids = pad(sequences, model.config.pad_token_id or 0)
+    inputs = {"input_ids": ids, "attention_mask": pad([[1] * len(row) for row in sequences], 0)}
+    if model.config.model_type == "bert":
+        inputs["token_type_ids"] = (torch.arange(ids.shape[1]) >= torch.tensor(seconds)[:, None]).long()
+    out = model(**inputs)
+    padded = out.logits if "logits" in out else torch.stack([out.start_logits, out.end_logits], dim=-1)
+    return [row[: len(sequence)] for row, sequence in zip(padded, sequences, strict=True)]
+
+
+@torch.no_grad()
+def logits(folder: str, sequences: Rows, seconds: list[int] | None = None, out: str = "") -> Sketches:
+    """Sketches each sequence's logits, and writes them all to the file out as fp32."""
+    rows = forward(load(folder), sequences, seconds)
+    if out:
+        torch.cat(rows).numpy().tofile(out)
+        return {}
+    return {f"sequence {i}": sketch(row) for i, row in enumerate(rows)}
+
+
+def generate(folder: str, prompts: Rows, end: int, ways: list[dict[str, Any]]) -> list[Rows]:
+    """Decodes each prompt alone, as padding would count towards the repetition penalty."""
+    model = load(folder)
+
+    def decode(prompt: list[int], way: dict[str, Any]) -> list[int]:
+        ids = torch.tensor([prompt])
+        text = model.generate(
+            ids, attention_mask=torch.ones_like(ids), do_sample=False, eos_token_id=end, pad_token_id=end, **way
+        )
+        return text[0, len(prompt) :].tolist()
+
+    return [[decode(prompt, way) for prompt in prompts] for way in ways]
+
+
+@torch.no_grad()
+def distributions(folder: str, prompt: list[int], ways: list[dict[str, Any]]) -> list[list[float]]:
+    """Gives the distributions that generate samples its first token from."""
+    model, ids = load(folder), torch.tensor([prompt])
+    found = []
+    for way in ways:
+        out = model.generate(
+            ids,
+            attention_mask=torch.ones_like(ids),
+            do_sample=True,
+            max_new_tokens=1,
+            output_scores=True,
+            return_dict_in_generate=True,
+            **way,
+        )
+        found.append([float(f"{p:.4g}") for p in out.scores[0][0].softmax(-1).tolist()])
+    return found
+
+
+def optimise(
+    folder: str,
+    sequences: Rows,
+    targets: Rows,
+    rates: list[float],
+    decay: float,
+    epsilon: float,
+    clip: float,
+    seconds: list[int] | None = None,
+) -> dict[str, Any]:
+    """Takes a step of AdamW at each rate, on one batch.
+
+    For GPT-2 a target is what follows a sequence's last tokens, one for each.
+    For an encoder it is the start and the end of a span.
+    """
+    model = load(folder)
+    named = dict(model.named_parameters())
+    before = {name: p.detach().clone() for name, p in named.items()}
+    groups = [
+        {"params": [p for p in named.values() if p.ndim > 1], "weight_decay": decay},
+        {"params": [p for p in named.values() if p.ndim == 1], "weight_decay": 0.0},
+    ]
+    optimiser = torch.optim.AdamW(groups, eps=epsilon)
+    answer: dict[str, Any] = {"losses": [], "norms": []}
+    for rate in rates:
+        rows = zip(forward(model, sequences, seconds), targets, strict=True)
+        is_gpt2 = model.config.model_type == "gpt2"
+        each = [
+            cross_entropy(row[-len(target) :] if is_gpt2 else row.T, torch.tensor(target), reduction="none")
+            for row, target in rows
+        ]
+        loss = torch.cat(each).mean()
+        optimiser.zero_grad()
+        loss.backward()
+        answer.setdefault("gradients", sketch_gradients(named))
+        answer["losses"].append(loss.item())
+        answer["norms"].append(torch.nn.utils.clip_grad_norm_(model.parameters(), clip).item())
+        for group in optimiser.param_groups:
+            group["lr"] = rate
+        optimiser.step()
+    answer["changes"] = {name: sketch(p - before[name]) for name, p in named.items()}
+    return answer
+
+
+def complaints(folder: str) -> list[str]:
+    """Lists what transformers objects to, opening a folder as the class that it names."""
+    (name,) = json.loads((Path(folder) / "config.json").read_text())["architectures"]
+    transformers.AutoTokenizer.from_pretrained(folder)
+    _, report = getattr(transformers, name).from_pretrained(folder, output_loading_info=True)
+    return [f"{kind}: {item}" for kind, items in report.items() for item in items]
+
+
+TASKS: dict[str, Callable[..., Any]] = {
+    task.__name__: task for task in (logits, generate, distributions, optimise, complaints, ppo)
+}
+
+
+def main() -> None:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    for line in sys.stdin:
+        request = json.loads(line)
+        print(json.dumps(TASKS[request["task"]](**request["arguments"])), flush=True)
+
+
+if __name__ == "__main__":
+    main()

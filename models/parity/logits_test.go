@@ -1,0 +1,101 @@
+package parity_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"reask/internal/seeded"
+	"reask/models/encoder"
+	"reask/models/gpt2"
+	"reask/models/nn"
+	"reask/models/parity"
+	"reask/models/tiny"
+	"reask/models/torch"
+)
+
+var modelTypes = []string{"gpt2", "roberta", "bert", "distilbert"}
+
+func tinyFolder(t *testing.T, modelType string) string {
+	return tiny.Folder(t, tiny.Spec{Type: modelType, Seed: 1, Gain: 10, Noise: 0.3, Stop: 1, SpanHead: true})
+}
+
+// batch is an input for any of the networks.
+type batch struct {
+	sequences [][]int
+	seconds   []int // where an encoder's second text starts
+}
+
+// randomBatch draws ids that every tiny model has, and none treats as special.
+func randomBatch(lengths ...int) (b batch) {
+	stream := seeded.Stream(1, "batch")
+	for _, length := range lengths {
+		ids := make([]int, length)
+		for i := range ids {
+			ids[i] = 5 + stream.IntN(150)
+		}
+		b.sequences, b.seconds = append(b.sequences, ids), append(b.seconds, length/2)
+	}
+	return b
+}
+
+func (b batch) arguments(dir string) parity.Arguments {
+	return parity.Arguments{"folder": dir, "sequences": b.sequences, "seconds": b.seconds}
+}
+
+func (b batch) inputs() (inputs []encoder.Input) {
+	for i, ids := range b.sequences {
+		inputs = append(inputs, encoder.Input{IDs: ids, Second: b.seconds[i]})
+	}
+	return inputs
+}
+
+// examples has GPT-2 predict something after every token.
+func (b batch) examples() (examples []gpt2.Example) {
+	for _, ids := range b.sequences {
+		examples = append(examples, gpt2.Example{Prompt: ids[:1], Target: slices.Concat(ids[1:], []int{0})})
+	}
+	return examples
+}
+
+// network gives the logits of a batch, packed: [tokens, vocabulary] or [tokens, 2].
+type network func(batch) *torch.Tensor
+
+func open(t *testing.T, dir, modelType string) (network, *nn.Weights) {
+	if modelType == "gpt2" {
+		model, weights := tiny.GPT2(t, dir, torch.Reference)
+		return func(b batch) *torch.Tensor {
+			states, _ := model.States(b.examples(), 0)
+			return model.Logits(states)
+		}, weights
+	}
+	model, span, weights := tiny.Encoder(t, dir, torch.Reference)
+	return func(b batch) *torch.Tensor { return span.Forward(model.Forward(b.inputs(), 0).States) }, weights
+}
+
+// rows cuts packed logits into those of each sequence.
+func (b batch) rows(packed *torch.Tensor) (rows []*torch.Tensor) {
+	start := 0
+	for _, ids := range b.sequences {
+		rows, start = append(rows, packed.Narrow(0, start, len(ids))), start+len(ids)
+	}
+	return rows
+}
+
+func TestParityOfTinyLogits(t *testing.T) {
+	b := randomBatch(9, 40, 2, 17)
+	for _, modelType := range modelTypes {
+		t.Run(modelType, func(t *testing.T) {
+			dir := tinyFolder(t, modelType)
+			forward, _ := open(t, dir, modelType)
+			got, want := parity.Sketches{}, parity.Sketches{}
+			tiny.Do(t, func() {
+				for i, row := range b.rows(forward(b)) {
+					got[fmt.Sprint("sequence ", i)] = parity.NewSketch(row.Floats())
+				}
+			})
+			parity.Expect(t, "logits", b.arguments(dir), &want)
+			got.Match(t, "logits", want, 1e-5)
+		})
+	}
+}

@@ -1,0 +1,114 @@
+//go:build acceptance
+
+package parity_test
+
+import (
+	"fmt"
+	"math"
+	"path"
+	"testing"
+
+	"reask/internal/datasets"
+	"reask/internal/datasets/datasetstest"
+	"reask/internal/hub"
+	"reask/models/encoder"
+	"reask/models/gpt2"
+	"reask/models/parity"
+	"reask/models/tiny"
+	"reask/models/tokenizer"
+	"reask/models/torch"
+	"reask/schemas"
+)
+
+func fetch(t *testing.T, name string) string {
+	t.Helper()
+	model, err := hub.Resolve(t.Context(), name)
+	must(t, err)
+	dir, err := hub.Fetch(t.Context(), model, nil)
+	must(t, err)
+	return dir
+}
+
+// realQuestions gives the second question of two dialogues each of CoQA and QuAC.
+func realQuestions(t *testing.T) (questions []schemas.Question) {
+	for _, name := range []string{"coqa/dev.sample.json", "quac/val.whole50.json"} {
+		dialogues, err := datasets.Read(datasetstest.Path(t, name), "")
+		must(t, err)
+		questions = append(questions, schemas.Questions(dialogues[0])[1], schemas.Questions(dialogues[1])[1])
+	}
+	return questions
+}
+
+// realPrompts lays the questions out much as a rewriter does.
+func realPrompts(t *testing.T, dir string) (prompts [][]int) {
+	tok, err := tokenizer.Load(dir)
+	must(t, err)
+	for _, q := range realQuestions(t) {
+		before := q.History[0]
+		prompts = append(prompts, tok.IDs(fmt.Sprintf("Q: %s\nA: %s\nQuestion: %s\nRewrite:", before.Question, before.Answer, q.Question)))
+	}
+	return prompts
+}
+
+func TestParityOfPublishedReaders(t *testing.T) {
+	for _, name := range []string{"deepset/roberta-base-squad2", "distilbert/distilbert-base-cased-distilled-squad"} {
+		t.Run(path.Base(name), func(t *testing.T) {
+			dir := fetch(t, name)
+			tok, err := tokenizer.Load(dir)
+			must(t, err)
+			config, err := encoder.ReadConfig(dir)
+			must(t, err)
+			var b batch
+			for i, q := range realQuestions(t) {
+				// Lengths differ, and the last passage reaches the model's last position if it can.
+				question, passage := tok.IDs(q.Question), tok.IDs(q.Passage)
+				room := config.MaxTokens()*(i+1)/4 - len(config.Pair(0, 0, question, nil).IDs)
+				input := config.Pair(tok.CLS, tok.SEP, question, passage[:min(len(passage), room)])
+				b.sequences, b.seconds = append(b.sequences, input.IDs), append(b.seconds, input.Second)
+			}
+			ours, _ := open(t, dir, config.ModelType)
+			matchLogits(t, ours, dir, b, 1e-3)
+		})
+	}
+}
+
+func TestParityOfPublishedGPT2(t *testing.T) {
+	dir := fetch(t, "openai-community/gpt2")
+	prompts := realPrompts(t, dir)
+	t.Run("logits", func(t *testing.T) {
+		ours, _ := open(t, dir, "gpt2")
+		matchLogits(t, ours, dir, batch{sequences: prompts}, 1e-3)
+	})
+	t.Run("text", func(t *testing.T) {
+		model, _ := tiny.GPT2(t, dir, torch.Reference)
+		ways := []way{{1, 0, 16, 1}, {5, 3, 16, 1.1}}
+		var want [][][]int
+		parity.Ask(t, "generate", parity.Arguments{"folder": dir, "prompts": prompts, "end": model.Vocabulary - 1, "ways": ways}, &want)
+		matchTexts(t, model, prompts, ways, want)
+	})
+}
+
+// Rounding logits of about -100 to bf16 would alone cost a mean of some 0.1 nats.
+func TestParityOfBF16WithFP32(t *testing.T) {
+	dir := fetch(t, "distilbert/distilgpt2")
+	examples := batch{sequences: realPrompts(t, dir)}.examples()
+	logProbs := func(precision torch.DType) (chosen []float32) {
+		model, _ := tiny.GPT2(t, dir, torch.Backend{Device: torch.CPU, Precision: precision})
+		tiny.Do(t, func() { chosen = targetLogProbs(model, examples) })
+		return chosen
+	}
+	exact, rounded := logProbs(torch.Float32), logProbs(torch.BFloat16)
+	mean := 0.0
+	for i := range exact {
+		mean += math.Abs(float64(exact[i]-rounded[i])) / float64(len(exact))
+	}
+	t.Logf("%d log-probabilities differ by %.2g on average and %.2g at most", len(exact), mean, parity.Distance(exact, rounded))
+	if !(mean < 0.05) {
+		t.Error("want a mean below 0.05")
+	}
+}
+
+func targetLogProbs(model *gpt2.Model, examples []gpt2.Example) []float32 {
+	states, targets := model.States(examples, 0)
+	return model.Logits(states).LogSoftmax().Pick(targets).Floats()
+}

@@ -1,0 +1,5 @@
+//go:build !acceptance
+
+package parity
+
+const live = false

@@ -1,0 +1,51 @@
+package tiny
+
+import (
+	"testing"
+
+	"reask/models/encoder"
+	"reask/models/gpt2"
+	"reask/models/nn"
+	"reask/models/torch"
+)
+
+// Do is torch.Do for a test, which fails if the work does. The work may call
+// t.Error but not t.Fatal, which would end the tensor thread.
+func Do(t testing.TB, work func()) {
+	t.Helper()
+	if err := torch.Do(func() error { work(); return nil }); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// GPT2 opens the model in a folder until the test ends. Call it outside torch.Do.
+func GPT2(t testing.TB, dir string, backend torch.Backend) (model *gpt2.Model, weights *nn.Weights) {
+	t.Helper()
+	config, err := gpt2.ReadConfig(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	weights = open(t, dir, backend, func(w *nn.Weights) { model = gpt2.New(config, w) })
+	return model, weights
+}
+
+// Encoder opens the model in a folder, and its span head, until the test ends.
+// Call it outside torch.Do.
+func Encoder(t testing.TB, dir string, backend torch.Backend) (model *encoder.Model, span nn.Linear, weights *nn.Weights) {
+	t.Helper()
+	config, err := encoder.ReadConfig(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	weights = open(t, dir, backend, func(w *nn.Weights) {
+		model, span = encoder.New(config, w), w.Head("qa_outputs", nn.Normal, config.Width, 2)
+	})
+	return model, span, weights
+}
+
+func open(t testing.TB, dir string, backend torch.Backend, build func(*nn.Weights)) (weights *nn.Weights) {
+	t.Helper()
+	Do(t, func() { weights = nn.Load(dir, backend, build) })
+	t.Cleanup(func() { Do(t, weights.Free) })
+	return weights
+}
