@@ -30,7 +30,12 @@ type Data struct {
 	// rewriters earn their rewards on it alone.
 	Reward float64 `yaml:"reward,omitempty" min:"0" below:"1"`
 	Sample Sample  `yaml:"sample,omitempty"`
+	// Overlap is what becomes of training dialogues that share a passage with test data.
+	Overlap string `yaml:"overlap,omitempty" oneof:"drop keep"`
 }
+
+// KeepOverlap trains on dialogues that share a passage with test data.
+const KeepOverlap = "keep"
 
 // Sample limits splits to a seeded sample of this many dialogues. 0 is all.
 type Sample struct {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -19,14 +20,15 @@ const (
 	weightsFile = "model.safetensors"
 )
 
+var settingsFiles = []string{configFile, "reask.json"}
+
 // modelFiles ends with the weights, so that an interrupted Fetch never leaves a
 // snapshot that looks usable but lacks a setting.
-var modelFiles = []string{
-	configFile, "reask.json",
+var modelFiles = slices.Concat(settingsFiles, []string{
 	"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
 	"tokenizer.json", "vocab.json", "merges.txt", "vocab.txt",
-	weightsFile,
-}
+	"heads.safetensors", weightsFile,
+})
 
 var (
 	etagPattern   = regexp.MustCompile(`^[0-9A-Za-z][\w-]{0,127}$`)
@@ -35,9 +37,18 @@ var (
 )
 
 // Fetch returns the folder that holds a model's config.json, tokenizer files,
-// model.safetensors and, if it has one, reask.json. It downloads what the cache
-// lacks, and makes no request if that is nothing.
+// model.safetensors and, if it has them, reask.json and heads.safetensors. It
+// downloads what the cache lacks, and makes no request if that is nothing.
 func Fetch(ctx context.Context, m Model, progress Progress) (dir string, err error) {
+	return fetchFiles(ctx, m, modelFiles, progress)
+}
+
+// FetchSettings is Fetch for config.json and reask.json alone, which is enough to plan with.
+func FetchSettings(ctx context.Context, m Model) (dir string, err error) {
+	return fetchFiles(ctx, m, settingsFiles, nil)
+}
+
+func fetchFiles(ctx context.Context, m Model, files []string, progress Progress) (dir string, err error) {
 	if !IsName(m.Name) || strings.Contains(m.Name, "@") || !commitPattern.MatchString(m.Commit) {
 		return "", fmt.Errorf("model %q at %q: a name and a full commit are needed; resolve the name first", m.Name, m.Commit)
 	}
@@ -53,8 +64,9 @@ func Fetch(ctx context.Context, m Model, progress Progress) (dir string, err err
 
 	// transformers never asks for some of our optional files, so what it cached
 	// is usable without being complete.
-	usable := f.has(configFile) && f.has(weightsFile) && f.hasVocabulary()
-	for _, file := range modelFiles {
+	whole := slices.Contains(files, weightsFile)
+	usable := f.has(configFile) && (!whole || f.has(weightsFile) && f.hasVocabulary())
+	for _, file := range files {
 		required := file == configFile || file == weightsFile
 		switch {
 		case f.has(file):
@@ -80,7 +92,7 @@ func Fetch(ctx context.Context, m Model, progress Progress) (dir string, err err
 			return "", explain(m.Name, file, err)
 		}
 	}
-	if !f.hasVocabulary() {
+	if whole && !f.hasVocabulary() {
 		return "", lacks(m.Name, "tokenizer.json, vocab.json with merges.txt, or vocab.txt")
 	}
 	return cache.snapshot(m.Commit), nil

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the C++ compiler named by the first argument with our flags last. Go puts
-# gotch's own "-std=c++17 -g -O3" after CGO_CXXFLAGS, where they would win:
-# libtorch needs C++20, and optimising thin wrappers that hard takes minutes.
-exec "$@" -std=c++20 -O1 -g0 -w
+# Runs the C++ compiler with our flags last. Go puts gotch's own
+# "-std=c++17 -g -O3" after CGO_CXXFLAGS, where they would win: libtorch needs
+# C++20, and optimising thin wrappers that hard takes minutes more.
+exec ${REASK_CXX:-c++} "$@" -std=c++20 -O1 -g0 -w

@@ -39,7 +39,7 @@ fetch() {
 # keep copies a file of this folder into the cache and prints the copy's path.
 keep() {
 	copy=$cache/$(cksum <"$here/$1" | cut -d' ' -f1)-$1
-	[ -f "$copy" ] || { cp "$here/$1" "$copy.$$" && mv "$copy.$$" "$copy"; }
+	[ -f "$copy" ] || { cp "$here/$1" "$copy.$$" && chmod +x "$copy.$$" && mv "$copy.$$" "$copy"; }
 	echo "$copy"
 }
 
@@ -59,12 +59,15 @@ for name in cuda cudart cublas cudnn caffe2_nvrtc nvrtc-builtins nvrtc nvToolsEx
 	[ -s "$stubs/lib$name.a" ] || printf '!<arch>\n' >"$stubs/lib$name.a"
 done
 
-compiler=${CXX:-c++}
-compiler=${compiler##*-cxx.sh\' } # evaluating our output twice must not nest the wrapper
+case ${CXX:-} in
+*-cxx.sh\') compiler=${REASK_CXX:-c++} ;; # our own output, evaluated before
+*) compiler=${CXX:-c++} ;;
+esac
 
 cat <<END
 export CGO_ENABLED=1
-export CXX="sh '$(keep cxx.sh)' $compiler"
+export REASK_CXX="$compiler"
+export CXX="'$(keep cxx.sh)'"
 export CGO_CXXFLAGS="-include '$(keep compat.h)' '-I$torch/include' '-I$torch/include/torch/csrc/api/include'"
 export CGO_LDFLAGS="'-L$stubs' '-L$torch/lib' '-Wl,-rpath,$torch/lib' '-Wl,-rpath-link,$torch/lib'"
 END

@@ -1,0 +1,100 @@
+// Reask tells whether rewriting questions helps a conversational QA system, and trains the rewriter.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"reask/internal/report"
+	"reask/internal/store"
+	"reask/pipelines"
+)
+
+// Exit statuses.
+const (
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+type commands struct {
+	Run     runCommand     `cmd:"" help:"Run the stages of an experiment that are not yet done."`
+	Plan    planCommand    `cmd:"" help:"Check an experiment, and show what a run would do."`
+	Inspect inspectCommand `cmd:"" help:"Describe a data file, or something that a run stored."`
+	Score   scoreCommand   `cmd:"" help:"Score predictions with the official CoQA or QuAC metrics."`
+	Answer  answerCommand  `cmd:"" help:"Answer the questions of a data file with a reader."`
+	Rewrite rewriteCommand `cmd:"" help:"Rewrite the questions of a data file with a rewriter."`
+
+	JSON bool `help:"Print the result as JSON."`
+}
+
+// session is what every command is given.
+type session struct {
+	ctx      context.Context
+	json     bool
+	progress *progress
+}
+
+// print writes a command's result to stdout: the value as JSON, or else the text.
+func (s session) print(value any, text string) error {
+	s.progress.close()
+	if s.json {
+		return store.EncodeJSON(os.Stdout, value)
+	}
+	_, err := fmt.Print(text)
+	return err
+}
+
+// badInput marks an error that the user mends by changing what they gave.
+type badInput struct{ error }
+
+func (b badInput) Unwrap() error { return b.error }
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	var cli commands
+	parser := kong.Must(&cli, kong.Name("reask"),
+		kong.Description("Find out whether rewriting questions helps your conversational QA, and train the rewriter."))
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "reask: %v (see reask --help)\n", err)
+		return exitBadInput
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	s := session{ctx, cli.JSON, newProgress()}
+	err = command.Run(s)
+	s.progress.close()
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() != nil {
+		fmt.Fprintln(os.Stderr, "reask: interrupted")
+		return exitFailed
+	}
+	fmt.Fprintln(os.Stderr, "reask:", report.Printable(err.Error()))
+	return statusOf(err)
+}
+
+func statusOf(err error) int {
+	_, bad := errors.AsType[badInput](err)
+	_, refused := errors.AsType[pipelines.Refusal](err)
+	_, offline := errors.AsType[*net.OpError](err)
+	if (bad || refused) && !offline {
+		return exitBadInput
+	}
+	return exitFailed
+}

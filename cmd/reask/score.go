@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"reask/internal/datasets"
+	"reask/internal/metrics"
+	"reask/pipelines"
+	"reask/schemas"
+)
+
+type dataFlag struct {
+	Data string `required:"" placeholder:"FILE" help:"The dialogues: CoQA, QuAC, CANARD, QReCC or your own JSON Lines."`
+}
+
+func (f dataFlag) read(s session) ([]schemas.Dialogue, error) {
+	file, err := pipelines.ReadData(s.ctx, ".", f.Data, "", s.progress.download)
+	if err != nil {
+		return nil, badInput{err}
+	}
+	return file.Dialogues, nil
+}
+
+// readPassages is read, for a command that has no use for rewrites alone.
+func (f dataFlag) readPassages(s session) ([]schemas.Dialogue, error) {
+	dialogues, err := f.read(s)
+	if err == nil && !dialogues[0][0].Format.HasPassages() {
+		return nil, badInput{fmt.Errorf("%s has rewrites but no passages: give CoQA, QuAC or your own dialogues", f.Data)}
+	}
+	return dialogues, err
+}
+
+type scoreCommand struct {
+	dataFlag
+	Predictions string `required:"" placeholder:"FILE" help:"The answers, in CoQA's or QuAC's official format."`
+}
+
+func (c scoreCommand) Run(s session) error {
+	dialogues, err := c.readPassages(s)
+	if err != nil {
+		return err
+	}
+	turns := slices.Concat(dialogues...)
+	if i := slices.IndexFunc(turns, func(t schemas.Turn) bool { return len(t.References) == 0 }); i >= 0 {
+		return badInput{fmt.Errorf("%s has no answers for turn %d of dialogue %q: add them, or [] if the passage has none",
+			c.Data, turns[i].Number, turns[i].DialogueID)}
+	}
+	predictions, err := datasets.ReadPredictions(c.Predictions)
+	if err != nil {
+		return badInput{err}
+	}
+
+	summary := metrics.Score(dialogues, predictions)
+	if summary.Missing > 0 {
+		s.progress.say(fmt.Sprintf("%d of %d questions have no prediction, and score 0", summary.Missing, summary.Questions))
+	}
+	if summary.Unknown > 0 {
+		s.progress.say(fmt.Sprintf("%d predictions are for ids that the data lacks, and are ignored", summary.Unknown))
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "questions  %d\nF1         %.1f\nEM         %.1f\n", summary.Questions, summary.F1, summary.EM)
+	if summary.HEQQ != nil {
+		fmt.Fprintf(&text, "HEQ-Q      %.1f\nHEQ-D      %.1f\n", *summary.HEQQ, *summary.HEQD)
+	}
+	for _, name := range slices.Sorted(maps.Keys(summary.Domains)) {
+		domain := summary.Domains[name]
+		fmt.Fprintf(&text, "  %-17s F1 %.1f  EM %.1f  (%d questions)\n", name, domain.F1, domain.EM, domain.Turns)
+	}
+	return s.print(summary, text.String())
+}

@@ -1,0 +1,146 @@
+package artifact
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+
+	"reask/internal/store"
+	"reask/schemas"
+)
+
+// Description says what a data file or an artifact holds.
+type Description struct {
+	Format    string `json:"format"` // a data format, "parquet" or "stage"
+	Dialogues int    `json:"dialogues"`
+	Turns     int    `json:"turns"`
+
+	// Of a data file.
+	Passages   int `json:"passages,omitempty"`
+	Unanswered int `json:"unanswered,omitempty"`
+	Rewrites   int `json:"rewrites,omitempty"`
+
+	// Of tables, and of the stage that holds them.
+	Rows    int64    `json:"rows,omitempty"`
+	Columns []string `json:"columns,omitempty"`
+	Stage   string   `json:"stage,omitempty"`
+	Outputs []string `json:"outputs,omitempty"` // files, and folders of them
+}
+
+// DescribeDialogues counts what a data file holds.
+func DescribeDialogues(dialogues []schemas.Dialogue) Description {
+	d := Description{Format: string(dialogues[0][0].Format), Dialogues: len(dialogues)}
+	passages := map[string]bool{}
+	for _, dialogue := range dialogues {
+		if passage := dialogue[0].Passage; passage != "" {
+			passages[passage] = true
+		}
+		for _, turn := range dialogue {
+			if d.Turns++; turn.Unanswered {
+				d.Unanswered++
+			}
+			if turn.Rewrite != "" {
+				d.Rewrites++
+			}
+		}
+	}
+	d.Passages = len(passages)
+	return d
+}
+
+// Describe describes a Parquet file, a folder of them, or a stage by its folder
+// or manifest. For any other file, stored is false.
+func Describe(path string) (d Description, stored bool, err error) {
+	if filepath.Base(path) == ManifestFile {
+		path = filepath.Dir(path)
+	}
+	d.Format = "parquet"
+	tables := []string{path}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		if tables, err = d.folder(path); err != nil {
+			return d, true, err
+		}
+	} else if !isParquet(path) {
+		return d, false, nil
+	}
+	for _, table := range tables {
+		if err := d.addTable(table); err != nil {
+			return d, true, fmt.Errorf("%s: %w", table, err)
+		}
+	}
+	return d, true, nil
+}
+
+// folder notes the stage that a folder holds, if any, and lists its tables.
+func (d *Description) folder(dir string) (tables []string, err error) {
+	var names []string
+	if m, err := ReadManifest(dir); err == nil {
+		d.Format, d.Stage, names = "stage", m.Stage.Name, slices.Sorted(maps.Keys(m.Outputs))
+		for _, name := range names {
+			top, _, _ := strings.Cut(name, "/")
+			d.Outputs = slices.Compact(append(d.Outputs, top))
+		}
+	} else if names, _ = fs.Glob(os.DirFS(dir), "*.parquet"); len(names) == 0 {
+		return nil, fmt.Errorf("%s holds no tables and no finished stage (%w): name a file", dir, err)
+	}
+	for _, name := range names {
+		if filepath.Ext(name) == ".parquet" {
+			tables = append(tables, filepath.Join(dir, name))
+		}
+	}
+	return tables, nil
+}
+
+func isParquet(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	magic := make([]byte, 4)
+	_, err = io.ReadFull(file, magic)
+	return err == nil && string(magic) == "PAR1"
+}
+
+// addTable counts one table. No dialogue is in two tables of a stage.
+func (d *Description) addTable(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	table, err := parquet.OpenFile(file, info.Size())
+	if err != nil {
+		return err
+	}
+	d.Rows, d.Columns = d.Rows+table.NumRows(), nil
+	for _, field := range table.Schema().Fields() {
+		d.Columns = append(d.Columns, field.Name())
+	}
+	if !slices.Contains(d.Columns, "dialogue_id") {
+		return nil
+	}
+
+	type ids struct {
+		Turn     string `parquet:"id"`
+		Dialogue string `parquet:"dialogue_id"`
+	}
+	rows, err := store.ReadTable[ids](path)
+	dialogues, turns := map[string]bool{}, map[string]bool{}
+	for _, row := range rows {
+		dialogues[row.Dialogue], turns[row.Turn] = true, true
+	}
+	d.Dialogues, d.Turns = d.Dialogues+len(dialogues), d.Turns+len(turns)
+	return err
+}

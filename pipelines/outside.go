@@ -1,0 +1,145 @@
+package pipelines
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"reask/internal/artifact"
+	"reask/internal/hub"
+	"reask/models/nn"
+	"reask/models/torch"
+	"reask/schemas"
+)
+
+// Model is a folder or a hub model whose settings are at hand.
+type Model struct {
+	Dir string
+	hub *hub.Model
+}
+
+// FindModel resolves a path from the folder, or else a hub name.
+func FindModel(ctx context.Context, folder, name string) (Model, error) {
+	dir := within(folder, name)
+	_, err := os.Stat(filepath.Join(dir, nn.ConfigFile))
+	if err == nil {
+		if _, err := os.Stat(filepath.Join(dir, nn.WeightsFile)); err != nil {
+			return Model{}, fmt.Errorf("%s has no %s: save the model there with save_pretrained", dir, nn.WeightsFile)
+		}
+		return Model{Dir: dir}, nil
+	}
+	if !hub.IsName(name) || exists(dir) {
+		return Model{}, fmt.Errorf("there is no %s in %s: name a Hugging Face folder, or a model on the hub", nn.ConfigFile, dir)
+	}
+	model, err := hub.Resolve(ctx, name)
+	if err != nil {
+		return Model{}, err
+	}
+	dir, err = hub.FetchSettings(ctx, model)
+	return Model{dir, &model}, err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// Fetch downloads the weights, if they are not here yet.
+func (m Model) Fetch(ctx context.Context, download hub.Progress) error {
+	if m.hub == nil {
+		return nil
+	}
+	_, err := hub.Fetch(ctx, *m.hub, download)
+	return err
+}
+
+// outsideModel is a model that no stage of the experiment trains.
+type outsideModel struct {
+	Model
+	input schemas.Input
+	from  string       // pinned, for the resolved file
+	try   func() error // loads it as the experiment will
+}
+
+// parent returns the entry of a section that another's "from" names, or "" for an outside model.
+func (b *builder) parent(section, child, from string) string {
+	for _, name := range b.names(section) {
+		if strings.EqualFold(name, from) && name != child { // gpt2: {from: gpt2} means the hub's
+			return name
+		}
+	}
+	return ""
+}
+
+// findOutside resolves the "from" of an entry of a section.
+func (b *builder) findOutside(ctx context.Context, section, name, from string) (m outsideModel, err error) {
+	path := section + "." + name + ".from"
+	if from == "" {
+		return m, b.errorf(path, "it is missing: name a model on the hub, a folder, or another of the %s", section)
+	}
+	reference := filepath.Join(b.folder(path), from)
+	if known, found := b.outsideByRef[reference]; found {
+		return known, nil
+	}
+	if m.Model, err = FindModel(ctx, b.folder(path), from); err != nil {
+		if others := slices.DeleteFunc(b.names(section), func(n string) bool { return n == name }); nearest(from, others) != "" {
+			err = errors.New(suggest(from, others) + " " + err.Error())
+		}
+		return m, b.errorf(path, "%w", err)
+	}
+	if m.hub != nil {
+		m.input, m.from = schemas.Input{Commit: m.hub.Commit, Path: m.Dir}, m.hub.Name+"@"+m.hub.Commit
+	} else if m.input, err = artifact.Outside(m.Dir); err != nil {
+		return m, b.errorf(path, "%w", err)
+	} else {
+		m.from = m.input.Path
+	}
+	b.outsideByRef[reference] = m
+	return m, nil
+}
+
+// willLoad has a run load the model once before any training, so that a broken
+// one does not come to light hours in.
+func willLoad[Loaded interface{ Free() }](b *builder, path string, m outsideModel, load func() (Loaded, error)) {
+	f := b.file // and not b, which holds all the data
+	m.try = func() error {
+		err := torch.Do(func() error {
+			model, err := load()
+			if err == nil {
+				model.Free()
+			}
+			return err
+		})
+		if err != nil {
+			return f.errorf(path, "%w", err)
+		}
+		return nil
+	}
+	b.outside = append(b.outside, m)
+}
+
+// prepareModels fetches and tries the outside models that these stages read.
+func (g *Graph) prepareModels(ctx context.Context, stages []schemas.Stage, download hub.Progress) error {
+	used := map[schemas.Input]bool{}
+	for _, stage := range stages {
+		for _, input := range stage.Inputs {
+			used[input] = true
+		}
+	}
+	for _, m := range g.outside {
+		if !used[m.input] {
+			continue
+		}
+		if err := m.Fetch(ctx, download); err != nil {
+			return err
+		}
+		if err := m.try(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package pipelines
+
+import (
+	"context"
+	"errors"
+
+	"reask/internal/metrics"
+	"reask/models/reader"
+	"reask/models/torch"
+	"reask/schemas"
+	"reask/transforms"
+)
+
+// readerNode is a reader as later stages use it.
+type readerNode struct {
+	model    schemas.Input
+	settings transforms.Reader
+	ready    bool // it has the heads that its settings call for
+}
+
+// ErrNoHead is why a language model cannot be a reader as it is.
+var ErrNoHead = errors.New("this model has no heads for these answers: train it first, or use one that was tuned on SQuAD")
+
+// reader builds the named reader, and what it is made from. at is the place that asks for it.
+func (b *builder) reader(ctx context.Context, at, name string) (*readerNode, error) {
+	name, err := b.defined(at, "readers", name)
+	if err != nil {
+		return nil, err
+	}
+	if node, seen := b.readerOf[name]; node != nil {
+		return node, nil
+	} else if seen {
+		return nil, b.errorf(at, "%s is made from itself: start one of the readers from a model", name)
+	}
+	b.readerOf[name] = nil
+	path, entry := "readers."+name, b.Experiment.Readers[name]
+
+	var node readerNode
+	var outside outsideModel
+	if parent := b.parent("readers", name, entry.From); parent != "" {
+		start, err := b.reader(ctx, path+".from", parent)
+		if err != nil {
+			return nil, err
+		}
+		node = *start
+	} else {
+		if outside, err = b.findOutside(ctx, "readers", name, entry.From); err != nil {
+			return nil, err
+		}
+		if node.settings.Reading, node.ready, err = reader.Describe(outside.Dir); err != nil {
+			return nil, b.errorf(path+".from", "%w", err)
+		}
+		node.model = outside.input
+	}
+
+	// Settings are inherited, and then overwritten by those that the entry gives.
+	inherited := node.settings.Reading
+	entry.Reading = inherited
+	if entry.Train != nil {
+		entry.Train = new(schemas.DefaultReaderTraining())
+	}
+	if err := b.decode(path, &entry); err != nil {
+		return nil, err
+	}
+	node.settings.Tuned = node.settings.Tuned && !b.has(path+".threshold")
+	node.ready = node.ready && entry.Heads == inherited.Heads
+	if outside.Dir != "" {
+		entry.From = outside.from
+		willLoad(b, path+".from", outside, func() (*reader.Reader, error) {
+			if entry.Train == nil && node.ready {
+				return reader.Load(outside.Dir, inherited, torch.Reference)
+			}
+			return reader.LoadForTraining(outside.Dir, inherited, torch.Reference, 0)
+		})
+	}
+
+	if entry.Train != nil {
+		if node.model, err = b.finetune(name, &entry, node.model); err != nil {
+			return nil, err
+		}
+		node.ready, node.settings.Tuned = true, true
+	} else if entry.Data != "" {
+		return nil, b.errorf(path+".data", "only a reader that is trained has data: add train: {}, or name the data in the system")
+	}
+	node.settings.Reading = entry.Reading
+	b.Experiment.Readers[name], b.readerOf[name] = entry, &node
+	return &node, nil
+}
+
+// readyReader is reader, for a place that has it answer questions.
+func (b *builder) readyReader(ctx context.Context, at, name string) (*readerNode, error) {
+	node, err := b.reader(ctx, at, name)
+	if err == nil && !node.ready {
+		return nil, b.errorf(at, "%s: %w", name, ErrNoHead)
+	}
+	return node, err
+}
+
+func (b *builder) finetune(name string, entry *schemas.Reader, start schemas.Input) (schemas.Input, error) {
+	path := "readers." + name
+	if b.has(path + ".threshold") {
+		return start, b.errorf(path+".threshold", "training chooses it: to use your own, set it in a second reader with from: %s", name)
+	}
+	data, err := b.chooseData(path, &entry.Data, forAnswerTraining)
+	if err != nil {
+		return start, err
+	}
+	if !b.has(path+".heads") && data.any(transforms.TrainPart, saysYesOrNo) {
+		entry.Heads = schemas.CoQAHeads
+	}
+	entry.Threshold = 0
+
+	model := b.add("finetune/"+name, transforms.Finetune{Fit: b.fit(entry.Train, transforms.TrainPart), Reading: entry.Reading},
+		inputs{transforms.ReaderInput: start, transforms.DataInput: b.split(data, transforms.TrainPart)})
+	b.trained = append(b.trained, trainedModel{name, transforms.ReaderInput, model.Stage})
+	return model, nil
+}
+
+func saysYesOrNo(turn schemas.Turn) bool {
+	answer := metrics.Normalize(turn.Answer)
+	return turn.Format != schemas.QuAC && (answer == "yes" || answer == "no")
+}
+
+func (b *builder) fit(training *schemas.Training, parts ...string) transforms.Fit {
+	return transforms.Fit{Train: *training, Seed: b.Experiment.Seed, Parts: parts}
+}

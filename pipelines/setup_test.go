@@ -1,0 +1,100 @@
+package pipelines_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"reask/internal/report"
+	"reask/internal/store"
+	"reask/pipelines"
+	"reask/pipelines/pipelinetest"
+	"reask/runners"
+)
+
+// project is a folder with the made-up task, and an experiment file for it.
+type project struct {
+	*testing.T
+	dir string
+}
+
+func newProject(t *testing.T, dialogues int, experiment string) project {
+	t.Helper()
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	t.Setenv("HF_HUB_CACHE", t.TempDir())
+	p := project{t, t.TempDir()}
+	p.must(pipelinetest.Write(p.dir, dialogues))
+	p.write("experiment.yaml", experiment)
+	return p
+}
+
+func (p project) must(err error) {
+	p.Helper()
+	if err != nil {
+		p.Fatal(err)
+	}
+}
+
+func (p project) path(name string) string { return filepath.Join(p.dir, name) }
+
+func (p project) read(name string) string {
+	p.Helper()
+	text, err := os.ReadFile(p.path(name))
+	p.must(err)
+	return string(text)
+}
+
+func (p project) write(name, text string) {
+	p.Helper()
+	p.must(os.WriteFile(p.path(name), []byte(text), 0o600))
+}
+
+func (p project) load(overrides ...string) *pipelines.Graph {
+	p.Helper()
+	graph, err := pipelines.Load(p.Context(), p.path("experiment.yaml"), overrides, nil)
+	p.must(err)
+	return graph
+}
+
+func (p project) options() pipelines.Options {
+	return pipelines.Options{Out: p.path("out"), Device: "cpu", Runner: runners.Local}
+}
+
+func (p project) run(overrides ...string) *report.Results {
+	p.Helper()
+	results, err := p.load(overrides...).Run(p.Context(), p.options())
+	p.must(err)
+	return results
+}
+
+// ran names the stages that were not cached.
+func ran(stages []report.Stage) (names []string) {
+	for _, stage := range stages {
+		if !stage.Cached {
+			names = append(names, stage.Name)
+		}
+	}
+	return names
+}
+
+func stage(results *report.Results, name string) report.Stage {
+	return results.Stages[slices.IndexFunc(results.Stages, func(s report.Stage) bool { return s.Name == name })]
+}
+
+func system(results *report.Results, name string) report.System {
+	return results.Systems[slices.IndexFunc(results.Systems, func(s report.System) bool { return s.Name == name })]
+}
+
+// table reads the files of a stage that match a pattern.
+func table[Row any](p project, s report.Stage, pattern string) []Row {
+	p.Helper()
+	paths, err := filepath.Glob(filepath.Join(s.Path, pattern))
+	p.must(err)
+	rows, err := store.ReadTable[Row](paths...)
+	p.must(err)
+	if len(rows) == 0 {
+		p.Fatalf("%s has no rows in %s", s.Name, pattern)
+	}
+	return rows
+}

@@ -1,0 +1,38 @@
+package schemas
+
+import "encoding/json"
+
+// FormatVersion numbers the layout of everything that reask stores: manifests,
+// the tables and models that they list, and results.
+const FormatVersion = 1
+
+// Stage is one node of an experiment's graph.
+type Stage struct {
+	Name string `json:"name"` // for people; it does not enter the key
+	Key  string `json:"key"`
+
+	Kind      string           `json:"kind"`
+	Version   int              `json:"version"` // of the kind's code
+	Settings  json.RawMessage  `json:"settings"`
+	Precision string           `json:"precision,omitempty"` // as asked for; only where a model runs
+	Inputs    map[string]Input `json:"inputs"`              // by their roles
+}
+
+// Input is the output of another stage, or else a file or model from outside.
+type Input struct {
+	Stage  string `json:"stage,omitempty"`  // the parent's key
+	Digest string `json:"digest,omitempty"` // of an outside file or folder's content
+	Commit string `json:"commit,omitempty"` // of a hub model
+	Path   string `json:"path,omitempty"`   // where the outside input is; it does not enter the key
+}
+
+// Manifest is written last into a stage's folder, and makes it count as done.
+type Manifest struct {
+	Format  int               `json:"format"`
+	Stage   Stage             `json:"stage"`
+	Outputs map[string]string `json:"outputs"` // SHA-256 by path within the folder
+	Parents map[string]string `json:"parents"` // by key: the digest of the Outputs that this was made from
+
+	Backend string  `json:"backend,omitempty"` // device and precision used, such as "cpu bf16"
+	Seconds float64 `json:"seconds"`           // of work, summed over shards
+}

@@ -1,0 +1,32 @@
+package transforms
+
+import (
+	"context"
+
+	"reask/models/rewriter"
+	"reask/models/torch"
+	"reask/models/train"
+	"reask/schemas"
+)
+
+// Pretrain teaches a rewriter the rewrites in its data: a split's own, or the winners of Select.
+type Pretrain struct {
+	Fit
+	schemas.Rewriting
+}
+
+func init() { register(Pretrain{}) }
+
+// Kind implements Task.
+func (Pretrain) Kind() (string, int) { return "pretrain", 1 }
+
+func (p Pretrain) run(ctx context.Context, w *work) error {
+	return p.Fit.run(ctx, w, func(job train.Job, backend torch.Backend) ([]schemas.Step, error) {
+		r, err := rewriter.Load(w.model(RewriterInput), p.Rewriting, backend)
+		if err != nil {
+			return nil, err
+		}
+		defer r.Free()
+		return r.Train(ctx, job)
+	})
+}

@@ -1,0 +1,165 @@
+package transforms
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"reask/internal/store"
+	"reask/models/loaded"
+	"reask/models/reader"
+	"reask/models/torch"
+	"reask/models/train"
+	"reask/schemas"
+)
+
+// The roles of a stage's inputs.
+const (
+	DataInput        = "data" // a split; for Split itself, the file
+	ValidationInput  = "validation"
+	ReaderInput      = "reader"
+	RewriterInput    = "rewriter"
+	CandidatesInput  = "candidates"
+	PredictionsInput = "predictions"
+)
+
+// The parts of a data set, each a subfolder of a stage with a file for each block.
+const (
+	TrainPart      = "train"
+	RewardPart     = "reward"
+	ValidationPart = "validation"
+	TestPart       = "test"
+)
+
+// The other outputs of stages.
+const (
+	ModelFolder = "model"
+	StepsFile   = "steps.parquet"
+	ScoresFile  = "scores.parquet"
+	SummaryFile = "summary.json"
+)
+
+// work is a Task's view of the world while it does one shard.
+type work struct {
+	Job
+	shard    string
+	progress func(done, total int)
+	started  time.Time
+	backend  string
+}
+
+// out is the path of one of this stage's outputs.
+func (w *work) out(name string) string { return filepath.Join(w.Site.Root.Stage(w.Stage.Key), name) }
+
+// in is the path of one of a parent's outputs.
+func (w *work) in(role, name string) string {
+	return filepath.Join(w.Site.Root.Stage(w.Stage.Inputs[role].Stage), name)
+}
+
+// model is the folder of a model, whether a parent trained it or it came from outside.
+func (w *work) model(role string) string {
+	if input := w.Stage.Inputs[role]; input.Stage == "" {
+		return input.Path
+	}
+	return w.in(role, ModelFolder)
+}
+
+// blocks lists a parent's files for these parts.
+func (w *work) blocks(role string, parts ...string) ([]string, error) {
+	return w.Site.Root.Files(w.Stage.Inputs[role].Stage, parts...)
+}
+
+// rows reads a parent's files for these parts.
+func rows[Row any](w *work, role string, parts ...string) ([]Row, error) {
+	names, err := w.blocks(role, parts...)
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range names {
+		names[i] = w.in(role, name)
+	}
+	return store.ReadTable[Row](names...)
+}
+
+// questions reads whole parts of the data.
+func (w *work) questions(parts ...string) ([]schemas.Question, error) {
+	turns, err := rows[schemas.Turn](w, DataInput, parts...)
+	return schemas.Questions(schemas.Group(turns)...), err
+}
+
+// shardQuestions reads this shard of the data.
+func (w *work) shardQuestions() ([]schemas.Question, error) {
+	turns, err := store.ReadTable[schemas.Turn](w.in(DataInput, w.shard))
+	return schemas.Questions(schemas.Group(turns)...), err
+}
+
+// onModels runs f on the tensor thread, once it is this shard's turn.
+func (w *work) onModels(ctx context.Context, f func(torch.Backend) error) error {
+	backend, err := torch.NewBackend(w.Site.Device, w.Stage.Precision)
+	if err != nil {
+		return err
+	}
+	w.backend = fmt.Sprint(backend.Device, " ", backend.Precision)
+	return torch.Do(func() error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		w.started = time.Now()
+		return f(backend)
+	})
+}
+
+// Fit is the settings that all training stages share.
+type Fit struct {
+	Train schemas.Training `json:"train"`
+	Seed  uint64           `json:"seed"`
+	Parts []string         `json:"parts"` // of the data, to train on
+}
+
+// run gives a trainer its job, and writes the figures that it returns.
+func (f Fit) run(ctx context.Context, w *work, trainer func(train.Job, torch.Backend) ([]schemas.Step, error)) error {
+	return w.onModels(ctx, func(backend torch.Backend) (err error) {
+		job := train.Job{Settings: f.Train, Seed: f.Seed, Out: w.out(ModelFolder), Progress: w.progress}
+		if job.Train, err = w.questions(f.Parts...); err != nil {
+			return err
+		}
+		if job.Validation, err = w.questions(ValidationPart); err != nil {
+			return err
+		}
+		loaded.Clear()
+		steps, err := trainer(job, backend)
+		if err != nil {
+			return err
+		}
+		return store.WriteTable(w.out(StepsFile), steps)
+	})
+}
+
+// Reader is how a stage uses its frozen reader.
+type Reader struct {
+	schemas.Reading
+	// Tuned replaces Threshold with the one that the reader's training chose,
+	// which is not known when keys are made.
+	Tuned bool `json:"tuned,omitempty"`
+}
+
+func (r Reader) load(w *work, backend torch.Backend) (*reader.Reader, error) {
+	if r.Tuned {
+		remembered, _, err := reader.Describe(w.model(ReaderInput))
+		if err != nil {
+			return nil, err
+		}
+		r.Threshold = remembered.Threshold
+	}
+	return loaded.Reader(w.model(ReaderInput), r.Reading, backend)
+}
+
+// Release waits for the model work that this process has under way, and frees
+// its models. Beam neither waits for a cancelled job nor tears its steps down.
+func Release() error {
+	return torch.Do(func() error {
+		loaded.Clear()
+		return nil
+	})
+}
