@@ -16,7 +16,7 @@ data:
   fluent: {train: fluent.jsonl}
   vague: {train: train.jsonl, test: test.jsonl, validation: 0.2}
 readers:
-  base: {from: reader, data: explicit, train: {epochs: 6, batch: 32, learning_rate: 0.005, dropout: 0}}
+  base: {from: reader, data: explicit, train: {epochs: 8, patience: 8, learning_rate: 0.003, dropout: 0}}
 rewriters:
   supervised:
     from: rewriter
@@ -30,10 +30,10 @@ rewriters:
     method: ppo
     data: vague
     train: {epochs: 100, steps: 80, batch: 64, learning_rate: 0.001, validate_every: 80}
-    ppo: {beta: 0.1}
+    ppo: {beta: 0.05}
   placebo:
     <<: *ppo
-    ppo: {beta: 0.1, shuffle_rewards: true}
+    ppo: {beta: 0.05, shuffle_rewards: true}
 systems:
   before: {reader: base, rewriter: supervised}
   after: {reader: base, rewriter: ppo}

@@ -34,8 +34,10 @@ type Options struct {
 
 	// These may be nil.
 	Download hub.Progress
-	Progress func(stage string, share float64) // once a stage has started; 1 when it is committed
-	Waiting  func()                            // another run has the folder
+	// Progress hears of a stage once it has begun, and last with a share of 1. A
+	// stage is paused while its shards wait for their turn.
+	Progress func(stage string, share float64, paused bool)
+	Waiting  func() // another run has the folder
 }
 
 // Refusal is an error that stopped a run before any work, because of what it was given.
@@ -164,12 +166,13 @@ func execute(ctx context.Context, site transforms.Site, stages []schemas.Stage, 
 			if committed[stage.Key] || o.Progress == nil {
 				continue
 			}
-			share, started := site.Board.Progress(stage.Key)
-			if started && exists(filepath.Join(site.Root.Stage(stage.Key), artifact.ManifestFile)) {
+			switch share, working := site.Board.Progress(stage.Key); {
+			case share == 0 && !working: // not begun, so a manifest would be an old one
+			case exists(filepath.Join(site.Root.Stage(stage.Key), artifact.ManifestFile)):
 				committed[stage.Key] = true
-				o.Progress(stage.Name, 1)
-			} else if started {
-				o.Progress(stage.Name, min(share, 0.99))
+				o.Progress(stage.Name, 1, false)
+			default:
+				o.Progress(stage.Name, min(share, 0.99), !working)
 			}
 		}
 	}

@@ -28,7 +28,7 @@ func TestEveryStageRunsInOneJob(t *testing.T) {
 		jobs++
 		return runners.Local(ctx, pipeline)
 	}
-	options.Progress = func(stage string, share float64) { finished[stage] = share == 1 }
+	options.Progress = func(stage string, share float64, _ bool) { finished[stage] = share == 1 }
 	results, err := p.load().Run(t.Context(), options)
 	p.must(err)
 
@@ -250,7 +250,7 @@ func TestAnInterruptedRunKeepsItsFinishedStages(t *testing.T) {
 	p := newProject(t, 40, pipelinetest.EveryStage)
 	ctx, cancel := context.WithCancel(t.Context())
 	options := p.options()
-	options.Progress = func(stage string, _ float64) {
+	options.Progress = func(stage string, _ float64, _ bool) {
 		if stage == "ppo/ppo" {
 			cancel()
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 type inspectCommand struct {
-	File string `arg:"" help:"A data file, a Parquet table, or the folder or manifest of a stage."`
+	File string `arg:"" help:"A data file, a Parquet table, or the folder of a stage or model."`
 }
 
 func (c inspectCommand) Run(s session) error {
@@ -33,6 +33,7 @@ func (c inspectCommand) Run(s session) error {
 	}
 	line("format", d.Format)
 	line("stage", d.Stage)
+	line("model type", d.Model)
 	line("dialogues", d.Dialogues)
 	line("turns", d.Turns)
 	line("passages", d.Passages)

@@ -128,7 +128,7 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 		for block := range slices.Chunk(dialogues, transforms.BlockDialogues) {
 			err := torch.Do(func() error {
 				predictions, err := loaded.Predict(s.ctx, schemas.Questions(block...), func(done, _ int) {
-					s.progress.update(task, float64(len(all)+done)/float64(total))
+					s.progress.update(task, float64(len(all)+done)/float64(total), false)
 				})
 				all = append(all, predictions...)
 				return err
@@ -142,7 +142,7 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 	if err != nil {
 		return err
 	}
-	s.progress.update(task, 1)
+	s.progress.update(task, 1, false)
 	return s.print(map[string]any{"out": f.Out, "questions": total, "precision": backend.Precision.String()},
 		fmt.Sprintf("wrote %d questions to %s\n", total, f.Out))
 }

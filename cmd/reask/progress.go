@@ -27,12 +27,14 @@ type progress struct {
 
 type task struct {
 	bar             *mpb.Bar
-	started, logged time.Time
+	updated, logged time.Time
+	worked          time.Duration // without pauses
+	share           float64
 	done            bool
 
 	mu     sync.Mutex // bars are drawn by another goroutine
 	status string
-	share  float64
+	paused bool
 }
 
 func newProgress() *progress {
@@ -44,12 +46,12 @@ func newProgress() *progress {
 }
 
 // update sets how much of a task is done, from 0 to 1.
-func (p *progress) update(name string, share float64) {
+func (p *progress) update(name string, share float64, paused bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := p.tasks[name]
 	if t == nil {
-		t = &task{started: time.Now()}
+		t = &task{updated: time.Now()}
 		if p.tasks[name] = t; p.bars != nil {
 			t.bar = p.bars.AddBar(barSteps,
 				mpb.PrependDecorators(decor.Name(report.Printable(name), decor.WC{W: 32, C: decor.DindentRight | decor.DextraSpace})),
@@ -59,10 +61,10 @@ func (p *progress) update(name string, share float64) {
 	if t.done {
 		return
 	}
-	t.advance(share)
+	t.advance(share, paused)
 	if t.bar != nil {
 		t.bar.SetCurrent(int64(share * barSteps))
-	} else if t.done || time.Since(t.logged) >= logEvery {
+	} else if t.done || !paused && time.Since(t.logged) >= logEvery {
 		t.logged = time.Now()
 		fmt.Fprintf(os.Stderr, "%s: %s\n", report.Printable(name), t.describe())
 	}
@@ -70,32 +72,37 @@ func (p *progress) update(name string, share float64) {
 
 // advance estimates the time left only when the share moves. In between, the
 // same sum would make it grow.
-func (t *task) advance(share float64) {
+func (t *task) advance(share float64, paused bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	elapsed := time.Since(t.started)
+	if !t.paused {
+		t.worked += time.Since(t.updated)
+	}
 	switch t.done = share >= 1; {
 	case t.done:
-		t.status = fmt.Sprint("done in ", elapsed.Round(time.Second))
+		t.status = fmt.Sprint("done in ", t.worked.Round(time.Second))
 	case t.status == "":
 		t.status = "started"
 	case share > t.share:
-		left := time.Duration(float64(elapsed) * (1 - share) / share)
+		left := time.Duration(float64(t.worked) * (1 - share) / share)
 		t.status = fmt.Sprintf("%.0f%%, %v left", 100*share, left.Round(time.Second))
 	}
-	t.share = share
+	t.updated, t.share, t.paused = time.Now(), share, paused
 }
 
 func (t *task) describe() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.paused {
+		return t.status + " (waiting)"
+	}
 	return t.status
 }
 
 // download shows a file's progress, unless it is too small to matter.
 func (p *progress) download(file string, done, total int64) {
 	if total >= 10<<20 {
-		p.update(fmt.Sprintf("%s (%d MB)", file, total>>20), float64(done)/float64(total))
+		p.update(fmt.Sprintf("%s (%d MB)", file, total>>20), float64(done)/float64(total), false)
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 
 // Description says what a data file or an artifact holds.
 type Description struct {
-	Format    string `json:"format"` // a data format, "parquet" or "stage"
+	Format    string `json:"format"` // a data format, "parquet", "stage" or "model"
 	Dialogues int    `json:"dialogues"`
 	Turns     int    `json:"turns"`
 
@@ -27,10 +27,11 @@ type Description struct {
 	Unanswered int `json:"unanswered,omitempty"`
 	Rewrites   int `json:"rewrites,omitempty"`
 
-	// Of tables, and of the stage that holds them.
+	// Of what a run stored.
 	Rows    int64    `json:"rows,omitempty"`
 	Columns []string `json:"columns,omitempty"`
 	Stage   string   `json:"stage,omitempty"`
+	Model   string   `json:"model_type,omitempty"`
 	Outputs []string `json:"outputs,omitempty"` // files, and folders of them
 }
 
@@ -55,8 +56,8 @@ func DescribeDialogues(dialogues []schemas.Dialogue) Description {
 	return d
 }
 
-// Describe describes a Parquet file, a folder of them, or a stage by its folder
-// or manifest. For any other file, stored is false.
+// Describe describes a Parquet file, a folder of them, a model's folder, or a
+// stage by its folder or manifest. For any other file, stored is false.
 func Describe(path string) (d Description, stored bool, err error) {
 	if filepath.Base(path) == ManifestFile {
 		path = filepath.Dir(path)
@@ -78,17 +79,23 @@ func Describe(path string) (d Description, stored bool, err error) {
 	return d, true, nil
 }
 
-// folder notes the stage that a folder holds, if any, and lists its tables.
+// folder notes the stage or model that a folder holds, if any, and lists its tables.
 func (d *Description) folder(dir string) (tables []string, err error) {
 	var names []string
+	var config struct {
+		ModelType string `json:"model_type"`
+	}
 	if m, err := ReadManifest(dir); err == nil {
 		d.Format, d.Stage, names = "stage", m.Stage.Name, slices.Sorted(maps.Keys(m.Outputs))
 		for _, name := range names {
 			top, _, _ := strings.Cut(name, "/")
 			d.Outputs = slices.Compact(append(d.Outputs, top))
 		}
+	} else if store.ReadJSON(filepath.Join(dir, "config.json"), &config) == nil {
+		d.Format, d.Model = "model", config.ModelType
+		d.Outputs, _ = fs.Glob(os.DirFS(dir), "*")
 	} else if names, _ = fs.Glob(os.DirFS(dir), "*.parquet"); len(names) == 0 {
-		return nil, fmt.Errorf("%s holds no tables and no finished stage (%w): name a file", dir, err)
+		return nil, fmt.Errorf("%s holds no tables, model or finished stage: name a file", dir)
 	}
 	for _, name := range names {
 		if filepath.Ext(name) == ".parquet" {

@@ -2,6 +2,7 @@ package artifact
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,35 +19,42 @@ type Board string
 const (
 	postEvery   = time.Second
 	failureFile = "failure.json"
+	// A shard posts under one name while it runs, and under another when it is
+	// done, so that following a stage of a thousand shards reads only a few files.
+	runningFile = "running-%s"
+	doneFile    = "done-of-%d-%s"
 )
-
-type post struct {
-	Done, Total int
-	Shards      int // of the whole stage
-}
 
 // Reporter returns the function with which one of a stage's shards reports progress.
 func (b Board) Reporter(key, shard string, shards int) func(done, total int) {
+	dir, name := filepath.Join(string(b), key), store.DigestOf(shard)
+	running := filepath.Join(dir, fmt.Sprintf(runningFile, name))
 	var last time.Time
 	return func(done, total int) {
-		if done == total || time.Since(last) >= postEvery {
+		if done >= total {
+			_ = os.Remove(running)
+			_ = store.WriteJSON(filepath.Join(dir, fmt.Sprintf(doneFile, shards, name)), nil)
+		} else if time.Since(last) >= postEvery {
 			last = time.Now()
-			_ = store.WriteJSON(filepath.Join(string(b), key, store.DigestOf(shard)+".json"), post{done, total, shards})
+			_ = store.WriteJSON(running, float64(done)/float64(total*shards))
 		}
 	}
 }
 
-// Progress is the share of a stage that is done, and whether any shard has started.
-func (b Board) Progress(key string) (share float64, started bool) {
+// Progress is the share of a stage that is done, and whether any shard is at work.
+func (b Board) Progress(key string) (share float64, working bool) {
 	dir := filepath.Join(string(b), key)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		var p post
-		if filepath.Ext(entry.Name()) == ".json" && store.ReadJSON(filepath.Join(dir, entry.Name()), &p) == nil {
-			share, started = share+float64(p.Done)/float64(max(1, p.Total*p.Shards)), true
+		var shards int
+		var part float64
+		if _, err := fmt.Sscanf(entry.Name(), doneFile, &shards, new(string)); err == nil {
+			share += 1 / float64(shards)
+		} else if entry.Name()[0] != '.' && store.ReadJSON(filepath.Join(dir, entry.Name()), &part) == nil {
+			share, working = share+part, true
 		}
 	}
-	return share, started
+	return share, working
 }
 
 // Fail posts an error, unless there is one already: the first causes the others.

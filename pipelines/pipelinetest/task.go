@@ -77,8 +77,9 @@ func Write(dir string, dialogues int) error {
 	}
 
 	return errors.Join(
-		tiny.Write(filepath.Join(dir, "reader"), tiny.Spec{Type: "roberta", Words: words, Gain: 3}),
-		tiny.Write(filepath.Join(dir, "rewriter"), tiny.Spec{Type: "gpt2", Words: words, Gain: 3}),
+		// From the usual small weights, attention takes hundreds of steps to find the topic.
+		tiny.Write(filepath.Join(dir, "reader"), tiny.Spec{Type: "roberta", Words: words, Gain: 6}),
+		tiny.Write(filepath.Join(dir, "rewriter"), tiny.Spec{Type: "gpt2", Words: words, Gain: 10}),
 		file("explicit", dialogues, func(_ int, answers []string) []turn {
 			turns := []turn{{Question: vague, Answers: []string{}}}
 			for topic := range topics {
