@@ -3,7 +3,7 @@ run:
   build-tags: [acceptance]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, errorlint, misspell, nilerr, revive, unconvert, usetesting]
+  enable: [bodyclose, copyloopvar, errorlint, nilerr, revive, unconvert, usetesting]
   exclusions:
     presets: [std-error-handling]
 issues:

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parquet-go/parquet-go"
-
 	"reask/internal/store"
 	"reask/schemas"
 )
@@ -118,25 +116,9 @@ func isParquet(path string) bool {
 
 // addTable counts one table. No dialogue is in two tables of a stage.
 func (d *Description) addTable(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
+	count, columns, err := store.TableShape(path)
+	if d.Rows, d.Columns = d.Rows+count, columns; !slices.Contains(columns, "dialogue_id") {
 		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	table, err := parquet.OpenFile(file, info.Size())
-	if err != nil {
-		return err
-	}
-	d.Rows, d.Columns = d.Rows+table.NumRows(), nil
-	for _, field := range table.Schema().Fields() {
-		d.Columns = append(d.Columns, field.Name())
-	}
-	if !slices.Contains(d.Columns, "dialogue_id") {
-		return nil
 	}
 
 	type ids struct {
