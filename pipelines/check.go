@@ -117,6 +117,9 @@ func checkValue(node *yaml.Node, t reflect.Type, rules reflect.StructTag) (probl
 	if node.Kind != yaml.ScalarNode || isNull(node) || node.Value == "" {
 		return "it needs " + wanted
 	}
+	if t.Kind() != reflect.String { // quotes around a number do not matter
+		node.Style, node.Tag = 0, ""
+	}
 	value := reflect.New(t).Elem()
 	var number float64
 	numeric := value.CanInt() || value.CanUint() || value.CanFloat()

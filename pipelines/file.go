@@ -73,7 +73,7 @@ func parse(text []byte) (root *yaml.Node, err error) {
 			}
 			return root, nil
 		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("%s: it must be plain YAML, indented with spaces and not tabs", strings.TrimPrefix(err.Error(), "yaml: "))
 		case isNull(document.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("line %d: a second document starts: keep one experiment to a file", document.Line)

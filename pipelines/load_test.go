@@ -103,6 +103,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(pipelinetest.EveryStage, "\n", "\r\n"),
 		"letter case":  strings.NewReplacer("readers:", "Readers:", "method: ppo", "Method: PPO", "reward: base", "reward: Base").Replace(pipelinetest.EveryStage),
+		"quotes":       strings.NewReplacer("seed: 1", `seed: "1"`, "0.003", "'3e-3'", "0.2", `"0.2"`).Replace(pipelinetest.EveryStage),
 		"markers":      "# notes\n---\n" + pipelinetest.EveryStage + "\n\n---\n",
 		"aliases":      strings.NewReplacer("end-to-end: {", "end-to-end: &plain {", "rl: {reader: base,", "rl: {<<: *plain,").Replace(pipelinetest.EveryStage),
 	} {

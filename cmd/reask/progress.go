@@ -83,7 +83,7 @@ func (t *task) advance(share float64, paused bool) {
 		t.status = fmt.Sprint("done in ", t.worked.Round(time.Second))
 	case t.status == "":
 		t.status = "started"
-	case share > t.share:
+	case share > t.share && t.worked > time.Second:
 		left := time.Duration(float64(t.worked) * (1 - share) / share)
 		t.status = fmt.Sprintf("%.0f%%, %v left", 100*share, left.Round(time.Second))
 	}
