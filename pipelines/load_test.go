@@ -147,6 +147,8 @@ func TestErrorsNameThePlaceInOneLine(t *testing.T) {
 		{"method: best-of", "method: bestof", `experiment.yaml:18: rewriters.augmented.method: unknown value "bestof": did you mean "best-of"?`},
 		{"method: ppo,", "method: ppo, top_k: 5,", "experiment.yaml:19: rewriters.ppo: top_k is only for the method best-of"},
 		{"learning_rate: 0.001", "dropout: 0.1", "dropout is only for the method supervised or best-of"},
+		{"method: ppo,", "method: ppo, ppo: {mixer: {tokens: 8}},", "rewriters.ppo.ppo.mixer: it leaves no tokens to the reward"},
+		{"data: explicit,", "data: explicit, rewriter: ppo,", "base is made from itself"},
 		{"    method: supervised\n", "", "data is only for the method"},
 		{"rewriter: ppo}", "rewriter: pop}", `experiment.yaml:24: systems.rl.rewriter: "pop" is not among the rewriters: did you mean "ppo"?`},
 		{"rl: {reader: base,", "rl: {", "experiment.yaml:24: systems.rl.reader: it is missing"},

@@ -75,12 +75,12 @@ func (b *builder) reader(ctx context.Context, at, name string) (*readerNode, err
 	}
 
 	if entry.Train != nil {
-		if node.model, err = b.finetune(name, &entry, node.model); err != nil {
+		if node.model, err = b.finetune(ctx, name, &entry, node.model); err != nil {
 			return nil, err
 		}
 		node.ready, node.settings.Tuned = true, true
-	} else if entry.Data != "" {
-		return nil, b.errorf(path+".data", "only a reader that is trained has data: add train: {}, or name the data in the system")
+	} else if entry.Data != "" || entry.Rewriter != "" {
+		return nil, b.errorf(path, "only a reader that is trained has data or a rewriter: add train: {}, or name them in the system")
 	}
 	node.settings.Reading = entry.Reading
 	b.Experiment.Readers[name], b.readerOf[name] = entry, &node
@@ -96,7 +96,7 @@ func (b *builder) readyReader(ctx context.Context, at, name string) (*readerNode
 	return node, err
 }
 
-func (b *builder) finetune(name string, entry *schemas.Reader, start schemas.Input) (schemas.Input, error) {
+func (b *builder) finetune(ctx context.Context, name string, entry *schemas.Reader, start schemas.Input) (schemas.Input, error) {
 	path := "readers." + name
 	if b.has(path + ".threshold") {
 		return start, b.errorf(path+".threshold", "training chooses it: to use your own, set it in a second reader with from: %s", name)
@@ -110,8 +110,19 @@ func (b *builder) finetune(name string, entry *schemas.Reader, start schemas.Inp
 	}
 	entry.Threshold = 0
 
-	model := b.add("finetune/"+name, transforms.Finetune{Fit: b.fit(entry.Train, transforms.TrainPart), Reading: entry.Reading},
-		inputs{transforms.ReaderInput: start, transforms.DataInput: b.split(data, transforms.TrainPart)})
+	split := b.split(data, transforms.TrainPart)
+	in := inputs{transforms.ReaderInput: start, transforms.DataInput: split}
+	if entry.Rewriter != "" {
+		rewriter, err := b.rewriter(ctx, path+".rewriter", entry.Rewriter)
+		if err != nil {
+			return start, err
+		}
+		for _, part := range []string{transforms.TrainPart, transforms.ValidationPart} {
+			in[part] = b.add("predict/"+name+"/"+part, transforms.Predict{Rewriter: &rewriter.settings, Part: part},
+				inputs{transforms.RewriterInput: rewriter.model, transforms.DataInput: split})
+		}
+	}
+	model := b.add("finetune/"+name, transforms.Finetune{Fit: b.fit(entry.Train, transforms.TrainPart), Reading: entry.Reading}, in)
 	b.trained = append(b.trained, trainedModel{name, transforms.ReaderInput, model.Stage})
 	return model, nil
 }

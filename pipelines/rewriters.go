@@ -94,9 +94,14 @@ func (b *builder) rewriterSettings(path, method string, inherited schemas.Rewrit
 	case schemas.MethodBestOf:
 		entry.Sampling, entry.Selection = schemas.DefaultSampling(), schemas.OriginalWinsTies
 	case schemas.MethodPPO:
-		entry.PPO = new(schemas.DefaultPPO())
+		if entry.PPO = new(schemas.DefaultPPO()); b.has(path + ".ppo.mixer") {
+			entry.PPO.Mixer = new(schemas.DefaultMixer())
+		}
 	}
 	err := b.decode(path, &entry)
+	if err == nil && entry.PPO != nil && entry.PPO.Mixer != nil && entry.PPO.Mixer.Tokens >= entry.Decoding.MaxTokens {
+		err = b.errorf(path+".ppo.mixer", "it leaves no tokens to the reward: keep its tokens below decoding.max_tokens")
+	}
 	return entry, err
 }
 

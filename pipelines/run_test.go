@@ -1,7 +1,9 @@
 package pipelines_test
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"os"
@@ -280,5 +282,40 @@ func TestASecondRunWaitsForTheFolder(t *testing.T) {
 	_, err := graph.Run(t.Context(), first)
 	if p.must(err); len(ran((<-later).Stages)) > 0 {
 		t.Error("the second run repeated work of the first")
+	}
+}
+
+func TestAReaderThatNamesARewriterIsTrainedOnItsOutput(t *testing.T) {
+	p := newProject(t, 40, pipelinetest.EveryStage)
+	options := p.options()
+	options.Until = "finetune"
+	losses := func(overrides ...string) (*report.Results, []float64) {
+		results, err := p.load(append(overrides, "rewriters.augmented.reward=base", "rewriters.ppo.reward=base")...).Run(t.Context(), options)
+		p.must(err)
+		var losses []float64
+		for _, step := range table[schemas.Step](p, stage(results, "finetune/second"), "steps.parquet") {
+			losses = append(losses, step.Loss)
+		}
+		return results, losses
+	}
+	const second = "readers.second={from: base, data: vague, train: {epochs: 1}"
+	_, onOriginals := losses(second + "}")
+	results, onRewrites := losses(second+", rewriter: raw}", "rewriters.raw={from: "+p.path("rewriter")+", decoding: {max_tokens: 8}}")
+
+	// Its dialogues have one turn, so a file with the rewrites as questions teaches the same.
+	rewrites := map[string]string{}
+	for _, row := range table[schemas.Prediction](p, stage(results, "predict/second/train"), "*/*") {
+		quoted, err := json.Marshal(row.Rewrite)
+		p.must(err)
+		rewrites[row.DialogueID] = string(quoted)
+	}
+	var file strings.Builder
+	for line := range strings.Lines(p.read("train.jsonl")) {
+		const asked = `"what is it ?"`
+		file.WriteString(strings.Replace(line, asked, cmp.Or(rewrites[strings.Split(line, `"`)[3]], asked), 1))
+	}
+	p.write("train.jsonl", file.String())
+	if _, want := losses(second + "}"); !slices.Equal(onRewrites, want) || slices.Equal(onRewrites, onOriginals) {
+		t.Errorf("losses on rewrites %v, on a rewritten file %v, on originals %v", onRewrites, want, onOriginals)
 	}
 }

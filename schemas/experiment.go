@@ -47,10 +47,11 @@ type Sample struct {
 
 // Reader is a model that finds answers. Without Train it is used as it is.
 type Reader struct {
-	From    string `yaml:"from"` // another reader, a folder or a hub name
-	Data    string `yaml:"data,omitempty"`
-	Reading `yaml:",inline"`
-	Train   *Training `yaml:"train,omitempty"`
+	From     string `yaml:"from"` // another reader, a folder or a hub name
+	Data     string `yaml:"data,omitempty"`
+	Rewriter string `yaml:"rewriter,omitempty"` // whose output it is trained and validated on
+	Reading  `yaml:",inline"`
+	Train    *Training `yaml:"train,omitempty"`
 }
 
 // Rewriter is a model that rewrites questions. Without Method it is used as it is.

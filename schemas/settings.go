@@ -125,7 +125,21 @@ type PPO struct {
 	// ShuffleRewards deals each batch's scores out at random. It is a placebo:
 	// whatever such a run gains did not come from the reward.
 	ShuffleRewards bool `yaml:"shuffle_rewards" json:"shuffle_rewards"`
+
+	// The choices of the paper's authors, to measure what they do.
+	BeamRollouts bool   `yaml:"beam_rollouts,omitempty" json:"beam_rollouts,omitempty"` // decode as in a test, and do not sample
+	Mixer        *Mixer `yaml:"mixer,omitempty" json:"mixer,omitempty"`
 }
+
+// Mixer trains the first tokens of every rewrite towards the original question,
+// and leaves only the rest to the reward (Ranzato et al. 2016).
+type Mixer struct {
+	Tokens int `yaml:"tokens" json:"tokens" min:"1"`
+	Every  int `yaml:"every" json:"every" min:"1"` // steps after which it is one token fewer, down to one
+}
+
+// DefaultMixer is the paper's.
+func DefaultMixer() Mixer { return Mixer{Tokens: 3, Every: 12000} }
 
 // DefaultPPO is the paper's, but for a second update, without which clipping never acts.
 func DefaultPPO() PPO {

@@ -43,7 +43,9 @@ type part struct {
 
 func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *schemas.Step, update func(float64) error) error {
 	// 1. Sample a rewrite of each question.
-	examples, err := l.RollOut(ctx, batch, l.settings.Temperature, func(q schemas.Question) *rand.Rand {
+	imitated := imitatedTokens(l.settings.Mixer, step.Step)
+	how := rewriter.Rollouts{Temperature: l.settings.Temperature, Decode: l.settings.BeamRollouts, Forced: max(0, imitated-1)}
+	examples, err := l.RollOut(ctx, batch, how, func(q schemas.Question) *rand.Rand {
 		return seeded.Stream(l.job.Seed, "rollout", step.Step, q.ID)
 	})
 	if err != nil {
@@ -65,18 +67,19 @@ func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *sch
 		})
 	}
 	rollouts := make([]*rollout, len(batch))
-	var f1, copies float64
+	var f1, copies, length float64
 	for i, outcome := range outcomes {
 		if rollouts[i] = (&rollout{score: outcome.F1}); outcome.F1 == 0 {
 			rollouts[i].score = l.settings.Miss
 		}
-		f1 += outcome.F1
+		f1, length = f1+outcome.F1, length+float64(len(examples[i].Target))
 		if metrics.Copied(batch[i].Question, attempts[i].Rewrite) {
 			copies++
 		}
 	}
 
 	// 3. See what the policy and the reference made of each token, and 4. estimate its advantage.
+	examples, rollouts = pastImitation(examples, rollouts, imitated)
 	parts := l.split(examples, rollouts)
 	var entropy, kl, tokens float64
 	for _, p := range parts {
@@ -88,16 +91,18 @@ func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *sch
 	}
 
 	// 5. Update the policy.
+	lessons, lessonTokens := l.lessons(batch, imitated)
+	all := tokens + lessonTokens
 	for range l.settings.Updates {
-		if err := update(l.backward(parts, tokens, step)); err != nil {
+		if err := update(l.backward(parts, all, step) + l.imitate(lessons, all)); err != nil {
 			return err
 		}
 	}
 
 	// 6. Adapt the penalty.
 	n := float64(len(batch))
-	step.Reward, step.CopyRate, step.Length = new(100*f1/n), new(100*copies/n), new(tokens/n)
-	step.KL, step.Entropy, step.Beta = new(kl/n), new(entropy/tokens), new(l.beta)
+	step.Reward, step.CopyRate, step.Length = new(100*f1/n), new(100*copies/n), new(length/n)
+	step.KL, step.Entropy, step.Beta = new(kl/n), new(entropy/max(tokens, 1)), new(l.beta)
 	l.beta = adapt(l.beta, kl/n, len(batch), l.settings)
 	return nil
 }

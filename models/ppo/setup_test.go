@@ -109,7 +109,7 @@ func learn(t *testing.T, l *learner, batch []schemas.Question, inspect func(loss
 func rollOut(t *testing.T, l *learner, batch []schemas.Question) (examples []gpt2.Example) {
 	t.Helper()
 	must(t, torch.Do(func() (err error) {
-		examples, err = l.RollOut(t.Context(), batch, l.settings.Temperature, func(q schemas.Question) *rand.Rand {
+		examples, err = l.RollOut(t.Context(), batch, rewriter.Rollouts{Temperature: l.settings.Temperature}, func(q schemas.Question) *rand.Rand {
 			return seeded.Stream(l.job.Seed, "rollout", 1, q.ID)
 		})
 		return err

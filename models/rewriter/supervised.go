@@ -28,7 +28,7 @@ type supervised struct {
 func (s supervised) Learn(_ context.Context, batch []schemas.Question, _ *schemas.Step, update func(float64) error) error {
 	parts, tokens := s.examples(batch)
 	return update(train.Accumulate(parts, func(part []gpt2.Example) *torch.Tensor {
-		return s.loss(part, s.training.Dropout).Scale(1 / tokens)
+		return s.Loss(part, s.training.Dropout).Scale(1 / tokens)
 	}))
 }
 
@@ -39,7 +39,7 @@ func (s supervised) Validate(ctx context.Context, questions []schemas.Question, 
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		torch.Scope(func() { mean += s.loss(part, 0).Item() / tokens })
+		torch.Scope(func() { mean += s.Loss(part, 0).Item() / tokens })
 	}
 	step.ValidationLoss = &mean
 	return nil
@@ -57,8 +57,8 @@ func (s supervised) examples(questions []schemas.Question) (parts [][]gpt2.Examp
 	return nn.Batches(examples, gpt2.Example.Len, s.training.BatchTokens), tokens
 }
 
-// loss is the cross-entropy of the targets, summed over their tokens. Prompts add nothing to it.
-func (s supervised) loss(examples []gpt2.Example, dropout float64) *torch.Tensor {
-	states, targets := s.Model.States(examples, dropout)
-	return s.Model.Logits(states).LogSoftmax().Pick(targets).Sum().Scale(-1)
+// Loss is the cross-entropy of the targets, summed over their tokens. Prompts add nothing to it.
+func (r *Rewriter) Loss(examples []gpt2.Example, dropout float64) *torch.Tensor {
+	states, targets := r.Model.States(examples, dropout)
+	return r.Model.Logits(states).LogSoftmax().Pick(targets).Sum().Scale(-1)
 }

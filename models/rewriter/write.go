@@ -3,6 +3,7 @@ package rewriter
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 
 	"reask/internal/seeded"
 	"reask/models/gpt2"
@@ -16,17 +17,9 @@ const writeBatchTokens = 8192
 
 // Rewrite gives the model's best rewrite of each question.
 func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Question) ([]string, error) {
-	decoding := r.Settings.Decoding
-	limits := r.limits()
-	limits.MinTokens, limits.RepetitionPenalty = decoding.MinTokens, decoding.RepetitionPenalty
 	rewrites := make([]string, len(questions))
-	err := r.inBatches(ctx, questions, decoding.Beams, func(indices []int, prompts [][]int) {
-		var texts [][]int
-		if decoding.Beams == 1 {
-			texts = r.Model.Greedy(prompts, limits)
-		} else {
-			texts = r.Model.Beam(prompts, decoding.Beams, limits)
-		}
+	err := r.inBatches(ctx, questions, r.Settings.Decoding.Beams, func(indices []int, prompts [][]int) {
+		texts := r.decode(prompts, 0)
 		for i, index := range indices {
 			rewrites[index] = r.usable(texts[i], questions[index])
 		}
@@ -37,7 +30,7 @@ func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Question) ([
 // Sample draws candidate rewrites of each question. A candidate depends on the
 // seed, the turn's id and its own number, and not on what else is drawn.
 func (r *Rewriter) Sample(ctx context.Context, questions []schemas.Question, s schemas.Sampling, seed uint64) ([][]string, error) {
-	limits := r.limits()
+	limits := r.limits(0)
 	limits.MinTokens = r.Settings.Decoding.MinTokens
 	candidates := make([][]string, len(questions))
 	err := r.inBatches(ctx, questions, s.Candidates, func(indices []int, prompts [][]int) {
@@ -56,25 +49,60 @@ func (r *Rewriter) Sample(ctx context.Context, questions []schemas.Question, s s
 	return candidates, err
 }
 
-// RollOut draws one continuation for each question from the model's own
-// distribution at this temperature. No top-k, least length or penalty reshapes
-// it, so the model's log-probabilities are those of what was drawn.
-func (r *Rewriter) RollOut(ctx context.Context, questions []schemas.Question, temperature float64, stream func(schemas.Question) *rand.Rand) ([]gpt2.Example, error) {
+// Rollouts says how RollOut writes.
+type Rollouts struct {
+	// Temperature is that of the model's own distribution. No top-k, least length
+	// or penalty reshapes it, so its log-probabilities are those of what was drawn.
+	Temperature float64
+	Decode      bool // write as Rewrite does, and do not sample
+	Forced      int  // tokens of the question that the rewrite must start with; below Decoding.MaxTokens
+}
+
+// RollOut writes one continuation for each question.
+func (r *Rewriter) RollOut(ctx context.Context, questions []schemas.Question, how Rollouts, stream func(schemas.Question) *rand.Rand) ([]gpt2.Example, error) {
 	rollouts := make([]gpt2.Example, len(questions))
-	err := r.inBatches(ctx, questions, 1, func(indices []int, prompts [][]int) {
+	breadth := 1
+	if how.Decode {
+		breadth = r.Settings.Decoding.Beams
+	}
+	err := r.inBatches(ctx, questions, breadth, func(indices []int, prompts [][]int) {
 		streams := make([][]*rand.Rand, len(indices))
 		for i, index := range indices {
-			streams[i] = []*rand.Rand{stream(questions[index])}
+			forced := r.target(questions[index].Question)
+			forced = forced[:min(how.Forced, len(forced)-1)] // never the end token
+			rollouts[index] = gpt2.Example{Prompt: prompts[i], Target: forced}
+			prompts[i], streams[i] = slices.Concat(prompts[i], forced), []*rand.Rand{stream(questions[index])}
 		}
-		for i, samples := range r.Model.Sample(prompts, streams, gpt2.Sampling{Temperature: temperature}, r.limits()) {
-			rollouts[indices[i]] = gpt2.Example{Prompt: prompts[i], Target: samples[0]}
+		var texts [][]int
+		if how.Decode {
+			texts = r.decode(prompts, how.Forced)
+		} else {
+			texts = slices.Concat(r.Model.Sample(prompts, streams, gpt2.Sampling{Temperature: how.Temperature}, r.limits(how.Forced))...)
+		}
+		for i, index := range indices {
+			rollouts[index].Target = append(rollouts[index].Target, texts[i]...)
 		}
 	})
 	return rollouts, err
 }
 
-func (r *Rewriter) limits() gpt2.Limits {
-	return gpt2.Limits{End: r.tokenizer.EOS, MaxTokens: r.Settings.Decoding.MaxTokens}
+// Copying is the example that teaches the model to leave a question as it is.
+func (r *Rewriter) Copying(q schemas.Question) gpt2.Example {
+	return gpt2.Example{Prompt: r.Prompt(q), Target: r.target(q.Question)}
+}
+
+// decode gives the best continuations of prompts that end in some tokens of the rewrite.
+func (r *Rewriter) decode(prompts [][]int, written int) [][]int {
+	decoding, limits := r.Settings.Decoding, r.limits(written)
+	limits.MinTokens, limits.RepetitionPenalty = decoding.MinTokens-written, decoding.RepetitionPenalty
+	if decoding.Beams == 1 {
+		return r.Model.Greedy(prompts, limits)
+	}
+	return r.Model.Beam(prompts, decoding.Beams, limits)
+}
+
+func (r *Rewriter) limits(written int) gpt2.Limits {
+	return gpt2.Limits{End: r.tokenizer.EOS, MaxTokens: r.Settings.Decoding.MaxTokens - written}
 }
 
 // usable is the text of the tokens, or the question itself if they spell nothing

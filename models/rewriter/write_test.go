@@ -68,12 +68,12 @@ func TestRollOutsIgnoreTheDecodingSettings(t *testing.T) {
 	untrained(t, func(r *Rewriter) error {
 		questions := followUps(6, 1)
 		stream := func(q schemas.Question) *rand.Rand { return seeded.Stream(1, q.ID) }
-		want, err := r.RollOut(t.Context(), questions, 1, stream)
+		want, err := r.RollOut(t.Context(), questions, Rollouts{Temperature: 1}, stream)
 		if err != nil {
 			return err
 		}
 		r.Settings.Decoding.MinTokens, r.Settings.Decoding.RepetitionPenalty = 9, 50
-		got, err := r.RollOut(t.Context(), questions, 1, stream)
+		got, err := r.RollOut(t.Context(), questions, Rollouts{Temperature: 1}, stream)
 		for i, e := range got {
 			if !slices.Equal(e.Prompt, r.Prompt(questions[i])) || !slices.Equal(e.Target, want[i].Target) {
 				t.Errorf("question %d: got %v, want %v", i, e, want[i])

@@ -1,0 +1,56 @@
+package ppo
+
+import (
+	"slices"
+
+	"reask/models/gpt2"
+	"reask/models/nn"
+	"reask/models/torch"
+	"reask/models/train"
+	"reask/schemas"
+)
+
+// MIXER, as the paper's authors used it. It is off by default, since its target
+// is the original question: it teaches copying whatever the reward says. With no
+// imitated tokens, everything here does nothing.
+
+// imitatedTokens is how many first tokens learn from the question at a step, which counts from 1.
+func imitatedTokens(mixer *schemas.Mixer, step int) int {
+	if mixer == nil {
+		return 0
+	}
+	return max(1, mixer.Tokens-(step-1)/mixer.Every)
+}
+
+// pastImitation moves the imitated tokens into the prompts, where they get no
+// policy, value or KL term, and drops the rollouts that have no others.
+func pastImitation(examples []gpt2.Example, rollouts []*rollout, imitated int) (rest []gpt2.Example, kept []*rollout) {
+	for i, e := range examples {
+		if len(e.Target) > imitated {
+			rest = append(rest, gpt2.Example{Prompt: slices.Concat(e.Prompt, e.Target[:imitated]), Target: e.Target[imitated:]})
+			kept = append(kept, rollouts[i])
+		}
+	}
+	return rest, kept
+}
+
+// lessons gives the questions' own first tokens as targets, and counts them.
+func (l *learner) lessons(batch []schemas.Question, imitated int) (examples []gpt2.Example, tokens float64) {
+	if imitated == 0 {
+		return nil, 0
+	}
+	for _, q := range batch {
+		e := l.Copying(q)
+		e.Target = e.Target[:min(imitated, len(e.Target))]
+		examples, tokens = append(examples, e), tokens+float64(len(e.Target))
+	}
+	return examples, tokens
+}
+
+// imitate gathers the gradient of the lessons' cross-entropy as their share of a
+// mean over this many tokens, and returns that share.
+func (l *learner) imitate(lessons []gpt2.Example, tokens float64) float64 {
+	return train.Accumulate(nn.Batches(lessons, gpt2.Example.Len, l.job.Settings.BatchTokens), func(part []gpt2.Example) *torch.Tensor {
+		return l.Loss(part, 0).Scale(1 / tokens)
+	})
+}

@@ -1,0 +1,77 @@
+package ppo
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"reask/models/gpt2"
+	"reask/models/tiny"
+	"reask/models/torch"
+	"reask/schemas"
+)
+
+// listen zeroes the reward, and collects the rewrites that it is asked about.
+func listen(l *learner) *[]string {
+	heard := new([]string)
+	l.settings.Miss = 0
+	l.judge = scoring(func(_ int, rewrite string) float64 {
+		*heard = append(*heard, rewrite)
+		return 0
+	})
+	return heard
+}
+
+// With no reward and no divergence yet, PPO's own terms are zero.
+func TestMixerForcesAndTeachesTheFirstTokensOfTheQuestion(t *testing.T) {
+	l := newLearner(t, torch.Float32)
+	l.settings.Mixer = &schemas.Mixer{Tokens: 3, Every: 10}
+	heard, batch := listen(l), questions(5)[2:] // "who left left" and longer
+
+	var surprise float64
+	tiny.Do(t, func() {
+		for _, q := range batch {
+			e := l.Copying(q)
+			_, _, logProbs := l.evaluate(l.Model, []gpt2.Example{e})
+			surprise -= logProbs.Narrow(0, 0, 3).Sum().Item()
+		}
+	})
+	var loss float64
+	step := learn(t, l, batch, func(sum float64, _ schemas.Step) { loss = sum })
+
+	// Every rollout has its two forced tokens and at least one more, so all tokens count once.
+	if want := surprise / (*step.Length * float64(len(batch))); math.Abs(loss-want) > 1e-4 || want == 0 {
+		t.Errorf("the loss is %v, want %v", loss, want)
+	}
+	for _, rewrite := range *heard {
+		if !strings.HasPrefix(rewrite, "who left") {
+			t.Errorf("%q does not start as its question does", rewrite)
+		}
+	}
+}
+
+func TestMixerImitatesOneTokenFewerEachTimeDownToOne(t *testing.T) {
+	var got []int
+	for step := 1; step <= 8; step++ {
+		got = append(got, imitatedTokens(&schemas.Mixer{Tokens: 3, Every: 2}, step))
+	}
+	if !slices.Equal(got, []int{3, 3, 2, 2, 1, 1, 1, 1}) {
+		t.Errorf("imitated tokens: %v", got)
+	}
+}
+
+func TestBeamRolloutsAreWhatATestWouldWrite(t *testing.T) {
+	l := newLearner(t, torch.Float32)
+	l.settings.BeamRollouts = true
+	heard, batch := listen(l), questions(5)
+	learn(t, l, batch, nil)
+	var want []string
+	must(t, torch.Do(func() (err error) {
+		want, err = l.Rewrite(t.Context(), batch)
+		return err
+	}))
+	if !slices.Equal(*heard, want) {
+		t.Errorf("rollouts %q, rewrites %q", *heard, want)
+	}
+}
