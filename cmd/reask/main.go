@@ -30,6 +30,7 @@ type commands struct {
 	Score   scoreCommand   `cmd:"" help:"Score predictions with the official CoQA or QuAC metrics."`
 	Answer  answerCommand  `cmd:"" help:"Answer the questions of a data file with a reader."`
 	Rewrite rewriteCommand `cmd:"" help:"Rewrite the questions of a data file with a rewriter."`
+	Compare compareCommand `cmd:"" help:"Say whether one file of predictions is better than another."`
 
 	JSON bool `help:"Print the result as JSON."`
 }

@@ -33,32 +33,47 @@ func (f dataFlag) readPassages(s session) ([]schemas.Dialogue, error) {
 	return dialogues, err
 }
 
+// readAnswered is readPassages, for a command that needs every turn's answers.
+func (f dataFlag) readAnswered(s session) ([]schemas.Dialogue, error) {
+	dialogues, err := f.readPassages(s)
+	for _, turn := range slices.Concat(dialogues...) {
+		if len(turn.References) == 0 {
+			return nil, badInput{fmt.Errorf("%s has no answers for turn %d of dialogue %q: add them, or [] if the passage has none",
+				f.Data, turn.Number, turn.DialogueID)}
+		}
+	}
+	return dialogues, err
+}
+
+// scoreFile reads and scores predictions, and counts aloud those that are missing or unknown.
+func scoreFile(s session, dialogues []schemas.Dialogue, path string) (map[string]string, metrics.Summary, error) {
+	predictions, err := datasets.ReadPredictions(path)
+	if err != nil {
+		return nil, metrics.Summary{}, badInput{err}
+	}
+	summary := metrics.Score(dialogues, predictions)
+	if summary.Missing > 0 {
+		s.progress.say(fmt.Sprintf("%s: %d of %d questions have no prediction, and score 0", path, summary.Missing, summary.Questions))
+	}
+	if summary.Unknown > 0 {
+		s.progress.say(fmt.Sprintf("%s: %d predictions are for ids that the data lacks, and are ignored", path, summary.Unknown))
+	}
+	return predictions, summary, nil
+}
+
 type scoreCommand struct {
 	dataFlag
 	Predictions string `required:"" placeholder:"FILE" help:"The answers, in CoQA's or QuAC's official format."`
 }
 
 func (c scoreCommand) Run(s session) error {
-	dialogues, err := c.readPassages(s)
+	dialogues, err := c.readAnswered(s)
 	if err != nil {
 		return err
 	}
-	turns := slices.Concat(dialogues...)
-	if i := slices.IndexFunc(turns, func(t schemas.Turn) bool { return len(t.References) == 0 }); i >= 0 {
-		return badInput{fmt.Errorf("%s has no answers for turn %d of dialogue %q: add them, or [] if the passage has none",
-			c.Data, turns[i].Number, turns[i].DialogueID)}
-	}
-	predictions, err := datasets.ReadPredictions(c.Predictions)
+	_, summary, err := scoreFile(s, dialogues, c.Predictions)
 	if err != nil {
-		return badInput{err}
-	}
-
-	summary := metrics.Score(dialogues, predictions)
-	if summary.Missing > 0 {
-		s.progress.say(fmt.Sprintf("%d of %d questions have no prediction, and score 0", summary.Missing, summary.Questions))
-	}
-	if summary.Unknown > 0 {
-		s.progress.say(fmt.Sprintf("%d predictions are for ids that the data lacks, and are ignored", summary.Unknown))
+		return err
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "questions  %d\nF1         %.1f\nEM         %.1f\n", summary.Questions, summary.F1, summary.EM)
