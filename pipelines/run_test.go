@@ -16,6 +16,7 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/report"
+	"reask/models/tiny"
 	"reask/models/torch"
 	"reask/pipelines"
 	"reask/pipelines/pipelinetest"
@@ -298,9 +299,10 @@ func TestAReaderThatNamesARewriterIsTrainedOnItsOutput(t *testing.T) {
 		}
 		return results, losses
 	}
+	babbler := tiny.Folder(t, tiny.Spec{Type: "gpt2", Seed: 1, Gain: 10, Noise: 0.3, Stop: 1.2})
 	const second = "readers.second={from: base, data: vague, train: {epochs: 1}"
 	_, onOriginals := losses(second + "}")
-	results, onRewrites := losses(second+", rewriter: raw}", "rewriters.raw={from: "+p.path("rewriter")+", decoding: {max_tokens: 8}}")
+	results, onRewrites := losses(second+", rewriter: raw}", "rewriters.raw={from: "+babbler+"}")
 
 	// Its dialogues have one turn, so a file with the rewrites as questions teaches the same.
 	rewrites := map[string]string{}

@@ -44,14 +44,16 @@ type Decoding struct {
 	MinTokens         int     `yaml:"min_tokens" json:"min_tokens" min:"1"`
 	MaxTokens         int     `yaml:"max_tokens" json:"max_tokens" min:"2"`
 	RepetitionPenalty float64 `yaml:"repetition_penalty" json:"repetition_penalty" above:"0"`
+	LengthPenalty     float64 `yaml:"length_penalty" json:"length_penalty" min:"0" max:"2"` // beams rank by log-probability over length to this power
 }
 
-// DefaultRewriting is the paper's, but for a longer history and no repetition
-// penalty: a good rewrite consists almost wholly of words from its prompt.
+// DefaultRewriting is the paper's, but for a longer history and its penalties. A
+// good rewrite consists almost wholly of words from its prompt, so repeating them
+// is free. Ranked by their mean log-probability, beams that loop beat those that end.
 func DefaultRewriting() Rewriting {
 	return Rewriting{
 		Prompt{Titles: true, History: -1, MaxTokens: 150},
-		Decoding{Beams: 5, MinTokens: 3, MaxTokens: 50, RepetitionPenalty: 1},
+		Decoding{Beams: 5, MinTokens: 3, MaxTokens: 50, RepetitionPenalty: 1, LengthPenalty: 0.5},
 	}
 }
 

@@ -58,7 +58,7 @@ func (e Evaluate) run(_ context.Context, w *work) error {
 			summary.CopyRate++
 		}
 	}
-	summary.CopyRate *= 100 / float64(len(predictions))
+	summary.CopyRate = 100 * summary.CopyRate / float64(len(predictions))
 	if e.Rewrites {
 		summary.scoreRewrites(turns, predictions)
 		return store.WriteJSON(w.out(SummaryFile), summary)

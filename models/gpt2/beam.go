@@ -2,13 +2,14 @@ package gpt2
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"reask/models/torch"
 )
 
 // hypothesis is a branch with its score: the sum of its log-probabilities while
-// it grows, and their mean once it is finished.
+// it grows, and its merit once it is finished.
 type hypothesis struct {
 	branch
 	score float32
@@ -19,9 +20,13 @@ func bestFirst(a, b hypothesis) int { return cmp.Compare(b.score, a.score) }
 // search is the state of one prompt's beam search.
 type search struct{ growing, finished []hypothesis }
 
-// Beam continues each prompt with the text of the highest mean log-probability
-// that a search of this breadth finds. It chooses as transformers does with a
-// length penalty of 1 and without early stopping.
+// merit is what finished texts of different lengths are ranked by.
+func (l Limits) merit(h hypothesis) float32 {
+	return h.score / float32(math.Pow(float64(len(h.tokens)), l.LengthPenalty))
+}
+
+// Beam continues each prompt with the best text that a search of this breadth
+// finds. It chooses as transformers does without early stopping.
 func (m *Model) Beam(prompts [][]int, breadth int, limits Limits) [][]int {
 	searches := make([]search, len(prompts))
 	branches := make([]branch, len(prompts))
@@ -81,17 +86,14 @@ func (s *search) advance(options []hypothesis, breadth int, limits Limits) {
 	for rank, h := range options {
 		switch done := limits.finished(h.branch); {
 		case done && rank < breadth:
-			h.score /= float32(len(h.tokens))
+			h.score = limits.merit(h)
 			s.finished = append(s.finished, h)
 		case !done && len(s.growing) < breadth:
 			s.growing = append(s.growing, h)
 		}
 	}
 	slices.SortStableFunc(s.finished, bestFirst)
-	if len(s.finished) >= breadth && len(s.growing) > 0 {
-		best := s.growing[0]
-		if best.score/float32(len(best.tokens)) <= s.finished[breadth-1].score {
-			s.growing = nil
-		}
+	if len(s.finished) >= breadth && len(s.growing) > 0 && limits.merit(s.growing[0]) <= s.finished[breadth-1].score {
+		s.growing = nil
 	}
 }

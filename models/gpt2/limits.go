@@ -15,6 +15,9 @@ type Limits struct {
 	// RepetitionPenalty lowers the scores of tokens that are in the prompt or
 	// already written. 0 and 1 leave them alone.
 	RepetitionPenalty float64
+	// LengthPenalty is the power of its length by which beam search divides a
+	// text's log-probability: 0 ranks by the sum, and 1 by the mean.
+	LengthPenalty float64
 }
 
 // constrain applies the limits to scores [branches, vocabulary], which it may overwrite.

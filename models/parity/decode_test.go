@@ -18,13 +18,14 @@ type way struct {
 	MinTokens int     `json:"min_new_tokens"`
 	MaxTokens int     `json:"max_new_tokens"`
 	Penalty   float64 `json:"repetition_penalty"`
+	Length    float64 `json:"length_penalty"`
 }
 
 // matchTexts decodes all prompts in one batch, and compares with transformers' texts.
 func matchTexts(t *testing.T, model *gpt2.Model, prompts [][]int, ways []way, want [][][]int) {
 	t.Helper()
 	for i, w := range ways {
-		limits := gpt2.Limits{End: model.Vocabulary - 1, MinTokens: w.MinTokens, MaxTokens: w.MaxTokens, RepetitionPenalty: w.Penalty}
+		limits := gpt2.Limits{End: model.Vocabulary - 1, MinTokens: w.MinTokens, MaxTokens: w.MaxTokens, RepetitionPenalty: w.Penalty, LengthPenalty: w.Length}
 		var got [][]int
 		tiny.Do(t, func() {
 			if w.Beams == 1 {
@@ -47,8 +48,9 @@ func TestParityOfTinyDecoding(t *testing.T) {
 	prompts, end := randomBatch(9, 30, 1, 17, 5, 12, 3, 22, 7, 14, 2, 11).sequences, model.Vocabulary-1
 	var ways []way
 	for _, beams := range []int{1, 2, 5} {
-		ways = append(ways, way{beams, 0, 10, 1}, way{beams, 4, 10, 1}, way{beams, 0, 10, 1.5}, way{beams, 4, 10, 1.5})
+		ways = append(ways, way{beams, 0, 10, 1, 1}, way{beams, 4, 10, 1, 1}, way{beams, 0, 10, 1.5, 1}, way{beams, 4, 10, 1.5, 1})
 	}
+	ways = append(ways, way{5, 0, 10, 1, 1}, way{5, 0, 10, 1, 0.5}, way{5, 4, 10, 1, 0.5}, way{5, 4, 10, 1, 0})
 	var want [][][]int
 	parity.Expect(t, "generate", parity.Arguments{"folder": dir, "prompts": prompts, "end": end, "ways": ways}, &want)
 	matchTexts(t, model, prompts, ways, want)

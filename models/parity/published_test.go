@@ -81,7 +81,7 @@ func TestParityOfPublishedGPT2(t *testing.T) {
 	})
 	t.Run("text", func(t *testing.T) {
 		model, _ := tiny.GPT2(t, dir, torch.Reference)
-		ways := []way{{1, 0, 16, 1}, {5, 3, 16, 1.1}}
+		ways := []way{{1, 0, 16, 1, 1}, {5, 3, 16, 1.1, 1}, {5, 3, 16, 1, 0.5}}
 		var want [][][]int
 		parity.Ask(t, "generate", parity.Arguments{"folder": dir, "prompts": prompts, "end": model.Vocabulary - 1, "ways": ways}, &want)
 		matchTexts(t, model, prompts, ways, want)

@@ -52,10 +52,10 @@ func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *sch
 		return err
 	}
 
-	// 2. Score them.
+	// 2. Score them, as a test would put them to the reader.
 	attempts := make([]reward.Attempt, len(batch))
 	for i, q := range batch {
-		attempts[i] = reward.Attempt{Of: q, Rewrite: l.Text(examples[i].Target)}
+		attempts[i] = reward.Attempt{Of: q, Rewrite: l.Usable(examples[i].Target, q)}
 	}
 	outcomes, err := l.judge(ctx, attempts)
 	if err != nil {

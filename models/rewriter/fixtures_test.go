@@ -50,10 +50,10 @@ func open(t *testing.T, dir string, settings schemas.Rewriting, use func(*Rewrit
 	})
 }
 
-// untrained lends use a rewriter with random weights.
+// untrained lends use a rewriter with random weights, which mostly ends its texts in time.
 func untrained(t *testing.T, use func(*Rewriter) error) {
 	t.Helper()
-	open(t, tiny.Folder(t, tiny.Spec{Type: "gpt2", Words: words, Gain: 5}), brief(), use)
+	open(t, tiny.Folder(t, tiny.Spec{Type: "gpt2", Words: words, Seed: 1, Gain: 10, Noise: 0.3, Stop: 1.6}), brief(), use)
 }
 
 // prompting is a rewriter whose weights are gone, which can still lay out prompts.

@@ -88,9 +88,6 @@ func (r *Rewriter) target(rewrite string) []int {
 	return append(r.tokenizer.IDs(" "+oneLine(rewrite)), r.tokenizer.EOS)
 }
 
-// Text is the rewrite that the model's tokens spell.
-func (r *Rewriter) Text(tokens []int) string { return oneLine(r.tokenizer.Decode(tokens)) }
-
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

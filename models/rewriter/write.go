@@ -21,7 +21,7 @@ func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Question) ([
 	err := r.inBatches(ctx, questions, r.Settings.Decoding.Beams, func(indices []int, prompts [][]int) {
 		texts := r.decode(prompts, 0)
 		for i, index := range indices {
-			rewrites[index] = r.usable(texts[i], questions[index])
+			rewrites[index] = r.Usable(texts[i], questions[index])
 		}
 	})
 	return rewrites, err
@@ -42,7 +42,7 @@ func (r *Rewriter) Sample(ctx context.Context, questions []schemas.Question, s s
 		}
 		for i, samples := range r.Model.Sample(prompts, streams, gpt2.Sampling{Temperature: s.Temperature, TopK: s.TopK, TopP: s.TopP}, limits) {
 			for _, tokens := range samples {
-				candidates[indices[i]] = append(candidates[indices[i]], r.usable(tokens, questions[indices[i]]))
+				candidates[indices[i]] = append(candidates[indices[i]], r.Usable(tokens, questions[indices[i]]))
 			}
 		}
 	})
@@ -95,6 +95,7 @@ func (r *Rewriter) Copying(q schemas.Question) gpt2.Example {
 func (r *Rewriter) decode(prompts [][]int, written int) [][]int {
 	decoding, limits := r.Settings.Decoding, r.limits(written)
 	limits.MinTokens, limits.RepetitionPenalty = decoding.MinTokens-written, decoding.RepetitionPenalty
+	limits.LengthPenalty = decoding.LengthPenalty
 	if decoding.Beams == 1 {
 		return r.Model.Greedy(prompts, limits)
 	}
@@ -105,10 +106,12 @@ func (r *Rewriter) limits(written int) gpt2.Limits {
 	return gpt2.Limits{End: r.tokenizer.EOS, MaxTokens: r.Settings.Decoding.MaxTokens - written}
 }
 
-// usable is the text of the tokens, or the question itself if they spell nothing
-// or the question is too long to be written out again without losing its end.
-func (r *Rewriter) usable(tokens []int, q schemas.Question) string {
-	if text := r.Text(tokens); text != "" && len(r.target(q.Question)) <= r.Settings.Decoding.MaxTokens {
+// Usable is the text of the tokens, or else the question itself: if they spell
+// nothing, if they were cut off, mostly in a loop, or if the question is too long
+// to be written out again without losing its end.
+func (r *Rewriter) Usable(tokens []int, q schemas.Question) string {
+	ended := tokens[len(tokens)-1] == r.tokenizer.EOS
+	if text := oneLine(r.tokenizer.Decode(tokens)); text != "" && ended && len(r.target(q.Question)) <= r.Settings.Decoding.MaxTokens {
 		return text
 	}
 	return q.Question

@@ -54,6 +54,9 @@ func TestARewriteIsTheSameInABatchAsAlone(t *testing.T) {
 			if err != nil {
 				return err
 			}
+			if !slices.ContainsFunc(together, func(rewrite string) bool { return !strings.HasPrefix(rewrite, "did they") }) {
+				t.Errorf("%d beams rewrite nothing: %q", r.Settings.Decoding.Beams, together)
+			}
 			for i := range questions {
 				if alone, err := r.Rewrite(t.Context(), questions[i:i+1]); err != nil || alone[0] != together[i] {
 					t.Errorf("%d beams: %q alone (%v), and %q among others", r.Settings.Decoding.Beams, alone, err, together[i])
@@ -92,9 +95,12 @@ func TestTheQuestionStandsInForAnUnusableRewrite(t *testing.T) {
 		{long, "sing", long},
 	} {
 		tokens := append(r.tokenizer.IDs(c.written), r.tokenizer.EOS)
-		if got := r.usable(tokens, schemas.Question{Turn: schemas.Turn{Question: c.question}}); got != c.want {
+		if got := r.Usable(tokens, schemas.Question{Turn: schemas.Turn{Question: c.question}}); got != c.want {
 			t.Errorf("%q for %q: got %q, want %q", c.written, c.question, got, c.want)
 		}
+	}
+	if got := r.Usable(r.tokenizer.IDs(" did Ann did Ann"), schemas.Question{Turn: schemas.Turn{Question: "who"}}); got != "who" {
+		t.Errorf("a text without its end gives %q", got)
 	}
 }
 
