@@ -85,6 +85,9 @@ func Run(ctx context.Context, job Job, parameters []*nn.Parameter, learner Learn
 		if err != nil {
 			return nil, err
 		}
+		// Every batch has other shapes, so the heap's holes seldom fit the next
+		// one, and the process would creep up by a few percent every ten steps.
+		torch.Trim()
 
 		if step.Step%every == 0 || step.Step == total {
 			if err := learner.Validate(ctx, job.Validation, &step); err != nil {
