@@ -1,4 +1,4 @@
-# Every stage on samples of CoQA and QReCC: about ten minutes on two cores.
+# Every stage on samples of CoQA and QReCC: about ten minutes on one core.
 name: coqa-small
 seed: 1
 
