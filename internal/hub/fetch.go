@@ -2,17 +2,16 @@ package hub
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"syscall"
+
+	"reask/internal/store"
 )
 
 const (
@@ -157,21 +156,19 @@ func (f fetcher) download(ctx context.Context, file string, claimed description)
 }
 
 func verify(path string, claimed description) error {
-	file, err := os.Open(path)
+	info, err := os.Stat(path)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = file.Close() }()
-	hash := sha256.New()
-	size, err := io.Copy(hash, file)
-	if err != nil {
-		return err
-	}
-	if claimed.size >= 0 && size != claimed.size {
+	if claimed.size >= 0 && info.Size() != claimed.size {
 		return errCorrupt
 	}
-	if sha256Pattern.MatchString(claimed.etag) && hex.EncodeToString(hash.Sum(nil)) != claimed.etag {
+	if !sha256Pattern.MatchString(claimed.etag) {
+		return nil
+	}
+	digest, err := store.Digest(path)
+	if err == nil && digest != claimed.etag {
 		return errCorrupt
 	}
-	return nil
+	return err
 }

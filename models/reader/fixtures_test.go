@@ -20,19 +20,6 @@ var (
 	words   = slices.Concat(colours, animals, fillers, []string{"colour", "animal", "door", "open", "shut", "big"})
 )
 
-// do runs work on the tensor thread, where t.Fatal must not be called, and checks
-// that it leaves no tensor behind.
-func do(t *testing.T, work func() error) {
-	t.Helper()
-	before := torch.Live()
-	if err := torch.Do(work); err != nil {
-		t.Fatal(err)
-	}
-	if leaked := torch.Live() - before; leaked != 0 {
-		t.Errorf("%d tensors were not freed", leaked)
-	}
-}
-
 // narrow has windows so small that a few sentences need several.
 func narrow(heads string) schemas.Reading {
 	return schemas.Reading{Heads: heads, WindowTokens: 20, QueryTokens: 8, Overlap: 6, AnswerTokens: 3}
@@ -46,7 +33,7 @@ const gain = 5
 func untrained(t *testing.T, family string, settings schemas.Reading, use func(*Reader) error) {
 	t.Helper()
 	dir := tiny.Folder(t, tiny.Spec{Type: family, Words: words, Gain: gain})
-	do(t, func() error {
+	tiny.DoClean(t, func() error {
 		r, err := LoadForTraining(dir, settings, torch.Reference, 1)
 		if err != nil {
 			return err

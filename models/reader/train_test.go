@@ -23,7 +23,7 @@ func jobOf(t *testing.T, steps int, questions, validation []schemas.Question) tr
 
 func trainFrom(t *testing.T, dir string, settings schemas.Reading, job train.Job) (steps []schemas.Step) {
 	t.Helper()
-	do(t, func() error {
+	tiny.DoClean(t, func() error {
 		r, err := LoadForTraining(dir, settings, torch.Reference, job.Seed)
 		if err != nil {
 			return err
@@ -42,7 +42,7 @@ func reopen(t *testing.T, dir string, questions []schemas.Question) (settings sc
 	if err != nil || !ready {
 		t.Fatalf("ready: %v, error: %v", ready, err)
 	}
-	do(t, func() error {
+	tiny.DoClean(t, func() error {
 		r, err := Load(dir, settings, torch.Reference)
 		if err != nil {
 			return err

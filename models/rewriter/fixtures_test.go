@@ -17,19 +17,6 @@ var (
 	words = slices.Concat(names, verbs, []string{"Title", "Question", "Rewrite", "Q", "A", "who", "did", "they", "today"})
 )
 
-// do runs work on the tensor thread, where t.Fatal must not be called, and checks
-// that it leaves no tensor behind.
-func do(t *testing.T, work func() error) {
-	t.Helper()
-	before := torch.Live()
-	if err := torch.Do(work); err != nil {
-		t.Fatal(err)
-	}
-	if leaked := torch.Live() - before; leaked != 0 {
-		t.Errorf("%d tensors were not freed", leaked)
-	}
-}
-
 // brief is the default, with rewrites short enough to be quick.
 func brief() schemas.Rewriting {
 	settings := schemas.DefaultRewriting()
@@ -40,7 +27,7 @@ func brief() schemas.Rewriting {
 // open lends use the folder's rewriter.
 func open(t *testing.T, dir string, settings schemas.Rewriting, use func(*Rewriter) error) {
 	t.Helper()
-	do(t, func() error {
+	tiny.DoClean(t, func() error {
 		r, err := Load(dir, settings, torch.Reference)
 		if err != nil {
 			return err

@@ -119,7 +119,7 @@ func TestLoadRefusesSettingsThatDoNotFit(t *testing.T) {
 func TestTheValueHeadStartsAtZeroAndIsSaved(t *testing.T) {
 	dir, out := tiny.Folder(t, tiny.Spec{Type: "gpt2"}), t.TempDir()
 	for want, from := range []string{dir, out} {
-		do(t, func() error {
+		tiny.DoClean(t, func() error {
 			r, err := LoadWithValue(from, brief(), torch.Reference)
 			if err != nil {
 				return err

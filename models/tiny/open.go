@@ -18,6 +18,18 @@ func Do(t testing.TB, work func()) {
 	}
 }
 
+// DoClean is Do for work that returns an error, and must leave no tensor behind.
+func DoClean(t testing.TB, work func() error) {
+	t.Helper()
+	before := torch.Live()
+	if err := torch.Do(work); err != nil {
+		t.Fatal(err)
+	}
+	if leaked := torch.Live() - before; leaked != 0 {
+		t.Errorf("%d tensors were not freed", leaked)
+	}
+}
+
 // GPT2 opens the model in a folder until the test ends. Call it outside torch.Do.
 func GPT2(t testing.TB, dir string, backend torch.Backend) (model *gpt2.Model, weights *nn.Weights) {
 	t.Helper()
