@@ -26,6 +26,17 @@ func (f *file) check(node *yaml.Node, t reflect.Type, rules reflect.StructTag, p
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
+	if t.Kind() == reflect.Slice {
+		if node.Kind != yaml.SequenceNode || len(node.Content) == 0 {
+			return f.errorf(path, "it needs a list, as in [1, 2, 3]")
+		}
+		for _, item := range node.Content {
+			if err := f.check(item, t.Elem(), rules, path, method); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	if t.Kind() != reflect.Struct && t.Kind() != reflect.Map {
 		if problem := checkValue(node, t, rules); problem != "" {
 			return f.errorf(path, "%s", problem)
@@ -39,8 +50,13 @@ func (f *file) check(node *yaml.Node, t reflect.Type, rules reflect.StructTag, p
 	if node.Kind != yaml.MappingNode {
 		return f.errorf(path, "it needs keys with values, as in {key: value}")
 	}
+	if t == reflect.TypeFor[schemas.Sweep]() {
+		return nil // each combination is checked as an entry
+	}
 	if t == reflect.TypeFor[schemas.Rewriter]() {
-		method = "none"
+		if method = "none"; find(node, "sweep") >= 0 {
+			method = "sweep"
+		}
 		if i := find(node, "method"); i >= 0 {
 			field := fieldsOf(t)["method"]
 			if err := f.check(node.Content[i+1], field.Type, field.Tag, path+".method", ""); err != nil {
@@ -71,6 +87,7 @@ func (f *file) check(node *yaml.Node, t reflect.Type, rules reflect.StructTag, p
 			key.Value = lower
 		}
 		if methods := strings.Fields(field.Tag.Get("for")); method != "" && len(methods) > 0 && !slices.Contains(methods, method) {
+			methods = slices.DeleteFunc(methods, func(m string) bool { return m == "sweep" })
 			return f.errorAt(key.Line, path, "%s is only for the method %s: set that, or remove it", key.Value, strings.Join(methods, " or "))
 		}
 		if err := f.check(pair[1], field.Type, field.Tag, strings.TrimPrefix(path+"."+key.Value, "."), method); err != nil {

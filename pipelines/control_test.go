@@ -2,6 +2,7 @@ package pipelines_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"reask/internal/metrics"
@@ -34,24 +35,47 @@ rewriters:
   placebo:
     <<: *ppo
     ppo: {beta: 0.05, shuffle_rewards: true}
+  ppo-dense: {<<: *ppo, signal: probability}
+  rloo: &rloo
+    from: supervised
+    method: rloo
+    data: vague
+    train: {epochs: 100, steps: 60, batch: 16, learning_rate: 0.001, validate_every: 60}
+  rloo-dense: {<<: *rloo, signal: probability}
+  rloo-placebo: {<<: *rloo, rloo: {shuffle_rewards: true}}
+  best-of: &best
+    from: supervised
+    method: best-of
+    data: vague
+    candidates: 32
+    top_p: 1
+    train: {epochs: 10, patience: 10, learning_rate: 0.003, dropout: 0}
+  best-of-dense: {<<: *best, signal: probability}
 systems:
   before: {reader: base, rewriter: supervised}
-  after: {reader: base, rewriter: ppo}
-  placebo: {reader: base, rewriter: placebo}
+  ppo: {reader: base, rewriter: ppo}
+  ppo-dense: {reader: base, rewriter: ppo-dense}
+  ppo-placebo: {reader: base, rewriter: placebo}
+  rloo: {reader: base, rewriter: rloo}
+  rloo-dense: {reader: base, rewriter: rloo-dense}
+  rloo-placebo: {reader: base, rewriter: rloo-placebo}
+  best-of: {reader: base, rewriter: best-of}
+  best-of-dense: {reader: base, rewriter: best-of-dense}
 baseline: before
 `
 
-func TestPPOLearnsFromTheRewardAndNotFromAShuffledOne(t *testing.T) {
+func TestEveryMethodLearnsFromTheRewardAndNotFromAShuffledOne(t *testing.T) {
 	p := newProject(t, 160, control)
 	for seed := 1; seed <= 3; seed++ {
-		results := p.run(fmt.Sprint("seed=", seed))
-		before, after, placebo := system(results, "before"), system(results, "after"), system(results, "placebo")
-		t.Logf("seed %d: F1 %.1f before, %.1f after PPO, %.1f after shuffled rewards", seed, before.F1, after.F1, placebo.F1)
-		if gain := after.F1 - before.F1; gain < 30 || *after.Verdict != metrics.Helps {
-			t.Errorf("seed %d: PPO gains %.1f F1 and %s, want 30 or more", seed, gain, *after.Verdict)
-		}
-		if gain := placebo.F1 - before.F1; gain >= 5 {
-			t.Errorf("seed %d: shuffled rewards gain %.1f F1, want under 5", seed, gain)
+		for _, s := range p.run(fmt.Sprint("seed=", seed)).Systems {
+			t.Logf("seed %d: %s has %.1f F1", seed, s.Name, s.F1)
+			switch placebo := strings.HasSuffix(s.Name, "placebo"); {
+			case s.Name == "before":
+			case placebo && *s.Delta >= 5:
+				t.Errorf("seed %d: %s gains %.1f F1, want under 5", seed, s.Name, *s.Delta)
+			case !placebo && (*s.Delta < 30 || *s.Verdict != metrics.Helps):
+				t.Errorf("seed %d: %s gains %.1f F1 and %s, want 30 or more", seed, s.Name, *s.Delta, *s.Verdict)
+			}
 		}
 	}
 }

@@ -2,69 +2,18 @@ package pipelines
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
+	"math"
 	"slices"
 	"strconv"
-	"strings"
 
-	"reask/internal/artifact"
 	"reask/internal/datasets"
-	"reask/internal/hub"
 	"reask/schemas"
 	"reask/transforms"
 )
 
 const defaultValidation = 0.05
-
-// DataFile is a file of dialogues that has been read.
-type DataFile struct {
-	Dialogues []schemas.Dialogue
-	Member    string // of an archive, if the location named one
-	Input     schemas.Input
-}
-
-// ReadData reads the dialogues at a web address, or at a path from the folder.
-func ReadData(ctx context.Context, folder, location string, split datasets.Split, download hub.Progress) (d DataFile, err error) {
-	path, member := datasets.SplitMember(location)
-	switch scheme, _, remote := strings.Cut(path, "://"); {
-	case !remote:
-		path = within(folder, path)
-	case scheme == "https" || scheme == "http":
-		if path, err = hub.Download(ctx, path, download); err != nil {
-			return d, err
-		}
-	default:
-		return d, fmt.Errorf("cannot read %s:// addresses: copy the file here, and give its path", scheme)
-	}
-
-	if d.Input, err = artifact.Outside(path); errors.Is(err, fs.ErrNotExist) {
-		return d, fmt.Errorf("there is no file %s", path)
-	} else if err != nil {
-		return d, err
-	}
-	if d.Member = member; member != "" {
-		path += "#" + member
-	}
-	d.Dialogues, err = datasets.Read(path, split)
-	return d, err
-}
-
-func within(folder, path string) string {
-	if rest, found := strings.CutPrefix(path, "~/"); found {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(folder, path)
-}
 
 // dataSet is an entry of data, with its dialogues as the split stages will divide them.
 type dataSet struct {
@@ -87,67 +36,96 @@ func (b *builder) loadData(ctx context.Context) error {
 			return err
 		}
 		b.data[name] = d
-		tests = append(tests, d.test.files[transforms.DataInput].Dialogues...)
+		tests = append(tests, d.test.source(transforms.DataInput)...)
 	}
-
 	for _, name := range b.names("data") {
 		d := b.data[name]
-		for _, role := range slices.Sorted(maps.Keys(d.training.files)) {
-			dialogues := d.training.files[role].Dialogues
-			leaked := datasets.Overlap(dialogues, tests)
-			if len(leaked) == 0 || b.Experiment.Data[name].Overlap == schemas.KeepOverlap {
-				continue
-			}
-			path := "data." + name + "." + map[string]string{transforms.DataInput: "train", transforms.ValidationInput: "validation"}[role]
-			if len(leaked) == len(dialogues) {
-				return b.errorf(path, "all its dialogues share their passages with test data, which must not train or select a model: "+
-					"give other dialogues, or set overlap: keep if only the passages are the same")
-			}
-			d.training.task.Drop[role] = leaked
-			b.Notes = append(b.Notes, fmt.Sprintf("%s: %d of %d dialogues overlap with test data, and are left out", path, len(leaked), len(dialogues)))
+		if err := firstError(b.dropOverlaps(d, tests), b.keepRewritten(d)); err != nil {
+			return err
 		}
-		d.parts = d.training.parts()
-		maps.Copy(d.parts, d.test.parts())
+		d.parts = d.training.scaled(b.Experiment.Scale, b.Experiment.Seed)
+		maps.Copy(d.parts, d.test.scaled(b.Experiment.Scale, b.Experiment.Seed))
 	}
 	return nil
 }
 
+// dataSettings lays an entry over the one that it comes from, which has been read.
+func (b *builder) dataSettings(name string) (settings schemas.Data, err error) {
+	path := "data." + name
+	if from := b.Experiment.Data[name].From; from != "" {
+		if from, err = b.defined(path+".from", "data", from); err != nil {
+			return settings, err
+		}
+		if b.data[from] == nil {
+			return settings, b.errorf(path+".from", "%s must come before %s in the file", from, name)
+		}
+		settings = b.Experiment.Data[from]
+	}
+	err = b.decode(path, &settings)
+	settings.From = "" // the resolved file spells everything out
+	return settings, err
+}
+
+// share reads a setting that is either a file or a share of the training file. It is 0 for a file.
+func (b *builder) share(path, value, train string) (float64, error) {
+	share, err := strconv.ParseFloat(value, 64)
+	switch {
+	case err != nil:
+		return 0, nil //nolint:nilerr // a file
+	case !(0 < share && share < 1):
+		return 0, b.errorf(path, "it is %s, and must be a file or a share between 0 and 1", value)
+	case train == "":
+		return 0, b.errorf(path, "it is a share of the train file, and there is none: add one")
+	}
+	return share, nil
+}
+
 func (b *builder) readDataSet(ctx context.Context, name string) (*dataSet, error) {
-	path, settings, seed := "data."+name, b.Experiment.Data[name], b.Experiment.Seed
+	path, seed := "data."+name, b.Experiment.Seed
+	settings, err := b.dataSettings(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case settings.Train == "" && settings.Test == "":
+		return nil, b.errorf(path, "it needs a train file, a test file, or both")
+	case settings.Sample.Reward > 0 && settings.Reward == 0:
+		return nil, b.errorf(path+".sample.reward", "no dialogues are set aside for rewards: give their share as %s.reward", path)
+	}
 	if settings.Train != "" && settings.Validation == "" {
 		settings.Validation = fmt.Sprint(defaultValidation)
 	}
-	share, err := strconv.ParseFloat(settings.Validation, 64)
-	held := err == nil
-	switch {
-	case settings.Train == "" && settings.Test == "":
-		return nil, b.errorf(path, "it needs a train file, a test file, or both")
-	case held && !(0 < share && share < 1):
-		return nil, b.errorf(path+".validation", "it is %s, and must be a file or a share between 0 and 1", settings.Validation)
-	case settings.Sample.Reward > 0 && settings.Reward == 0:
-		return nil, b.errorf(path+".sample.reward", "no dialogues are set aside for rewards: give their share as %s.reward", path)
+	validation, err := b.share(path+".validation", settings.Validation, "any") // a set that is only tested may keep the key
+	if err != nil {
+		return nil, err
+	}
+	held, err := b.share(path+".test", settings.Test, settings.Train)
+	if err != nil {
+		return nil, err
 	}
 
 	d := &dataSet{name: name}
 	sample := settings.Sample
-	d.test.task = transforms.Split{Test: true, Sample: schemas.Sample{Test: sample.Test}}
-	if sample.Test > 0 { // otherwise every seed shares the split, and what ready models make of it
+	d.test.task = transforms.Split{Test: true, Held: held, Sample: schemas.Sample{Test: sample.Test}}
+	if sample.Test > 0 || held > 0 { // otherwise every seed shares the split, and what ready models make of it
 		d.test.task.Seed = seed
 	}
 	sample.Test = 0
-	d.training.task = transforms.Split{Drop: map[string][]string{}, Validation: share, Reward: settings.Reward, Sample: sample, Seed: seed}
+	d.training.task = transforms.Split{
+		Drop: map[string][]string{}, Held: held, Validation: validation, Reward: settings.Reward, Sample: sample, Seed: seed,
+	}
 
 	for _, source := range []struct {
 		split    datasets.Split
 		location *string
+		share    float64
 		plan     *splitPlan
 		role     string
 	}{
-		{datasets.Train, &settings.Train, &d.training, transforms.DataInput},
-		{datasets.Validation, &settings.Validation, &d.training, transforms.ValidationInput},
-		{datasets.Test, &settings.Test, &d.test, transforms.DataInput},
+		{datasets.Train, &settings.Train, 0, &d.training, transforms.DataInput},
+		{datasets.Validation, &settings.Validation, validation, &d.training, transforms.ValidationInput},
+		{datasets.Test, &settings.Test, held, &d.test, transforms.DataInput},
 	} {
-		if *source.location == "" || source.split == datasets.Validation && held {
+		if *source.location == "" || source.share > 0 {
 			continue
 		}
 		key := path + "." + string(source.split)
@@ -156,12 +134,101 @@ func (b *builder) readDataSet(ctx context.Context, name string) (*dataSet, error
 			return nil, b.errorf(key, "%w", err)
 		}
 		source.plan.use(source.role, file)
-		if !strings.Contains(*source.location, "://") { // the resolved file is kept in another folder
-			*source.location = strings.TrimSuffix(file.Input.Path+"#"+file.Member, "#")
-		}
+		*source.location = file.pinned(*source.location)
+	}
+	if held > 0 {
+		d.test.use(transforms.DataInput, d.training.files[transforms.DataInput])
 	}
 	b.Experiment.Data[name] = settings
 	return d, nil
+}
+
+// dropOverlaps leaves out the training and validation dialogues that come from test data.
+func (b *builder) dropOverlaps(d *dataSet, tests []schemas.Dialogue) error {
+	for _, role := range slices.Sorted(maps.Keys(d.training.files)) {
+		dialogues := d.training.source(role)
+		leaked := datasets.Overlap(dialogues, tests)
+		if len(leaked) == 0 || b.Experiment.Data[d.name].Overlap == schemas.KeepOverlap {
+			continue
+		}
+		path := "data." + d.name + "." + map[string]string{transforms.DataInput: "train", transforms.ValidationInput: "validation"}[role]
+		if len(leaked) == len(dialogues) {
+			return b.errorf(path, "all its dialogues share their passages with test data, which must not train or select a model: "+
+				"give other dialogues, or set overlap: keep if only the passages are the same")
+		}
+		d.training.task.Drop[role] = leaked
+		b.note("%s: %d of %d dialogues overlap with test data, and are left out", path, len(leaked), len(dialogues))
+	}
+	return nil
+}
+
+// keepRewritten applies the setting "within".
+func (b *builder) keepRewritten(d *dataSet) error {
+	path, other := "data."+d.name+".within", b.Experiment.Data[d.name].Within
+	if other == "" {
+		return nil
+	}
+	other, err := b.defined(path, "data", other)
+	if err != nil {
+		return err
+	}
+	rewrites := b.data[other].rewrites()
+	for _, plan := range []*splitPlan{&d.training, &d.test} {
+		whole := *plan
+		whole.task.Sample = schemas.Sample{}
+		parts, only := whole.parts(), map[string][]string{}
+		for _, part := range slices.Sorted(maps.Keys(parts)) {
+			for _, dialogue := range parts[part] {
+				if slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool { _, found := rewrites.Of(turn); return found }) {
+					only[part] = append(only[part], dialogue[0].DialogueID)
+				}
+			}
+			if slices.Sort(only[part]); len(parts[part]) > 0 && len(only[part]) == 0 {
+				return b.errorf(path, "%s has no rewrites for any %s dialogue of %s: add the file that has them, or hold out a share of train for it",
+					other, part, d.name)
+			}
+		}
+		plan.task.Only = only
+	}
+	return nil
+}
+
+// files lists the data set's files: train, validation and test, as far as it has them.
+func (d *dataSet) files() []DataFile {
+	files := []DataFile{d.training.files[transforms.DataInput], d.training.files[transforms.ValidationInput]}
+	if d.test.task.Held == 0 {
+		files = append(files, d.test.files[transforms.DataInput])
+	}
+	return slices.DeleteFunc(files, func(file DataFile) bool { return file.Dialogues == nil })
+}
+
+// rewrites gathers those of all its files, whatever the splits leave out.
+func (d *dataSet) rewrites() datasets.Rewrites {
+	rewrites := datasets.Rewrites{}
+	for _, file := range d.files() {
+		rewrites.Add(file.Dialogues)
+	}
+	return rewrites
+}
+
+func (p *splitPlan) source(role string) []schemas.Dialogue {
+	return p.task.Source(role, p.files[role].Dialogues)
+}
+
+// scaled is parts, after limiting each to this share of its dialogues.
+func (p *splitPlan) scaled(scale float64, seed uint64) map[string][]schemas.Dialogue {
+	if scale < 1 {
+		p.task.Seed = seed
+		for part, dialogues := range p.parts() {
+			*p.task.Size(part) = scaled(len(dialogues), scale)
+		}
+	}
+	return p.parts()
+}
+
+// scaled is a share of a count. Only zero becomes zero.
+func scaled(count int, scale float64) int {
+	return min(count, max(1, int(math.Round(scale*float64(count)))))
 }
 
 func (p *splitPlan) use(role string, file DataFile) {

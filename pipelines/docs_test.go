@@ -32,6 +32,8 @@ func TestTheManualHasEveryKeyAndItsExamplesAreValid(t *testing.T) {
 	documented(reflect.TypeFor[schemas.Experiment]())
 
 	paths, _ := filepath.Glob("../experiments/*.yaml")
+	nested, _ := filepath.Glob("../experiments/*/*.yaml")
+	paths = append(paths, nested...)
 	for _, example := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(manual, -1) {
 		paths = append(paths, filepath.Join(t.TempDir(), "example.yaml"))
 		if err := os.WriteFile(paths[len(paths)-1], example[1], 0o600); err != nil {

@@ -143,7 +143,12 @@ func (f *file) set(override string) error {
 	if err != nil {
 		return err
 	}
-	node, keys := f.root, strings.Split(path, ".")
+	return put(f.root, path, value, 0)
+}
+
+// put gives the key at a path this value, as if it stood on this line. nil removes the key.
+func put(node *yaml.Node, path string, value *yaml.Node, line int) error {
+	keys := strings.Split(path, ".")
 	for depth, key := range keys {
 		if isNull(node) {
 			*node = *emptyMapping(node.Line)
@@ -157,7 +162,7 @@ func (f *file) set(override string) error {
 		}
 		if i < 0 {
 			i = len(node.Content)
-			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}, emptyMapping(0))
+			node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key, Line: line}, emptyMapping(line))
 		}
 		switch {
 		case depth < len(keys)-1:
@@ -165,16 +170,16 @@ func (f *file) set(override string) error {
 		case value == nil:
 			node.Content = slices.Delete(node.Content, i, i+2)
 		default:
-			node.Content[i].Line, node.Content[i+1] = 0, withoutLines(value)
+			node.Content[i].Line, node.Content[i+1] = line, onLine(value, line)
 		}
 	}
 	return nil
 }
 
-func withoutLines(node *yaml.Node) *yaml.Node {
-	node.Line = 0
+func onLine(node *yaml.Node, line int) *yaml.Node {
+	node.Line = line
 	for _, child := range node.Content {
-		withoutLines(child)
+		onLine(child, line)
 	}
 	return node
 }

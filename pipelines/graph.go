@@ -27,6 +27,8 @@ type Graph struct {
 	systems   []systemPlan
 	rewriters []rewriterPlan
 	trained   []trainedModel
+	sweeps    []sweepPlan
+	headroom  []headroomPlan
 	outside   []outsideModel
 }
 
@@ -37,8 +39,11 @@ type builder struct {
 	download hub.Progress
 
 	data         map[string]*dataSet
-	readerOf     map[string]*readerNode   // nil while it is being built
-	rewriterOf   map[string]*rewriterNode // likewise
+	seed         uint64                    // of training, in this pass over the file
+	repeat       bool                      // this is a later pass, for another of the seeds
+	givenBy      map[string]*givenRewrites // by rewriter
+	readerOf     map[string]*readerNode    // nil while it is being built
+	rewriterOf   map[string]*rewriterNode  // likewise
 	outsideByRef map[string]outsideModel
 }
 
@@ -51,11 +56,10 @@ func Load(ctx context.Context, path string, overrides []string, download hub.Pro
 	}
 	b := &builder{
 		Graph: &Graph{Experiment: schemas.Experiment{
-			Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Seed: 1, Precision: "auto", Margin: 1,
+			Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Seed: 1, Scale: 1, Precision: "auto", Margin: 1,
 		}},
 		file: f, download: download,
-		data: map[string]*dataSet{}, readerOf: map[string]*readerNode{}, rewriterOf: map[string]*rewriterNode{},
-		outsideByRef: map[string]outsideModel{},
+		data: map[string]*dataSet{}, givenBy: map[string]*givenRewrites{}, outsideByRef: map[string]outsideModel{},
 	}
 	if err := f.root.Decode(&b.Experiment); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -64,18 +68,18 @@ func Load(ctx context.Context, path string, overrides []string, download hub.Pro
 	if err := b.loadData(ctx); err != nil {
 		return nil, err
 	}
-	for _, name := range f.names("readers") {
-		if _, err := b.reader(ctx, "readers", name); err != nil {
+	seeds := b.Experiment.Seeds
+	if len(seeds) == 0 {
+		seeds = []uint64{b.Experiment.Seed}
+	}
+	for i, seed := range seeds {
+		if slices.Contains(seeds[:i], seed) {
+			return nil, b.errorf("seeds", "%d is given twice: remove one", seed)
+		}
+		b.seed, b.repeat = seed, i > 0
+		if err := b.addModels(ctx); err != nil {
 			return nil, err
 		}
-	}
-	for _, name := range f.names("rewriters") {
-		if _, err := b.rewriter(ctx, "rewriters", name); err != nil {
-			return nil, err
-		}
-	}
-	if err := b.addSystems(ctx); err != nil {
-		return nil, err
 	}
 	if len(b.Stages) == 0 {
 		return nil, fmt.Errorf("%s: there is nothing to run: add a system, as in systems: {plain: {reader: NAME}}", path)
@@ -84,9 +88,34 @@ func Load(ctx context.Context, path string, overrides []string, download hub.Pro
 	return b.Graph, err
 }
 
+// addModels adds all that depends on the training seed.
+func (b *builder) addModels(ctx context.Context) error {
+	var given schemas.Experiment // an earlier pass has filled in the entries
+	if err := b.root.Decode(&given); err != nil {
+		return err
+	}
+	b.Experiment.Readers, b.Experiment.Rewriters, b.Experiment.Systems = given.Readers, given.Rewriters, given.Systems
+	b.readerOf, b.rewriterOf = map[string]*readerNode{}, map[string]*rewriterNode{}
+	for _, name := range b.names("readers") {
+		if _, err := b.reader(ctx, "readers", name); err != nil {
+			return err
+		}
+	}
+	for _, name := range b.names("rewriters") {
+		if _, err := b.rewriter(ctx, "rewriters", name); err != nil {
+			return err
+		}
+	}
+	if err := b.addSystems(ctx); err != nil || b.repeat {
+		return err
+	}
+	return b.addHeadroom(ctx)
+}
+
 type inputs = map[string]schemas.Input
 
-// add puts a stage into the graph, unless it is there under this name, and returns its output.
+// add puts a stage into the graph, unless it is there under this name, and returns
+// its output. Where a later seed makes a difference, the name gains that seed.
 func (b *builder) add(name string, task transforms.Task, in inputs) schemas.Input {
 	stage := schemas.Stage{Name: name, Inputs: in}
 	stage.Kind, stage.Version = task.Kind()
@@ -98,15 +127,43 @@ func (b *builder) add(name string, task transforms.Task, in inputs) schemas.Inpu
 		stage.Precision = b.Experiment.Precision
 	}
 	stage.Key = keyOf(stage)
-	if !slices.ContainsFunc(b.Stages, func(s schemas.Stage) bool { return s.Name == name }) {
-		b.Stages = append(b.Stages, stage)
+	for _, stage.Name = range []string{name, b.seeded(name)} {
+		if slices.ContainsFunc(b.Stages, func(s schemas.Stage) bool { return s.Name == stage.Name && s.Key == stage.Key }) {
+			return schemas.Input{Stage: stage.Key}
+		}
 	}
+	b.Stages = append(b.Stages, stage)
 	return schemas.Input{Stage: stage.Key}
+}
+
+// seeded is the name of something that this pass makes anew.
+func (b *builder) seeded(name string) string {
+	if b.repeat {
+		return fmt.Sprintf("%s/seed-%d", name, b.seed)
+	}
+	return name
+}
+
+// addCandidates is add for at least this many candidates. All that differ only in
+// their number are one stage, which draws the most.
+func (b *builder) addCandidates(name string, task transforms.Candidates, count int, in inputs) schemas.Input {
+	candidates := b.add(name, task, in)
+	for _, stage := range b.Stages {
+		if stage.Key == candidates.Stage {
+			count = max(count, stage.Extent)
+		}
+	}
+	for i, stage := range b.Stages {
+		if stage.Key == candidates.Stage {
+			b.Stages[i].Extent = count
+		}
+	}
+	return candidates
 }
 
 // keyOf hashes all that decides a stage's output, and nothing else: no name, path or device.
 func keyOf(stage schemas.Stage) string {
-	stage.Name, stage.Key, stage.Inputs = "", "", maps.Clone(stage.Inputs)
+	stage.Name, stage.Key, stage.Extent, stage.Inputs = "", "", 0, maps.Clone(stage.Inputs)
 	for role, input := range stage.Inputs {
 		input.Path = ""
 		stage.Inputs[role] = input
@@ -161,4 +218,11 @@ func (b *builder) defined(path, section, name string) (string, error) {
 		return "", b.errorf(path, "it is missing: name one of the %s", section)
 	}
 	return "", b.errorf(path, "%q is not among the %s: %s", name, section, suggest(name, names))
+}
+
+// note tells the user something about the data, once.
+func (b *builder) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(b.Notes, note) {
+		b.Notes = append(b.Notes, note)
+	}
 }

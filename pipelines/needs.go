@@ -22,7 +22,8 @@ func forRewriteTraining(d *dataSet) error {
 	return firstError(d.rewritten(transforms.TrainPart), d.rewritten(transforms.ValidationPart))
 }
 
-func forTesting(d *dataSet) error { return d.answered(transforms.TestPart) }
+// forAnswering is what a system needs, to be scored on a part.
+func forAnswering(part string) need { return func(d *dataSet) error { return d.answered(part) } }
 
 func firstError(errs ...error) error {
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
@@ -37,6 +38,8 @@ func (d *dataSet) present(part string) error {
 		return nil
 	case part == transforms.TestPart || part == transforms.TrainPart:
 		return fmt.Errorf("%s has no %s file", d.name, part)
+	case d.training.files == nil:
+		return fmt.Errorf("%s has no %s dialogues: give it a train file", d.name, part)
 	default:
 		return fmt.Errorf("%s has too few passages to hold any out for %s: add dialogues", d.name, part)
 	}

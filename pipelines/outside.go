@@ -105,6 +105,9 @@ func (b *builder) findOutside(ctx context.Context, section, name, from string) (
 // willLoad has a run load the model once before any training, so that a broken
 // one does not come to light hours in.
 func willLoad[Loaded interface{ Free() }](b *builder, path string, m outsideModel, load func() (Loaded, error)) {
+	if b.repeat {
+		return
+	}
 	f := b.file // and not b, which holds all the data
 	m.try = func() error {
 		err := torch.Do(func() error {

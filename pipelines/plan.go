@@ -38,7 +38,7 @@ func plan(root artifact.Root, stages []schemas.Stage) ([]report.Stage, error) {
 			}
 		}
 
-		manifest, err := root.Lookup(stage.Key)
+		manifest, err := root.Done(stage)
 		before, ranBefore := earlier[stage.Name]
 		switch {
 		case err != nil && !artifact.Pending(err):

@@ -59,6 +59,9 @@ func (b *builder) reader(ctx context.Context, at, name string) (*readerNode, err
 	if entry.Train != nil {
 		entry.Train = new(schemas.DefaultReaderTraining())
 	}
+	if b.has(path + ".excord") {
+		entry.EXCORD = new(schemas.DefaultEXCORD())
+	}
 	if err := b.decode(path, &entry); err != nil {
 		return nil, err
 	}
@@ -74,6 +77,9 @@ func (b *builder) reader(ctx context.Context, at, name string) (*readerNode, err
 		})
 	}
 
+	if entry.EXCORD != nil && entry.Rewriter == "" {
+		return nil, b.errorf(path+".excord", "it needs rewrites to be consistent with: name a rewriter in %s.rewriter", path)
+	}
 	if entry.Train != nil {
 		if node.model, err = b.finetune(ctx, name, &entry, node.model); err != nil {
 			return nil, err
@@ -117,13 +123,19 @@ func (b *builder) finetune(ctx context.Context, name string, entry *schemas.Read
 		if err != nil {
 			return start, err
 		}
-		for _, part := range []string{transforms.TrainPart, transforms.ValidationPart} {
-			in[part] = b.add("predict/"+name+"/"+part, transforms.Predict{Rewriter: &rewriter.settings, Part: part},
-				inputs{transforms.RewriterInput: rewriter.model, transforms.DataInput: split})
+		parts := []string{transforms.TrainPart, transforms.ValidationPart}
+		if entry.EXCORD != nil { // validated as it is tested, on the questions
+			parts = parts[:1]
+		}
+		for _, part := range parts {
+			if in[part], err = b.predict(name+"/"+part, use{path: path + ".rewriter", rewriter: rewriter, data: data, part: part}); err != nil {
+				return start, err
+			}
 		}
 	}
-	model := b.add("finetune/"+name, transforms.Finetune{Fit: b.fit(entry.Train, transforms.TrainPart), Reading: entry.Reading}, in)
-	b.trained = append(b.trained, trainedModel{name, transforms.ReaderInput, model.Stage})
+	task := transforms.Finetune{Fit: b.fit(entry.Train, transforms.TrainPart), Reading: entry.Reading, EXCORD: entry.EXCORD}
+	model := b.add("finetune/"+name, task, in)
+	b.trained = append(b.trained, trainedModel{name: b.seeded(name), role: transforms.ReaderInput, key: model.Stage})
 	return model, nil
 }
 
@@ -132,6 +144,12 @@ func saysYesOrNo(turn schemas.Turn) bool {
 	return turn.Format != schemas.QuAC && (answer == "yes" || answer == "no")
 }
 
+// fit scales the settings that count steps along with the data.
 func (b *builder) fit(training *schemas.Training, parts ...string) transforms.Fit {
-	return transforms.Fit{Train: *training, Seed: b.Experiment.Seed, Parts: parts}
+	t, scale := *training, b.Experiment.Scale
+	t.Steps, t.ValidateEvery = scaled(t.Steps, scale), scaled(t.ValidateEvery, scale)
+	if t.Warmup >= 1 {
+		t.Warmup = max(1, t.Warmup*scale)
+	}
+	return transforms.Fit{Train: t, Seed: b.seed, Parts: parts}
 }

@@ -18,23 +18,33 @@ func (b *builder) resolve() (*yaml.Node, error) {
 	}
 	remove := func(path, key string) {
 		node, _ := out.lookup(path)
-		i := find(node, key)
-		node.Content = slices.Delete(node.Content, i, i+2)
+		if i := find(node, key); i >= 0 {
+			node.Content = slices.Delete(node.Content, i, i+2)
+		}
 	}
-	// These two have values here, but a file may not give them.
+	// These have values here, but a file may not give them.
 	for name, reader := range b.readerOf {
 		if reader.settings.Tuned {
 			remove("readers."+name, "threshold")
 		}
 	}
 	for name, rewriter := range b.Experiment.Rewriters {
-		if rewriter.Method == schemas.MethodPPO {
-			remove("rewriters."+name+".train", "dropout")
+		path, node := "rewriters."+name, b.rewriterOf[name]
+		if rewriter.Method == schemas.MethodPPO || rewriter.Method == schemas.MethodRLOO {
+			remove(path+".train", "dropout")
+		}
+		for _, swept := range node.settings.Swept {
+			group, key, _ := strings.Cut(swept, ".")
+			remove(path+"."+group, key)
+		}
+		if !node.hasModel() {
+			remove(path, "prompt")
+			remove(path, "decoding")
 		}
 	}
 
 	// Maps are written in the order of the alphabet, and systems are shown in that of the file.
-	for section := range strings.FieldsSeq("data readers rewriters systems") {
+	for section := range strings.FieldsSeq("data readers rewriters systems headroom") {
 		if node, _ := out.lookup(section); node != nil {
 			var ordered []*yaml.Node
 			for _, name := range b.names(section) {

@@ -2,6 +2,7 @@ package pipelines
 
 import (
 	"context"
+	"slices"
 
 	"reask/models/rewriter"
 	"reask/models/torch"
@@ -9,18 +10,28 @@ import (
 	"reask/transforms"
 )
 
-// rewriterNode is a rewriter as later stages use it.
+// rewriterNode is a rewriter as later stages use it. It has a model, rewrites from elsewhere, or both.
 type rewriterNode struct {
 	model     schemas.Input
-	settings  schemas.Rewriting
+	settings  transforms.Rewriter
 	positions int
+	given     *givenRewrites
 }
+
+func (n *rewriterNode) hasModel() bool { return n.model != schemas.Input{} }
 
 // rewriterPlan is a rewriter that is scored against the rewrites in its data.
 type rewriterPlan struct{ name, data, part, evaluate string }
 
 // trainedModel is the output of a training stage.
-type trainedModel struct{ name, role, key string }
+type trainedModel struct {
+	name, role, key string
+	method, signal  string
+
+	// Of best-of.
+	candidates string
+	selection  transforms.Select
+}
 
 // rewriter builds the named rewriter, and what it is made from. at is the place that asks for it.
 func (b *builder) rewriter(ctx context.Context, at, name string) (*rewriterNode, error) {
@@ -34,54 +45,74 @@ func (b *builder) rewriter(ctx context.Context, at, name string) (*rewriterNode,
 		return nil, b.errorf(at, "%s is made from itself: start one of the rewriters from a model", name)
 	}
 	b.rewriterOf[name] = nil
-	path, entry := "rewriters."+name, b.Experiment.Rewriters[name]
 
 	var node rewriterNode
-	if parent := b.parent("rewriters", name, entry.From); parent != "" {
+	var entry schemas.Rewriter
+	if b.has("rewriters." + name + ".sweep") {
+		node, entry, err = b.sweep(ctx, name)
+	} else {
+		node, entry, err = b.buildRewriter(ctx, name, name)
+	}
+	if err == nil && entry.Method == schemas.MethodSupervised {
+		err = b.scoreRewrites(name, &node, b.data[entry.Data])
+	}
+	b.Experiment.Rewriters[name], b.rewriterOf[name] = entry, &node
+	return &node, err
+}
+
+// buildRewriter follows an entry as the file has it now. label is what its stages are called.
+func (b *builder) buildRewriter(ctx context.Context, name, label string) (node rewriterNode, entry schemas.Rewriter, err error) {
+	path := "rewriters." + name
+	if err := b.decode(path, &entry); err != nil {
+		return node, entry, err
+	}
+	var outside outsideModel
+	switch parent := b.parent("rewriters", name, entry.From); {
+	case parent != "":
 		start, err := b.rewriter(ctx, path+".from", parent)
 		if err != nil {
-			return nil, err
+			return node, entry, err
 		}
 		node = *start
-		entry, err = b.rewriterSettings(path, entry.Method, node.settings)
-		if err != nil {
-			return nil, err
+	case entry.From != "" || entry.Rewrites == "":
+		if outside, err = b.findOutside(ctx, "rewriters", name, entry.From); err != nil {
+			return node, entry, err
 		}
-	} else {
-		outside, err := b.findOutside(ctx, "rewriters", name, entry.From)
-		if err != nil {
-			return nil, err
+		if node.settings.Rewriting, node.positions, err = rewriter.Describe(outside.Dir); err != nil {
+			return node, entry, b.errorf(path+".from", "%w", err)
 		}
-		if node.settings, node.positions, err = rewriter.Describe(outside.Dir); err != nil {
-			return nil, b.errorf(path+".from", "%w", err)
-		}
-		if entry, err = b.rewriterSettings(path, entry.Method, node.settings); err != nil {
-			return nil, err
-		}
-		node.model, entry.From = outside.input, outside.from
-		willLoad(b, path+".from", outside, func() (*rewriter.Rewriter, error) {
-			return rewriter.Load(outside.Dir, entry.Rewriting, torch.Reference)
-		})
-	}
-	if err := rewriter.Fits(entry.Rewriting, node.positions); err != nil {
-		return nil, b.errorf(path, "%w", err)
+		node.model = outside.input
 	}
 
-	switch entry.Method {
-	case schemas.MethodSupervised:
-		node.model, err = b.supervise(name, &entry, node.model)
-	case schemas.MethodBestOf, schemas.MethodPPO:
-		node.model, err = b.reinforce(ctx, name, &entry, node.model)
+	if entry, err = b.rewriterSettings(path, entry.Method, node.settings.Rewriting); err != nil {
+		return node, entry, err
 	}
-	if err != nil {
-		return nil, err
+	node.settings = transforms.Rewriter{
+		Rewriting: entry.Rewriting,
+		Swept:     slices.DeleteFunc(slices.Clone(node.settings.Swept), func(key string) bool { return b.has(path + "." + key) }),
 	}
-	if entry.Method != "" {
-		b.trained = append(b.trained, trainedModel{name, transforms.RewriterInput, node.model.Stage})
+	if settings := entry.Rewriting; outside.Dir != "" {
+		entry.From = outside.from
+		willLoad(b, path+".from", outside, func() (*rewriter.Rewriter, error) { return rewriter.Load(outside.Dir, settings, torch.Reference) })
 	}
-	node.settings = entry.Rewriting
-	b.Experiment.Rewriters[name], b.rewriterOf[name] = entry, &node
-	return &node, nil
+	if entry.Rewrites != "" {
+		if node.given, err = b.findRewrites(ctx, name, &entry.Rewrites); err != nil {
+			return node, entry, err
+		}
+	}
+	if err := b.checkRewriter(path, node, entry); err != nil || entry.Method == "" {
+		return node, entry, err
+	}
+
+	trained := trainedModel{name: b.seeded(label), role: transforms.RewriterInput, method: entry.Method, signal: entry.Signal}
+	if entry.Method == schemas.MethodSupervised {
+		node.model, err = b.supervise(path, label, &entry, node)
+	} else {
+		node.model, err = b.reinforce(ctx, path, label, &entry, node, &trained)
+	}
+	trained.key = node.model.Stage
+	b.trained = append(b.trained, trained)
+	return node, entry, err
 }
 
 // rewriterSettings lays the entry over its method's defaults and what it inherits.
@@ -92,69 +123,102 @@ func (b *builder) rewriterSettings(path, method string, inherited schemas.Rewrit
 	}
 	switch method {
 	case schemas.MethodBestOf:
-		entry.Sampling, entry.Selection = schemas.DefaultSampling(), schemas.OriginalWinsTies
+		entry.Signal, entry.Sampling, entry.Selection = schemas.F1Signal, schemas.DefaultSampling(), schemas.OriginalWinsTies
+	case schemas.MethodRLOO:
+		entry.Signal, entry.RLOO = schemas.F1Signal, new(schemas.DefaultRLOO())
 	case schemas.MethodPPO:
-		if entry.PPO = new(schemas.DefaultPPO()); b.has(path + ".ppo.mixer") {
+		if entry.Signal, entry.PPO = schemas.F1Signal, new(schemas.DefaultPPO()); b.has(path + ".ppo.mixer") {
 			entry.PPO.Mixer = new(schemas.DefaultMixer())
 		}
 	}
 	err := b.decode(path, &entry)
-	if err == nil && entry.PPO != nil && entry.PPO.Mixer != nil && entry.PPO.Mixer.Tokens >= entry.Decoding.MaxTokens {
-		err = b.errorf(path+".ppo.mixer", "it leaves no tokens to the reward: keep its tokens below decoding.max_tokens")
-	}
 	return entry, err
 }
 
-// supervise trains on the data's own rewrites, and scores the result against them.
-func (b *builder) supervise(name string, entry *schemas.Rewriter, start schemas.Input) (schemas.Input, error) {
-	data, err := b.chooseData("rewriters."+name, &entry.Data, forRewriteTraining)
-	if err != nil {
-		return start, err
+// checkRewriter refuses settings that do not go together.
+func (b *builder) checkRewriter(path string, node rewriterNode, entry schemas.Rewriter) error {
+	switch {
+	case node.given != nil && (entry.Method != "" || entry.Sweep != nil):
+		return b.errorf(path, "rewrites from elsewhere cannot be trained or swept: start from a model, and name the rewrites in another entry")
+	case !node.hasModel() && (b.has(path+".prompt") || b.has(path+".decoding")):
+		return b.errorf(path, "it has no model, so prompt and decoding do nothing: remove them, or add from")
+	case !node.hasModel():
+		return nil
+	case entry.Method == schemas.MethodBestOf && entry.Signal == schemas.NoSignal:
+		return b.errorf(path+".signal", "best-of needs something to pick the best by: use f1 or probability")
+	case entry.PPO != nil && entry.PPO.Mixer != nil && entry.PPO.Mixer.Tokens >= entry.Decoding.MaxTokens:
+		return b.errorf(path+".ppo.mixer", "it leaves no tokens to the reward: keep its tokens below decoding.max_tokens")
 	}
-	model := b.add("pretrain/"+name,
-		transforms.Pretrain{Fit: b.fit(entry.Train, transforms.TrainPart, transforms.RewardPart), Rewriting: entry.Rewriting},
-		inputs{transforms.RewriterInput: start, transforms.DataInput: b.split(data, transforms.TrainPart)})
+	if err := rewriter.Fits(entry.Rewriting, node.positions); err != nil {
+		return b.errorf(path, "%w", err)
+	}
+	return nil
+}
 
+// supervise trains on the data's own rewrites.
+func (b *builder) supervise(path, label string, entry *schemas.Rewriter, start rewriterNode) (schemas.Input, error) {
+	data, err := b.chooseData(path, &entry.Data, forRewriteTraining)
+	if err != nil {
+		return start.model, err
+	}
+	return b.add("pretrain/"+label,
+		transforms.Pretrain{Fit: b.fit(entry.Train, transforms.TrainPart, transforms.RewardPart), Rewriter: start.settings},
+		inputs{transforms.RewriterInput: start.model, transforms.DataInput: b.split(data, transforms.TrainPart)}), nil
+}
+
+// scoreRewrites scores a supervised rewriter against its data's rewrites.
+func (b *builder) scoreRewrites(name string, node *rewriterNode, data *dataSet) error {
 	part := transforms.TestPart
 	if data.rewritten(part) != nil {
 		part = transforms.ValidationPart
 	}
-	split := b.split(data, part)
-	rewrites := b.add("predict/"+name+"/rewrites", transforms.Predict{Rewriter: &entry.Rewriting, Part: part},
-		inputs{transforms.RewriterInput: model, transforms.DataInput: split})
-	scores := b.add("evaluate/"+name+"/rewrites", transforms.Evaluate{Part: part, Rewrites: true},
-		inputs{transforms.PredictionsInput: rewrites, transforms.DataInput: split})
-	b.rewriters = append(b.rewriters, rewriterPlan{name, data.name, part, scores.Stage})
-	return model, nil
+	scores, err := b.evaluate(name+"/rewrites", use{rewriter: node, data: data, part: part})
+	b.rewriters = append(b.rewriters, rewriterPlan{b.seeded(name), data.name, part, scores.Stage})
+	return err
 }
 
-// reinforce trains on a reader's F1: by PPO, or on the best of several candidates.
-func (b *builder) reinforce(ctx context.Context, name string, entry *schemas.Rewriter, start schemas.Input) (schemas.Input, error) {
-	path := "rewriters." + name
+// judge finds the reader that rewards or chooses a rewriter.
+func (b *builder) judge(ctx context.Context, path string, entry *schemas.Rewriter) (*readerNode, error) {
 	if readers := b.names("readers"); entry.Reward == "" && len(readers) == 1 {
 		entry.Reward = readers[0]
 	}
-	judge, err := b.readyReader(ctx, path+".reward", entry.Reward)
+	return b.readyReader(ctx, path+".reward", entry.Reward)
+}
+
+// reinforce trains on a reader's reward: by PPO or RLOO, or on the best of several candidates.
+func (b *builder) reinforce(ctx context.Context, path, label string, entry *schemas.Rewriter, start rewriterNode, trained *trainedModel) (schemas.Input, error) {
+	reader, err := b.judge(ctx, path, entry)
 	if err != nil {
-		return start, err
+		return start.model, err
 	}
 	data, err := b.chooseData(path, &entry.Data, forAnswerTraining)
 	if err != nil {
-		return start, err
+		return start.model, err
 	}
 	part := data.rewardPart()
-	split, fit := b.split(data, part), b.fit(entry.Train, part)
-	in := inputs{transforms.RewriterInput: start, transforms.ReaderInput: judge.model, transforms.DataInput: split}
-
-	if entry.Method == schemas.MethodPPO {
-		return b.add("ppo/"+name, transforms.PPO{Fit: fit, Rewriting: entry.Rewriting, PPO: *entry.PPO, Reader: judge.settings}, in), nil
+	split, fit, judge := b.split(data, part), b.fit(entry.Train, part), transforms.Judge{Reader: reader.settings}
+	if entry.Signal != schemas.F1Signal {
+		judge.Signal = entry.Signal
 	}
-	candidates := b.add("candidates/"+name, transforms.Candidates{
-		Sampling: entry.Sampling, Rewriter: entry.Rewriting, Reader: judge.settings,
-		Seed: b.Experiment.Seed, Parts: []string{part, transforms.ValidationPart},
-	}, in)
-	winners := b.add("select/"+name, transforms.Select{Rule: entry.Selection},
-		inputs{transforms.CandidatesInput: candidates, transforms.DataInput: split})
-	return b.add("pretrain/"+name, transforms.Pretrain{Fit: fit, Rewriting: entry.Rewriting},
-		inputs{transforms.RewriterInput: start, transforms.DataInput: winners}), nil
+	in := inputs{transforms.RewriterInput: start.model, transforms.ReaderInput: reader.model, transforms.DataInput: split}
+
+	switch entry.Method {
+	case schemas.MethodRLOO:
+		return b.add("rloo/"+label, transforms.RLOO{Fit: fit, Rewriter: start.settings, RLOO: *entry.RLOO, Judge: judge}, in), nil
+	case schemas.MethodPPO:
+		settings := *entry.PPO
+		if mixer := settings.Mixer; mixer != nil {
+			settings.Mixer = &schemas.Mixer{Tokens: mixer.Tokens, Every: scaled(mixer.Every, b.Experiment.Scale)}
+		}
+		return b.add("ppo/"+label, transforms.PPO{Fit: fit, Rewriter: start.settings, PPO: settings, Judge: judge}, in), nil
+	}
+	candidates := b.addCandidates("candidates/"+label, transforms.Candidates{
+		Sampling: &entry.Sampling, Rewriter: &start.settings, Reader: reader.settings,
+		Seed: b.seed, Parts: []string{part, transforms.ValidationPart},
+	}, entry.Candidates, in)
+	trained.candidates = candidates.Stage
+	trained.selection = transforms.Select{Rule: entry.Selection, Candidates: entry.Candidates, Signal: judge.Signal}
+	winners := b.add("select/"+label, trained.selection, inputs{transforms.CandidatesInput: candidates, transforms.DataInput: split})
+	return b.add("pretrain/"+label, transforms.Pretrain{Fit: fit, Rewriter: start.settings},
+		inputs{transforms.RewriterInput: start.model, transforms.DataInput: winners}), nil
 }

@@ -185,7 +185,7 @@ func execute(ctx context.Context, site transforms.Site, stages []schemas.Stage, 
 	}
 	// A job that was cancelled at the runner ends without an error: only manifests count.
 	for _, stage := range stages {
-		if _, err := site.Root.Lookup(stage.Key); err != nil {
+		if _, err := site.Root.Done(stage); err != nil {
 			return fmt.Errorf("the job ended, but %s is not done (%w): run again", stage.Name, err)
 		}
 	}

@@ -100,13 +100,7 @@ func TestOnlyWhatChangedRunsAgain(t *testing.T) {
 		t.Errorf("reasons: %q, %q", ppo.Reason, next.Reason)
 	}
 
-	// The resolved file stands on its own.
-	resolved, err := pipelines.Load(t.Context(), p.path("out/runs/"+changed.Run+"/experiment.yaml"), nil, nil)
-	p.must(err)
-	planned, err := resolved.Plan(artifact.Root(p.path("out")))
-	if p.must(err); len(ran(planned)) > 0 || len(planned) != len(changed.Stages) {
-		t.Errorf("the resolved file would run %v", ran(planned))
-	}
+	p.standsAlone(changed)
 
 	// A damaged output is made again. It comes out the same, so what follows stands.
 	after := filepath.Join(stage(first, "predict/end-to-end").Path, artifact.ManifestFile)

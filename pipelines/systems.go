@@ -1,24 +1,64 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"reask/schemas"
 	"reask/transforms"
 )
 
-// systemPlan is a system with the key of the stage that scores it.
+// use is a part of some data, put through a rewriter, a reader or both.
+type use struct {
+	path       string // of the key that names the rewriter
+	rewriter   *rewriterNode
+	reader     *readerNode
+	data       *dataSet
+	part       string
+	ownAnswers bool
+}
+
+func (b *builder) predict(name string, u use) (_ schemas.Input, err error) {
+	task, in := transforms.Predict{Part: u.part, OwnAnswers: u.ownAnswers}, inputs{transforms.DataInput: b.split(u.data, u.part)}
+	if u.reader != nil {
+		task.Reader, in[transforms.ReaderInput] = &u.reader.settings, u.reader.model
+	}
+	if u.rewriter != nil && u.rewriter.hasModel() {
+		task.Rewriter, in[transforms.RewriterInput] = &u.rewriter.settings, u.rewriter.model
+	}
+	if u.rewriter != nil && u.rewriter.given != nil {
+		in[transforms.RewritesInput], err = b.join(u)
+	}
+	return b.add("predict/"+name, task, in), err
+}
+
+// evaluate predicts, and scores the answers or, without a reader, the rewrites.
+func (b *builder) evaluate(name string, u use) (schemas.Input, error) {
+	predictions, err := b.predict(name, u)
+	return b.add("evaluate/"+name, transforms.Evaluate{Part: u.part, Rewrites: u.reader == nil},
+		inputs{transforms.PredictionsInput: predictions, transforms.DataInput: b.split(u.data, u.part)}), err
+}
+
+// systemPlan is a system with the keys of its stages.
 type systemPlan struct {
 	name string
 	schemas.System
 	format   schemas.Format
-	evaluate string
+	split    string
+	evaluate []string // for each seed
 }
 
 func (b *builder) addSystems(ctx context.Context) (err error) {
-	for _, name := range b.names("systems") {
-		if err := b.addSystem(ctx, name); err != nil {
+	for i, name := range b.names("systems") {
+		plan, err := b.addSystem(ctx, name)
+		if err != nil {
 			return err
+		}
+		if b.repeat {
+			b.systems[i].evaluate = append(b.systems[i].evaluate, plan.evaluate...)
+		} else {
+			b.systems = append(b.systems, plan)
 		}
 	}
 	if b.Experiment.Baseline != "" {
@@ -28,7 +68,7 @@ func (b *builder) addSystems(ctx context.Context) (err error) {
 	}
 	for i := range b.systems {
 		s := &b.systems[i]
-		if s.Baseline, err = b.baselineOf(*s); err != nil {
+		if s.Baseline, err = b.baselineOf(s.name); err != nil {
 			return err
 		}
 		b.Experiment.Systems[s.name] = s.System
@@ -36,56 +76,50 @@ func (b *builder) addSystems(ctx context.Context) (err error) {
 	return nil
 }
 
-func (b *builder) addSystem(ctx context.Context, name string) error {
+func (b *builder) addSystem(ctx context.Context, name string) (plan systemPlan, err error) {
 	path, entry := "systems."+name, b.Experiment.Systems[name]
-	reader, err := b.readyReader(ctx, path+".reader", entry.Reader)
-	if err != nil {
-		return err
+	entry.Split, entry.Answers = cmp.Or(entry.Split, transforms.TestPart), cmp.Or(entry.Answers, schemas.GoldAnswers)
+	u := use{path: path + ".rewriter", part: entry.Split, ownAnswers: entry.Answers == schemas.OwnAnswers}
+	if u.reader, err = b.readyReader(ctx, path+".reader", entry.Reader); err != nil {
+		return plan, err
 	}
-	task := transforms.Predict{Reader: &reader.settings, Part: transforms.TestPart}
-	in := inputs{transforms.ReaderInput: reader.model}
 	if entry.Rewriter != "" {
-		rewriter, err := b.rewriter(ctx, path+".rewriter", entry.Rewriter)
-		if err != nil {
-			return err
+		if u.rewriter, err = b.rewriter(ctx, u.path, entry.Rewriter); err != nil {
+			return plan, err
 		}
-		task.Rewriter, in[transforms.RewriterInput] = &rewriter.settings, rewriter.model
 	}
-	data, err := b.chooseData(path, &entry.Data, forTesting)
-	if err != nil {
-		return err
+	if u.data, err = b.chooseData(path, &entry.Data, forAnswering(u.part)); err != nil {
+		return plan, err
 	}
-	in[transforms.DataInput] = b.split(data, task.Part)
-
-	predictions := b.add("predict/"+name, task, in)
-	scores := b.add("evaluate/"+name, transforms.Evaluate{Part: task.Part},
-		inputs{transforms.PredictionsInput: predictions, transforms.DataInput: in[transforms.DataInput]})
+	scores, err := b.evaluate(name, u)
 	b.Experiment.Systems[name] = entry
-	b.systems = append(b.systems, systemPlan{name, entry, data.parts[task.Part][0][0].Format, scores.Stage})
-	return nil
+	return systemPlan{name, entry, u.data.parts[u.part][0][0].Format, b.split(u.data, u.part).Stage, []string{scores.Stage}}, err
 }
 
 // baselineOf names what a system is compared with: its own baseline, else the
-// experiment's if that has the same data, else the first system on that data
+// experiment's if that has the same turns, else the first system on those turns
 // without a rewriter. It is empty if that is the system itself, or there is none.
-func (b *builder) baselineOf(s systemPlan) (name string, err error) {
-	sameData := func(name string) bool { return b.Experiment.Systems[name].Data == s.Data }
-	switch path := "systems." + s.name + ".baseline"; {
-	case s.Baseline != "":
-		if name, err = b.defined(path, "systems", s.Baseline); err == nil && !sameData(name) {
-			err = b.errorf(path, "%s is tested on other data, so their turns cannot be paired: name a system on %s", name, s.Data)
+//
+// Feeding back its own answers has a cost of its own, so such a system is first
+// offered the baselines that do the same.
+func (b *builder) baselineOf(name string) (baseline string, err error) {
+	systems := b.Experiment.Systems
+	s, path := systems[name], "systems."+name+".baseline"
+	sameTurns := func(other string) bool { return systems[other].Data == s.Data && systems[other].Split == s.Split }
+	if s.Baseline != "" {
+		if baseline, err = b.defined(path, "systems", s.Baseline); err == nil && !sameTurns(baseline) {
+			err = b.errorf(path, "%s is tested on other data, so their turns cannot be paired: name a system on %s", baseline, s.Data)
 		}
-	case sameData(b.Experiment.Baseline):
-		name = b.Experiment.Baseline
-	default:
-		for _, other := range b.systems {
-			if name == "" && other.Rewriter == "" && sameData(other.name) {
-				name = other.name
-			}
+	} else {
+		plain := slices.DeleteFunc(b.names("systems"), func(other string) bool { return systems[other].Rewriter != "" })
+		offered := slices.DeleteFunc(append([]string{b.Experiment.Baseline}, plain...), func(other string) bool { return !sameTurns(other) })
+		alike := slices.DeleteFunc(slices.Clone(offered), func(other string) bool { return systems[other].Answers != s.Answers })
+		if baseline = cmp.Or(alike...); baseline == "" || baseline == name && s.Answers == schemas.OwnAnswers {
+			baseline = cmp.Or(offered...)
 		}
 	}
-	if name == s.name {
+	if baseline == name {
 		return "", err
 	}
-	return name, err
+	return baseline, err
 }

@@ -6,26 +6,32 @@ package schemas
 //	min, max      inclusive bounds
 //	above, below  exclusive bounds
 //	oneof         the words allowed
-//	for           the rewriter methods that use the key
+//	for           the kinds of rewriter that use the key: a method, or "sweep" for one that only chooses
 
 // Experiment names data sets and models, and the systems to compare.
 type Experiment struct {
 	Name      string              `yaml:"name"`
 	Seed      uint64              `yaml:"seed"`
+	Seeds     []uint64            `yaml:"seeds,omitempty,flow"`    // to repeat training with; Seed still draws the splits
+	Scale     float64             `yaml:"scale" above:"0" max:"1"` // the share of the data, and of step counts, to use
 	Precision string              `yaml:"precision" oneof:"auto fp32 bf16"`
 	Data      map[string]Data     `yaml:"data"`
 	Readers   map[string]Reader   `yaml:"readers"`
 	Rewriters map[string]Rewriter `yaml:"rewriters,omitempty"`
 	Systems   map[string]System   `yaml:"systems"`
+	Headroom  map[string]Headroom `yaml:"headroom,omitempty"`
 	Baseline  string              `yaml:"baseline,omitempty"`
 	Margin    float64             `yaml:"margin" min:"0" max:"100"` // F1 within which systems are equivalent
 }
 
 // Data is a data set, by its splits. Each is a path or an https address.
 type Data struct {
+	From       string `yaml:"from,omitempty"` // another data set, whose settings it starts from
 	Train      string `yaml:"train,omitempty"`
 	Validation string `yaml:"validation,omitempty"` // or the share of Train to hold out
-	Test       string `yaml:"test,omitempty"`
+	Test       string `yaml:"test,omitempty"`       // likewise
+	// Within keeps only the dialogues that this data set has rewrites for.
+	Within string `yaml:"within,omitempty"`
 	// Reward is the share of Train that readers never see. If there is one,
 	// rewriters earn their rewards on it alone.
 	Reward float64 `yaml:"reward,omitempty" min:"0" below:"1"`
@@ -47,31 +53,49 @@ type Sample struct {
 
 // Reader is a model that finds answers. Without Train it is used as it is.
 type Reader struct {
-	From     string `yaml:"from"` // another reader, a folder or a hub name
-	Data     string `yaml:"data,omitempty"`
-	Rewriter string `yaml:"rewriter,omitempty"` // whose output it is trained and validated on
+	From     string  `yaml:"from"` // another reader, a folder or a hub name
+	Data     string  `yaml:"data,omitempty"`
+	Rewriter string  `yaml:"rewriter,omitempty"` // whose output it is trained and validated on
+	EXCORD   *EXCORD `yaml:"excord,omitempty"`   // trains on that output beside the questions, and not in their place
 	Reading  `yaml:",inline"`
 	Train    *Training `yaml:"train,omitempty"`
 }
 
-// Rewriter is a model that rewrites questions. Without Method it is used as it is.
+// Rewriter is a model that rewrites questions, rewrites that were made elsewhere,
+// or both. Without Method, the model is used as it is.
 type Rewriter struct {
-	From      string `yaml:"from"` // another rewriter, a folder or a hub name
-	Method    string `yaml:"method,omitempty" oneof:"supervised best-of ppo"`
-	Data      string `yaml:"data,omitempty" for:"supervised best-of ppo"`
-	Reward    string `yaml:"reward,omitempty" for:"best-of ppo"` // the reader whose F1 counts
+	From      string `yaml:"from,omitempty"`     // another rewriter, a folder or a hub name
+	Rewrites  string `yaml:"rewrites,omitempty"` // a data set or a file; the model takes the turns that it lacks
+	Method    string `yaml:"method,omitempty" oneof:"supervised best-of ppo rloo"`
+	Data      string `yaml:"data,omitempty" for:"supervised best-of ppo rloo sweep"`
+	Reward    string `yaml:"reward,omitempty" for:"best-of ppo rloo sweep"` // the reader that judges
+	Signal    string `yaml:"signal,omitempty" oneof:"f1 probability none" for:"best-of ppo rloo"`
 	Rewriting `yaml:",inline"`
 	Sampling  `yaml:",inline" for:"best-of"`
 	Selection string    `yaml:"selection,omitempty" oneof:"original-wins-ties first-sample" for:"best-of"`
 	PPO       *PPO      `yaml:"ppo,omitempty" for:"ppo"`
-	Train     *Training `yaml:"train,omitempty" for:"supervised best-of ppo"`
+	RLOO      *RLOO     `yaml:"rloo,omitempty" for:"rloo"`
+	Train     *Training `yaml:"train,omitempty" for:"supervised best-of ppo rloo"`
+	// Sweep lists values for the keys above. The combination that validates best is the rewriter.
+	Sweep Sweep `yaml:"sweep,omitempty"`
 }
+
+// Sweep has a list of values at each key, nested as the keys are.
+type Sweep map[string]any
 
 // The ways to train a rewriter.
 const (
 	MethodSupervised = "supervised"
 	MethodBestOf     = "best-of"
 	MethodPPO        = "ppo"
+	MethodRLOO       = "rloo"
+)
+
+// What a rewriter is paid.
+const (
+	F1Signal          = "f1"
+	ProbabilitySignal = "probability" // the reader's, of the gold answer
+	NoSignal          = "none"        // always 0: what a trainer does without a reward
 )
 
 // The rules that pick the best candidate.
@@ -82,8 +106,35 @@ const (
 
 // System is a reader with the rewriter, if any, that comes before it.
 type System struct {
+	Reader    string    `yaml:"reader"`
+	Rewriter  string    `yaml:"rewriter,omitempty"`
+	Data      string    `yaml:"data,omitempty"`
+	Split     string    `yaml:"split,omitempty" oneof:"test validation"`
+	Answers   string    `yaml:"answers,omitempty" oneof:"gold own"` // that later turns see in their history
+	Baseline  string    `yaml:"baseline,omitempty"`
+	Published Published `yaml:"published,omitempty"`
+}
+
+// The answers that a system's history can hold.
+const (
+	GoldAnswers = "gold"
+	OwnAnswers  = "own"
+)
+
+// Published is what a paper reports for a system, to show beside what is measured. 0 is not reported.
+type Published struct {
+	F1   float64 `yaml:"f1,omitempty" json:"f1,omitempty" min:"0" max:"100"`
+	EM   float64 `yaml:"em,omitempty" json:"em,omitempty" min:"0" max:"100"`
+	HEQQ float64 `yaml:"heq_q,omitempty" json:"heq_q,omitempty" min:"0" max:"100"`
+	HEQD float64 `yaml:"heq_d,omitempty" json:"heq_d,omitempty" min:"0" max:"100"`
+	// Domains has F1 by CoQA's sources, under the official scorer's names.
+	Domains map[string]float64 `yaml:"domains,omitempty" json:"domains,omitempty"`
+}
+
+// Headroom asks what a reader would gain if the best of several rewrites could be picked.
+type Headroom struct {
 	Reader   string `yaml:"reader"`
-	Rewriter string `yaml:"rewriter,omitempty"`
+	Rewriter string `yaml:"rewriter"`
 	Data     string `yaml:"data,omitempty"`
-	Baseline string `yaml:"baseline,omitempty"`
+	Sampling `yaml:",inline"`
 }

@@ -11,11 +11,14 @@ type Stage struct {
 	Name string `json:"name"` // for people; it does not enter the key
 	Key  string `json:"key"`
 
-	Kind      string           `json:"kind"`
-	Version   int              `json:"version"` // of the kind's code
-	Settings  json.RawMessage  `json:"settings"`
-	Precision string           `json:"precision,omitempty"` // as asked for; only where a model runs
-	Inputs    map[string]Input `json:"inputs"`              // by their roles
+	Kind      string          `json:"kind"`
+	Version   int             `json:"version"` // of the kind's code
+	Settings  json.RawMessage `json:"settings"`
+	Precision string          `json:"precision,omitempty"` // as asked for; only where a model runs
+	// Extent is how many candidates a turn has. It does not enter the key: a stage
+	// that has more than are needed is done, and one that has fewer runs again.
+	Extent int              `json:"extent,omitempty"`
+	Inputs map[string]Input `json:"inputs"` // by their roles
 }
 
 // Input is the output of another stage, or else a file or model from outside.

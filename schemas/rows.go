@@ -10,31 +10,44 @@ type Step struct {
 	Loss         float64 `parquet:"loss"`
 	GradNorm     float64 `parquet:"grad_norm"` // before clipping
 
-	// PPO's, as means over the batch's rollouts.
-	Reward     *float64 `parquet:"reward"`  // the reader's F1
-	KL         *float64 `parquet:"kl"`      // nats a rewrite, from the starting model
-	Entropy    *float64 `parquet:"entropy"` // nats a token
-	Length     *float64 `parquet:"length"`  // tokens, the closing one included
-	CopyRate   *float64 `parquet:"copy_rate"`
-	Beta       *float64 `parquet:"beta"`
-	PolicyLoss *float64 `parquet:"policy_loss"`
-	ValueLoss  *float64 `parquet:"value_loss"`
+	// PPO's and RLOO's, as means over the batch's rollouts.
+	Reward      *float64 `parquet:"reward"`      // the reader's F1
+	Probability *float64 `parquet:"probability"` // the reader's, of the gold answer
+	KL          *float64 `parquet:"kl"`          // nats a rewrite, from the starting model
+	Entropy     *float64 `parquet:"entropy"`     // nats a token
+	Length      *float64 `parquet:"length"`      // tokens, the closing one included
+	CopyRate    *float64 `parquet:"copy_rate"`
+	TieRate     *float64 `parquet:"tie_rate"` // the share of questions whose rollouts all scored the same
+	Beta        *float64 `parquet:"beta"`
+	PolicyLoss  *float64 `parquet:"policy_loss"`
+	ValueLoss   *float64 `parquet:"value_loss"`
 
 	// Set on the steps after which the model was validated.
-	ValidationLoss *float64 `parquet:"validation_loss"`
-	ValidationF1   *float64 `parquet:"validation_f1"`
-	Kept           bool     `parquet:"kept"` // the saved model is this step's
+	ValidationLoss         *float64 `parquet:"validation_loss"`
+	ValidationF1           *float64 `parquet:"validation_f1"`
+	ValidationCopyRate     *float64 `parquet:"validation_copy_rate"`
+	ValidationEditDistance *float64 `parquet:"validation_edit_distance"`
+	Kept                   bool     `parquet:"kept"` // the saved model is this step's
 }
 
 // Candidate is a rewrite of a turn, with how the reader fared on it.
 type Candidate struct {
-	ID         string  `parquet:"id,dict"` // the turn's
-	DialogueID string  `parquet:"dialogue_id,dict"`
-	Sample     int     `parquet:"sample"` // from 1; 0 is the original question
-	Question   string  `parquet:"question,dict"`
-	Rewrite    string  `parquet:"rewrite"`
-	Prediction string  `parquet:"prediction"`
-	F1         float64 `parquet:"f1"`
+	ID          string  `parquet:"id,dict"` // the turn's
+	DialogueID  string  `parquet:"dialogue_id,dict"`
+	Sample      int     `parquet:"sample"` // from 1; 0 is the original question
+	Question    string  `parquet:"question,dict"`
+	Rewrite     string  `parquet:"rewrite"`
+	Prediction  string  `parquet:"prediction"`
+	F1          float64 `parquet:"f1"`
+	Probability float64 `parquet:"probability"` // the reader's, of the gold answer
+}
+
+// Score is the figure that a signal names.
+func (c Candidate) Score(signal string) float64 {
+	if signal == ProbabilitySignal {
+		return c.Probability
+	}
+	return c.F1
 }
 
 // Winner is a turn whose Rewrite is its best candidate, so that it can be trained on like any split.

@@ -36,6 +36,9 @@ type Prompt struct {
 	Titles    bool `yaml:"titles" json:"titles"`
 	History   int  `yaml:"history" json:"history" min:"-1"` // earlier turns; -1 is as many as fit
 	MaxTokens int  `yaml:"max_tokens" json:"max_tokens" min:"32"`
+	// Utterances is the paper's limit: the question, each earlier question and
+	// answer, and the title and the section all count. 0 is none.
+	Utterances int `yaml:"utterances" json:"utterances,omitempty" min:"0"`
 }
 
 // Decoding is how a rewriter writes when it is validated, tested or used.
@@ -59,7 +62,7 @@ func DefaultRewriting() Rewriting {
 
 // Sampling is how candidate rewrites are drawn.
 type Sampling struct {
-	Candidates  int     `yaml:"candidates,omitempty" json:"candidates" min:"1" max:"256"`
+	Candidates  int     `yaml:"candidates,omitempty" json:"-" min:"1" max:"256"` // a stage's Extent, and no part of its key
 	TopK        int     `yaml:"top_k,omitempty" json:"top_k" min:"1"`
 	TopP        float64 `yaml:"top_p,omitempty" json:"top_p" above:"0" max:"1"`
 	Temperature float64 `yaml:"temperature,omitempty" json:"temperature" above:"0"`
@@ -84,7 +87,7 @@ type Training struct {
 	WeightDecay  float64 `yaml:"weight_decay" json:"weight_decay" min:"0"`
 	Epsilon      float64 `yaml:"epsilon" json:"epsilon" above:"0"` // Adam's
 	Clip         float64 `yaml:"clip" json:"clip" above:"0"`       // largest gradient norm
-	// Dropout does not apply to PPO, whose log-probabilities must be repeatable.
+	// Dropout does not apply to PPO and RLOO, whose log-probabilities must be repeatable.
 	Dropout       float64 `yaml:"dropout" json:"dropout" min:"0" below:"1" for:"supervised best-of"`
 	ValidateEvery int     `yaml:"validate_every" json:"validate_every" min:"0"` // steps; 0 is once an epoch
 	Patience      int     `yaml:"patience" json:"patience" min:"1"`             // validations without a new best
@@ -105,7 +108,7 @@ func DefaultRewriterTraining(method string) Training {
 	switch method {
 	case MethodSupervised:
 		t.LearningRate = 1e-4
-	case MethodPPO:
+	case MethodPPO, MethodRLOO:
 		t.Epochs, t.LearningRate, t.Warmup, t.Decay, t.Dropout = 1, 1e-5, 0, "none", 0
 	}
 	return t
@@ -149,4 +152,27 @@ func DefaultPPO() PPO {
 		Updates: 2, Temperature: 1, Miss: -0.1, Beta: 0.2, TargetKL: 6, Horizon: 10000,
 		Gamma: 1, Lambda: 0.95, ClipRatio: 0.2, ClipValue: 0.2, ValueWeight: 0.5,
 	}
+}
+
+// RLOO sets REINFORCE with a leave-one-out baseline.
+type RLOO struct {
+	Samples        int     `yaml:"samples" json:"samples" min:"2" max:"32"` // rollouts of each question
+	Temperature    float64 `yaml:"temperature" json:"temperature" above:"0"`
+	Beta           float64 `yaml:"beta" json:"beta" min:"0"`               // weight of the KL penalty
+	ShuffleRewards bool    `yaml:"shuffle_rewards" json:"shuffle_rewards"` // a placebo, as in PPO
+}
+
+// DefaultRLOO has a KL penalty that suits rewards from 0 to 1.
+func DefaultRLOO() RLOO { return RLOO{Samples: 4, Temperature: 1, Beta: 0.05} }
+
+// EXCORD sets a reader's consistency training.
+type EXCORD struct {
+	RewriteWeight     float64 `yaml:"rewrite_weight" json:"rewrite_weight" min:"0"`
+	ConsistencyWeight float64 `yaml:"consistency_weight" json:"consistency_weight" min:"0"`
+	Temperature       float64 `yaml:"temperature" json:"temperature" above:"0"` // of the rewrite's span logits
+}
+
+// DefaultEXCORD is the recipe that its authors released.
+func DefaultEXCORD() EXCORD {
+	return EXCORD{RewriteWeight: 0.5, ConsistencyWeight: 0.5, Temperature: 1}
 }

@@ -4,21 +4,25 @@ import (
 	"context"
 	"slices"
 
+	"reask/internal/perturb"
+	"reask/internal/seeded"
 	"reask/internal/store"
-	"reask/models/loaded"
 	"reask/models/reward"
 	"reask/models/torch"
 	"reask/schemas"
 )
 
 // Candidates samples rewrites of every question, and has a reader answer each of
-// them and the original.
+// them and the original. How many is the stage's Extent, so that it also serves
+// whoever wants fewer.
 type Candidates struct {
-	schemas.Sampling
-	Rewriter schemas.Rewriting `json:"rewriter"`
-	Reader   Reader            `json:"reader"`
-	Seed     uint64            `json:"seed"`
-	Parts    []string          `json:"parts"`
+	// Without these two, the candidates are meaningless edits of the question.
+	*schemas.Sampling
+	Rewriter *Rewriter `json:"rewriter,omitempty"`
+
+	Reader Reader   `json:"reader"`
+	Seed   uint64   `json:"seed"`
+	Parts  []string `json:"parts"`
 }
 
 // candidateQuestions are sampled and scored between two reports of progress.
@@ -27,29 +31,25 @@ const candidateQuestions = 12
 func init() { register(Candidates{}) }
 
 // Kind implements Task.
-func (Candidates) Kind() (string, int) { return "candidates", 1 }
+func (Candidates) Kind() (string, int) { return "candidates", 2 }
 
 func (c Candidates) shards(w *work) ([]string, error) { return w.blocks(DataInput, c.Parts...) }
 
 func (c Candidates) run(ctx context.Context, w *work) error {
-	questions, err := w.shardQuestions()
+	dialogues, err := w.shardDialogues()
 	if err != nil {
 		return err
 	}
 	return w.onModels(ctx, func(backend torch.Backend) error {
-		rewriter, err := loaded.Rewriter(w.model(RewriterInput), c.Rewriter, backend)
-		if err != nil {
-			return err
-		}
 		reader, err := c.Reader.load(w, backend)
 		if err != nil {
 			return err
 		}
 		var rows []schemas.Candidate
-		each := c.Candidates + 1
+		questions, each := schemas.Questions(dialogues...), w.Stage.Extent+1
 		for chunk := range slices.Chunk(questions, candidateQuestions) {
 			w.progress(len(rows)/each, len(questions))
-			samples, err := rewriter.Sample(ctx, chunk, c.Sampling, c.Seed)
+			samples, err := c.draw(ctx, w, backend, chunk, reader.CaseCounts())
 			if err != nil {
 				return err
 			}
@@ -59,17 +59,37 @@ func (c Candidates) run(ctx context.Context, w *work) error {
 					attempts = append(attempts, reward.Attempt{Of: q, Rewrite: rewrite})
 				}
 			}
-			outcomes, err := reward.F1(reader)(ctx, attempts)
+			outcomes, err := reward.Of(reader)(ctx, attempts)
 			if err != nil {
 				return err
 			}
 			for i, a := range attempts {
 				rows = append(rows, schemas.Candidate{
 					ID: a.Of.ID, DialogueID: a.Of.DialogueID, Sample: i % each, Question: a.Of.Question,
-					Rewrite: a.Rewrite, Prediction: outcomes[i].Prediction, F1: 100 * outcomes[i].F1,
+					Rewrite: a.Rewrite, Prediction: outcomes[i].Prediction,
+					F1: 100 * outcomes[i].F1, Probability: 100 * outcomes[i].Probability,
 				})
 			}
 		}
 		return store.WriteTable(w.out(w.shard), rows)
 	})
+}
+
+func (c Candidates) draw(ctx context.Context, w *work, backend torch.Backend, questions []schemas.Question, caseCounts bool) ([][]string, error) {
+	if c.Rewriter != nil {
+		rewriter, err := c.Rewriter.load(w, backend)
+		if err != nil {
+			return nil, err
+		}
+		sampling := *c.Sampling
+		sampling.Candidates = w.Stage.Extent
+		return rewriter.Sample(ctx, questions, sampling, c.Seed)
+	}
+	edits := make([][]string, len(questions))
+	for i, q := range questions {
+		for sample := range w.Stage.Extent {
+			edits[i] = append(edits[i], perturb.Meaningless(q.Question, caseCounts, seeded.Stream(c.Seed, "edit", q.ID, sample)))
+		}
+	}
+	return edits, nil
 }

@@ -3,6 +3,7 @@ package transforms
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"reask/models/reader"
 	"reask/models/torch"
@@ -11,10 +12,12 @@ import (
 )
 
 // Finetune teaches a reader the answers in its data. Given predictions too, as
-// inputs named after their parts, it asks their rewrites in place of the questions.
+// inputs named after their parts, it asks their rewrites in place of the questions,
+// or with EXCORD beside them.
 type Finetune struct {
 	Fit
 	schemas.Reading
+	EXCORD *schemas.EXCORD `json:"excord,omitempty"`
 }
 
 func init() { register(Finetune{}) }
@@ -24,7 +27,7 @@ func (Finetune) Kind() (string, int) { return "finetune", 1 }
 
 func (f Finetune) run(ctx context.Context, w *work) error {
 	return f.Fit.run(ctx, w, func(job train.Job, backend torch.Backend) ([]schemas.Step, error) {
-		if _, rewritten := w.Stage.Inputs[TrainPart]; rewritten {
+		if _, rewritten := w.Stage.Inputs[TrainPart]; rewritten && f.EXCORD == nil {
 			if err := errors.Join(askRewrites(w, job.Train, TrainPart), askRewrites(w, job.Validation, ValidationPart)); err != nil {
 				return nil, err
 			}
@@ -34,7 +37,14 @@ func (f Finetune) run(ctx context.Context, w *work) error {
 			return nil, err
 		}
 		defer r.Free()
-		return r.Train(ctx, job)
+		if f.EXCORD == nil {
+			return r.Train(ctx, job)
+		}
+		rewritten, err := rewrittenThroughout(w, job.Train)
+		if err != nil {
+			return nil, err
+		}
+		return r.TrainConsistent(ctx, job, *f.EXCORD, rewritten)
 	})
 }
 
@@ -45,4 +55,19 @@ func askRewrites(w *work, questions []schemas.Question, part string) error {
 		questions[i].Question = p.Rewrite
 	}
 	return err
+}
+
+// rewrittenThroughout gives the training questions by id, rewritten along with those in their histories.
+func rewrittenThroughout(w *work, questions []schemas.Question) (map[string]schemas.Question, error) {
+	questions = slices.Clone(questions)
+	err := askRewrites(w, questions, TrainPart)
+	turns := make([]schemas.Turn, len(questions))
+	for i, q := range questions {
+		turns[i] = q.Turn
+	}
+	rewritten := map[string]schemas.Question{}
+	for _, q := range schemas.Questions(schemas.Group(turns)...) {
+		rewritten[q.ID] = q
+	}
+	return rewritten, err
 }

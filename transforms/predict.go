@@ -4,17 +4,18 @@ import (
 	"context"
 
 	"reask/internal/store"
-	"reask/models/loaded"
 	"reask/models/system"
 	"reask/models/torch"
 	"reask/schemas"
 )
 
-// Predict puts one part of the data through a rewriter, a reader, or both.
+// Predict puts one part of the data through a rewriter, a reader, or both. Where it
+// has the output of Join, those rewrites come first.
 type Predict struct {
-	Rewriter *schemas.Rewriting `json:"rewriter,omitempty"`
-	Reader   *Reader            `json:"reader,omitempty"`
-	Part     string             `json:"part"`
+	Rewriter   *Rewriter `json:"rewriter,omitempty"`
+	Reader     *Reader   `json:"reader,omitempty"`
+	Part       string    `json:"part"`
+	OwnAnswers bool      `json:"own_answers,omitempty"` // in the history, in place of the gold ones
 }
 
 func init() { register(Predict{}) }
@@ -25,14 +26,38 @@ func (Predict) Kind() (string, int) { return "predict", 1 }
 func (p Predict) shards(w *work) ([]string, error) { return w.blocks(DataInput, p.Part) }
 
 func (p Predict) run(ctx context.Context, w *work) error {
-	questions, err := w.shardQuestions()
+	dialogues, err := w.shardDialogues()
 	if err != nil {
 		return err
 	}
+	s := system.System{Given: map[string]string{}}
+	if _, joined := w.Stage.Inputs[RewritesInput]; joined {
+		rewrites, err := store.ReadTable[schemas.Prediction](w.in(RewritesInput, w.shard))
+		if err != nil {
+			return err
+		}
+		for _, row := range rewrites {
+			s.Given[row.ID] = row.Rewrite
+		}
+	}
+	predict := func() (err error) {
+		var predictions []schemas.Prediction
+		if p.OwnAnswers {
+			predictions, err = s.Converse(ctx, dialogues, w.progress)
+		} else {
+			predictions, err = s.Predict(ctx, schemas.Questions(dialogues...), w.progress)
+		}
+		if err != nil {
+			return err
+		}
+		return store.WriteTable(w.out(w.shard), predictions)
+	}
+	if p.Rewriter == nil && p.Reader == nil {
+		return predict()
+	}
 	return w.onModels(ctx, func(backend torch.Backend) (err error) {
-		var s system.System
 		if p.Rewriter != nil {
-			if s.Rewriter, err = loaded.Rewriter(w.model(RewriterInput), *p.Rewriter, backend); err != nil {
+			if s.Rewriter, err = p.Rewriter.load(w, backend); err != nil {
 				return err
 			}
 		}
@@ -41,10 +66,6 @@ func (p Predict) run(ctx context.Context, w *work) error {
 				return err
 			}
 		}
-		predictions, err := s.Predict(ctx, questions, w.progress)
-		if err != nil {
-			return err
-		}
-		return store.WriteTable(w.out(w.shard), predictions)
+		return predict()
 	})
 }

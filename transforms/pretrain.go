@@ -12,7 +12,7 @@ import (
 // Pretrain teaches a rewriter the rewrites in its data: a split's own, or the winners of Select.
 type Pretrain struct {
 	Fit
-	schemas.Rewriting
+	Rewriter
 }
 
 func init() { register(Pretrain{}) }
@@ -22,7 +22,11 @@ func (Pretrain) Kind() (string, int) { return "pretrain", 1 }
 
 func (p Pretrain) run(ctx context.Context, w *work) error {
 	return p.Fit.run(ctx, w, func(job train.Job, backend torch.Backend) ([]schemas.Step, error) {
-		r, err := rewriter.Load(w.model(RewriterInput), p.Rewriting, backend)
+		settings, err := p.Settings(w.model(RewriterInput))
+		if err != nil {
+			return nil, err
+		}
+		r, err := rewriter.Load(w.model(RewriterInput), settings, backend)
 		if err != nil {
 			return nil, err
 		}

@@ -22,11 +22,16 @@ type Split struct {
 	// Members names, by input, the file to read from an archive.
 	Members map[string]string `json:"members,omitempty"`
 	// Drop lists, by input, the dialogues that come from test data.
-	Drop       map[string][]string `json:"drop,omitempty"`
-	Validation float64             `json:"validation,omitempty"` // the share held out, where no file has it
-	Reward     float64             `json:"reward,omitempty"`
-	Sample     schemas.Sample      `json:"sample"`
-	Seed       uint64              `json:"seed"`
+	Drop map[string][]string `json:"drop,omitempty"`
+	// Held is the share of the training file that is set aside for the test.
+	Held       float64 `json:"held,omitempty"`
+	Validation float64 `json:"validation,omitempty"` // the share held out, where no file has it
+	Reward     float64 `json:"reward,omitempty"`
+	// Only lists, by part, the dialogues to keep. It acts after the parts are
+	// drawn, so that they are subsets of those that are drawn without it.
+	Only   map[string][]string `json:"only,omitempty"`
+	Sample schemas.Sample      `json:"sample"`
+	Seed   uint64              `json:"seed"`
 }
 
 func init() { register(Split{}) }
@@ -34,45 +39,66 @@ func init() { register(Split{}) }
 // Kind implements Task.
 func (Split) Kind() (string, int) { return "split", 1 }
 
+// Source gives the dialogues of an input that belong to this stage, and not to the other split of the same file.
+func (s Split) Source(role string, dialogues []schemas.Dialogue) []schemas.Dialogue {
+	if s.Held == 0 || role != DataInput {
+		return dialogues
+	}
+	rest, held := datasets.HoldOut(dialogues, s.Held, s.Seed)
+	if s.Test {
+		return held
+	}
+	return rest
+}
+
 // Parts divides the dialogues of the inputs, which are keyed by role.
 func (s Split) Parts(inputs map[string][]schemas.Dialogue) map[string][]schemas.Dialogue {
+	listed := func(ids []string, d schemas.Dialogue) bool {
+		_, found := slices.BinarySearch(ids, d[0].DialogueID)
+		return found
+	}
 	kept := func(role string) []schemas.Dialogue {
-		return slices.DeleteFunc(slices.Clone(inputs[role]), func(d schemas.Dialogue) bool {
-			_, dropped := slices.BinarySearch(s.Drop[role], d[0].DialogueID)
-			return dropped
-		})
+		return slices.DeleteFunc(slices.Clone(s.Source(role, inputs[role])), func(d schemas.Dialogue) bool { return listed(s.Drop[role], d) })
 	}
-	if s.Test {
-		return map[string][]schemas.Dialogue{TestPart: datasets.Sample(kept(DataInput), s.Sample.Test, s.Seed)}
+
+	parts := map[string][]schemas.Dialogue{TestPart: kept(DataInput)}
+	if !s.Test {
+		train, validation := parts[TestPart], kept(ValidationInput)
+		var reward []schemas.Dialogue
+		if s.Validation > 0 {
+			train, validation = datasets.HoldOut(train, s.Validation, s.Seed)
+		}
+		if s.Reward > 0 {
+			train, reward = datasets.HoldOut(train, s.Reward, s.Seed)
+		}
+		parts = map[string][]schemas.Dialogue{TrainPart: train, RewardPart: reward, ValidationPart: validation}
 	}
-	train, validation := kept(DataInput), kept(ValidationInput)
-	var reward []schemas.Dialogue
-	if s.Validation > 0 {
-		train, validation = datasets.HoldOut(train, s.Validation, s.Seed)
+	for part, dialogues := range parts {
+		if s.Only != nil {
+			dialogues = slices.DeleteFunc(dialogues, func(d schemas.Dialogue) bool { return !listed(s.Only[part], d) })
+		}
+		parts[part] = datasets.Sample(dialogues, *s.Size(part), s.Seed)
 	}
-	if s.Reward > 0 {
-		train, reward = datasets.HoldOut(train, s.Reward, s.Seed)
-	}
-	return map[string][]schemas.Dialogue{
-		TrainPart:      datasets.Sample(train, s.Sample.Train, s.Seed),
-		RewardPart:     datasets.Sample(reward, s.Sample.Reward, s.Seed),
-		ValidationPart: datasets.Sample(validation, s.Sample.Validation, s.Seed),
-	}
+	return parts
+}
+
+// Size is the setting that limits a part to a sample.
+func (s *Split) Size(part string) *int {
+	return map[string]*int{
+		TrainPart: &s.Sample.Train, RewardPart: &s.Sample.Reward, ValidationPart: &s.Sample.Validation, TestPart: &s.Sample.Test,
+	}[part]
 }
 
 func (s Split) run(_ context.Context, w *work) (err error) {
 	inputs := map[string][]schemas.Dialogue{}
 	for role, input := range w.Stage.Inputs {
-		path, split := input.Path, datasets.Train
-		if member := s.Members[role]; member != "" {
-			path += "#" + member
-		}
-		if s.Test {
+		split := datasets.Train
+		if s.Test && s.Held == 0 {
 			split = datasets.Test
 		} else if role == ValidationInput {
 			split = datasets.Validation
 		}
-		if inputs[role], err = datasets.Read(path, split); err != nil {
+		if inputs[role], err = datasets.Read(datasets.JoinMember(input.Path, s.Members[role]), split); err != nil {
 			return err
 		}
 	}

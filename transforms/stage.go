@@ -97,7 +97,7 @@ func (j Job) do(ctx context.Context, f func(Task, *work) error) error {
 // pending is false for a stage that turns out to be done: a runner may retry a
 // whole job, and a parent that ran again may have given the same output.
 func (j Job) pending() (bool, error) {
-	_, err := j.Site.Root.Lookup(j.Stage.Key)
+	_, err := j.Site.Root.Done(j.Stage)
 	if artifact.Pending(err) {
 		return true, nil
 	}

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"reask/internal/artifact"
 	"reask/internal/store"
 	"reask/models/loaded"
-	"reask/models/reader"
 	"reask/models/torch"
 	"reask/models/train"
 	"reask/schemas"
@@ -22,6 +22,8 @@ const (
 	RewriterInput    = "rewriter"
 	CandidatesInput  = "candidates"
 	PredictionsInput = "predictions"
+	RewritesInput    = "rewrites" // made elsewhere: for Join, files; else its output
+	ScoresInput      = "scores"
 )
 
 // The parts of a data set, each a subfolder of a stage with a file for each block.
@@ -38,6 +40,7 @@ const (
 	StepsFile   = "steps.parquet"
 	ScoresFile  = "scores.parquet"
 	SummaryFile = "summary.json"
+	ChoiceFile  = "choice.json"
 )
 
 // work is a Task's view of the world while it does one shard.
@@ -57,12 +60,14 @@ func (w *work) in(role, name string) string {
 	return filepath.Join(w.Site.Root.Stage(w.Stage.Inputs[role].Stage), name)
 }
 
-// model is the folder of a model, whether a parent trained it or it came from outside.
-func (w *work) model(role string) string {
-	if input := w.Stage.Inputs[role]; input.Stage == "" {
+func (w *work) model(role string) string { return ModelPath(w.Site.Root, w.Stage.Inputs[role]) }
+
+// ModelPath is the folder of a model, whether a stage trained it or it came from outside.
+func ModelPath(root artifact.Root, input schemas.Input) string {
+	if input.Stage == "" {
 		return input.Path
 	}
-	return w.in(role, ModelFolder)
+	return filepath.Join(root.Stage(input.Stage), ModelFolder)
 }
 
 // blocks lists a parent's files for these parts.
@@ -72,14 +77,7 @@ func (w *work) blocks(role string, parts ...string) ([]string, error) {
 
 // rows reads a parent's files for these parts.
 func rows[Row any](w *work, role string, parts ...string) ([]Row, error) {
-	names, err := w.blocks(role, parts...)
-	if err != nil {
-		return nil, err
-	}
-	for i, name := range names {
-		names[i] = w.in(role, name)
-	}
-	return store.ReadTable[Row](names...)
+	return artifact.Rows[Row](w.Site.Root, w.Stage.Inputs[role].Stage, parts...)
 }
 
 // questions reads whole parts of the data.
@@ -88,10 +86,10 @@ func (w *work) questions(parts ...string) ([]schemas.Question, error) {
 	return schemas.Questions(schemas.Group(turns)...), err
 }
 
-// shardQuestions reads this shard of the data.
-func (w *work) shardQuestions() ([]schemas.Question, error) {
+// shardDialogues reads this shard of the data.
+func (w *work) shardDialogues() ([]schemas.Dialogue, error) {
 	turns, err := store.ReadTable[schemas.Turn](w.in(DataInput, w.shard))
-	return schemas.Questions(schemas.Group(turns)...), err
+	return schemas.Group(turns), err
 }
 
 // onModels runs f on the tensor thread, once it is this shard's turn.
@@ -133,33 +131,5 @@ func (f Fit) run(ctx context.Context, w *work, trainer func(train.Job, torch.Bac
 			return err
 		}
 		return store.WriteTable(w.out(StepsFile), steps)
-	})
-}
-
-// Reader is how a stage uses its frozen reader.
-type Reader struct {
-	schemas.Reading
-	// Tuned replaces Threshold with the one that the reader's training chose,
-	// which is not known when keys are made.
-	Tuned bool `json:"tuned,omitempty"`
-}
-
-func (r Reader) load(w *work, backend torch.Backend) (*reader.Reader, error) {
-	if r.Tuned {
-		remembered, _, err := reader.Describe(w.model(ReaderInput))
-		if err != nil {
-			return nil, err
-		}
-		r.Threshold = remembered.Threshold
-	}
-	return loaded.Reader(w.model(ReaderInput), r.Reading, backend)
-}
-
-// Release waits for the model work that this process has under way, and frees
-// its models. Beam neither waits for a cancelled job nor tears its steps down.
-func Release() error {
-	return torch.Do(func() error {
-		loaded.Clear()
-		return nil
 	})
 }

@@ -31,6 +31,7 @@ type commands struct {
 	Answer  answerCommand  `cmd:"" help:"Answer the questions of a data file with a reader."`
 	Rewrite rewriteCommand `cmd:"" help:"Rewrite the questions of a data file with a rewriter."`
 	Compare compareCommand `cmd:"" help:"Say whether one file of predictions is better than another."`
+	Export  exportCommand  `cmd:"" help:"Write the winners of best-of as training data for other tools."`
 
 	JSON bool `help:"Print the result as JSON."`
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -82,16 +81,7 @@ func (c rewriteCommand) Run(s session) error {
 		r, err := rewriter.Load(dir, settings, backend)
 		return system.System{Rewriter: r}, err
 	}
-	return c.predict(s, "rewrite", c.Rewriter, dialogues, load, func(out io.Writer, predictions []schemas.Prediction) error {
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
-		for _, p := range predictions {
-			if err := encoder.Encode(p); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return c.predict(s, "rewrite", c.Rewriter, dialogues, load, store.EncodeLines[schemas.Prediction])
 }
 
 // predict loads a model, which then lives as long as the process, and writes

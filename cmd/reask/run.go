@@ -57,6 +57,9 @@ func (c runCommand) Run(s session) error {
 	}
 	s.progress.close()
 	s.progress.say(fmt.Sprintf("%d stages ran, %d were cached", len(results.Stages)-cached(results.Stages), cached(results.Stages)))
+	for _, warning := range results.Warnings {
+		s.progress.say("warning: " + warning)
+	}
 	if c.Until == "" {
 		s.progress.say("wrote " + filepath.Join(c.Out, report.ResultsFile) + " and " + filepath.Join(c.Out, report.PageFile))
 	}

@@ -81,6 +81,15 @@ func (r Root) Lookup(key string) (schemas.Manifest, error) {
 	return m, err
 }
 
+// Done is Lookup, for which a stage is also stale if it has a smaller Extent than is needed now.
+func (r Root) Done(stage schemas.Stage) (schemas.Manifest, error) {
+	m, err := r.Lookup(stage.Key)
+	if err == nil && m.Stage.Extent < stage.Extent {
+		return m, fmt.Errorf("%w: it has %d candidates a question, and %d are needed", ErrStale, m.Stage.Extent, stage.Extent)
+	}
+	return m, err
+}
+
 // Pending reports whether an error of Lookup means that the stage has to run.
 func Pending(err error) bool { return errors.Is(err, ErrAbsent) || errors.Is(err, ErrStale) }
 
@@ -138,6 +147,18 @@ func (r Root) Files(key string, subfolders ...string) ([]string, error) {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.Outputs)), func(name string) bool {
 		return !slices.Contains(subfolders, filepath.Dir(name))
 	}), nil
+}
+
+// Rows reads the tables that Files lists.
+func Rows[Row any](r Root, key string, subfolders ...string) ([]Row, error) {
+	paths, err := r.Files(key, subfolders...)
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range paths {
+		paths[i] = filepath.Join(r.Stage(key), name)
+	}
+	return store.ReadTable[Row](paths...)
 }
 
 func digests(dir string, names []string) (map[string]string, error) {

@@ -33,6 +33,14 @@ func SplitMember(path string) (file, member string) {
 	return path, ""
 }
 
+// JoinMember undoes SplitMember.
+func JoinMember(file, member string) string {
+	if member == "" {
+		return file
+	}
+	return file + "#" + member
+}
+
 func isZip(content []byte) bool {
 	return bytes.HasPrefix(content, []byte("PK\x03\x04")) || bytes.HasPrefix(content, []byte("PK\x05\x06"))
 }

@@ -2,9 +2,13 @@ package metrics
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sort"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // The verdicts that Judge gives.
@@ -17,33 +21,42 @@ const (
 
 const (
 	alpha     = 0.05
+	power     = 0.8 // the chance of finding a difference that counts as detectable
 	resamples = 10_000
 	// minDialogues is the fewest for which the bootstrap's interval is trusted.
 	minDialogues = 10
 )
 
-// Pair is one counted turn as two systems answered it.
-type Pair struct {
-	DialogueID          string
-	Baseline, Candidate float64 // F1, from 0 to 100
-	Same                bool    // both predicted the same text
+// Difference is a candidate's mean F1 minus a baseline's, with its 95% interval.
+type Difference struct {
+	Delta float64 `json:"delta"`
+	Low   float64 `json:"ci_low"`
+	High  float64 `json:"ci_high"`
 }
 
-// Comparison is the difference in F1 between a candidate and a baseline.
+// Comparison is a Difference with what a verdict needs.
 type Comparison struct {
-	Delta     float64 `json:"delta"`   // the candidate's mean minus the baseline's
-	Low       float64 `json:"ci_low"`  // the 95% interval of Delta
-	High      float64 `json:"ci_high"` // its upper end
-	P         float64 `json:"p"`       // two-sided, before Holm's correction
+	Difference
+	P         float64 `json:"p"` // two-sided, before Holm's correction
+	Error     float64 `json:"-"` // the standard error of Delta
 	Dialogues int     `json:"dialogues"`
 	Same      bool    `json:"-"` // every prediction is the same
-	Verdict   string  `json:"verdict"`
+
+	Verdict string `json:"verdict"`
+	// Detectable is the smallest true difference that this much data would find four
+	// times in five. It is nil where there are too few dialogues, or no spread.
+	Detectable *float64 `json:"detectable"`
 }
 
-// Compare runs a paired percentile bootstrap. It resamples whole dialogues,
-// because the turns of one succeed and fail together. The result does not
-// depend on the order of the pairs. Judge fills in the verdict.
-func Compare(pairs []Pair, seed uint64) Comparison {
+// Compare runs a paired bootstrap. It resamples whole dialogues, because the
+// turns of one succeed and fail together. The result does not depend on the
+// order of the pairs. Judge fills in the verdict.
+func Compare(pairs []Pair, seed uint64) Comparison { return bootstrap(pairs, resamples, seed) }
+
+// bootstrap gives an expanded percentile interval (Hesterberg 2015). The plain one
+// is too narrow on a few dozen dialogues, as a z interval is where a t interval
+// is due, so its percentiles move out by just that much.
+func bootstrap(pairs []Pair, draws int, seed uint64) Comparison {
 	if len(pairs) == 0 {
 		return Comparison{P: 1}
 	}
@@ -54,7 +67,7 @@ func Compare(pairs []Pair, seed uint64) Comparison {
 	}
 
 	random := rand.New(rand.NewPCG(seed, resamples))
-	deltas := make([]float64, resamples)
+	deltas := make([]float64, draws)
 	for i := range deltas {
 		var gain, turns float64
 		for range dialogues {
@@ -66,20 +79,28 @@ func Compare(pairs []Pair, seed uint64) Comparison {
 	}
 	slices.Sort(deltas)
 
+	t, narrowness := studentsT(len(dialogues))
+	tail := max(1, int(math.Round(float64(draws)*distuv.UnitNormal.CDF(t.Quantile(alpha/2)/narrowness))))
 	// Gains that cancel leave a rounding error, which must count as zero.
 	const rounding = 1e-9
 	atMostZero := sort.SearchFloat64s(deltas, rounding)
-	atLeastZero := resamples - sort.SearchFloat64s(deltas, -rounding)
-	const tail = int(resamples * alpha / 2)
+	atLeastZero := draws - sort.SearchFloat64s(deltas, -rounding)
+	// The added one keeps a finite number of draws from claiming p = 0.
+	beyond := min(0.5, float64(min(atMostZero, atLeastZero)+1)/float64(draws+1))
 	return Comparison{
-		Delta: total / float64(len(pairs)),
-		Low:   deltas[tail-1],
-		High:  deltas[resamples-tail],
-		// The added one keeps a finite number of draws from claiming p = 0.
-		P:         min(1, 2*float64(min(atMostZero, atLeastZero)+1)/(resamples+1)),
-		Dialogues: len(dialogues),
-		Same:      !slices.ContainsFunc(pairs, func(pair Pair) bool { return !pair.Same }),
+		Difference: Difference{Delta: total / float64(len(pairs)), Low: deltas[tail-1], High: deltas[draws-tail]},
+		P:          2 * t.CDF(distuv.UnitNormal.Quantile(beyond)*narrowness),
+		Error:      stat.StdDev(deltas, nil) / narrowness,
+		Dialogues:  len(dialogues),
+		Same:       !slices.ContainsFunc(pairs, func(pair Pair) bool { return !pair.Same }),
 	}
+}
+
+// studentsT is the distribution of a mean of this many dialogues. narrowness is
+// the bootstrap's spread as a share of the unbiased one.
+func studentsT(dialogues int) (t distuv.StudentsT, narrowness float64) {
+	n := float64(max(dialogues, 2))
+	return distuv.StudentsT{Sigma: 1, Nu: n - 1}, math.Sqrt((n - 1) / n)
 }
 
 // dialogueSum is the candidate's gain summed over the turns of a dialogue.
@@ -121,6 +142,10 @@ func Judge(comparisons []*Comparison, margin float64) {
 	significant := true // Holm's procedure stops at the first failure
 	for rank, c := range ranked {
 		significant = significant && trustedP(c) <= alpha/float64(len(ranked)-rank)
+		if t, _ := studentsT(c.Dialogues); c.Dialogues >= minDialogues && Beats(c.Error, 0) {
+			// Against Holm's first bar, which a lone difference has to clear.
+			c.Detectable = new(c.Error * (t.Quantile(1-alpha/2/float64(len(ranked))) + t.Quantile(power)))
+		}
 		switch {
 		case c.Same, c.Dialogues >= minDialogues && -margin <= c.Low && c.High <= margin:
 			c.Verdict = Equivalent

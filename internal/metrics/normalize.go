@@ -36,12 +36,6 @@ func Normalize(s string) string {
 	return strings.TrimSuffix(string(dropArticle(out, word)), " ")
 }
 
-// Copied reports whether a rewrite equals its question but for letter case and
-// white space around or between the words.
-func Copied(question, rewrite string) bool {
-	return strings.EqualFold(strings.Join(fields(question), " "), strings.Join(fields(rewrite), " "))
-}
-
 // dropArticle replaces out[word:] by a space if it is an article.
 func dropArticle(out []byte, word int) []byte {
 	switch string(out[word:]) {

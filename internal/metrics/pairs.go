@@ -1,25 +1,71 @@
 package metrics
 
-import "reask/schemas"
+import (
+	"cmp"
+	"slices"
 
-// Pairs scores two sets of predictions, keyed by turn id, on the turns that count.
-// A missing prediction scores 0.
-func Pairs(turns []schemas.Turn, baseline, candidate map[string]string) (pairs []Pair) {
+	"reask/schemas"
+)
+
+// Pair is one counted turn as two systems answered it.
+type Pair struct {
+	DialogueID          string
+	Baseline, Candidate float64 // F1, from 0 to 100
+	Same                bool    // both predicted the same text
+
+	// What Slices divides by.
+	Changed    bool // their readers were asked different questions
+	Turn       int
+	Domain     string
+	AnswerType string
+}
+
+// Output is what a system made of some turns, by their ids. A turn without a
+// rewrite was asked as it is, and one without an answer scores 0.
+type Output struct{ Answers, Rewrites map[string]string }
+
+// Pairs scores two systems on the turns that count. Each has an output for every
+// seed that it was trained with, in the same order, and a turn's F1 is their mean.
+func Pairs(turns []schemas.Turn, baseline, candidate []Output) (pairs []Pair) {
 	for _, turn := range turns {
-		before, hasBefore := baseline[turn.ID]
-		after, hasAfter := candidate[turn.ID]
-		score := ScoreTurn(turn, before)
-		if !score.Counted {
+		if !ScoreTurn(turn, "").Counted {
 			continue
 		}
-		pair := Pair{DialogueID: turn.DialogueID, Same: before == after && hasBefore == hasAfter}
-		if hasBefore {
-			pair.Baseline = 100 * score.F1
-		}
-		if hasAfter {
-			pair.Candidate = 100 * ScoreTurn(turn, after).F1
+		pair := Pair{DialogueID: turn.DialogueID, Same: true, Turn: turn.Number, Domain: domainOf(turn), AnswerType: answerType(turn)}
+		for seed := range baseline {
+			before, hasBefore := baseline[seed].Answers[turn.ID]
+			after, hasAfter := candidate[seed].Answers[turn.ID]
+			pair.Baseline += 100 * indicator(hasBefore) * ScoreTurn(turn, before).F1 / float64(len(baseline))
+			pair.Candidate += 100 * indicator(hasAfter) * ScoreTurn(turn, after).F1 / float64(len(baseline))
+			pair.Same = pair.Same && before == after && hasBefore == hasAfter
+			pair.Changed = pair.Changed ||
+				!Copied(cmp.Or(baseline[seed].Rewrites[turn.ID], turn.Question), cmp.Or(candidate[seed].Rewrites[turn.ID], turn.Question))
 		}
 		pairs = append(pairs, pair)
 	}
 	return pairs
+}
+
+// The types of answer.
+const (
+	spanType    = "span"
+	yesOrNoType = "yes or no"
+	noneType    = "no answer"
+)
+
+// answerType goes by what scores. In QuAC that is the references' majority, and never a yes or no.
+func answerType(turn schemas.Turn) string {
+	if turn.Format == schemas.QuAC {
+		if ScoreTurn(turn, turn.Format.NoAnswer()).F1 == 1 {
+			return noneType
+		}
+		return spanType
+	}
+	switch {
+	case turn.Unanswered:
+		return noneType
+	case slices.Contains([]string{"yes", "no"}, Normalize(turn.Answer)):
+		return yesOrNoType
+	}
+	return spanType
 }

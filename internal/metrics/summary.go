@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"cmp"
+	"maps"
 
 	"reask/schemas"
 )
@@ -38,6 +39,8 @@ var domainNames = map[string]string{
 	"cnn":       "news",
 }
 
+func domainOf(turn schemas.Turn) string { return cmp.Or(domainNames[turn.Domain], turn.Domain) }
+
 // Score gives the official metrics of predictions, which are keyed by turn id.
 // A turn without a prediction scores 0, even where QuAC's filter would have
 // excluded it. A turn without references enters no mean.
@@ -64,8 +67,7 @@ func Score(dialogues []schemas.Dialogue, predictions map[string]string) Summary 
 				continue
 			}
 			overall = overall.add(score)
-			if turn.Format == schemas.CoQA && turn.Domain != "" {
-				name := cmp.Or(domainNames[turn.Domain], turn.Domain)
+			if name := domainOf(turn); turn.Format == schemas.CoQA && name != "" {
 				domains[name] = domains[name].add(score)
 			}
 			asGoodAsHuman := found && score.F1 >= score.HumanF1
@@ -88,6 +90,27 @@ func Score(dialogues []schemas.Dialogue, predictions map[string]string) Summary 
 		}
 	}
 	return summary
+}
+
+// Mean averages a system's scores on the same turns, as from several seeds.
+func Mean(summaries []Summary) Summary {
+	average := func(of func(Summary) float64) (sum float64) {
+		for _, s := range summaries {
+			sum += of(s)
+		}
+		return sum / float64(len(summaries))
+	}
+	mean := summaries[0]
+	mean.F1, mean.EM = average(func(s Summary) float64 { return s.F1 }), average(func(s Summary) float64 { return s.EM })
+	if mean.HEQQ != nil {
+		mean.HEQQ, mean.HEQD = new(average(func(s Summary) float64 { return *s.HEQQ })), new(average(func(s Summary) float64 { return *s.HEQD }))
+	}
+	mean.Domains = maps.Clone(mean.Domains)
+	for name, domain := range mean.Domains {
+		domain.F1, domain.EM = average(func(s Summary) float64 { return s.Domains[name].F1 }), average(func(s Summary) float64 { return s.Domains[name].EM })
+		mean.Domains[name] = domain
+	}
+	return mean
 }
 
 // tally sums the scores of turns.

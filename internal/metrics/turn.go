@@ -162,3 +162,12 @@ func indicator(holds bool) float64 {
 	}
 	return 0
 }
+
+// Beats is a > b, but for equal scores that differ in their last bit, having come from different fractions.
+func Beats(a, b float64) bool {
+	const rounding = 1e-9
+	return a > b+rounding
+}
+
+// Tied reports whether no score beats another, so that there is nothing to learn from them.
+func Tied(scores []float64) bool { return !Beats(slices.Max(scores), slices.Min(scores)) }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"reask/internal/metrics"
 	"reask/internal/report"
 )
 
@@ -30,7 +31,7 @@ func TestUsersTextStaysText(t *testing.T) {
 func TestTheTableHasOnlyColumnsWithSomethingToSay(t *testing.T) {
 	results := report.Results{Systems: []report.System{
 		{Name: "plain", Data: "mine"},
-		{Name: "rl", Data: "mine", Rewriter: "ppo", CopyRate: 40, Baseline: "plain", Delta: new(2.04), Low: new(-0.5), High: new(4.0), Verdict: new("inconclusive")},
+		{Name: "rl", Data: "mine", Rewriter: "ppo", Changes: metrics.Changes{CopyRate: 40}, Baseline: "plain", Delta: new(2.04), Low: new(-0.5), High: new(4.0), Verdict: new("inconclusive")},
 	}}
 	want := "system data F1 EM copied % F1 change 95% interval verdict against plain mine 0.0 0.0 rl mine 0.0 0.0 40.0 +2.0 [-0.5, +4.0] inconclusive plain"
 	lines := strings.Split(results.String(), "\n")

@@ -8,6 +8,7 @@ import (
 
 	"reask/internal/metrics"
 	"reask/internal/store"
+	"reask/schemas"
 )
 
 // The files that Write leaves.
@@ -25,30 +26,103 @@ type Results struct {
 	Margin    float64    `json:"margin"`
 	Systems   []System   `json:"systems"`
 	Rewriters []Rewriter `json:"rewriters"`
+	Headroom  []Headroom `json:"headroom"`
+	Sweeps    []Sweep    `json:"sweeps"`
+	Copying   []Copying  `json:"copying"`
 	Models    []Model    `json:"models"`
 	Stages    []Stage    `json:"stages"`
-	Notes     []string   `json:"notes"`
+	Notes     []string   `json:"notes"`    // about the data
+	Warnings  []string   `json:"warnings"` // about training
 }
 
-// System is how one system did on its test data.
+// System is how one system did on its data. With several seeds, its scores are their means.
 type System struct {
 	Name     string `json:"name"`
 	Data     string `json:"data"`
+	Split    string `json:"split"`
 	Reader   string `json:"reader"`
 	Rewriter string `json:"rewriter,omitempty"`
+	Answers  string `json:"answers"` // in its history: gold or own
 	metrics.Summary
-	CopyRate float64 `json:"copy_rate"`
+	metrics.Changes
+	Published *schemas.Published `json:"published,omitempty"`
 
 	// The F1 difference from the baseline. All null for a system without one.
-	Baseline string   `json:"baseline,omitempty"`
-	Delta    *float64 `json:"delta"`
-	Low      *float64 `json:"ci_low"`
-	High     *float64 `json:"ci_high"`
-	Verdict  *string  `json:"verdict"`
+	Baseline   string          `json:"baseline,omitempty"`
+	Delta      *float64        `json:"delta"`
+	Low        *float64        `json:"ci_low"`
+	High       *float64        `json:"ci_high"`
+	Verdict    *string         `json:"verdict"`
+	Detectable *float64        `json:"detectable"`
+	Slices     []metrics.Slice `json:"slices,omitempty"`
+
+	// Only where the seeds gave the system or its baseline different models.
+	Seeds  []Seed   `json:"seeds,omitempty"`
+	Spread *float64 `json:"spread,omitempty"` // the standard deviation of their F1
 
 	Examples    []Example `json:"examples"`
 	Scores      string    `json:"scores"`      // path of the table with a row a turn
 	Predictions string    `json:"predictions"` // path of the file for the official scorer
+}
+
+// Seed is how a system did with one training seed.
+type Seed struct {
+	Seed   uint64   `json:"seed"`
+	F1     float64  `json:"f1"`
+	Delta  *float64 `json:"delta"` // from the baseline with the same seed
+	Scores string   `json:"scores"`
+}
+
+// Headroom is what picking the best of several rewrites would gain a reader.
+type Headroom struct {
+	Name     string `json:"name"`
+	Data     string `json:"data"`
+	Split    string `json:"split"`
+	Reader   string `json:"reader"`
+	Rewriter string `json:"rewriter"`
+	metrics.Headroom
+}
+
+// Sweep is how each combination of some settings did on validation data.
+type Sweep struct {
+	Name     string    `json:"name"`
+	Data     string    `json:"data"`
+	Metric   string    `json:"metric"` // f1 or bleu
+	Variants []Variant `json:"variants"`
+}
+
+// Variant is one combination.
+type Variant struct {
+	Name     string         `json:"name"`
+	Settings map[string]any `json:"settings"`
+	Score    float64        `json:"score"`
+	Chosen   bool           `json:"chosen"`
+}
+
+// Copying sets F1 against how much the questions were changed: over the systems
+// that differ only in their rewriter, or over one rewriter's checkpoints.
+type Copying struct {
+	Of     string  `json:"of"`
+	Points []Point `json:"points"`
+	// Pearson's, with F1. Null for under three points, or without any spread.
+	CopyCorrelation *float64 `json:"copy_rate_correlation"`
+	EditCorrelation *float64 `json:"edit_distance_correlation"`
+}
+
+// Point is a system or a checkpoint.
+type Point struct {
+	Name string  `json:"name"`
+	F1   float64 `json:"f1"`
+	metrics.Changes
+}
+
+// NewCopying correlates the points.
+func NewCopying(of string, points []Point) Copying {
+	var f1, copied, edited []float64
+	for _, p := range points {
+		f1, copied, edited = append(f1, p.F1), append(copied, p.CopyRate), append(edited, p.EditDistance)
+	}
+	return Copying{of, points, metrics.Correlation(copied, f1), metrics.Correlation(edited, f1)}
 }
 
 // Example is a question that a system changed.

@@ -7,87 +7,12 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-
-	"github.com/jedib0t/go-pretty/v6/table"
-	"github.com/jedib0t/go-pretty/v6/text"
 )
 
 //go:embed page.html
 var pageText string
 
-var page = template.Must(template.New("page").Parse(pageText))
-
-// Table is cells of text, which the terminal and the page both show.
-type Table struct {
-	Columns []Column
-	Rows    [][]string
-}
-
-// Column is a heading, and whether numbers stand under it.
-type Column struct {
-	Name   string
-	Number bool
-}
-
-// newTable takes the headings, of which those that start with # are over numbers.
-func newTable(headings ...string) (t Table) {
-	for _, heading := range headings {
-		name, number := strings.CutPrefix(heading, "#")
-		t.Columns = append(t.Columns, Column{name, number})
-	}
-	return t
-}
-
-func (t *Table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
-
-// withoutEmpty drops the columns in which every cell is empty.
-func (t Table) withoutEmpty() Table {
-	for i := range slices.Backward(t.Columns) {
-		if !slices.ContainsFunc(t.Rows, func(row []string) bool { return row[i] != "" }) {
-			t.Columns = slices.Delete(t.Columns, i, i+1)
-			for j := range t.Rows {
-				t.Rows[j] = slices.Delete(t.Rows[j], i, i+1)
-			}
-		}
-	}
-	return t
-}
-
-// String lays the table out for a terminal.
-func (t Table) String() string {
-	w := table.NewWriter()
-	w.Style().Options = table.Options{SeparateHeader: true}
-	w.Style().Format.Header = text.FormatDefault
-	w.SuppressTrailingSpaces()
-	var header table.Row
-	var configs []table.ColumnConfig
-	for i, column := range t.Columns {
-		if header = append(header, column.Name); column.Number {
-			configs = append(configs, table.ColumnConfig{Number: i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight})
-		}
-	}
-	w.AppendHeader(header)
-	w.SetColumnConfigs(configs)
-	for _, cells := range t.Rows {
-		var row table.Row
-		for _, cell := range cells {
-			row = append(row, Printable(cell))
-		}
-		w.AppendRow(row)
-	}
-	return w.Render() + "\n"
-}
-
-// Printable keeps users' text from steering a terminal, by turning control characters into spaces.
-func Printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, s)
-}
+var page = template.Must(template.New("page").Funcs(template.FuncMap{"sliceTable": SliceTable}).Parse(pageText))
 
 func score(x float64) string { return fmt.Sprintf("%.1f", x) }
 
@@ -98,19 +23,28 @@ func optional(x *float64) string {
 	return score(*x)
 }
 
+func change(x float64) string { return fmt.Sprintf("%+.1f", x) }
+
+// Interval spells the 95% interval of a difference.
+func Interval(low, high float64) string { return "[" + change(low) + ", " + change(high) + "]" }
+
 // SystemTable compares the systems.
 func (r *Results) SystemTable() Table {
-	t := newTable("system", "data", "#F1", "#EM", "#HEQ-Q", "#HEQ-D", "#copied %", "#F1 change", "#95% interval", "verdict", "against")
+	t := newTable("system", "data", "#F1", "#seed SD", "#EM", "#HEQ-Q", "#HEQ-D", "#copied %", "#F1 change", "#95% interval", "#detectable", "verdict", "against")
 	for _, s := range r.Systems {
+		data := s.Data
+		if s.Split == "validation" {
+			data += " validation"
+		}
 		var copied, delta, interval, verdict, against string
 		if s.Rewriter != "" {
 			copied = score(s.CopyRate)
 		}
 		if s.Verdict != nil {
-			delta, interval = fmt.Sprintf("%+.1f", *s.Delta), fmt.Sprintf("[%+.1f, %+.1f]", *s.Low, *s.High)
-			verdict, against = *s.Verdict, s.Baseline
+			delta, interval, verdict, against = change(*s.Delta), Interval(*s.Low, *s.High), *s.Verdict, s.Baseline
 		}
-		t.add(s.Name, s.Data, score(s.F1), score(s.EM), optional(s.HEQQ), optional(s.HEQD), copied, delta, interval, verdict, against)
+		t.add(s.Name, data, score(s.F1), optional(s.Spread), score(s.EM), optional(s.HEQQ), optional(s.HEQD), copied,
+			delta, interval, optional(s.Detectable), verdict, against)
 	}
 	return t.withoutEmpty()
 }
@@ -163,10 +97,13 @@ func PlanTable(stages []Stage) Table {
 // String gives the closing tables, and a few rewrites of the last system that changed any.
 func (r *Results) String() string {
 	var sections []string
-	for _, t := range []Table{r.SystemTable(), r.RewriterTable()} {
+	for _, t := range []Table{r.SystemTable(), r.PublishedTable(), r.SeedTable(), r.RewriterTable(), r.SweepTable(), r.CorrelationTable()} {
 		if len(t.Rows) > 0 {
 			sections = append(sections, t.String())
 		}
+	}
+	for _, h := range r.Headroom {
+		sections = append(sections, h.Table().String()+Printable(h.Finding())+"\n")
 	}
 	if len(sections) == 0 {
 		sections = append(sections, r.StageTable().String())

@@ -48,6 +48,18 @@ func EncodeJSON(out io.Writer, value any) error {
 	return encoder.Encode(value)
 }
 
+// EncodeLines writes rows as JSON Lines.
+func EncodeLines[Row any](out io.Writer, rows []Row) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	for _, row := range rows {
+		if err := encoder.Encode(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // ReadJSON overwrites the fields of value that the file has.
 func ReadJSON(path string, value any) error {
 	data, err := os.ReadFile(path)

@@ -102,7 +102,7 @@ func (c trial) train(t *testing.T, trainer string, job train.Job, backend torch.
 	}
 	policy, err := rewriter.LoadWithValue(c.rewriter, rewriting, backend)
 	if err == nil {
-		_, err = ppo.Train(t.Context(), job, schemas.DefaultPPO(), policy, reference, reward.F1(judge))
+		_, err = ppo.Train(t.Context(), job, schemas.DefaultPPO(), policy, reference, reward.Of(judge), schemas.F1Signal)
 	}
 	return err
 }

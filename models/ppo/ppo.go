@@ -8,7 +8,6 @@ import (
 	"context"
 	"math/rand/v2"
 
-	"reask/internal/metrics"
 	"reask/internal/seeded"
 	"reask/models/gpt2"
 	"reask/models/nn"
@@ -21,14 +20,15 @@ import (
 
 // Train improves the policy, which needs a value head, while keeping it near the
 // frozen reference. The model that is kept has the best validation F1.
-func Train(ctx context.Context, job train.Job, settings schemas.PPO, policy, reference *rewriter.Rewriter, judge reward.Reward) ([]schemas.Step, error) {
-	return train.Run(ctx, job, policy.Weights.Parameters, &learner{policy, reference, judge, job, settings, settings.Beta})
+func Train(ctx context.Context, job train.Job, settings schemas.PPO, policy, reference *rewriter.Rewriter, judge reward.Reward, signal string) ([]schemas.Step, error) {
+	return train.Run(ctx, job, policy.Weights.Parameters, &learner{policy, reference, judge, signal, job, settings, settings.Beta})
 }
 
 type learner struct {
 	*rewriter.Rewriter // the policy
 	reference          *rewriter.Rewriter
 	judge              reward.Reward
+	signal             string
 	job                train.Job
 	settings           schemas.PPO
 	beta               float64
@@ -57,25 +57,21 @@ func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *sch
 	for i, q := range batch {
 		attempts[i] = reward.Attempt{Of: q, Rewrite: l.Usable(examples[i].Target, q)}
 	}
-	outcomes, err := l.judge(ctx, attempts)
+	var placebo *rand.Rand
+	if l.settings.ShuffleRewards {
+		placebo = seeded.Stream(l.job.Seed, "placebo", step.Step)
+	}
+	scores, err := l.judge.Pay(ctx, attempts, l.signal, placebo, step)
 	if err != nil {
 		return err
 	}
-	if l.settings.ShuffleRewards {
-		seeded.Stream(l.job.Seed, "placebo", step.Step).Shuffle(len(outcomes), func(i, j int) {
-			outcomes[i], outcomes[j] = outcomes[j], outcomes[i]
-		})
-	}
 	rollouts := make([]*rollout, len(batch))
-	var f1, copies, length float64
-	for i, outcome := range outcomes {
-		if rollouts[i] = (&rollout{score: outcome.F1}); outcome.F1 == 0 {
-			rollouts[i].score = l.settings.Miss
+	var length float64
+	for i, score := range scores {
+		if score == 0 && l.signal == schemas.F1Signal {
+			score = l.settings.Miss
 		}
-		f1, length = f1+outcome.F1, length+float64(len(examples[i].Target))
-		if metrics.Copied(batch[i].Question, attempts[i].Rewrite) {
-			copies++
-		}
+		rollouts[i], length = &rollout{score: score}, length+float64(len(examples[i].Target))
 	}
 
 	// 3. See what the policy and the reference made of each token, and 4. estimate its advantage.
@@ -101,8 +97,7 @@ func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *sch
 
 	// 6. Adapt the penalty.
 	n := float64(len(batch))
-	step.Reward, step.CopyRate, step.Length = new(100*f1/n), new(100*copies/n), new(length/n)
-	step.KL, step.Entropy, step.Beta = new(kl/n), new(entropy/max(tokens, 1)), new(l.beta)
+	step.Length, step.KL, step.Entropy, step.Beta = new(length/n), new(kl/n), new(entropy/max(tokens, 1)), new(l.beta)
 	l.beta = adapt(l.beta, kl/n, len(batch), l.settings)
 	return nil
 }
@@ -168,23 +163,6 @@ func (l *learner) backward(parts []part, tokens float64, step *schemas.Step) flo
 	})
 }
 
-// Validate decodes and scores as the final test does.
 func (l *learner) Validate(ctx context.Context, questions []schemas.Question, step *schemas.Step) error {
-	rewrites, err := l.Rewrite(ctx, questions)
-	if err != nil {
-		return err
-	}
-	attempts := make([]reward.Attempt, len(questions))
-	for i, q := range questions {
-		attempts[i] = reward.Attempt{Of: q, Rewrite: rewrites[i]}
-	}
-	outcomes, err := l.judge(ctx, attempts)
-	var sum, counted float64
-	for _, outcome := range outcomes {
-		if outcome.Counted {
-			sum, counted = sum+outcome.F1, counted+1
-		}
-	}
-	step.ValidationF1 = new(100 * sum / max(counted, 1))
-	return err
+	return l.judge.Validate(ctx, l.Rewriter, questions, step)
 }

@@ -136,7 +136,7 @@ func TestAJudgesErrorStopsTraining(t *testing.T) {
 	l.job.Train, l.job.Validation, l.job.Out = questions(2), questions(2), t.TempDir()
 	err := torch.Do(func() error {
 		_, err := Train(t.Context(), l.job, l.settings, l.Rewriter, l.reference,
-			func(context.Context, []reward.Attempt) ([]reward.Outcome, error) { return nil, broken })
+			func(context.Context, []reward.Attempt) ([]reward.Outcome, error) { return nil, broken }, schemas.F1Signal)
 		return err
 	})
 	if !errors.Is(err, broken) {
@@ -158,7 +158,7 @@ func trainForDigits(t *testing.T, adjust func(*schemas.PPO)) (steps []schemas.St
 		return 0
 	})
 	must(t, torch.Do(func() (err error) {
-		steps, err = Train(t.Context(), l.job, l.settings, l.Rewriter, l.reference, judge)
+		steps, err = Train(t.Context(), l.job, l.settings, l.Rewriter, l.reference, judge, schemas.F1Signal)
 		return err
 	}))
 	for i := range 5 {

@@ -47,7 +47,7 @@ func newLearner(t *testing.T, precision torch.DType) *learner {
 	job := train.Job{Settings: schemas.DefaultRewriterTraining(schemas.MethodPPO), Seed: 1}
 	l := &learner{
 		Rewriter: open(t, dir, precision), reference: open(t, dir, precision),
-		judge: byPlace, job: job, settings: settings, beta: settings.Beta,
+		judge: byPlace, signal: schemas.F1Signal, job: job, settings: settings, beta: settings.Beta,
 	}
 	tiny.Do(t, func() {
 		for _, p := range l.Weights.Parameters {

@@ -3,12 +3,12 @@ package reader
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
 
 	"reask/models/nn"
-	"reask/models/tokenizer"
 	"reask/models/torch"
 	"reask/schemas"
 )
@@ -21,10 +21,14 @@ const (
 
 // Answer gives the answer to each question.
 func (r *Reader) Answer(ctx context.Context, questions []schemas.Question) ([]string, error) {
-	guesses, err := r.guess(ctx, questions)
+	guesses, err := r.guess(ctx, questions, nil)
 	if err != nil {
 		return nil, err
 	}
+	return r.answers(questions, guesses)
+}
+
+func (r *Reader) answers(questions []schemas.Question, guesses []guess) ([]string, error) {
 	if slices.ContainsFunc(guesses, guess.broken) {
 		return nil, fmt.Errorf("%s: the model's scores are not numbers: download or train it again", r.dir)
 	}
@@ -56,7 +60,8 @@ func (g guess) answer(threshold float64, format schemas.Format) string {
 	return g.text
 }
 
-func (r *Reader) guess(ctx context.Context, questions []schemas.Question) ([]guess, error) {
+// guess reads every window of the questions. It shows their logits to also, if that is not nil.
+func (r *Reader) guess(ctx context.Context, questions []schemas.Question, also func(question int, w window, starts, ends, classes []float32)) ([]guess, error) {
 	var all []guess
 	for chunk := range slices.Chunk(questions, questionsAtOnce) {
 		guesses := slices.Repeat([]guess{{score: math.Inf(-1), null: math.Inf(1)}}, len(chunk))
@@ -73,8 +78,11 @@ func (r *Reader) guess(ctx context.Context, questions []schemas.Question) ([]gue
 			})
 			longest, count := len(starts)/len(batch), len(classes)/len(batch)
 			for i, w := range batch {
-				guesses[w.question].consider(w, chunk[w.question].Passage,
-					starts[i*longest:], ends[i*longest:], classes[i*count:][:count], r.Settings.AnswerTokens)
+				starts, ends, classes := starts[i*longest:], ends[i*longest:], classes[i*count:][:count]
+				guesses[w.question].consider(w, chunk[w.question].Passage, starts, ends, classes, r.Settings.AnswerTokens)
+				if also != nil {
+					also(len(all)+w.question, w, starts, ends, classes)
+				}
 			}
 		}
 		all = append(all, guesses...)
@@ -98,16 +106,30 @@ func (g *guess) consider(w window, passage string, starts, ends, classes []float
 		offer("no", 2*classes[noClass])
 	}
 
-	blank := func(t tokenizer.Token) bool { return strings.TrimSpace(passage[t.Start:t.End]) == "" }
 	best, bestScore := stretch{}, float32(math.Inf(-1))
-	for first := w.central.start; first < w.central.end; first++ {
-		for last := first; last < min(first+longest, w.shown.end); last++ {
-			score := starts[w.position(first)] + ends[w.position(last)]
-			if score > bestScore && !blank(w.passage[first]) && !blank(w.passage[last]) {
-				best, bestScore = stretch{w.passage[first].Start, w.passage[last].End}, score
-			}
+	for tokens, score := range w.spans(passage, starts, ends, longest) {
+		if score > bestScore {
+			best, bestScore = stretch{w.passage[tokens.start].Start, w.passage[tokens.end-1].End}, score
 		}
 	}
 	best = wholeWords(passage, best)
 	offer(passage[best.start:best.end], bestScore)
+}
+
+// spans lists the answers that this window may give, as tokens of the passage, with their scores.
+func (w window) spans(passage string, starts, ends []float32, longest int) iter.Seq2[stretch, float32] {
+	blank := make([]bool, w.shown.len())
+	for i, token := range w.passage[w.shown.start:w.shown.end] {
+		blank[i] = strings.TrimSpace(passage[token.Start:token.End]) == ""
+	}
+	return func(yield func(stretch, float32) bool) {
+		for first := w.central.start; first < w.central.end; first++ {
+			for last := first; last < min(first+longest, w.shown.end); last++ {
+				if !blank[first-w.shown.start] && !blank[last-w.shown.start] &&
+					!yield(stretch{first, last + 1}, starts[w.position(first)]+ends[w.position(last)]) {
+					return
+				}
+			}
+		}
+	}
 }

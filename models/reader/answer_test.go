@@ -58,7 +58,7 @@ func TestDecodingMatchesBruteForce(t *testing.T) {
 	eachHeads(t, func(t *testing.T, heads string, format schemas.Format) {
 		untrained(t, "roberta", narrow(heads), func(r *Reader) error {
 			questions := quiz(format, questionsAtOnce+10, 1)
-			guesses, err := r.guess(t.Context(), questions)
+			guesses, err := r.guess(t.Context(), questions, nil)
 			for i, got := range guesses {
 				torch.Scope(func() {
 					if want := bruteForce(r, questions[i]); got.text != want.text || !near(got.score, want.score) || !near(got.null, want.null) {

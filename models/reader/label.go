@@ -85,6 +85,14 @@ func labelOf(turn schemas.Turn) label {
 	return l
 }
 
+func labelsOf(questions []schemas.Question) []label {
+	labels := make([]label, len(questions))
+	for i, q := range questions {
+		labels[i] = labelOf(q.Turn)
+	}
+	return labels
+}
+
 // locate finds the answer in the rationale: as whole words, else inside words, else
 // as the words with the highest F1. Only then does it try the rest of the passage,
 // and there not inside words, where "3" would be found in any "1930".

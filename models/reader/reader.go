@@ -95,3 +95,6 @@ func (r *Reader) Save(dir string) error {
 
 // Free releases the weights.
 func (r *Reader) Free() { r.Weights.Free() }
+
+// CaseCounts is false for a reader whose tokenizer lower-cases what it reads.
+func (r *Reader) CaseCounts() bool { return !slices.Equal(r.tokenizer.IDs("A"), r.tokenizer.IDs("a")) }

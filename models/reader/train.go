@@ -17,13 +17,17 @@ import (
 const rationaleWeight = 5
 
 // Train fine-tunes a reader from LoadForTraining. The model that is kept has the
-// best validation F1, and remembers the threshold that gave it. Questions that
-// nobody labelled are skipped, as they would teach "no answer".
+// best validation F1, and remembers the threshold that gave it.
 func (r *Reader) Train(ctx context.Context, job train.Job) ([]schemas.Step, error) {
+	return train.Run(ctx, labelled(job), r.Weights.Parameters, learner{r, job.Settings})
+}
+
+// labelled skips the questions that nobody labelled, as they would teach "no answer".
+func labelled(job train.Job) train.Job {
 	unlabelled := func(q schemas.Question) bool { return len(q.References) == 0 }
 	job.Train = slices.DeleteFunc(slices.Clone(job.Train), unlabelled)
 	job.Validation = slices.DeleteFunc(slices.Clone(job.Validation), unlabelled)
-	return train.Run(ctx, job, r.Weights.Parameters, learner{r, job.Settings})
+	return job
 }
 
 type learner struct {
@@ -32,22 +36,32 @@ type learner struct {
 }
 
 func (l learner) Learn(_ context.Context, batch []schemas.Question, _ *schemas.Step, update func(float64) error) error {
-	labels := make([]label, len(batch))
-	for i, q := range batch {
-		labels[i] = labelOf(q.Turn)
-	}
-	windows := l.windows(batch)
+	windows, labels := l.windows(batch), labelsOf(batch)
 	return update(train.Accumulate(nn.Batches(windows, window.len, l.training.BatchTokens), func(part []window) *torch.Tensor {
-		targets := make([]target, len(part))
-		for i, w := range part {
-			targets[i] = targetOf(w, labels[w.question], l.Settings.Heads)
-		}
-		return loss(l.network.forward(part, l.training.Dropout), part, targets).Scale(1 / float64(len(windows)))
+		return l.read(part, labels).loss().Scale(1 / float64(len(windows)))
 	}))
 }
 
+// reading is what the network made of some windows, and what it should have.
+type reading struct {
+	logits
+	windows []window
+	targets []target
+}
+
+// read takes the labels of the batch's questions.
+func (l learner) read(windows []window, labels []label) reading {
+	targets := make([]target, len(windows))
+	for i, w := range windows {
+		targets[i] = targetOf(w, labels[w.question], l.Settings.Heads)
+	}
+	return reading{l.network.forward(windows, l.training.Dropout), windows, targets}
+}
+
+func (r reading) loss() *torch.Tensor { return loss(r.logits, r.windows, r.targets) }
+
 func (l learner) Validate(ctx context.Context, questions []schemas.Question, step *schemas.Step) error {
-	guesses, err := l.guess(ctx, questions)
+	guesses, err := l.guess(ctx, questions, nil)
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,6 @@ func (w window) position(token int) int { return w.Second + token - w.shown.star
 
 // windows cuts the passage of every question into inputs.
 func (r *Reader) windows(questions []schemas.Question) []window {
-	limit := min(r.Settings.WindowTokens, r.config.MaxTokens())
 	passages := map[string][]tokenizer.Token{}
 	var windows []window
 	for i, q := range questions {
@@ -68,19 +67,35 @@ func (r *Reader) windows(questions []schemas.Question) []window {
 			passage = r.tokenizer.Encode(q.Passage)
 			passages[q.Passage] = passage
 		}
-		asked := r.tokenizer.IDs(query(q, r.Settings.History))
-		asked = asked[:min(len(asked), r.Settings.QueryTokens, limit/2)]
-		room := limit - len(r.config.Pair(0, 0, asked, nil).IDs)
+		asked := r.asked(q)
+		windows = append(windows, r.cut(i, asked, passage, r.room(asked))...)
+	}
+	return windows
+}
 
-		shown, central := slide(len(passage), room, r.Settings.Overlap)
-		for j, part := range shown {
-			ids := make([]int, part.len())
-			for k, token := range passage[part.start:part.end] {
-				ids[k] = token.ID
-			}
-			input := r.config.Pair(r.tokenizer.CLS, r.tokenizer.SEP, asked, ids)
-			windows = append(windows, window{input, i, passage, part, central[j]})
+func (r *Reader) windowTokens() int { return min(r.Settings.WindowTokens, r.config.MaxTokens()) }
+
+// asked is the tokens of a question's query.
+func (r *Reader) asked(q schemas.Question) []int {
+	ids := r.tokenizer.IDs(query(q, r.Settings.History))
+	return ids[:min(len(ids), r.Settings.QueryTokens, r.windowTokens()/2)]
+}
+
+// room is how many tokens of passage fit beside a query.
+func (r *Reader) room(asked []int) int {
+	return r.windowTokens() - len(r.config.Pair(0, 0, asked, nil).IDs)
+}
+
+// cut makes the windows of one question, each with at most room tokens of its passage.
+func (r *Reader) cut(question int, asked []int, passage []tokenizer.Token, room int) (windows []window) {
+	shown, central := slide(len(passage), room, r.Settings.Overlap)
+	for i, part := range shown {
+		ids := make([]int, part.len())
+		for j, token := range passage[part.start:part.end] {
+			ids[j] = token.ID
 		}
+		input := r.config.Pair(r.tokenizer.CLS, r.tokenizer.SEP, asked, ids)
+		windows = append(windows, window{input, question, passage, part, central[i]})
 	}
 	return windows
 }

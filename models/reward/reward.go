@@ -8,9 +8,9 @@ import (
 	"reask/schemas"
 )
 
-// Reader answers questions.
+// Reader answers questions, and says what probability it gives their gold answers.
 type Reader interface {
-	Answer(ctx context.Context, questions []schemas.Question) ([]string, error)
+	Weigh(ctx context.Context, questions []schemas.Question) (answers []string, probabilities []float64, err error)
 }
 
 // Attempt is a rewrite of a question.
@@ -23,15 +23,16 @@ type Attempt struct {
 type Outcome struct {
 	Prediction string
 	metrics.TurnScore
+	Probability float64 // of the gold answer
 }
 
 // Reward judges attempts. An outcome depends on its own attempt alone.
 type Reward func(ctx context.Context, attempts []Attempt) ([]Outcome, error)
 
-// F1 puts each rewrite to the reader in place of its question, and scores the
+// Of puts each rewrite to the reader in place of its question, and scores the
 // answer with the decoder and the official metric of the final test. A rewrite
 // that comes up again for the same turn is read once.
-func F1(reader Reader) Reward {
+func Of(reader Reader) Reward {
 	return func(ctx context.Context, attempts []Attempt) ([]Outcome, error) {
 		var asked []schemas.Question
 		place := map[[2]string]int{}
@@ -43,31 +44,34 @@ func F1(reader Reader) Reward {
 				asked = append(asked, attempt.Of)
 			}
 		}
-		answers, err := reader.Answer(ctx, asked)
+		answers, probabilities, err := reader.Weigh(ctx, asked)
 		if err != nil {
 			return nil, err
 		}
 		outcomes := make([]Outcome, len(attempts))
 		for i, attempt := range attempts {
-			answer := answers[place[[2]string{attempt.Of.ID, attempt.Rewrite}]]
-			outcomes[i] = Outcome{answer, metrics.ScoreTurn(attempt.Of.Turn, answer)}
+			j := place[[2]string{attempt.Of.ID, attempt.Rewrite}]
+			outcomes[i] = Outcome{answers[j], metrics.ScoreTurn(attempt.Of.Turn, answers[j]), probabilities[j]}
 		}
 		return outcomes, nil
 	}
 }
 
-// Best picks the candidate with the highest F1. The first candidate is the
-// original question, and the earliest wins ties. Under schemas.FirstSample, the
-// paper's rule, the original does not compete.
-func Best(candidates []schemas.Candidate, rule string) schemas.Candidate {
+// Rivals gives those of a turn's candidates that can win. The first candidate is the
+// original question. Under schemas.FirstSample, the paper's rule, it does not compete.
+func Rivals(candidates []schemas.Candidate, rule string) []schemas.Candidate {
 	if rule == schemas.FirstSample {
-		candidates = candidates[1:]
+		return candidates[1:]
 	}
-	// Equal scores can differ in their last bit, having come from different fractions.
-	const rounding = 1e-9
+	return candidates
+}
+
+// Best picks the rival that is highest by a signal. The earliest wins ties.
+func Best(candidates []schemas.Candidate, rule, signal string) schemas.Candidate {
+	candidates = Rivals(candidates, rule)
 	best := candidates[0]
 	for _, c := range candidates {
-		if c.F1 > best.F1+rounding {
+		if metrics.Beats(c.Score(signal), best.Score(signal)) {
 			best = c
 		}
 	}

@@ -2,6 +2,7 @@ package reward_test
 
 import (
 	"context"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -53,9 +54,14 @@ func attempts() (all []reward.Attempt) {
 	return all
 }
 
+// alike allows for the rounding of another batch in the probability, which is given apart.
+func alike(got, want reward.Outcome, probability float64) bool {
+	return got.Prediction == want.Prediction && got.TurnScore == want.TurnScore && math.Abs(got.Probability/probability-1) < 1e-3
+}
+
 func TestARewardDependsOnTheTurnAndTheRewriteAlone(t *testing.T) {
 	withReader(t, func(r *reader.Reader) error {
-		judge, given := reward.F1(r), attempts()
+		judge, given := reward.Of(r), attempts()
 		forwards, err := judge(t.Context(), given)
 		if err != nil {
 			return err
@@ -66,7 +72,7 @@ func TestARewardDependsOnTheTurnAndTheRewriteAlone(t *testing.T) {
 			return err
 		}
 		slices.Reverse(given)
-		if slices.Reverse(backwards); !slices.Equal(forwards, backwards) {
+		if slices.Reverse(backwards); !slices.EqualFunc(forwards, backwards, func(a, b reward.Outcome) bool { return alike(a, b, b.Probability) }) {
 			t.Errorf("in order: %v\nreversed: %v", forwards, backwards)
 		}
 		if !reflect.DeepEqual(given, attempts()) {
@@ -75,15 +81,15 @@ func TestARewardDependsOnTheTurnAndTheRewriteAlone(t *testing.T) {
 
 		for i, attempt := range attempts() {
 			attempt.Of.Question = attempt.Rewrite
-			alone, err := r.Answer(t.Context(), []schemas.Question{attempt.Of})
+			alone, probability, err := r.Weigh(t.Context(), []schemas.Question{attempt.Of})
 			if err != nil {
 				return err
 			}
-			if want := (reward.Outcome{Prediction: alone[0], TurnScore: metrics.ScoreTurn(attempt.Of.Turn, alone[0])}); forwards[i] != want {
+			if want := (reward.Outcome{Prediction: alone[0], TurnScore: metrics.ScoreTurn(attempt.Of.Turn, alone[0])}); !alike(forwards[i], want, probability[0]) {
 				t.Errorf("attempt %d: got %+v, want %+v", i, forwards[i], want)
 			}
 		}
-		if !slices.ContainsFunc(forwards[:5], func(o reward.Outcome) bool { return o != forwards[0] }) {
+		if !slices.ContainsFunc(forwards[:5], func(o reward.Outcome) bool { return o.Prediction != forwards[0].Prediction }) {
 			t.Error("this reader answers all rewrites alike, and so shows nothing")
 		}
 		return nil
@@ -96,15 +102,15 @@ type counting struct {
 	asked int
 }
 
-func (c *counting) Answer(ctx context.Context, questions []schemas.Question) ([]string, error) {
+func (c *counting) Weigh(ctx context.Context, questions []schemas.Question) ([]string, []float64, error) {
 	c.asked += len(questions)
-	return c.Reader.Answer(ctx, questions)
+	return c.Reader.Weigh(ctx, questions)
 }
 
 func TestARepeatedRewriteIsReadOnce(t *testing.T) {
 	withReader(t, func(r *reader.Reader) error {
 		counted := &counting{Reader: r}
-		outcomes, err := reward.F1(counted)(t.Context(), attempts())
+		outcomes, err := reward.Of(counted)(t.Context(), attempts())
 		if len(outcomes) != 15 || counted.asked != 12 { // 3 turns with 5 rewrites, 4 of them distinct
 			t.Errorf("%d outcomes from %d questions", len(outcomes), counted.asked)
 		}
@@ -125,7 +131,7 @@ func TestRewardAndTestShareOneDecoderAndOneMetric(t *testing.T) {
 		if _, err := r.Train(t.Context(), job); err != nil {
 			return err
 		}
-		outcomes, err := reward.F1(r)(t.Context(), []reward.Attempt{{Of: questions[0], Rewrite: "what"}})
+		outcomes, err := reward.Of(r)(t.Context(), []reward.Attempt{{Of: questions[0], Rewrite: "what"}})
 		if err != nil {
 			return err
 		}
@@ -164,9 +170,37 @@ func TestTheOriginalWinsTiesUnlessThePapersRuleIsSet(t *testing.T) {
 		for sample, f1 := range c.scores {
 			candidates = append(candidates, schemas.Candidate{Sample: sample, F1: f1})
 		}
-		ours, paper := reward.Best(candidates, schemas.OriginalWinsTies), reward.Best(candidates, schemas.FirstSample)
+		ours, paper := reward.Best(candidates, schemas.OriginalWinsTies, schemas.F1Signal), reward.Best(candidates, schemas.FirstSample, schemas.F1Signal)
 		if ours.Sample != c.ours || paper.Sample != c.paper {
 			t.Errorf("%v: got %d and %d, want %d and %d", c.scores, ours.Sample, paper.Sample, c.ours, c.paper)
 		}
 	}
+}
+
+func TestTheProbabilityBreaksTiesInF1(t *testing.T) {
+	candidates := []schemas.Candidate{{Sample: 0, Probability: 1}, {Sample: 1, Probability: 20}, {Sample: 2, Probability: 5}}
+	if best := reward.Best(candidates, schemas.OriginalWinsTies, schemas.ProbabilitySignal); best.Sample != 1 {
+		t.Errorf("sample %d wins", best.Sample)
+	}
+}
+
+func TestPayFollowsTheSignal(t *testing.T) {
+	withReader(t, func(r *reader.Reader) error {
+		counted := &counting{Reader: r}
+		judge := reward.Of(counted)
+		var step schemas.Step
+		scores, err := judge.Pay(t.Context(), attempts(), schemas.NoSignal, nil, &step)
+		if err != nil || slices.Max(scores) != 0 || counted.asked > 0 || step.Reward != nil || *step.CopyRate != 20 {
+			t.Errorf("no signal pays %v (%v), after %d questions", scores, err, counted.asked)
+		}
+		outcomes, _ := judge(t.Context(), attempts())
+		sparse, _ := judge.Pay(t.Context(), attempts(), schemas.F1Signal, nil, &step)
+		dense, err := judge.Pay(t.Context(), attempts(), schemas.ProbabilitySignal, nil, &step)
+		for i, outcome := range outcomes {
+			if sparse[i] != outcome.F1 || dense[i] != outcome.Probability || dense[i] <= 0 {
+				t.Errorf("%+v is paid %v and %v", outcome, sparse[i], dense[i])
+			}
+		}
+		return err
+	})
 }

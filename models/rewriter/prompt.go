@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"reask/models/tokenizer"
 	"reask/schemas"
 )
 
@@ -30,15 +31,24 @@ func (r *Rewriter) Prompt(q schemas.Question) []int {
 	add := func(line []int) { lines, room = append(lines, line), room-len(line) }
 	add(r.line("Question: "+q.Question, room))
 
+	turns, titled := r.Settings.Prompt.History, r.Settings.Prompt.Titles
+	if utterances := r.Settings.Prompt.Utterances; utterances > 0 {
+		pairs := (utterances - 1) / 2 // the two titles count as a turn before the first
+		if turns < 0 || pairs < turns {
+			turns = pairs
+		}
+		titled = titled && len(q.History) < pairs
+	}
+
 	var title []int
-	if titles := slices.DeleteFunc([]string{q.Title, q.Section}, isBlank); r.Settings.Prompt.Titles && len(titles) > 0 {
+	if titles := slices.DeleteFunc([]string{q.Title, q.Section}, isBlank); titled && len(titles) > 0 {
 		title = r.line("Title: "+strings.Join(titles, " - "), room/2)
 		room -= len(title)
 	}
 
 	for i, turn := range slices.Backward(q.History) {
 		shown := len(q.History) - 1 - i
-		if shown == r.Settings.Prompt.History {
+		if shown == turns {
 			break
 		}
 		// The turn just before is what most questions refer to, so it is cut
@@ -85,9 +95,19 @@ func (r *Rewriter) line(text string, limit int) []int {
 
 // target is what the model should write after a prompt: the rewrite, then the end token.
 func (r *Rewriter) target(rewrite string) []int {
-	return append(r.tokenizer.IDs(" "+oneLine(rewrite)), r.tokenizer.EOS)
+	return append(r.tokenizer.IDs(Completion(rewrite)), r.tokenizer.EOS)
 }
+
+// Completion is a rewrite as the text that follows a prompt.
+func Completion(rewrite string) string { return " " + oneLine(rewrite) }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// Prompter lays out prompts as text, as a rewriter in this folder sees them. It loads no weights.
+func Prompter(dir string, settings schemas.Rewriting) (func(schemas.Question) string, error) {
+	tokens, err := tokenizer.Load(dir)
+	r := &Rewriter{Settings: settings, tokenizer: tokens}
+	return func(q schemas.Question) string { return tokens.Decode(r.Prompt(q)) }, err
+}

@@ -38,6 +38,9 @@ func TestPromptHasTitlesAndAsMuchHistoryAsFitsOldestCutFirst(t *testing.T) {
 		{schemas.Prompt{Titles: true, History: -1, MaxTokens: size(0) + 7}, with(0)},
 		{schemas.Prompt{Titles: true, History: 1, MaxTokens: 150}, with(1)},
 		{schemas.Prompt{MaxTokens: 150}, question},
+		{schemas.Prompt{Titles: true, History: -1, MaxTokens: 150, Utterances: 3}, turns[2] + question},
+		{schemas.Prompt{Titles: true, History: -1, MaxTokens: 150, Utterances: 7}, strings.TrimPrefix(with(3), title)},
+		{schemas.Prompt{Titles: true, History: -1, MaxTokens: 150, Utterances: 9}, with(3)},
 	} {
 		r.Settings.Prompt = c.prompt
 		if got := r.Prompt(q); !slices.Equal(got, r.tokenizer.IDs(c.want)) {

@@ -32,21 +32,42 @@ func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Question) ([
 func (r *Rewriter) Sample(ctx context.Context, questions []schemas.Question, s schemas.Sampling, seed uint64) ([][]string, error) {
 	limits := r.limits(0)
 	limits.MinTokens = r.Settings.Decoding.MinTokens
+	drawn, err := r.draw(ctx, questions, s.Candidates, gpt2.Sampling{Temperature: s.Temperature, TopK: s.TopK, TopP: s.TopP}, limits,
+		func(q schemas.Question, sample int) *rand.Rand { return seeded.Stream(seed, "candidate", q.ID, sample) })
 	candidates := make([][]string, len(questions))
-	err := r.inBatches(ctx, questions, s.Candidates, func(indices []int, prompts [][]int) {
+	for i, samples := range drawn {
+		for _, sample := range samples {
+			candidates[i] = append(candidates[i], r.Usable(sample.Target, questions[i]))
+		}
+	}
+	return candidates, err
+}
+
+// RollOutGroups writes several continuations for each question, from the model's
+// own distribution at this temperature. They are indexed by question and sample.
+func (r *Rewriter) RollOutGroups(ctx context.Context, questions []schemas.Question, samples int, temperature float64, stream Streams) ([][]gpt2.Example, error) {
+	return r.draw(ctx, questions, samples, gpt2.Sampling{Temperature: temperature}, r.limits(0), stream)
+}
+
+// Streams gives each sample of a question its own random numbers.
+type Streams func(q schemas.Question, sample int) *rand.Rand
+
+func (r *Rewriter) draw(ctx context.Context, questions []schemas.Question, samples int, how gpt2.Sampling, limits gpt2.Limits, stream Streams) ([][]gpt2.Example, error) {
+	drawn := make([][]gpt2.Example, len(questions))
+	err := r.inBatches(ctx, questions, samples, func(indices []int, prompts [][]int) {
 		streams := make([][]*rand.Rand, len(indices))
 		for i, index := range indices {
-			for sample := range s.Candidates {
-				streams[i] = append(streams[i], seeded.Stream(seed, "candidate", questions[index].ID, sample))
+			for sample := range samples {
+				streams[i] = append(streams[i], stream(questions[index], sample))
 			}
 		}
-		for i, samples := range r.Model.Sample(prompts, streams, gpt2.Sampling{Temperature: s.Temperature, TopK: s.TopK, TopP: s.TopP}, limits) {
-			for _, tokens := range samples {
-				candidates[indices[i]] = append(candidates[indices[i]], r.Usable(tokens, questions[indices[i]]))
+		for i, texts := range r.Model.Sample(prompts, streams, how, limits) {
+			for _, tokens := range texts {
+				drawn[indices[i]] = append(drawn[indices[i]], gpt2.Example{Prompt: prompts[i], Target: tokens})
 			}
 		}
 	})
-	return candidates, err
+	return drawn, err
 }
 
 // Rollouts says how RollOut writes.

@@ -9,15 +9,16 @@ import (
 	"reask/schemas"
 )
 
-// Rewriter is whatever changes questions.
-type Rewriter interface {
-	Rewrite(ctx context.Context, questions []schemas.Question) ([]string, error)
+// Reader is whatever answers questions.
+type Reader interface {
+	Answer(ctx context.Context, questions []schemas.Question) ([]string, error)
 }
 
-// System answers questions after rewriting them. Either part may be nil.
+// System answers questions after rewriting them. Any part may be nil.
 type System struct {
-	Rewriter Rewriter
-	Reader   reward.Reader
+	Given    map[string]string // rewrites by turn id; the Rewriter takes the other turns
+	Rewriter reward.Rewriter
+	Reader   Reader
 }
 
 // questionsAtOnce is enough to fill batches, and few enough to show progress.
@@ -29,21 +30,13 @@ func (s System) Predict(ctx context.Context, questions []schemas.Question, progr
 	var predictions []schemas.Prediction
 	for chunk := range slices.Chunk(questions, questionsAtOnce) {
 		progress(len(predictions), len(questions))
-		asked, answers := slices.Clone(chunk), make([]string, len(chunk))
-		if s.Rewriter != nil {
-			rewrites, err := s.Rewriter.Rewrite(ctx, chunk)
-			if err != nil {
-				return nil, err
-			}
-			for i := range asked {
-				asked[i].Question = rewrites[i]
-			}
+		asked, err := s.rewrite(ctx, chunk)
+		answers := make([]string, len(chunk))
+		if err == nil && s.Reader != nil {
+			answers, err = s.Reader.Answer(ctx, asked)
 		}
-		if s.Reader != nil {
-			var err error
-			if answers, err = s.Reader.Answer(ctx, asked); err != nil {
-				return nil, err
-			}
+		if err != nil {
+			return nil, err
 		}
 		for i, q := range chunk {
 			predictions = append(predictions, schemas.Prediction{
@@ -53,4 +46,53 @@ func (s System) Predict(ctx context.Context, questions []schemas.Question, progr
 		}
 	}
 	return predictions, nil
+}
+
+// rewrite gives the questions as the reader is to be asked them.
+func (s System) rewrite(ctx context.Context, questions []schemas.Question) ([]schemas.Question, error) {
+	asked := slices.Clone(questions)
+	var rest []schemas.Question
+	var places []int
+	for i, q := range questions {
+		if rewrite, given := s.Given[q.ID]; given {
+			asked[i].Question = rewrite
+		} else {
+			rest, places = append(rest, q), append(places, i)
+		}
+	}
+	if s.Rewriter == nil {
+		return asked, nil
+	}
+	rewrites, err := s.Rewriter.Rewrite(ctx, rest)
+	for i, rewrite := range rewrites {
+		asked[places[i]].Question = rewrite
+	}
+	return asked, err
+}
+
+// Converse is Predict as in production, where nobody supplies the right answers:
+// the rewriter and the reader both see the system's own earlier ones. It takes all
+// first turns, then all second turns, and returns them in the dialogues' order.
+func (s System) Converse(ctx context.Context, dialogues []schemas.Dialogue, progress func(done, total int)) ([]schemas.Prediction, error) {
+	predictions, histories := make([][]schemas.Prediction, len(dialogues)), make([][]schemas.Exchange, len(dialogues))
+	total := len(slices.Concat(dialogues...))
+	for depth, done := 0, 0; done < total; depth++ {
+		var questions []schemas.Question
+		var owners []int
+		for i, dialogue := range dialogues {
+			if depth < len(dialogue) {
+				questions, owners = append(questions, schemas.Question{Turn: dialogue[depth], History: histories[i]}), append(owners, i)
+			}
+		}
+		made, err := s.Predict(ctx, questions, func(more, _ int) { progress(done+more, total) })
+		if err != nil {
+			return nil, err
+		}
+		for j, p := range made {
+			said := schemas.Exchange{Question: p.Question, Answer: p.Prediction, Unanswered: p.Prediction == questions[j].Format.NoAnswer()}
+			predictions[owners[j]], histories[owners[j]] = append(predictions[owners[j]], p), append(histories[owners[j]], said)
+		}
+		done += len(made)
+	}
+	return slices.Concat(predictions...), nil
 }

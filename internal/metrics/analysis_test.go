@@ -1,0 +1,96 @@
+package metrics_test
+
+import (
+	"fmt"
+	"math/bits"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"reask/internal/metrics"
+	"reask/schemas"
+)
+
+func TestChangesIgnoreCaseAndSpacing(t *testing.T) {
+	rows := [][2]string{{"Who left?", " who  LEFT? "}, {"Did hé go?", "Did Zoë go?"}, {"Why?", "Why not?"}, {"a", "a"}}
+	got := metrics.MeasureChanges(rows, func(row [2]string) (string, string) { return row[0], row[1] })
+	if want := (metrics.Changes{CopyRate: 50, EditDistance: (0 + 3 + 4 + 0) / 4.0}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	if long := strings.Repeat("ab", 1e5); metrics.EditDistance(long, "") != 2000 {
+		t.Error("a huge text is compared whole")
+	}
+}
+
+func TestCorrelationNeedsThreePointsThatVary(t *testing.T) {
+	// Deviations (-1, 0, 1) and (-1, 1, 0): 1 / √(2·2).
+	near(t, "r", *metrics.Correlation([]float64{1, 2, 3}, []float64{1, 3, 2}), 0.5, 1e-12)
+	if metrics.Correlation([]float64{1, 2}, []float64{1, 2}) != nil || metrics.Correlation([]float64{1, 2, 3}, []float64{0.1, 0.1, 0.1}) != nil {
+		t.Error("a correlation of nothing")
+	}
+}
+
+func TestPairsAverageSeedsAndSlicesDivideThem(t *testing.T) {
+	turn := func(number int, domain, answer string) schemas.Turn {
+		return schemas.Turn{
+			ID: fmt.Sprint(number), DialogueID: domain, Number: number, Format: schemas.CoQA, Domain: domain,
+			Question: "what?", Answer: answer, References: []string{answer}, Unanswered: answer == "unknown",
+		}
+	}
+	turns := []schemas.Turn{turn(1, "cnn", "red"), turn(2, "cnn", "Yes."), turn(12, "race", "unknown"), {ID: "unlabelled"}}
+	baseline := metrics.Output{Answers: map[string]string{"1": "red", "2": "no"}}
+	pairs := metrics.Pairs(turns, []metrics.Output{baseline, baseline}, []metrics.Output{
+		{Answers: map[string]string{"1": "red", "2": "yes", "12": "unknown"}, Rewrites: map[string]string{"1": "WHAT?", "2": "is it?"}},
+		{Answers: map[string]string{"1": "red", "2": "no", "12": "unknown"}},
+	})
+	var got []string
+	for _, s := range metrics.Slices(pairs, 1) {
+		got = append(got, fmt.Sprintf("%s/%s %d %+.0f", s.By, s.Name, s.Questions, s.Delta))
+	}
+	want := "question/changed 1 +50, question/unchanged 2 +50, turn/1 1 +0, turn/2-3 1 +50, turn/11+ 1 +100, " +
+		"domain/mid-high_school 1 +100, domain/news 2 +25, answer/span 1 +0, answer/yes or no 1 +50, answer/no answer 1 +100"
+	if strings.Join(got, ", ") != want || !pairs[0].Same || pairs[1].Same {
+		t.Errorf("got %q of %+v", got, pairs)
+	}
+	if slices := metrics.Slices(pairs[:1], 1); len(slices) > 0 {
+		t.Errorf("one turn is sliced as %+v", slices)
+	}
+}
+
+func TestHeadroomIsTheMeanOverAllSubsets(t *testing.T) {
+	const most = 5
+	random := rand.New(rand.NewPCG(1, 2))
+	var turns []schemas.Turn
+	groups := [2]map[string][]schemas.Candidate{{}, {}}
+	for i := range 30 {
+		id, original := fmt.Sprint(i), float64(25*random.IntN(5))
+		turns = append(turns, schemas.Turn{ID: id, DialogueID: id, References: []string{"x"}})
+		for kind, byTurn := range groups {
+			byTurn[id] = []schemas.Candidate{{F1: original}}
+			for range most { // samples of the first ten turns tie, and edits are no better than 50
+				byTurn[id] = append(byTurn[id], schemas.Candidate{F1: float64(min(i/10, 1) * 25 * random.IntN(5-2*kind))})
+			}
+		}
+	}
+	h := metrics.MeasureHeadroom(turns, groups[0], groups[1], 1)
+
+	for kind, curve := range [][]float64{h.Samples, h.Edits} {
+		var sums, counts [most + 1]float64
+		for _, candidates := range groups[kind] {
+			for subset := range uint(1 << most) {
+				best := candidates[0].F1
+				for i, c := range candidates[1:] {
+					best = max(best, c.F1*float64(subset>>i&1))
+				}
+				sums[bits.OnesCount(subset)] += best
+				counts[bits.OnesCount(subset)]++
+			}
+		}
+		for k, got := range append([]float64{h.Original}, curve...) {
+			near(t, fmt.Sprint("best of ", k), got, sums[k]/counts[k], 1e-9)
+		}
+	}
+	near(t, "beyond luck", h.Beyond.Delta, h.Samples[most-1]-h.Edits[most-1], 1e-9)
+	near(t, "luck", *h.Luck, 100*(1-h.Beyond.Delta/(h.Samples[most-1]-h.Original)), 1e-9)
+	near(t, "ties", h.Ties, 100.0/3, 1e-9)
+}

@@ -1,0 +1,54 @@
+package metrics
+
+import (
+	"math"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"gonum.org/v1/gonum/stat"
+)
+
+// Copied reports whether a rewrite equals its question but for letter case and
+// white space around or between the words.
+func Copied(question, rewrite string) bool {
+	return strings.EqualFold(strings.Join(fields(question), " "), strings.Join(fields(rewrite), " "))
+}
+
+// longestEdited bounds a quadratic cost. No real question comes near it.
+const longestEdited = 2000
+
+// EditDistance counts the characters that a rewrite inserts, deletes or replaces.
+// Like Copied, it ignores letter case and spacing.
+func EditDistance(question, rewrite string) int {
+	plain := func(text string) string {
+		runes := []rune(lower(strings.Join(fields(text), " ")))
+		return string(runes[:min(len(runes), longestEdited)])
+	}
+	return levenshtein.ComputeDistance(plain(question), plain(rewrite))
+}
+
+// Changes says how far rewrites are from their questions.
+type Changes struct {
+	CopyRate     float64 `json:"copy_rate"`     // from 0 to 100
+	EditDistance float64 `json:"edit_distance"` // mean characters
+}
+
+// MeasureChanges averages over rows that each have a question and its rewrite.
+func MeasureChanges[Row any](rows []Row, texts func(Row) (question, rewrite string)) Changes {
+	var copies, distance float64
+	for _, row := range rows {
+		question, rewrite := texts(row)
+		copies, distance = copies+indicator(Copied(question, rewrite)), distance+float64(EditDistance(question, rewrite))
+	}
+	return Changes{percent(copies, len(rows)), distance / float64(max(len(rows), 1))}
+}
+
+// Correlation is Pearson's. It is nil where it says nothing: for under three
+// points, or if either side is constant.
+func Correlation(x, y []float64) *float64 {
+	const rounding = 1e-9
+	if len(x) < 3 || math.Min(stat.StdDev(x, nil), stat.StdDev(y, nil)) < rounding {
+		return nil
+	}
+	return new(stat.Correlation(x, y, nil))
+}

@@ -1,0 +1,68 @@
+package metrics
+
+import (
+	"maps"
+	"slices"
+)
+
+// sliceResamples is fewer than a verdict's, since a system has a dozen slices and none is judged.
+const sliceResamples = 2000
+
+// Slice is the difference between two systems on some of the turns.
+type Slice struct {
+	By        string  `json:"by"` // question, turn, domain or answer
+	Name      string  `json:"name"`
+	Questions int     `json:"questions"`
+	F1        float64 `json:"f1"` // the candidate's
+	Difference
+}
+
+// Slices divides the turns in several ways. A way that leaves them all together is skipped.
+func Slices(pairs []Pair, seed uint64) []Slice {
+	all := []Slice{}
+	for _, way := range []struct {
+		by    string
+		name  func(Pair) string
+		order []string // else the alphabet's
+	}{
+		{"question", func(p Pair) string { return map[bool]string{true: "changed", false: "unchanged"}[p.Changed] }, nil},
+		{"turn", func(p Pair) string { return depthOf(p.Turn) }, []string{"1", "2-3", "4-6", "7-10", "11+"}},
+		{"domain", func(p Pair) string { return p.Domain }, nil},
+		{"answer", func(p Pair) string { return p.AnswerType }, []string{spanType, yesOrNoType, noneType}},
+	} {
+		groups := map[string][]Pair{}
+		for _, pair := range pairs {
+			groups[way.name(pair)] = append(groups[way.name(pair)], pair)
+		}
+		if len(groups) < 2 && groups["changed"] == nil {
+			continue
+		}
+		if way.order == nil {
+			way.order = slices.Sorted(maps.Keys(groups))
+		}
+		for _, name := range way.order {
+			if group := groups[name]; group != nil {
+				slice := Slice{By: way.by, Name: name, Questions: len(group), Difference: bootstrap(group, sliceResamples, seed).Difference}
+				for _, pair := range group {
+					slice.F1 += pair.Candidate / float64(len(group))
+				}
+				all = append(all, slice)
+			}
+		}
+	}
+	return all
+}
+
+func depthOf(turn int) string {
+	switch {
+	case turn <= 1:
+		return "1"
+	case turn <= 3:
+		return "2-3"
+	case turn <= 6:
+		return "4-6"
+	case turn <= 10:
+		return "7-10"
+	}
+	return "11+"
+}

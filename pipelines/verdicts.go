@@ -1,0 +1,164 @@
+package pipelines
+
+import (
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"reask/internal/artifact"
+	"reask/internal/metrics"
+	"reask/internal/report"
+	"reask/internal/store"
+	"reask/schemas"
+	"reask/transforms"
+)
+
+// examplesShown is how many of a system's rewrites the results quote.
+const examplesShown = 5
+
+// scored is a system with what its evaluate stages say, for each seed.
+type scored struct {
+	systemPlan
+	summaries []metrics.Summary
+	scores    [][]schemas.Score
+}
+
+// systemResults scores the finished systems, and sets each against its baseline.
+// All comparisons of a run are one family for Holm's correction.
+func (g *Graph) systemResults(r *report.Results, root artifact.Root, done map[string]bool) error {
+	var systems []scored
+	for _, plan := range g.systems {
+		if slices.ContainsFunc(plan.evaluate, func(key string) bool { return !done[key] }) {
+			continue
+		}
+		s, err := readScores(root, plan)
+		if err != nil {
+			return err
+		}
+		systems = append(systems, s)
+	}
+
+	var family []*metrics.Comparison
+	comparisons := make([]*metrics.Comparison, len(systems))
+	for i, s := range systems {
+		result := s.result(root)
+		var baseline *scored
+		if j := slices.IndexFunc(systems, func(other scored) bool { return other.name == s.Baseline }); j >= 0 {
+			baseline = &systems[j]
+			turns, err := artifact.Rows[schemas.Turn](root, s.split, s.Split)
+			if err != nil {
+				return err
+			}
+			pairs := metrics.Pairs(turns, baseline.outputs(), s.outputs())
+			comparisons[i], result.Slices = new(metrics.Compare(pairs, r.Seed)), metrics.Slices(pairs, r.Seed)
+			family = append(family, comparisons[i])
+		}
+		result.Seeds, result.Spread = s.bySeed(root, g.Experiment.Seeds, baseline)
+		r.Systems = append(r.Systems, result)
+	}
+	metrics.Judge(family, r.Margin)
+	for i, c := range comparisons {
+		if s := &r.Systems[i]; c != nil {
+			s.Delta, s.Low, s.High, s.Verdict, s.Detectable = &c.Delta, &c.Low, &c.High, &c.Verdict, c.Detectable
+		}
+	}
+	r.Copying = append(r.Copying, copyingOfSystems(r.Systems)...)
+	return nil
+}
+
+func readScores(root artifact.Root, plan systemPlan) (scored, error) {
+	s := scored{systemPlan: plan}
+	for _, key := range plan.evaluate {
+		var summary transforms.Summary
+		if err := store.ReadJSON(filepath.Join(root.Stage(key), transforms.SummaryFile), &summary); err != nil {
+			return s, err
+		}
+		scores, err := store.ReadTable[schemas.Score](filepath.Join(root.Stage(key), transforms.ScoresFile))
+		if err != nil {
+			return s, err
+		}
+		s.summaries, s.scores = append(s.summaries, *summary.Answers), append(s.scores, scores)
+	}
+	return s, nil
+}
+
+// result is all that needs no baseline. Examples and paths are the first seed's.
+func (s scored) result(root artifact.Root) report.System {
+	dir := root.Stage(s.evaluate[0])
+	result := report.System{
+		Name: s.name, Data: s.Data, Split: s.Split, Reader: s.Reader, Rewriter: s.Rewriter, Answers: s.Answers, Baseline: s.Baseline,
+		Summary:  metrics.Mean(s.summaries),
+		Changes:  metrics.MeasureChanges(slices.Concat(s.scores...), func(s schemas.Score) (string, string) { return s.Question, s.Rewrite }),
+		Examples: examples(s.scores[0]),
+		Scores:   filepath.Join(dir, transforms.ScoresFile), Predictions: filepath.Join(dir, transforms.OfficialFile(s.format)),
+	}
+	if !reflect.ValueOf(s.Published).IsZero() {
+		result.Published = &s.Published
+	}
+	return result
+}
+
+func (s scored) outputs() (outputs []metrics.Output) {
+	for _, scores := range s.scores {
+		output := metrics.Output{Answers: map[string]string{}, Rewrites: map[string]string{}}
+		for _, score := range scores {
+			output.Answers[score.ID], output.Rewrites[score.ID] = score.Prediction.Prediction, score.Rewrite
+		}
+		outputs = append(outputs, output)
+	}
+	return outputs
+}
+
+// varies reports whether the seeds gave the system different models.
+func (s *scored) varies() bool {
+	return s != nil && slices.ContainsFunc(s.evaluate, func(key string) bool { return key != s.evaluate[0] })
+}
+
+// bySeed takes a baseline that may be nil.
+func (s *scored) bySeed(root artifact.Root, seeds []uint64, baseline *scored) (rows []report.Seed, spread *float64) {
+	if !s.varies() && !baseline.varies() {
+		return nil, nil
+	}
+	var f1s []float64
+	for i, seed := range seeds {
+		row := report.Seed{Seed: seed, F1: s.summaries[i].F1, Scores: filepath.Join(root.Stage(s.evaluate[i]), transforms.ScoresFile)}
+		if baseline != nil {
+			row.Delta = new(row.F1 - baseline.summaries[i].F1)
+		}
+		rows, f1s = append(rows, row), append(f1s, row.F1)
+	}
+	return rows, new(stat.StdDev(f1s, nil))
+}
+
+// examples takes the first changed question of each dialogue, whether it is good or bad.
+func examples(scores []schemas.Score) []report.Example {
+	found, last := []report.Example{}, ""
+	for _, s := range scores {
+		if !s.Copied && s.DialogueID != last && len(found) < examplesShown {
+			found, last = append(found, report.Example{ID: s.ID, Question: s.Question, Rewrite: s.Rewrite}), s.DialogueID
+		}
+	}
+	return found
+}
+
+// copyingOfSystems groups the systems that differ in their rewriter alone.
+func copyingOfSystems(systems []report.System) (groups []report.Copying) {
+	var names []string
+	points := map[string][]report.Point{}
+	for _, s := range systems {
+		name := fmt.Sprintf("%s on %s %s", s.Reader, s.Data, s.Split)
+		if s.Answers == schemas.OwnAnswers {
+			name += ", own answers"
+		}
+		if points[name] = append(points[name], report.Point{Name: s.Name, F1: s.F1, Changes: s.Changes}); len(points[name]) == 2 {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
+		groups = append(groups, report.NewCopying(name, points[name]))
+	}
+	return groups
+}
