@@ -40,9 +40,10 @@ rewriters:
     from: supervised
     method: rloo
     data: vague
-    train: {epochs: 100, steps: 60, batch: 16, learning_rate: 0.001, validate_every: 60}
+    train: {epochs: 100, steps: 80, batch: 32, learning_rate: 0.001, validate_every: 80}
+    rloo: {samples: 8, beta: 0.2} # with less of either, it may settle on one topic for all titles
   rloo-dense: {<<: *rloo, signal: probability}
-  rloo-placebo: {<<: *rloo, rloo: {shuffle_rewards: true}}
+  rloo-placebo: {<<: *rloo, rloo: {samples: 8, beta: 0.2, shuffle_rewards: true}}
   best-of: &best
     from: supervised
     method: best-of
