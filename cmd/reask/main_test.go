@@ -12,6 +12,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"reask/internal/datasets/datasetstest"
+	"reask/internal/metrics"
 	"reask/pipelines/pipelinetest"
 )
 
@@ -32,6 +34,18 @@ func TestCommands(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "field": field},
 	})
+}
+
+func TestCompareFindsThatALargeReaderBeatsOneTrainedOnLittleData(t *testing.T) {
+	output, err := exec.CommandContext(t.Context(), "reask", "compare", "--json", "--data", datasetstest.Path(t, "quac/val.rebuilt.json"),
+		datasetstest.Path(t, "quac/val.predictions.base-5pct.jsonl"), datasetstest.Path(t, "quac/val.predictions.large.jsonl")).Output()
+	var got metrics.Comparison
+	if err := errors.Join(err, json.Unmarshal(output, &got)); err != nil {
+		t.Fatal(err)
+	}
+	if got.Verdict != metrics.Helps || got.Low < 10 {
+		t.Errorf("got %+v, want helps by over 10 F1", got)
+	}
 }
 
 // status CODE COMMAND... runs a command that must fail with this exit status,
