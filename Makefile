@@ -6,9 +6,15 @@ WITH_TORCH = vars=$$(models/torch/setup/env.sh) && eval "$$vars" &&
 TEST = OMP_NUM_THREADS=1 go test
 
 GO_LINTER = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+DOCKERFILE_LINTER = dockerfile-utils@0.16.3
 TOOLS = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/reask/tools
 
-.PHONY: build demo test parity acceptance lint clean
+IMAGE = reask-worker
+LIBTORCH_VERSION = $(shell sed -n 's/^version=//p' models/torch/setup/env.sh)
+BEAM_VERSION = $(shell sed -n 's|.*apache/beam/sdks/v2 v||p' go.mod)
+GPU_TORCH = 2.11.0
+
+.PHONY: build demo test parity acceptance lint images image-cpu image-cuda gpu-checks clean
 
 build:
 	@$(WITH_TORCH) go build -o bin/reask ./cmd/reask
@@ -36,6 +42,18 @@ lint:
 	@test -x $(TOOLS)/python/bin/mypy || { python3 -m venv $(TOOLS)/python && $(TOOLS)/python/bin/pip install --quiet ruff mypy; }
 	@$(TOOLS)/python/bin/ruff check bench
 	@$(TOOLS)/python/bin/mypy --disallow-untyped-defs --ignore-missing-imports bench
+	@npx --yes --quiet $(DOCKERFILE_LINTER) lint runners/image/Dockerfile
+
+# Worker images, tagged $(IMAGE):cpu and $(IMAGE):cuda.
+images: image-cpu image-cuda
+
+image-cpu image-cuda: image-%:
+	docker build --platform linux/amd64 --tag $(IMAGE):$* --build-arg FLAVOUR=$* \
+		--build-arg LIBTORCH_VERSION=$(LIBTORCH_VERSION) --build-arg BEAM_VERSION=$(BEAM_VERSION) runners/image
+
+# For a GPU machine that has PyTorch $(GPU_TORCH), but no Go and no network.
+gpu-checks:
+	runners/gpu/pack.sh $(GPU_TORCH) out/gpu-checks
 
 clean:
 	rm -rf bin

@@ -19,8 +19,8 @@ func TestOnlyNamesGoThroughBeam(t *testing.T) {
 	for _, collection := range collections {
 		carried[collection.Type().Type().String()] = true
 	}
-	// The bytes are those of an impulse, and the strings are keys of stages.
-	if got := slices.Sorted(maps.Keys(carried)); !slices.Equal(got, []string{"[]uint8", "string", "transforms.shard"}) {
+	// The bytes are those of an impulse, the numbers count blocks, and the strings are keys of stages.
+	if got := slices.Sorted(maps.Keys(carried)); !slices.Equal(got, []string{"[]uint8", "int", "string", "transforms.shard"}) {
 		t.Errorf("the collections hold %v", got)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"reask/internal/artifact"
 	"reask/internal/datasets"
 	"reask/internal/hub"
+	"reask/internal/store"
 	"reask/schemas"
 )
 
@@ -27,8 +28,9 @@ type DataFile struct {
 func (d DataFile) Path() string { return datasets.JoinMember(d.Input.Path, d.Member) }
 
 // pinned is its location for the resolved file, which is kept in another folder.
+// An address with a password or a query may be a secret, so its copy stands in for it.
 func (d DataFile) pinned(location string) string {
-	if strings.Contains(location, "://") {
+	if strings.Contains(location, "://") && !strings.ContainsAny(location, "@?") {
 		return location
 	}
 	return d.Path()
@@ -48,7 +50,7 @@ func ReadData(ctx context.Context, folder, location string, split datasets.Split
 func findData(ctx context.Context, folder, location string, download hub.Progress) (d DataFile, err error) {
 	path, member := datasets.SplitMember(location)
 	switch scheme, _, remote := strings.Cut(path, "://"); {
-	case !remote:
+	case !remote || store.Remote(path):
 		path = within(folder, path)
 	case scheme == "https" || scheme == "http":
 		if path, err = hub.Download(ctx, path, download); err != nil {
@@ -70,8 +72,8 @@ func within(folder, path string) string {
 			return filepath.Join(home, rest)
 		}
 	}
-	if filepath.IsAbs(path) {
+	if filepath.IsAbs(path) || store.Remote(path) {
 		return path
 	}
-	return filepath.Join(folder, path)
+	return store.Join(folder, path)
 }

@@ -2,7 +2,6 @@ package pipelines
 
 import (
 	"fmt"
-	"path/filepath"
 
 	"reask/internal/artifact"
 	"reask/internal/metrics"
@@ -31,7 +30,7 @@ func (m trainedModel) diagnose(r *report.Results, root artifact.Root) error {
 }
 
 func (m trainedModel) diagnoseSteps(r *report.Results, root artifact.Root) error {
-	steps, err := store.ReadTable[schemas.Step](filepath.Join(root.Stage(m.key), transforms.StepsFile))
+	steps, err := store.ReadTable[schemas.Step](store.Join(root.Stage(m.key), transforms.StepsFile))
 	var points []report.Point
 	var ties float64
 	for _, step := range steps {
@@ -62,7 +61,7 @@ func (m trainedModel) diagnoseCandidates(r *report.Results, root artifact.Root) 
 	}
 	var turns, ties, copies float64
 	for _, block := range blocks {
-		candidates, err := store.ReadTable[schemas.Candidate](filepath.Join(root.Stage(m.candidates), block))
+		candidates, err := store.ReadTable[schemas.Candidate](store.Join(root.Stage(m.candidates), block))
 		if err != nil {
 			return err
 		}

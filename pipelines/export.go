@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -63,17 +62,18 @@ func Export(runDir, name, out string) (files []Exported, err error) {
 	if err != nil {
 		return nil, Refusal{err}
 	}
-	if _, err := os.Stat(out); err == nil {
-		if entries, err := os.ReadDir(out); err != nil || len(entries) > 0 {
-			return nil, Refusal{fmt.Errorf("--out %s is not an empty folder: name a new one", out)}
-		}
+	if _, err := store.Abs(out); err != nil {
+		return nil, Refusal{fmt.Errorf("--out: %w", err)}
+	}
+	if entries, err := store.List(out); err != nil || len(entries) > 0 {
+		return nil, Refusal{fmt.Errorf("--out %s is not an empty folder: name a new one", out)}
 	}
 	for _, part := range []string{transforms.TrainPart, transforms.RewardPart, transforms.ValidationPart} {
 		folder := transforms.TrainPart // only one of the first two has candidates
 		if part == transforms.ValidationPart {
 			folder = part
 		}
-		written, err := e.write(part, filepath.Join(out, folder))
+		written, err := e.write(part, store.Join(out, folder))
 		if files = append(files, written...); err != nil {
 			return nil, err
 		}
@@ -88,7 +88,7 @@ func newExporter(runDir, name string) (e exporter, err error) {
 	}
 	if sweep, found := run.named("choose/" + name); found {
 		var choice transforms.Choice
-		if err := store.ReadJSON(filepath.Join(run.root.Stage(sweep.Key), transforms.ChoiceFile), &choice); err != nil {
+		if err := store.ReadJSON(store.Join(run.root.Stage(sweep.Key), transforms.ChoiceFile), &choice); err != nil {
 			return e, err
 		}
 		variant, seed, _ := strings.Cut(name, "/")
@@ -121,7 +121,10 @@ func newExporter(runDir, name string) (e exporter, err error) {
 	if err := errors.Join(json.Unmarshal(winners.Settings, &e.selection), json.Unmarshal(e.candidates.Settings, &sampled)); err != nil {
 		return e, err
 	}
-	model := transforms.ModelPath(run.root, e.candidates.Inputs[transforms.RewriterInput])
+	model, err := store.LocalModel(transforms.ModelPath(run.root, e.candidates.Inputs[transforms.RewriterInput]))
+	if err != nil {
+		return e, err
+	}
 	settings, err := sampled.Rewriter.Settings(model)
 	if err == nil {
 		e.prompt, err = rewriter.Prompter(model, settings)
@@ -169,7 +172,7 @@ func (e exporter) write(part, dir string) ([]Exported, error) {
 		extension = ".jsonl"
 	}
 	files := []Exported{
-		{filepath.Join(dir, "winners.jsonl"), len(winners)}, {filepath.Join(dir, "pairs.jsonl"), len(pairs)}, {filepath.Join(dir, "data"+extension), len(winners)},
+		{store.Join(dir, "winners.jsonl"), len(winners)}, {store.Join(dir, "pairs.jsonl"), len(pairs)}, {store.Join(dir, "data"+extension), len(winners)},
 	}
 	return files, errors.Join(
 		store.Write(files[0].Path, func(out io.Writer) error { return store.EncodeLines(out, winners) }),

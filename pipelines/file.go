@@ -7,14 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"reask/internal/store"
 	"reask/schemas"
 )
 
@@ -33,7 +32,7 @@ type file struct {
 // readFile parses an experiment file, applies KEY=VALUE overrides, and checks
 // every key and value on its own.
 func readFile(path string, overrides []string) (*file, error) {
-	in, err := os.Open(path)
+	in, err := store.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -229,7 +228,7 @@ func (f *file) folder(path string) string {
 	if _, line := f.lookup(path); line == 0 {
 		return "."
 	}
-	return filepath.Dir(f.path)
+	return store.Dir(f.path)
 }
 
 // errorf makes an error that starts with the file, line and key.

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"io/fs"
 	"slices"
 	"strings"
 
 	"reask/internal/artifact"
 	"reask/internal/hub"
+	"reask/internal/store"
 	"reask/models/nn"
 	"reask/models/torch"
 	"reask/schemas"
@@ -18,21 +18,26 @@ import (
 
 // Model is a folder or a hub model whose settings are at hand.
 type Model struct {
-	Dir string
-	hub *hub.Model
+	Dir   string // on this machine
+	given string // the folder that was named, which may be remote
+	hub   *hub.Model
 }
 
 // FindModel resolves a path from the folder, or else a hub name.
 func FindModel(ctx context.Context, folder, name string) (Model, error) {
 	dir := within(folder, name)
-	_, err := os.Stat(filepath.Join(dir, nn.ConfigFile))
+	_, err := store.Stat(store.Join(dir, nn.ConfigFile))
 	if err == nil {
-		if _, err := os.Stat(filepath.Join(dir, nn.WeightsFile)); err != nil {
+		if !store.Exists(store.Join(dir, nn.WeightsFile)) {
 			return Model{}, fmt.Errorf("%s has no %s: save the model there with save_pretrained", dir, nn.WeightsFile)
 		}
-		return Model{Dir: dir}, nil
+		here, err := store.LocalModel(dir)
+		return Model{Dir: here, given: dir}, err
 	}
-	if !hub.IsName(name) || exists(dir) {
+	if store.Remote(dir) && !errors.Is(err, fs.ErrNotExist) {
+		return Model{}, err
+	}
+	if !hub.IsName(name) || store.Exists(dir) {
 		return Model{}, fmt.Errorf("there is no %s in %s: name a Hugging Face folder, or a model on the hub", nn.ConfigFile, dir)
 	}
 	model, err := hub.Resolve(ctx, name)
@@ -40,12 +45,7 @@ func FindModel(ctx context.Context, folder, name string) (Model, error) {
 		return Model{}, err
 	}
 	dir, err = hub.FetchSettings(ctx, model)
-	return Model{dir, &model}, err
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+	return Model{Dir: dir, hub: &model}, err
 }
 
 // Fetch downloads the weights, if they are not here yet.
@@ -81,7 +81,7 @@ func (b *builder) findOutside(ctx context.Context, section, name, from string) (
 	if from == "" {
 		return m, b.errorf(path, "it is missing: name a model on the hub, a folder, or another of the %s", section)
 	}
-	reference := filepath.Join(b.folder(path), from)
+	reference := store.Join(b.folder(path), from)
 	if known, found := b.outsideByRef[reference]; found {
 		return known, nil
 	}
@@ -93,7 +93,7 @@ func (b *builder) findOutside(ctx context.Context, section, name, from string) (
 	}
 	if m.hub != nil {
 		m.input, m.from = schemas.Input{Commit: m.hub.Commit, Path: m.Dir}, m.hub.Name+"@"+m.hub.Commit
-	} else if m.input, err = artifact.Outside(m.Dir); err != nil {
+	} else if m.input, err = artifact.Outside(m.given); err != nil {
 		return m, b.errorf(path, "%w", err)
 	} else {
 		m.from = m.input.Path

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,11 +14,8 @@ import (
 	"reask/schemas"
 )
 
-const (
-	stagesFile = "stages.json"
-	// runsSearched bounds the search for the run that a stage has changed since.
-	runsSearched = 20
-)
+// runsSearched bounds the search for the run that a stage has changed since.
+const runsSearched = 20
 
 // Plan says which stages are done in an output folder, and why the others are not.
 func (g *Graph) Plan(root artifact.Root) ([]report.Stage, error) { return plan(root, g.Stages) }
@@ -65,11 +60,11 @@ func plan(root artifact.Root, stages []schemas.Stage) ([]report.Stage, error) {
 // earlierStages gives, by name, the stages of the latest runs. They only serve to
 // explain, so a run that cannot be read is passed over.
 func earlierStages(root artifact.Root) map[string]schemas.Stage {
-	runs, _ := os.ReadDir(root.Runs())
+	runs, _ := store.List(root.Runs())
 	byName := map[string]schemas.Stage{}
 	for _, run := range runs[max(0, len(runs)-runsSearched):] {
 		var stages []schemas.Stage
-		_ = store.ReadJSON(filepath.Join(root.Runs(), run.Name(), stagesFile), &stages)
+		_ = store.ReadJSON(store.Join(root.Runs(), run.Name, artifact.StagesFile), &stages)
 		for _, stage := range stages {
 			byName[stage.Name] = stage
 		}
@@ -132,4 +127,9 @@ func flatten(value json.RawMessage) map[string]string {
 		}
 	}
 	return leaves
+}
+
+// stale is true of a planned stage that was done once, and whose files no longer serve.
+func stale(stage report.Stage) bool {
+	return strings.HasPrefix(stage.Reason, artifact.ErrStale.Error())
 }

@@ -1,8 +1,6 @@
 package pipelines
 
 import (
-	"path/filepath"
-
 	"reask/internal/artifact"
 	"reask/internal/report"
 	"reask/internal/store"
@@ -34,7 +32,7 @@ func (g *Graph) results(root artifact.Root, stages []report.Stage) (*report.Resu
 		if !done[model.key] {
 			continue
 		}
-		r.Models = append(r.Models, report.Model{Name: model.name, Role: model.role, Path: filepath.Join(root.Stage(model.key), transforms.ModelFolder)})
+		r.Models = append(r.Models, report.Model{Name: model.name, Role: model.role, Path: store.Join(root.Stage(model.key), transforms.ModelFolder)})
 		if err := model.diagnose(r, root); err != nil {
 			return nil, err
 		}
@@ -44,7 +42,7 @@ func (g *Graph) results(root artifact.Root, stages []report.Stage) (*report.Resu
 			continue
 		}
 		var summary transforms.Summary
-		if err := store.ReadJSON(filepath.Join(root.Stage(plan.evaluate), transforms.SummaryFile), &summary); err != nil {
+		if err := store.ReadJSON(store.Join(root.Stage(plan.evaluate), transforms.SummaryFile), &summary); err != nil {
 			return nil, err
 		}
 		r.Rewriters = append(r.Rewriters, report.Rewriter{
@@ -67,7 +65,7 @@ func (g *Graph) results(root artifact.Root, stages []report.Stage) (*report.Resu
 			continue
 		}
 		var choice transforms.Choice
-		if err := store.ReadJSON(filepath.Join(root.Stage(plan.choose), transforms.ChoiceFile), &choice); err != nil {
+		if err := store.ReadJSON(store.Join(root.Stage(plan.choose), transforms.ChoiceFile), &choice); err != nil {
 			return nil, err
 		}
 		sweep := report.Sweep{Name: plan.name, Data: plan.data, Metric: plan.metric}

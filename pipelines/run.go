@@ -1,17 +1,14 @@
 package pipelines
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
+	"maps"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/gofrs/flock"
 	"go.yaml.in/yaml/v3"
 
 	"reask/internal/artifact"
@@ -23,21 +20,34 @@ import (
 	"reask/transforms"
 )
 
-const pollEvery = 250 * time.Millisecond
-
 // Options say where and how far a graph is run. None of them changes a result's key.
 type Options struct {
-	Out    string
-	Until  string // a stage's name or its beginning; empty for all
-	Device string
+	Out             string
+	Until           string // a stage's name or its beginning; empty for all
+	Device          string
+	Shards          int           // of a stage that fans out; 0 is one for each block
+	CheckpointEvery time.Duration // 0 is after every step
+
+	// Runner runs a job to its end. Without one, Service gets the job.
 	Runner func(context.Context, *beam.Pipeline) error
+	// Elsewhere is whether the workers are other processes, which see nothing but Out.
+	Elsewhere bool
+	// Service also follows a job that an earlier run left in Out.
+	Service Service
+	Detach  bool // from a job on the Service, with the error Detached
 
 	// These may be nil.
 	Download hub.Progress
 	// Progress hears of a stage once it has begun, and last with a share of 1. A
 	// stage is paused while its shards wait for their turn.
 	Progress func(stage string, share float64, paused bool)
-	Waiting  func() // another run has the folder
+	Say      func(line string)
+}
+
+func (o Options) say(format string, args ...any) {
+	if o.Say != nil {
+		o.Say(fmt.Sprintf(format, args...))
+	}
 }
 
 // Refusal is an error that stopped a run before any work, because of what it was given.
@@ -45,89 +55,157 @@ type Refusal struct{ error }
 
 func (r Refusal) Unwrap() error { return r.error }
 
+// run is one go at some stages.
+type run struct {
+	Options `json:"-"`
+	root    artifact.Root
+	stages  []schemas.Stage
+
+	ID      string         `json:"run"`
+	Planned []report.Stage `json:"planned"` // one for each of the stages
+}
+
 // Run runs what is not yet done, as one Beam job, and writes the results.
-func (g *Graph) Run(ctx context.Context, o Options) (*report.Results, error) {
-	stages, err := g.until(o.Until)
+func (g *Graph) Run(ctx context.Context, o Options) (_ *report.Results, err error) {
+	r := &run{Options: o}
+	if r.stages, err = g.until(o.Until); err != nil {
+		return nil, Refusal{err}
+	}
+	if o.Elsewhere {
+		_, err = torch.ParseDevice(o.Device)
+	} else {
+		_, err = torch.NewBackend(o.Device, g.Experiment.Precision)
+	}
 	if err != nil {
 		return nil, Refusal{err}
 	}
-	if _, err := torch.NewBackend(o.Device, g.Experiment.Precision); err != nil {
-		return nil, Refusal{err}
-	}
-	root, unlock, err := claim(ctx, o)
+	ctx, root, unlock, err := claim(ctx, o)
 	if err != nil {
 		return nil, Refusal{err}
 	}
 	defer unlock()
+	r.root = root
 
-	planned, err := plan(root, stages)
-	if err != nil {
-		return nil, Refusal{err}
+	collected, err := r.attach(ctx)
+	if err == nil && !collected {
+		err = g.start(ctx, r)
 	}
-	var pending []schemas.Stage
-	seen := map[string]bool{} // two names may share a key
-	for i, stage := range stages {
-		if !planned[i].Cached && !seen[stage.Key] {
-			pending, seen[stage.Key] = append(pending, stage), true
-		}
-	}
-	if err := g.prepareModels(ctx, pending, o.Download); err != nil {
-		return nil, Refusal{err}
-	}
-
-	id := time.Now().UTC().Format("20060102-150405.000")
-	dir := filepath.Join(root.Runs(), id)
-	if err := g.record(dir, stages); err != nil {
-		return nil, err
-	}
-	if len(pending) > 0 {
-		site := transforms.Site{Root: root, Board: artifact.Board(filepath.Join(dir, "progress")), Device: o.Device}
-		if err := execute(ctx, site, pending, o); err != nil {
-			return nil, err
-		}
-	}
-
-	results, err := g.results(root, planned)
 	if err != nil {
 		return nil, err
 	}
-	results.Run = id
-	if err := results.Write(dir); err != nil || o.Until != "" { // part of a run does not replace the latest results
+	results, err := g.results(root, r.Planned)
+	if err != nil {
+		return nil, err
+	}
+	results.Run = r.ID
+	if err := results.Write(r.dir()); err != nil || o.Until != "" { // part of a run does not replace the latest results
 		return results, err
 	}
 	return results, results.Write(string(root))
 }
 
-// claim makes the output folder, and waits until no other run is using it.
-func claim(ctx context.Context, o Options) (root artifact.Root, unlock func(), err error) {
-	dir, err := filepath.Abs(o.Out)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o777)
+// claim waits until no other process is using the output folder.
+func claim(ctx context.Context, o Options) (held context.Context, root artifact.Root, unlock func(), err error) {
+	dir, err := store.Abs(o.Out)
+	if root = artifact.Root(dir); err == nil {
+		held, unlock, err = store.Lock(ctx, root.LockFile(), func() { o.say("waiting for another run in %s", o.Out) })
 	}
 	if err != nil {
-		return "", nil, fmt.Errorf("--out: %w", err)
+		return nil, "", nil, fmt.Errorf("--out: %w", err)
 	}
-	lock := flock.New(filepath.Join(dir, ".lock"))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		if o.Waiting != nil {
-			o.Waiting()
+	return held, root, unlock, nil
+}
+
+func (r *run) dir() string           { return store.Join(r.root.Runs(), r.ID) }
+func (r *run) board() artifact.Board { return r.root.Board(r.ID) }
+
+// pending gives the stages that the job has to do.
+func (r *run) pending() (stages []schemas.Stage) {
+	seen := map[string]bool{} // two names may share a key
+	for i, stage := range r.stages {
+		if !r.Planned[i].Cached && !seen[stage.Key] {
+			stages, seen[stage.Key] = append(stages, stage), true
 		}
-		_, err = lock.TryLockContext(ctx, pollEvery)
 	}
-	return artifact.Root(dir), func() { _ = lock.Unlock() }, err // the lock also ends with the process
+	return stages
+}
+
+// start plans a run, records it, and sees its job through.
+func (g *Graph) start(ctx context.Context, r *run) (err error) {
+	if err := r.root.CloseBoards(); err != nil {
+		return err
+	}
+	if r.Planned, err = plan(r.root, r.stages); err != nil {
+		return Refusal{err}
+	}
+	for _, stage := range r.Planned {
+		if stale(stage) {
+			r.say("%s runs again, as it is %s", stage.Name, stage.Reason)
+		}
+	}
+	pending := r.pending()
+	if err := g.prepareModels(ctx, pending, r.Download); err != nil {
+		return Refusal{err}
+	}
+	r.ID = time.Now().UTC().Format("20060102-150405.000")
+	if err := g.record(r.dir(), r.stages); err != nil || len(pending) == 0 {
+		return err
+	}
+	if r.Elsewhere {
+		if err := r.share(ctx, pending); err != nil {
+			return err
+		}
+	}
+	if err := r.board().Open(); err != nil {
+		return err
+	}
+	pipeline := Pipeline(transforms.Site{Root: r.root, Board: r.board(), Device: r.Device, Shards: r.Shards, CheckpointEvery: r.CheckpointEvery}, pending)
+	if r.Runner == nil {
+		return r.submit(ctx, g.Experiment.Name, pipeline)
+	}
+
+	job, cancel := context.WithCancel(ctx)
+	err = r.watch(func() error { return r.Runner(job, pipeline) })
+	cancel()
+	if ctx.Err() != nil && !r.Elsewhere {
+		r.say("saving a checkpoint of any training; interrupt again to stop at once")
+	}
+	if err := transforms.Release(); err != nil {
+		return err
+	}
+	return r.conclude(ctx, err)
 }
 
 // record writes what a run is about to do.
 func (g *Graph) record(dir string, stages []schemas.Stage) error {
-	return errors.Join(
-		store.WriteJSON(filepath.Join(dir, stagesFile), stages),
-		store.Write(filepath.Join(dir, "experiment.yaml"), func(out io.Writer) error {
-			encoder := yaml.NewEncoder(out)
-			encoder.SetIndent(2)
-			return errors.Join(encoder.Encode(g.resolved), encoder.Close())
-		}),
-	)
+	if err := store.WriteJSON(store.Join(dir, artifact.StagesFile), stages); err != nil {
+		return err
+	}
+	return store.Write(store.Join(dir, "experiment.yaml"), func(out io.Writer) error {
+		encoder := yaml.NewEncoder(out)
+		encoder.SetIndent(2)
+		return errors.Join(encoder.Encode(g.resolved), encoder.Close())
+	})
+}
+
+// share gives the stages copies, in the output folder, of what only this machine has.
+func (r *run) share(ctx context.Context, stages []schemas.Stage) (err error) {
+	copies := map[schemas.Input]schemas.Input{}
+	for i := range stages {
+		stages[i].Inputs = maps.Clone(stages[i].Inputs)
+		for role, input := range stages[i].Inputs {
+			if _, copied := copies[input]; !copied {
+				if input.Stage == "" && !store.Remote(input.Path) {
+					r.say("copying %s for the workers", input.Path)
+				}
+				if copies[input], err = r.root.Share(input); err != nil || ctx.Err() != nil {
+					return errors.Join(err, context.Cause(ctx))
+				}
+			}
+			stages[i].Inputs[role] = copies[input]
+		}
+	}
+	return nil
 }
 
 // Pipeline turns stages, parents first, into a Beam pipeline. Parents that are
@@ -145,49 +223,4 @@ func Pipeline(site transforms.Site, stages []schemas.Stage) *beam.Pipeline {
 		committed[stage.Key] = transforms.Apply(scope, site, stage, parents...)
 	}
 	return pipeline
-}
-
-// execute runs the job, and passes its progress on.
-func execute(ctx context.Context, site transforms.Site, stages []schemas.Stage, o Options) error {
-	job, cancel := context.WithCancel(ctx)
-	defer cancel()
-	ended := make(chan error)
-	go func() { ended <- o.Runner(job, Pipeline(site, stages)) }()
-
-	committed := map[string]bool{}
-	var err error
-	for running := true; running; {
-		select {
-		case err = <-ended:
-			running = false
-		case <-time.After(pollEvery):
-		}
-		for _, stage := range stages {
-			if committed[stage.Key] || o.Progress == nil {
-				continue
-			}
-			switch share, working := site.Board.Progress(stage.Key); {
-			case share == 0 && !working: // not begun, so a manifest would be an old one
-			case exists(filepath.Join(site.Root.Stage(stage.Key), artifact.ManifestFile)):
-				committed[stage.Key] = true
-				o.Progress(stage.Name, 1, false)
-			default:
-				o.Progress(stage.Name, min(share, 0.99), !working)
-			}
-		}
-	}
-
-	cancel()
-	err = cmp.Or(ctx.Err(), site.Board.Failure(), err)
-	err = cmp.Or(err, transforms.Release(), os.RemoveAll(string(site.Board)))
-	if err != nil {
-		return err
-	}
-	// A job that was cancelled at the runner ends without an error: only manifests count.
-	for _, stage := range stages {
-		if _, err := site.Root.Done(stage); err != nil {
-			return fmt.Errorf("the job ended, but %s is not done (%w): run again", stage.Name, err)
-		}
-	}
-	return nil
 }

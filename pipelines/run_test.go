@@ -264,7 +264,7 @@ func TestASecondRunWaitsForTheFolder(t *testing.T) {
 	p := newProject(t, 40, pipelinetest.EveryStage)
 	first, second := p.options(), p.options()
 	waiting, later := make(chan struct{}), make(chan *report.Results, 1)
-	second.Waiting = func() { close(waiting) }
+	second.Say = func(string) { close(waiting) }
 	graph := p.load()
 	first.Runner = func(ctx context.Context, pipeline *beam.Pipeline) error {
 		go func() {

@@ -1,10 +1,12 @@
 package pipelines_test
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"reask/internal/report"
 	"reask/internal/store"
@@ -58,7 +60,7 @@ func (p project) load(overrides ...string) *pipelines.Graph {
 }
 
 func (p project) options() pipelines.Options {
-	return pipelines.Options{Out: p.path("out"), Device: "cpu", Runner: runners.Local}
+	return pipelines.Options{Out: p.path("out"), Device: cmp.Or(os.Getenv("REASK_TEST_DEVICE"), "cpu"), Runner: runners.Local, CheckpointEvery: time.Hour}
 }
 
 func (p project) run(overrides ...string) *report.Results {

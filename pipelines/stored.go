@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,20 +21,20 @@ type storedRun struct {
 
 // openRun takes the folder of a run, or an output folder for its latest whole run.
 func openRun(dir string) (run storedRun, err error) {
-	if dir, err = filepath.Abs(dir); err != nil {
+	if dir, err = store.Abs(dir); err != nil {
 		return run, err
 	}
-	if !exists(filepath.Join(dir, stagesFile)) {
+	if !store.Exists(store.Join(dir, artifact.StagesFile)) {
 		var latest report.Results
-		if err := store.ReadJSON(filepath.Join(dir, report.ResultsFile), &latest); errors.Is(err, fs.ErrNotExist) {
+		if err := store.ReadJSON(store.Join(dir, report.ResultsFile), &latest); errors.Is(err, fs.ErrNotExist) {
 			return run, fmt.Errorf("%s holds no whole run: name the --out of one, or a folder under its runs", dir)
 		} else if err != nil {
 			return run, err
 		}
-		dir = filepath.Join(artifact.Root(dir).Runs(), latest.Run)
+		dir = store.Join(artifact.Root(dir).Runs(), latest.Run)
 	}
-	run.root = artifact.Root(filepath.Dir(filepath.Dir(dir)))
-	err = store.ReadJSON(filepath.Join(dir, stagesFile), &run.stages)
+	run.root = artifact.Root(store.Dir(store.Dir(dir)))
+	err = store.ReadJSON(store.Join(dir, artifact.StagesFile), &run.stages)
 	return run, err
 }
 

@@ -2,7 +2,6 @@ package pipelines
 
 import (
 	"fmt"
-	"path/filepath"
 	"reflect"
 	"slices"
 
@@ -73,10 +72,10 @@ func readScores(root artifact.Root, plan systemPlan) (scored, error) {
 	s := scored{systemPlan: plan}
 	for _, key := range plan.evaluate {
 		var summary transforms.Summary
-		if err := store.ReadJSON(filepath.Join(root.Stage(key), transforms.SummaryFile), &summary); err != nil {
+		if err := store.ReadJSON(store.Join(root.Stage(key), transforms.SummaryFile), &summary); err != nil {
 			return s, err
 		}
-		scores, err := store.ReadTable[schemas.Score](filepath.Join(root.Stage(key), transforms.ScoresFile))
+		scores, err := store.ReadTable[schemas.Score](store.Join(root.Stage(key), transforms.ScoresFile))
 		if err != nil {
 			return s, err
 		}
@@ -93,7 +92,7 @@ func (s scored) result(root artifact.Root) report.System {
 		Summary:  metrics.Mean(s.summaries),
 		Changes:  metrics.MeasureChanges(slices.Concat(s.scores...), func(s schemas.Score) (string, string) { return s.Question, s.Rewrite }),
 		Examples: examples(s.scores[0]),
-		Scores:   filepath.Join(dir, transforms.ScoresFile), Predictions: filepath.Join(dir, transforms.OfficialFile(s.format)),
+		Scores:   store.Join(dir, transforms.ScoresFile), Predictions: store.Join(dir, transforms.OfficialFile(s.format)),
 	}
 	if !reflect.ValueOf(s.Published).IsZero() {
 		result.Published = &s.Published
@@ -124,7 +123,7 @@ func (s *scored) bySeed(root artifact.Root, seeds []uint64, baseline *scored) (r
 	}
 	var f1s []float64
 	for i, seed := range seeds {
-		row := report.Seed{Seed: seed, F1: s.summaries[i].F1, Scores: filepath.Join(root.Stage(s.evaluate[i]), transforms.ScoresFile)}
+		row := report.Seed{Seed: seed, F1: s.summaries[i].F1, Scores: store.Join(root.Stage(s.evaluate[i]), transforms.ScoresFile)}
 		if baseline != nil {
 			row.Delta = new(row.F1 - baseline.summaries[i].F1)
 		}

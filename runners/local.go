@@ -1,26 +1,15 @@
-// Package runners executes Beam pipelines.
 package runners
 
 import (
 	"context"
-	"log/slog"
 	"os"
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/harness"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/hooks"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/universal/extworker"
 )
-
-var initialise = sync.OnceFunc(func() {
-	beam.Init()
-	// Workers report through the store, so Beam's log has nothing for users.
-	slog.SetDefault(slog.New(slog.DiscardHandler))
-	hooks.DisableHook(harness.DefaultRemoteLoggingHook)
-})
 
 // oneJob guards Beam's job options, which are global.
 var oneJob sync.Mutex

@@ -22,9 +22,10 @@ type Experiment struct {
 	Headroom  map[string]Headroom `yaml:"headroom,omitempty"`
 	Baseline  string              `yaml:"baseline,omitempty"`
 	Margin    float64             `yaml:"margin" min:"0" max:"100"` // F1 within which systems are equivalent
+	Dataflow  Dataflow            `yaml:"dataflow,omitempty"`
 }
 
-// Data is a data set, by its splits. Each is a path or an https address.
+// Data is a data set, by its splits. Each is a path, or a gs or https address.
 type Data struct {
 	From       string `yaml:"from,omitempty"` // another data set, whose settings it starts from
 	Train      string `yaml:"train,omitempty"`

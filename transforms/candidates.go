@@ -7,7 +7,9 @@ import (
 	"reask/internal/perturb"
 	"reask/internal/seeded"
 	"reask/internal/store"
+	"reask/models/loaded"
 	"reask/models/reward"
+	"reask/models/rewriter"
 	"reask/models/torch"
 	"reask/schemas"
 )
@@ -33,10 +35,10 @@ func init() { register(Candidates{}) }
 // Kind implements Task.
 func (Candidates) Kind() (string, int) { return "candidates", 2 }
 
-func (c Candidates) shards(w *work) ([]string, error) { return w.blocks(DataInput, c.Parts...) }
+func (c Candidates) blocks(w *work) ([]string, error) { return w.blocks(DataInput, c.Parts...) }
 
 func (c Candidates) run(ctx context.Context, w *work) error {
-	dialogues, err := w.shardDialogues()
+	dialogues, err := w.blockDialogues()
 	if err != nil {
 		return err
 	}
@@ -45,11 +47,17 @@ func (c Candidates) run(ctx context.Context, w *work) error {
 		if err != nil {
 			return err
 		}
+		var sampler *rewriter.Rewriter
+		if c.Rewriter != nil {
+			if sampler, err = c.Rewriter.load(w, backend, loaded.Rewriter); err != nil {
+				return err
+			}
+		}
 		var rows []schemas.Candidate
 		questions, each := schemas.Questions(dialogues...), w.Stage.Extent+1
 		for chunk := range slices.Chunk(questions, candidateQuestions) {
 			w.progress(len(rows)/each, len(questions))
-			samples, err := c.draw(ctx, w, backend, chunk, reader.CaseCounts())
+			samples, err := c.draw(ctx, w, sampler, chunk, reader.CaseCounts())
 			if err != nil {
 				return err
 			}
@@ -71,19 +79,15 @@ func (c Candidates) run(ctx context.Context, w *work) error {
 				})
 			}
 		}
-		return store.WriteTable(w.out(w.shard), rows)
+		return store.WriteTable(w.out(w.block), rows)
 	})
 }
 
-func (c Candidates) draw(ctx context.Context, w *work, backend torch.Backend, questions []schemas.Question, caseCounts bool) ([][]string, error) {
-	if c.Rewriter != nil {
-		rewriter, err := c.Rewriter.load(w, backend)
-		if err != nil {
-			return nil, err
-		}
+func (c Candidates) draw(ctx context.Context, w *work, sampler *rewriter.Rewriter, questions []schemas.Question, caseCounts bool) ([][]string, error) {
+	if sampler != nil {
 		sampling := *c.Sampling
 		sampling.Candidates = w.Stage.Extent
-		return rewriter.Sample(ctx, questions, sampling, c.Seed)
+		return sampler.Sample(ctx, questions, sampling, c.Seed)
 	}
 	edits := make([][]string, len(questions))
 	for i, q := range questions {

@@ -3,9 +3,6 @@ package transforms
 import (
 	"context"
 	"errors"
-	"io"
-	"os"
-	"path/filepath"
 
 	"reask/internal/metrics"
 	"reask/internal/store"
@@ -46,33 +43,15 @@ func (c Choose) run(_ context.Context, w *work) error {
 			choice.Winner = i
 		}
 	}
-	winner := w.model(Numbered(RewriterInput, choice.Winner))
+	winner, err := w.model(Numbered(RewriterInput, choice.Winner))
+	if err != nil {
+		return err
+	}
 	settings, err := c.Variants[choice.Winner].Settings(winner)
 	return errors.Join(
 		err,
-		copyFiles(winner, w.out(ModelFolder)),
-		store.WriteJSON(filepath.Join(w.out(ModelFolder), nn.SettingsFile), settings),
+		store.CopyModel(winner, w.out(ModelFolder)),
+		store.WriteJSON(store.Join(w.out(ModelFolder), nn.SettingsFile), settings),
 		store.WriteJSON(w.out(ChoiceFile), choice),
 	)
-}
-
-// copyFiles follows links, which is what the hub's cache consists of, and leaves subfolders.
-func copyFiles(from, to string) error {
-	entries, err := os.ReadDir(from)
-	for _, entry := range entries {
-		path := filepath.Join(from, entry.Name())
-		if info, missing := os.Stat(path); missing != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		err = errors.Join(err, store.Write(filepath.Join(to, entry.Name()), func(out io.Writer) error {
-			in, err := os.Open(path)
-			if err != nil {
-				return err
-			}
-			defer in.Close()
-			_, err = io.Copy(out, in)
-			return err
-		}))
-	}
-	return err
 }

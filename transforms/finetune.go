@@ -32,7 +32,11 @@ func (f Finetune) run(ctx context.Context, w *work) error {
 				return nil, err
 			}
 		}
-		r, err := reader.LoadForTraining(w.model(ReaderInput), f.Reading, backend, f.Seed)
+		dir, err := w.model(ReaderInput)
+		if err != nil {
+			return nil, err
+		}
+		r, err := reader.LoadForTraining(dir, f.Reading, backend, f.Seed)
 		if err != nil {
 			return nil, err
 		}

@@ -21,14 +21,18 @@ type Reader struct {
 }
 
 func (r Reader) load(w *work, backend torch.Backend) (*reader.Reader, error) {
+	dir, err := w.model(ReaderInput)
+	if err != nil {
+		return nil, err
+	}
 	if r.Tuned {
-		remembered, _, err := reader.Describe(w.model(ReaderInput))
+		remembered, _, err := reader.Describe(dir)
 		if err != nil {
 			return nil, err
 		}
 		r.Threshold = remembered.Threshold
 	}
-	return loaded.Reader(w.model(ReaderInput), r.Reading, backend)
+	return loaded.Reader(dir, r.Reading, backend)
 }
 
 // Rewriter is how a stage uses its rewriter.
@@ -65,17 +69,26 @@ func recode(from, to any) error {
 	return json.Unmarshal(text, to)
 }
 
-func (r Rewriter) load(w *work, backend torch.Backend) (*rewriter.Rewriter, error) {
-	settings, err := r.Settings(w.model(RewriterInput))
+// loader opens a rewriter's folder: to be trained, or as one that the process keeps frozen.
+type loader func(string, schemas.Rewriting, torch.Backend) (*rewriter.Rewriter, error)
+
+func (r Rewriter) load(w *work, backend torch.Backend, load loader) (*rewriter.Rewriter, error) {
+	dir, err := w.model(RewriterInput)
 	if err != nil {
 		return nil, err
 	}
-	return loaded.Rewriter(w.model(RewriterInput), settings, backend)
+	settings, err := r.Settings(dir)
+	if err != nil {
+		return nil, err
+	}
+	return load(dir, settings, backend)
 }
 
-// Release waits for the model work that this process has under way, and frees
+// Release waits for the work that this process has under way, and frees
 // its models. Beam neither waits for a cancelled job nor tears its steps down.
 func Release() error {
+	busy.Lock()
+	defer busy.Unlock()
 	return torch.Do(func() error {
 		loaded.Clear()
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"reask/internal/store"
+	"reask/models/loaded"
 	"reask/models/system"
 	"reask/models/torch"
 	"reask/schemas"
@@ -23,16 +24,16 @@ func init() { register(Predict{}) }
 // Kind implements Task.
 func (Predict) Kind() (string, int) { return "predict", 1 }
 
-func (p Predict) shards(w *work) ([]string, error) { return w.blocks(DataInput, p.Part) }
+func (p Predict) blocks(w *work) ([]string, error) { return w.blocks(DataInput, p.Part) }
 
 func (p Predict) run(ctx context.Context, w *work) error {
-	dialogues, err := w.shardDialogues()
+	dialogues, err := w.blockDialogues()
 	if err != nil {
 		return err
 	}
 	s := system.System{Given: map[string]string{}}
 	if _, joined := w.Stage.Inputs[RewritesInput]; joined {
-		rewrites, err := store.ReadTable[schemas.Prediction](w.in(RewritesInput, w.shard))
+		rewrites, err := store.ReadTable[schemas.Prediction](w.in(RewritesInput, w.block))
 		if err != nil {
 			return err
 		}
@@ -50,14 +51,14 @@ func (p Predict) run(ctx context.Context, w *work) error {
 		if err != nil {
 			return err
 		}
-		return store.WriteTable(w.out(w.shard), predictions)
+		return store.WriteTable(w.out(w.block), predictions)
 	}
 	if p.Rewriter == nil && p.Reader == nil {
 		return predict()
 	}
 	return w.onModels(ctx, func(backend torch.Backend) (err error) {
 		if p.Rewriter != nil {
-			if s.Rewriter, err = p.Rewriter.load(w, backend); err != nil {
+			if s.Rewriter, err = p.Rewriter.load(w, backend, loaded.Rewriter); err != nil {
 				return err
 			}
 		}

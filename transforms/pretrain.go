@@ -22,11 +22,7 @@ func (Pretrain) Kind() (string, int) { return "pretrain", 1 }
 
 func (p Pretrain) run(ctx context.Context, w *work) error {
 	return p.Fit.run(ctx, w, func(job train.Job, backend torch.Backend) ([]schemas.Step, error) {
-		settings, err := p.Settings(w.model(RewriterInput))
-		if err != nil {
-			return nil, err
-		}
-		r, err := rewriter.Load(w.model(RewriterInput), settings, backend)
+		r, err := p.load(w, backend, rewriter.Load)
 		if err != nil {
 			return nil, err
 		}

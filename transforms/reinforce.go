@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"reask/models/loaded"
 	"reask/models/ppo"
 	"reask/models/reward"
 	"reask/models/rewriter"
@@ -65,19 +66,18 @@ func (r RLOO) run(ctx context.Context, w *work) error {
 }
 
 // reinforce loads the reader, and the starting rewriter twice: frozen, and by load to be trained.
-func (j Judge) reinforce(w *work, backend torch.Backend, start Rewriter,
-	load func(string, schemas.Rewriting, torch.Backend) (*rewriter.Rewriter, error),
+func (j Judge) reinforce(w *work, backend torch.Backend, start Rewriter, load loader,
 	trainer func(policy, reference *rewriter.Rewriter, judge reward.Reward, signal string) ([]schemas.Step, error),
 ) ([]schemas.Step, error) {
 	reader, err := j.Reader.load(w, backend)
 	if err != nil {
 		return nil, err
 	}
-	reference, err := start.load(w, backend)
+	reference, err := start.load(w, backend, loaded.Rewriter)
 	if err != nil {
 		return nil, err
 	}
-	policy, err := load(w.model(RewriterInput), reference.Settings, backend)
+	policy, err := start.load(w, backend, load)
 	if err != nil {
 		return nil, err
 	}

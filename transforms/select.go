@@ -20,16 +20,16 @@ func init() { register(Select{}) }
 // Kind implements Task.
 func (Select) Kind() (string, int) { return "select", 1 }
 
-func (Select) shards(w *work) ([]string, error) {
+func (Select) blocks(w *work) ([]string, error) {
 	return w.blocks(CandidatesInput, TrainPart, RewardPart, ValidationPart)
 }
 
 func (s Select) run(_ context.Context, w *work) error {
-	turns, err := store.ReadTable[schemas.Turn](w.in(DataInput, w.shard))
+	turns, err := store.ReadTable[schemas.Turn](w.in(DataInput, w.block))
 	if err != nil {
 		return err
 	}
-	candidates, err := store.ReadTable[schemas.Candidate](w.in(CandidatesInput, w.shard))
+	candidates, err := store.ReadTable[schemas.Candidate](w.in(CandidatesInput, w.block))
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (s Select) run(_ context.Context, w *work) error {
 		turn.Rewrite = best.Rewrite
 		winners[i] = schemas.Winner{Turn: turn, Sample: best.Sample, F1: best.F1, OriginalF1: byTurn[turn.ID][0].F1}
 	}
-	return store.WriteTable(w.out(w.shard), winners)
+	return store.WriteTable(w.out(w.block), winners)
 }
 
 // Competing gathers, by turn id, the original question and the samples that count.

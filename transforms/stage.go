@@ -1,15 +1,19 @@
 // Package transforms has the stages of an experiment, one Task to a file, and
 // the Beam transform that runs any of them.
 //
-// Beam carries only the names of shards and the keys of finished stages. Rows
+// Beam carries only the names of blocks and the keys of finished stages. Rows
 // and weights stay in the output folder.
 package transforms
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -26,9 +30,9 @@ type Task interface {
 	run(ctx context.Context, w *work) error
 }
 
-// sharded is a Task that runs once for each shard, and not just once.
-type sharded interface {
-	shards(w *work) ([]string, error)
+// fanned is a Task that runs once for each block of a parent, and not just once.
+type fanned interface {
+	blocks(w *work) ([]string, error)
 }
 
 var tasks = map[string]reflect.Type{}
@@ -43,6 +47,9 @@ type Site struct {
 	Root   artifact.Root
 	Board  artifact.Board
 	Device string
+
+	Shards          int // that a stage's blocks are dealt into; 0 is one for each
+	CheckpointEvery time.Duration
 }
 
 // Apply adds a stage to a pipeline, to start once its parents are committed. The
@@ -50,7 +57,7 @@ type Site struct {
 //
 //	Impulse → list shards → Reshuffle → run each → commit
 func Apply(s beam.Scope, site Site, stage schemas.Stage, parents ...beam.PCollection) beam.PCollection {
-	s = s.Scope(stage.Name)
+	s = s.Scope(strings.ReplaceAll(stage.Name, "/", ":")) // Beam drops all before a slash
 	job := Job{site, stage}
 	// Side inputs make a step wait for a whole collection, and keep Beam from
 	// fusing two stages into one unit of retry.
@@ -75,38 +82,44 @@ type Job struct {
 
 // shard is one element of a stage.
 type shard struct {
-	Name    string // a file of the parent; empty if the task runs once
-	Of      int
-	Backend string  // once it has run
-	Seconds float64 // likewise
+	Blocks []string // files of the parent; one empty name if the task runs once
+	Of     int      // blocks in the stage
 }
 
-// do calls f with the stage's task. It posts an error on the board, because Beam mangles it.
-func (j Job) do(ctx context.Context, f func(Task, *work) error) error {
+// busy is held, for reading, by all work that this process has under way.
+var busy sync.RWMutex
+
+// do calls f with the stage's task and draft. It posts an error on the board, because Beam mangles it.
+func (j Job) do(ctx context.Context, f func(context.Context, Task, artifact.Draft) error) (err error) {
+	busy.RLock()
+	defer busy.RUnlock()
+	ctx, stop := j.Site.Board.WhileOpen(ctx)
+	defer stop()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	defer func() {
+		if errors.Is(err, context.Canceled) {
+			err = context.Cause(ctx)
+		} else if err != nil {
+			j.Site.Board.Fail(fmt.Errorf("%s: %w", j.Stage.Name, err))
+		}
+	}()
+
 	task := reflect.New(tasks[j.Stage.Kind])
-	err := json.Unmarshal(j.Stage.Settings, task.Interface())
-	if err == nil {
-		err = f(task.Elem().Interface().(Task), &work{Job: j})
+	if err := json.Unmarshal(j.Stage.Settings, task.Interface()); err != nil {
+		return err
 	}
-	if err != nil && ctx.Err() == nil {
-		j.Site.Board.Fail(fmt.Errorf("%s: %w", j.Stage.Name, err))
+	draft, err := j.Site.Root.Draft(j.Stage)
+	if err != nil {
+		return err
 	}
-	return err
+	return f(ctx, task.Elem().Interface().(Task), draft)
 }
 
-// pending is false for a stage that turns out to be done: a runner may retry a
-// whole job, and a parent that ran again may have given the same output.
-func (j Job) pending() (bool, error) {
-	_, err := j.Site.Root.Done(j.Stage)
-	if artifact.Pending(err) {
-		return true, nil
-	}
-	return false, err
-}
-
-func shardsOf(task Task, w *work) ([]string, error) {
-	if task, ok := task.(sharded); ok {
-		return task.shards(w)
+func (j Job) blocksOf(task Task) ([]string, error) {
+	if task, ok := task.(fanned); ok {
+		return task.blocks(&work{Job: j})
 	}
 	return []string{""}, nil
 }
@@ -114,58 +127,54 @@ func shardsOf(task Task, w *work) ([]string, error) {
 type listFn struct{ Job }
 
 func (fn *listFn) ProcessElement(ctx context.Context, _ []byte, _ func(*string) bool, emit func(shard)) error {
-	return fn.do(ctx, func(task Task, w *work) error {
-		if pending, err := fn.pending(); !pending {
+	var blocks []string
+	err := fn.do(ctx, func(_ context.Context, task Task, _ artifact.Draft) (err error) {
+		// A runner may retry a whole job, and a parent that ran again may have given the same output.
+		if _, err := fn.Site.Root.Done(fn.Stage); !artifact.Pending(err) {
 			return err
 		}
-		names, err := shardsOf(task, w)
-		if err != nil {
-			return err
-		}
-		if err := fn.Site.Root.Begin(fn.Stage.Key); err != nil {
-			return err
-		}
-		for _, name := range names {
-			emit(shard{Name: name, Of: len(names)})
-		}
-		return nil
+		blocks, err = fn.blocksOf(task)
+		return err
 	})
+	shards := min(cmp.Or(fn.Site.Shards, len(blocks)), len(blocks))
+	for i := range shards {
+		emit(shard{blocks[i*len(blocks)/shards : (i+1)*len(blocks)/shards], len(blocks)})
+	}
+	return err
 }
 
 type runFn struct{ Job }
 
-func (fn *runFn) ProcessElement(ctx context.Context, s shard) (shard, error) {
-	err := fn.do(ctx, func(task Task, w *work) error {
-		w.shard, w.started, w.progress = s.Name, time.Now(), fn.Site.Board.Reporter(fn.Stage.Key, s.Name, s.Of)
-		if err := task.run(ctx, w); err != nil {
-			return err
+func (fn *runFn) ProcessElement(ctx context.Context, s shard) (int, error) {
+	return len(s.Blocks), fn.do(ctx, func(ctx context.Context, task Task, draft artifact.Draft) error {
+		for _, block := range s.Blocks {
+			progress := fn.Site.Board.Reporter(fn.Stage.Key, block, s.Of)
+			err := draft.Make(block, func(dir string) (string, float64, error) {
+				w := &work{Job: fn.Job, block: block, dir: dir, checkpoint: draft.Checkpoint(), progress: progress, started: time.Now()}
+				err := task.run(ctx, w)
+				return w.backend, time.Since(w.started).Seconds(), err
+			})
+			if err != nil {
+				return err
+			}
+			progress(1, 1)
 		}
-		w.progress(1, 1)
-		s.Backend, s.Seconds = w.backend, time.Since(w.started).Seconds()
 		return nil
 	})
-	return s, err
 }
 
 type commitFn struct{ Job }
 
-func (fn *commitFn) ProcessElement(ctx context.Context, _ []byte, next func(*shard) bool) (string, error) {
-	return fn.Stage.Key, fn.do(ctx, func(task Task, w *work) error {
-		if pending, err := fn.pending(); !pending {
-			return err
-		}
-		names, err := shardsOf(task, w)
+func (fn *commitFn) ProcessElement(ctx context.Context, _ []byte, _ func(*int) bool) (string, error) {
+	err := fn.do(ctx, func(_ context.Context, task Task, draft artifact.Draft) error {
+		blocks, err := fn.blocksOf(task)
 		if err != nil {
 			return err
 		}
-		var s shard
-		count, seconds, backend := 0, 0.0, ""
-		for next(&s) {
-			count, seconds, backend = count+1, seconds+s.Seconds, s.Backend
-		}
-		if count != len(names) { // an empty collection releases a side input too
-			return fmt.Errorf("only %d of %d shards finished: run again", count, len(names))
-		}
-		return fn.Site.Root.Commit(fn.Stage, backend, seconds)
+		return draft.Commit(blocks)
 	})
+	if err == nil {
+		fn.Site.Board.Committed(fn.Stage.Key)
+	}
+	return fn.Stage.Key, err
 }

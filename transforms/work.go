@@ -3,7 +3,6 @@ package transforms
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"time"
 
 	"reask/internal/artifact"
@@ -43,31 +42,36 @@ const (
 	ChoiceFile  = "choice.json"
 )
 
-// work is a Task's view of the world while it does one shard.
+// work is a Task's view of the world while it does one block.
 type work struct {
 	Job
-	shard    string
-	progress func(done, total int)
-	started  time.Time
-	backend  string
+	block      string
+	dir        string // for its outputs
+	checkpoint string
+	progress   func(done, total int)
+	started    time.Time
+	backend    string
 }
 
 // out is the path of one of this stage's outputs.
-func (w *work) out(name string) string { return filepath.Join(w.Site.Root.Stage(w.Stage.Key), name) }
+func (w *work) out(name string) string { return store.Join(w.dir, name) }
 
 // in is the path of one of a parent's outputs.
 func (w *work) in(role, name string) string {
-	return filepath.Join(w.Site.Root.Stage(w.Stage.Inputs[role].Stage), name)
+	return store.Join(w.Site.Root.Stage(w.Stage.Inputs[role].Stage), name)
 }
 
-func (w *work) model(role string) string { return ModelPath(w.Site.Root, w.Stage.Inputs[role]) }
+// model is a folder on this machine with an input's model.
+func (w *work) model(role string) (string, error) {
+	return store.LocalModel(ModelPath(w.Site.Root, w.Stage.Inputs[role]))
+}
 
 // ModelPath is the folder of a model, whether a stage trained it or it came from outside.
 func ModelPath(root artifact.Root, input schemas.Input) string {
 	if input.Stage == "" {
 		return input.Path
 	}
-	return filepath.Join(root.Stage(input.Stage), ModelFolder)
+	return store.Join(root.Stage(input.Stage), ModelFolder)
 }
 
 // blocks lists a parent's files for these parts.
@@ -86,13 +90,13 @@ func (w *work) questions(parts ...string) ([]schemas.Question, error) {
 	return schemas.Questions(schemas.Group(turns)...), err
 }
 
-// shardDialogues reads this shard of the data.
-func (w *work) shardDialogues() ([]schemas.Dialogue, error) {
-	turns, err := store.ReadTable[schemas.Turn](w.in(DataInput, w.shard))
+// blockDialogues reads this block of the data.
+func (w *work) blockDialogues() ([]schemas.Dialogue, error) {
+	turns, err := store.ReadTable[schemas.Turn](w.in(DataInput, w.block))
 	return schemas.Group(turns), err
 }
 
-// onModels runs f on the tensor thread, once it is this shard's turn.
+// onModels runs f on the tensor thread, once it is this block's turn.
 func (w *work) onModels(ctx context.Context, f func(torch.Backend) error) error {
 	backend, err := torch.NewBackend(w.Site.Device, w.Stage.Precision)
 	if err != nil {
@@ -118,7 +122,10 @@ type Fit struct {
 // run gives a trainer its job, and writes the figures that it returns.
 func (f Fit) run(ctx context.Context, w *work, trainer func(train.Job, torch.Backend) ([]schemas.Step, error)) error {
 	return w.onModels(ctx, func(backend torch.Backend) (err error) {
-		job := train.Job{Settings: f.Train, Seed: f.Seed, Out: w.out(ModelFolder), Progress: w.progress}
+		job := train.Job{
+			Settings: f.Train, Seed: f.Seed, Out: w.out(ModelFolder), Progress: w.progress,
+			Checkpoint: w.checkpoint, Every: w.Site.CheckpointEvery,
+		}
 		if job.Train, err = w.questions(f.Parts...); err != nil {
 			return err
 		}

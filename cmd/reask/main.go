@@ -15,6 +15,7 @@ import (
 	"reask/internal/report"
 	"reask/internal/store"
 	"reask/pipelines"
+	"reask/runners"
 )
 
 // Exit statuses.
@@ -32,6 +33,8 @@ type commands struct {
 	Rewrite rewriteCommand `cmd:"" help:"Rewrite the questions of a data file with a rewriter."`
 	Compare compareCommand `cmd:"" help:"Say whether one file of predictions is better than another."`
 	Export  exportCommand  `cmd:"" help:"Write the winners of best-of as training data for other tools."`
+	GC      gcCommand      `cmd:"" name:"gc" help:"List, and on request remove, what no kept run uses."`
+	Doctor  doctorCommand  `cmd:"" help:"Show libtorch and the devices, and check that they compute correctly."`
 
 	JSON bool `help:"Print the result as JSON."`
 }
@@ -58,7 +61,10 @@ type badInput struct{ error }
 
 func (b badInput) Unwrap() error { return b.error }
 
-func main() { os.Exit(run()) }
+func main() {
+	runners.ServeIfWorker()
+	os.Exit(run())
+}
 
 func run() int {
 	var cli commands

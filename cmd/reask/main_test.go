@@ -17,8 +17,8 @@ import (
 	"reask/pipelines/pipelinetest"
 )
 
-// The scripts run this test binary under the name reask.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"reask": main}) }
+// The scripts run this test binary under the name reask, and Beam's boot program as worker.
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"reask": main, "worker": main}) }
 
 func TestCommands(t *testing.T) {
 	testscript.Run(t, testscript.Params{

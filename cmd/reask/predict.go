@@ -18,11 +18,15 @@ import (
 	"reask/transforms"
 )
 
+type precisionFlag struct {
+	Precision string `enum:"auto,fp32,bf16" default:"auto" help:"Of matrix products: auto, fp32 or bf16. auto is bf16 where the hardware has it."`
+}
+
 // predictFlags are what answer and rewrite share.
 type predictFlags struct {
 	dataFlag
-	Out       string `required:"" placeholder:"FILE" help:"The file to write."`
-	Precision string `enum:"auto,fp32,bf16" default:"auto" help:"Of matrix products: auto, fp32 or bf16. auto is bf16 where the hardware has it."`
+	Out string `required:"" placeholder:"FILE" help:"The file to write."`
+	precisionFlag
 	deviceFlag
 }
 
@@ -138,15 +142,16 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 }
 
 func (f predictFlags) checkOut() error {
-	out, absent := os.Stat(f.Out)
-	if absent != nil {
-		return nil //nolint:nilerr // a new file
+	address, err := store.Abs(f.Out)
+	if err != nil {
+		return fmt.Errorf("--out %s: %w", f.Out, err)
 	}
-	if !out.Mode().IsRegular() {
+	out, absent := os.Stat(f.Out)
+	if absent == nil && !out.Mode().IsRegular() {
 		return fmt.Errorf("--out %s is not a plain file: name one", f.Out)
 	}
 	path, _ := datasets.SplitMember(f.Data)
-	if data, err := os.Stat(path); err == nil && os.SameFile(data, out) {
+	if data, err := os.Stat(path); err == nil && os.SameFile(data, out) || store.Join(path) == address {
 		return fmt.Errorf("--out %s would overwrite the data: name another file", f.Out)
 	}
 	return nil

@@ -29,7 +29,7 @@ type task struct {
 	bar             *mpb.Bar
 	updated, logged time.Time
 	worked          time.Duration // without pauses
-	share           float64
+	first, share    float64       // a resumed stage starts with some done
 	done            bool
 
 	mu     sync.Mutex // bars are drawn by another goroutine
@@ -51,7 +51,7 @@ func (p *progress) update(name string, share float64, paused bool) {
 	defer p.mu.Unlock()
 	t := p.tasks[name]
 	if t == nil {
-		t = &task{updated: time.Now()}
+		t = &task{updated: time.Now(), first: share}
 		if p.tasks[name] = t; p.bars != nil {
 			t.bar = p.bars.AddBar(barSteps,
 				mpb.PrependDecorators(decor.Name(report.Printable(name), decor.WC{W: 32, C: decor.DindentRight | decor.DextraSpace})),
@@ -83,8 +83,8 @@ func (t *task) advance(share float64, paused bool) {
 		t.status = fmt.Sprint("done in ", t.worked.Round(time.Second))
 	case t.status == "":
 		t.status = "started"
-	case share > t.share && t.worked > time.Second:
-		left := time.Duration(float64(t.worked) * (1 - share) / share)
+	case share > max(t.share, t.first) && t.worked > time.Second:
+		left := time.Duration(float64(t.worked) * (1 - share) / (share - t.first))
 		t.status = fmt.Sprintf("%.0f%%, %v left", 100*share, left.Round(time.Second))
 	}
 	t.updated, t.share, t.paused = time.Now(), share, paused

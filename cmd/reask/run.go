@@ -1,25 +1,29 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
+	"time"
 
 	"reask/internal/artifact"
 	"reask/internal/report"
+	"reask/internal/store"
 	"reask/pipelines"
-	"reask/runners"
 )
 
+type outFlag struct {
+	Out string `default:"out" placeholder:"DIR" help:"Folder or gs:// address for stages and results, which experiments can share (default: ${default})."`
+}
+
 type experimentFlags struct {
-	Experiment string   `arg:"" help:"The experiment's YAML file."`
-	Out        string   `default:"out" placeholder:"DIR" help:"Folder for stages and results, which experiments can share (default: ${default})."`
-	Set        []string `sep:"none" placeholder:"KEY=VALUE" help:"Override a setting, such as readers.base.train.epochs=1. Repeatable."`
+	Experiment string `arg:"" help:"The experiment's YAML file."`
+	outFlag
+	Set []string `sep:"none" placeholder:"KEY=VALUE" help:"Override a setting, such as readers.base.train.epochs=1. Repeatable."`
 }
 
 func (f experimentFlags) load(s session) (*pipelines.Graph, error) {
-	if strings.Contains(f.Out, "://") {
-		return nil, badInput{fmt.Errorf("--out %s: it must be a folder on this machine", f.Out)}
+	if _, err := store.Abs(f.Out); err != nil {
+		return nil, badInput{fmt.Errorf("--out %s: %w", f.Out, err)}
 	}
 	graph, err := pipelines.Load(s.ctx, f.Experiment, f.Set, s.progress.download)
 	if err != nil {
@@ -38,21 +42,32 @@ type deviceFlag struct {
 type runCommand struct {
 	experimentFlags
 	deviceFlag
-	Runner string `enum:"local" default:"local" help:"Where the Beam job runs: ${enum}."`
-	Until  string `placeholder:"STAGE" help:"Stop after this stage, such as finetune/base, or after all of a kind, such as finetune."`
+	Until           string        `placeholder:"STAGE" help:"Stop after this stage, such as finetune/base, or after all of a kind, such as finetune."`
+	CheckpointEvery time.Duration `default:"10m" placeholder:"TIME" help:"How often training saves what it needs to resume (default: ${default})."`
+	Shards          int           `placeholder:"N" help:"The most pieces to cut a stage into (default: one for every 16 dialogues)."`
+	runnerFlags
 }
 
 func (c runCommand) Run(s session) error {
+	if c.Shards < 0 || c.CheckpointEvery < 0 {
+		return badInput{errors.New("--shards and --checkpoint-every cannot be negative")}
+	}
 	graph, err := c.load(s)
 	if err != nil {
 		return err
 	}
-	results, err := graph.Run(s.ctx, pipelines.Options{
-		Out: c.Out, Until: c.Until, Device: c.Device, Runner: runners.Local,
-		Download: s.progress.download, Progress: s.progress.update,
-		Waiting: func() { s.progress.say("waiting for another run in " + c.Out) },
-	})
-	if err != nil {
+	options := pipelines.Options{
+		Out: c.Out, Until: c.Until, Device: c.Device, Shards: c.Shards, CheckpointEvery: c.CheckpointEvery,
+		Download: s.progress.download, Progress: s.progress.update, Say: s.progress.say,
+	}
+	if err := c.configure(&options, graph.Experiment.Dataflow); err != nil {
+		return badInput{err}
+	}
+	results, err := graph.Run(s.ctx, options)
+	if d, detached := errors.AsType[pipelines.Detached](err); detached {
+		return s.print(map[string]any{"job": d.Job, "state": d.State, "link": d.Job.Link()},
+			fmt.Sprintf("the job is %s: %s\nThe same command collects its results, and without --detach follows it.\n", d.State, d.Job.Link()))
+	} else if err != nil {
 		return err
 	}
 	s.progress.close()
@@ -61,7 +76,7 @@ func (c runCommand) Run(s session) error {
 		s.progress.say("warning: " + warning)
 	}
 	if c.Until == "" {
-		s.progress.say("wrote " + filepath.Join(c.Out, report.ResultsFile) + " and " + filepath.Join(c.Out, report.PageFile))
+		s.progress.say("wrote " + store.Join(c.Out, report.ResultsFile) + " and " + store.Join(c.Out, report.PageFile))
 	}
 	return s.print(results, results.String())
 }

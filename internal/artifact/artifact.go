@@ -7,11 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,8 +16,12 @@ import (
 	"reask/schemas"
 )
 
-// ManifestFile is the manifest's name in a stage's folder.
-const ManifestFile = "manifest.json"
+const (
+	// ManifestFile is the manifest's name in a stage's folder.
+	ManifestFile = "manifest.json"
+	// StagesFile lists the stages in a run's folder.
+	StagesFile = "stages.json"
+)
 
 // Reasons for which a stage is not done.
 var (
@@ -32,15 +33,31 @@ var (
 type Root string
 
 // Stage is the folder of the stage with this key.
-func (r Root) Stage(key string) string { return filepath.Join(string(r), "stages", key) }
+func (r Root) Stage(key string) string { return store.Join(r.stages(), key) }
 
 // Runs is the folder that has a folder for each run.
-func (r Root) Runs() string { return filepath.Join(string(r), "runs") }
+func (r Root) Runs() string { return store.Join(string(r), "runs") }
+
+// LockFile is held by whoever changes the folder.
+func (r Root) LockFile() string { return store.Join(string(r), ".lock") }
+
+// JobFile records the job that is at work on a service, if any.
+func (r Root) JobFile() string { return r.work("job.json") }
+
+// Temp is the folder for a service's own files.
+func (r Root) Temp() string { return r.work("temp") }
+
+func (r Root) stages() string { return store.Join(string(r), "stages") }
+func (r Root) drafts() string { return r.work("drafts") }
+func (r Root) inputs() string { return r.work("inputs") }
+func (r Root) boards() string { return r.work("boards") }
+
+func (r Root) work(name string) string { return store.Join(string(r), ".work", name) }
 
 // ReadManifest reads the manifest of a stage's folder, without checking its outputs.
 func ReadManifest(dir string) (schemas.Manifest, error) {
 	var m schemas.Manifest
-	err := store.ReadJSON(filepath.Join(dir, ManifestFile), &m)
+	err := store.ReadJSON(store.Join(dir, ManifestFile), &m)
 	_, unreadable := errors.AsType[*fs.PathError](err)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -64,19 +81,15 @@ func (r Root) Lookup(key string) (schemas.Manifest, error) {
 		return m, err
 	}
 	for parent, digest := range m.Parents {
-		if now, err := ReadManifest(r.Stage(parent)); err != nil || store.DigestOf(now.Outputs) != digest {
+		if now, err := ReadManifest(r.Stage(parent)); err != nil && !Pending(err) {
+			return m, err
+		} else if store.DigestOf(now.Outputs) != digest {
 			return m, fmt.Errorf("%w: a stage before it now has another output", ErrStale)
 		}
 	}
-	names := slices.Sorted(maps.Keys(m.Outputs))
-	now, err := digests(r.Stage(key), names)
-	if errors.Is(err, fs.ErrNotExist) {
-		return m, fmt.Errorf("%w: one of its files is gone", ErrStale)
-	}
-	for _, name := range names {
-		if err == nil && now[name] != m.Outputs[name] {
-			return m, fmt.Errorf("%w: %s was changed", ErrStale, name)
-		}
+	changed, err := firstChanged(r.Stage(key), m.Outputs)
+	if changed != "" {
+		return m, fmt.Errorf("%w: %s was changed or removed", ErrStale, changed)
 	}
 	return m, err
 }
@@ -92,51 +105,6 @@ func (r Root) Done(stage schemas.Stage) (schemas.Manifest, error) {
 
 // Pending reports whether an error of Lookup means that the stage has to run.
 func Pending(err error) bool { return errors.Is(err, ErrAbsent) || errors.Is(err, ErrStale) }
-
-// Begin empties the folder of a stage that is about to run.
-func (r Root) Begin(key string) error {
-	// The manifest goes first, so that it never stands beside half its files.
-	if err := os.RemoveAll(filepath.Join(r.Stage(key), ManifestFile)); err != nil {
-		return err
-	}
-	if err := os.RemoveAll(r.Stage(key)); err != nil {
-		return err
-	}
-	return os.MkdirAll(r.Stage(key), 0o777)
-}
-
-// Commit lists the files in the stage's folder, and writes the manifest.
-func (r Root) Commit(stage schemas.Stage, backend string, seconds float64) error {
-	m := schemas.Manifest{Format: schemas.FormatVersion, Stage: stage, Parents: map[string]string{}, Backend: backend, Seconds: seconds}
-	for _, input := range stage.Inputs {
-		if input.Stage != "" {
-			parent, err := ReadManifest(r.Stage(input.Stage))
-			if err != nil {
-				return fmt.Errorf("its parent %s: %w", r.Stage(input.Stage), err)
-			}
-			m.Parents[input.Stage] = store.DigestOf(parent.Outputs)
-		} else if err := unchanged(input); err != nil {
-			return err
-		}
-	}
-
-	dir := r.Stage(stage.Key)
-	var names []string
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		// A dot starts the names of files that were never finished.
-		if err == nil && !entry.IsDir() && name != ManifestFile && !strings.HasPrefix(entry.Name(), ".") {
-			names = append(names, name)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if m.Outputs, err = digests(dir, names); err != nil {
-		return err
-	}
-	return store.WriteJSON(filepath.Join(dir, ManifestFile), m)
-}
 
 // Files lists the outputs of a finished stage that lie in these of its subfolders, in order.
 func (r Root) Files(key string, subfolders ...string) ([]string, error) {
@@ -156,18 +124,23 @@ func Rows[Row any](r Root, key string, subfolders ...string) ([]Row, error) {
 		return nil, err
 	}
 	for i, name := range paths {
-		paths[i] = filepath.Join(r.Stage(key), name)
+		paths[i] = store.Join(r.Stage(key), name)
 	}
 	return store.ReadTable[Row](paths...)
 }
 
+// digests gives the files' digests by name, and an empty one for a file that is gone.
 func digests(dir string, names []string) (map[string]string, error) {
 	sums := make([]string, len(names))
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(store.Parallel)
 	for i, name := range names {
-		group.Go(func() (err error) {
-			sums[i], err = store.Digest(filepath.Join(dir, name))
+		group.Go(func() error {
+			sum, err := store.Digest(store.Join(dir, name))
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil
+			}
+			sums[i] = sum
 			return err
 		})
 	}
@@ -177,4 +150,14 @@ func digests(dir string, names []string) (map[string]string, error) {
 		byName[name] = sums[i]
 	}
 	return byName, err
+}
+
+// firstChanged names a file that no longer has its digest, if there is one.
+func firstChanged(dir string, want map[string]string) (string, error) {
+	names := slices.Sorted(maps.Keys(want))
+	now, err := digests(dir, names)
+	if i := slices.IndexFunc(names, func(name string) bool { return now[name] != want[name] }); err == nil && i >= 0 {
+		return names[i], nil
+	}
+	return "", err
 }

@@ -1,6 +1,7 @@
 package artifact_test
 
 import (
+	"context"
 	"errors"
 	"math"
 	"os"
@@ -22,10 +23,16 @@ func must(t *testing.T, errs ...error) {
 
 // produce runs a stage that writes one file.
 func produce(root artifact.Root, key, content string, input schemas.Input) error {
+	d, err := root.Draft(schemas.Stage{Key: key, Inputs: map[string]schemas.Input{"data": input}})
+	if err != nil {
+		return err
+	}
 	return errors.Join(
-		root.Begin(key),
-		store.WriteJSON(filepath.Join(root.Stage(key), "part/out.json"), content),
-		root.Commit(schemas.Stage{Key: key, Inputs: map[string]schemas.Input{"data": input}}, "", 0),
+		store.RemoveAll(root.Stage(key)),
+		d.Make("", func(dir string) (string, float64, error) {
+			return "", 0, store.WriteJSON(store.Join(dir, "part/out.json"), content)
+		}),
+		d.Commit([]string{""}),
 	)
 }
 
@@ -96,5 +103,16 @@ func TestTheBoardAddsUpShardsAndKeepsTheFirstFailure(t *testing.T) {
 	board.Fail(errors.New("effect"))
 	if err := board.Failure(); err == nil || err.Error() != "cause" {
 		t.Errorf("failure: %v", err)
+	}
+}
+
+func TestWorkEndsWhenItsBoardCloses(t *testing.T) {
+	root := artifact.Root(t.TempDir())
+	must(t, root.Board("run").Open())
+	ctx, stop := root.Board("run").WhileOpen(t.Context())
+	defer stop()
+	must(t, ctx.Err(), root.CloseBoards())
+	if <-ctx.Done(); !errors.Is(context.Cause(ctx), artifact.ErrClosed) {
+		t.Errorf("it ended with %v", context.Cause(ctx))
 	}
 }

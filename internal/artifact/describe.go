@@ -3,9 +3,7 @@ package artifact
 import (
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,11 +56,11 @@ func DescribeDialogues(dialogues []schemas.Dialogue) Description {
 // stage by its folder or manifest. For any other file, stored is false.
 func Describe(path string) (d Description, stored bool, err error) {
 	if filepath.Base(path) == ManifestFile {
-		path = filepath.Dir(path)
+		path = store.Dir(path)
 	}
 	d.Format = "parquet"
 	tables := []string{path}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if entry, err := store.Stat(path); err == nil && entry.IsDir {
 		if tables, err = d.folder(path); err != nil {
 			return d, true, err
 		}
@@ -79,7 +77,14 @@ func Describe(path string) (d Description, stored bool, err error) {
 
 // folder notes the stage or model that a folder holds, if any, and lists its tables.
 func (d *Description) folder(dir string) (tables []string, err error) {
+	entries, err := store.List(dir)
+	if err != nil {
+		return nil, err
+	}
 	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
 	var config struct {
 		ModelType string `json:"model_type"`
 	}
@@ -89,22 +94,23 @@ func (d *Description) folder(dir string) (tables []string, err error) {
 			top, _, _ := strings.Cut(name, "/")
 			d.Outputs = slices.Compact(append(d.Outputs, top))
 		}
-	} else if store.ReadJSON(filepath.Join(dir, "config.json"), &config) == nil {
-		d.Format, d.Model = "model", config.ModelType
-		d.Outputs, _ = fs.Glob(os.DirFS(dir), "*")
-	} else if names, _ = fs.Glob(os.DirFS(dir), "*.parquet"); len(names) == 0 {
-		return nil, fmt.Errorf("%s holds no tables, model or finished stage: name a file", dir)
+	} else if store.ReadJSON(store.Join(dir, "config.json"), &config) == nil {
+		d.Format, d.Model, d.Outputs = "model", config.ModelType, names
+		return nil, nil
 	}
 	for _, name := range names {
 		if filepath.Ext(name) == ".parquet" {
-			tables = append(tables, filepath.Join(dir, name))
+			tables = append(tables, store.Join(dir, name))
 		}
+	}
+	if d.Format != "stage" && len(tables) == 0 {
+		return nil, fmt.Errorf("%s holds no tables, model or finished stage: name a file", dir)
 	}
 	return tables, nil
 }
 
 func isParquet(path string) bool {
-	file, err := os.Open(path)
+	file, err := store.Open(path)
 	if err != nil {
 		return false
 	}

@@ -1,11 +1,8 @@
 package artifact
 
 import (
-	"fmt"
-	"os"
+	"cmp"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"reask/internal/store"
 	"reask/schemas"
@@ -13,43 +10,57 @@ import (
 
 // Outside identifies a data file, or a model's folder, by its content.
 func Outside(path string) (input schemas.Input, err error) {
-	if input.Path, err = filepath.Abs(path); err != nil {
+	if input.Path, err = store.Abs(path); err != nil {
 		return input, err
 	}
-	info, err := os.Stat(path)
+	entry, err := store.Stat(path)
 	if err != nil {
 		return input, err
 	}
-	if !info.IsDir() {
+	if !entry.IsDir {
 		input.Digest, err = store.Digest(path)
 		return input, err
 	}
-
-	// A trainer's folder also holds logs and optimiser states, which we never read.
-	entries, err := os.ReadDir(path)
+	names, err := store.ModelFiles(path)
 	if err != nil {
 		return input, err
-	}
-	var names []string
-	for _, entry := range entries {
-		name := entry.Name()
-		if !entry.IsDir() && !strings.HasPrefix(name, ".") && slices.Contains([]string{".json", ".txt", ".safetensors"}, filepath.Ext(name)) {
-			names = append(names, name)
-		}
 	}
 	sums, err := digests(path, names)
 	input.Digest = store.DigestOf(sums)
 	return input, err
 }
 
-// unchanged keeps a result from being filed under the key of content that it was not made from.
-func unchanged(input schemas.Input) error {
-	if input.Digest == "" {
-		return nil // a commit cannot change
+// Share copies an outside input of this machine to where workers can read it,
+// unless it is there, and returns it with that path.
+func (r Root) Share(input schemas.Input) (schemas.Input, error) {
+	if input.Stage != "" || store.Remote(input.Path) {
+		return input, nil
 	}
-	now, err := Outside(input.Path)
-	if err == nil && now.Digest != input.Digest {
-		return fmt.Errorf("%s changed during the run: run again", input.Path)
+	entry, err := store.Stat(input.Path)
+	if err != nil {
+		return input, err
 	}
-	return err
+	from, to := input.Path, store.Join(r.inputs(), cmp.Or(input.Digest, input.Commit))
+	var names []string
+	if entry.IsDir {
+		input.Path = to
+		if names, err = store.ModelFiles(from); err != nil {
+			return input, err
+		}
+	} else {
+		names, from = []string{filepath.Base(from)}, filepath.Dir(from)
+		input.Path = store.Join(to, names[0])
+	}
+	for _, name := range names {
+		here, err := store.Digest(store.Join(from, name))
+		if err != nil {
+			return input, err
+		}
+		if there, err := store.Digest(store.Join(to, name)); err != nil || there != here {
+			if err := store.Copy(store.Join(from, name), store.Join(to, name)); err != nil {
+				return input, err
+			}
+		}
+	}
+	return input, nil
 }

@@ -3,11 +3,12 @@ package datasets
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"reask/internal/store"
 )
 
 // jsonSpace is the white space that JSON allows between values.
@@ -22,7 +23,7 @@ type jsonFile struct {
 // load reads a file, or a member of a zip archive.
 func load(path string, split Split) (jsonFile, error) {
 	name, member := SplitMember(path)
-	content, err := os.ReadFile(name)
+	content, err := store.Read(name)
 	if err != nil {
 		return jsonFile{}, err
 	}

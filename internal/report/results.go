@@ -4,7 +4,6 @@ package report
 import (
 	"errors"
 	"io"
-	"path/filepath"
 
 	"reask/internal/metrics"
 	"reask/internal/store"
@@ -165,7 +164,7 @@ type Stage struct {
 // Write puts the results and their page into a folder.
 func (r *Results) Write(dir string) error {
 	return errors.Join(
-		store.WriteJSON(filepath.Join(dir, ResultsFile), r),
-		store.Write(filepath.Join(dir, PageFile), func(out io.Writer) error { return page.Execute(out, r) }),
+		store.WriteJSON(store.Join(dir, ResultsFile), r),
+		store.Write(store.Join(dir, PageFile), func(out io.Writer) error { return page.Execute(out, r) }),
 	)
 }

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/parquet-go/parquet-go"
+	"golang.org/x/sync/errgroup"
 )
 
 // WriteTable writes rows as a Parquet file. Equal rows give equal bytes.
@@ -15,25 +17,41 @@ func WriteTable[Row any](path string, rows []Row) error {
 	})
 }
 
-// ReadTable reads Parquet files one after another. Columns that Row lacks are skipped.
+// ReadTable gives the rows of Parquet files, in order. Columns that Row lacks are skipped.
 func ReadTable[Row any](paths ...string) ([]Row, error) {
-	var all []Row
-	for _, path := range paths {
-		var rows []Row
-		count, _, err := TableShape(path)
-		if count > 0 { // the library cannot read the empty row group that pyarrow writes for no rows
-			rows, err = parquet.ReadFile[Row](path)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("reading %s: %w", path, err)
-		}
-		all = append(all, rows...)
+	tables := make([][]Row, len(paths))
+	var group errgroup.Group
+	group.SetLimit(Parallel)
+	for i, path := range paths {
+		group.Go(func() (err error) {
+			if tables[i], err = readTable[Row](path); err != nil {
+				return fmt.Errorf("reading %s: %w", path, err)
+			}
+			return nil
+		})
 	}
-	return all, nil
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.Concat(tables...), nil
+}
+
+func readTable[Row any](path string) ([]Row, error) {
+	path, err := Local(path)
+	if err != nil {
+		return nil, err
+	}
+	if count, _, err := TableShape(path); count == 0 { // the library cannot read the empty row group that pyarrow writes for no rows
+		return nil, err
+	}
+	return parquet.ReadFile[Row](path)
 }
 
 // TableShape reads only the footer of a Parquet file.
 func TableShape(path string) (rows int64, columns []string, err error) {
+	if path, err = Local(path); err != nil {
+		return 0, nil, err
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return 0, nil, err

@@ -1,98 +1,166 @@
-// Package store reads and writes whole files, such that no reader ever sees half of one.
+// Package store reads and writes whole files, such that no reader ever sees half
+// of one. A path is on this machine, or starts with gs://.
+//
+// Nothing here takes a context: retries are bounded, and a run that was
+// interrupted must still be able to save its checkpoint.
 package store
 
 import (
 	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
-	"path/filepath"
-
-	"github.com/google/renameio/v2"
+	"syscall"
 )
+
+// Entry is a file or a folder. Links are followed.
+type Entry struct {
+	Name  string // within the folder that was listed
+	IsDir bool
+	Size  int64
+	link  bool
+}
+
+// backend is a place for files. What is absent gives fs.ErrNotExist.
+type backend interface {
+	open(path string) (io.ReadCloser, error)
+	// write gives fs.ErrExist if the file is there and replace is false.
+	write(path string, replace bool, fill func(io.Writer) error) error
+	copy(from, to string) error
+	stat(path string) (Entry, error)
+	list(dir string) ([]Entry, error)
+	removeAll(path string) error
+	digest(path string) (string, error)
+	// local gives a path on this machine with the same content.
+	local(path string) (string, error)
+}
+
+func at(path string) backend {
+	if Remote(path) {
+		return cloud{}
+	}
+	return disk{}
+}
+
+// Open streams a file.
+func Open(path string) (io.ReadCloser, error) { return at(path).open(path) }
+
+// Read reads a whole file.
+func Read(path string) ([]byte, error) {
+	if !Remote(path) {
+		return os.ReadFile(path) // which allocates once
+	}
+	in, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	return io.ReadAll(in)
+}
 
 // Write replaces the file with what fill writes, creating its folder if need be.
 // If fill fails, the file stays as it was.
-func Write(path string, fill func(io.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+func Write(path string, fill func(io.Writer) error) error { return write(path, true, fill) }
+
+// Create is Write for a file that several attempts may race to make. The first stands.
+func Create(path string, fill func(io.Writer) error) error {
+	if err := write(path, false, fill); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }() // the error that matters is returned below
-	buffer := bufio.NewWriter(file)
-	if err := fill(buffer); err != nil {
-		return fmt.Errorf("writing %s: %w", path, err)
-	}
-	if err := buffer.Flush(); err != nil {
-		return fmt.Errorf("writing %s: %w", path, err)
-	}
-	return file.CloseAtomicallyReplace()
+	return nil
 }
 
-// WriteJSON writes a value as indented JSON.
-func WriteJSON(path string, value any) error {
-	return Write(path, func(out io.Writer) error { return EncodeJSON(out, value) })
-}
-
-// EncodeJSON writes a value as indented JSON, for people as well as programs.
-func EncodeJSON(out io.Writer, value any) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
-
-// EncodeLines writes rows as JSON Lines.
-func EncodeLines[Row any](out io.Writer, rows []Row) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	for _, row := range rows {
-		if err := encoder.Encode(row); err != nil {
+func write(path string, replace bool, fill func(io.Writer) error) error {
+	return writing(path, at(path).write(path, replace, func(out io.Writer) error {
+		buffer := bufio.NewWriter(out)
+		if err := fill(buffer); err != nil {
 			return err
 		}
+		return buffer.Flush()
+	}))
+}
+
+func writing(path string, err error) error {
+	for _, full := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT} {
+		if errors.Is(err, full) {
+			return fmt.Errorf("writing %s: %w: free some, as reask gc can, and run again", path, full)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil
 }
 
-// ReadJSON overwrites the fields of value that the file has.
-func ReadJSON(path string, value any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
+// Copy replaces one file with another. Within Cloud Storage, no byte passes through this machine.
+func Copy(from, to string) error {
+	if Remote(from) == Remote(to) {
+		return writing(to, at(to).copy(from, to))
+	}
+	return Write(to, contentOf(from))
+}
+
+func contentOf(path string) func(io.Writer) error {
+	return func(out io.Writer) error {
+		in, err := Open(path)
+		if err != nil {
+			return err
+		}
+		defer in.Close()
+		_, err = io.Copy(out, in)
 		return err
 	}
-	if err := json.Unmarshal(data, value); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }
+
+// Stat describes a file or a folder. In Cloud Storage, a folder exists while it holds a file.
+func Stat(path string) (Entry, error) { return at(path).stat(path) }
+
+// Exists is false also for what cannot be looked at.
+func Exists(path string) bool {
+	_, err := Stat(path)
+	return err == nil
+}
+
+// List gives what lies directly in a folder, by name. A folder that is absent is empty.
+func List(dir string) ([]Entry, error) { return at(dir).list(dir) }
+
+// Walk gives all files under a folder, named by their paths within it. A link
+// to a folder counts as a file, so that whoever removes them leaves what lies behind it.
+func Walk(dir string) (files []Entry, err error) {
+	entries, err := List(dir)
+	for _, entry := range entries {
+		if !entry.IsDir || entry.link {
+			files = append(files, entry)
+			continue
+		}
+		inner, err := Walk(Join(dir, entry.Name))
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range inner {
+			file.Name = Join(entry.Name, file.Name)
+			files = append(files, file)
+		}
+	}
+	return files, err
+}
+
+// RemoveAll removes a file, or a folder with all that it holds, if it is there.
+func RemoveAll(path string) error { return at(path).removeAll(path) }
+
+// Local gives a path on this machine at which a file can be read. One in Cloud
+// Storage is kept in the user's cache folder, and downloaded again only if it differs.
+func Local(path string) (string, error) { return at(path).local(path) }
 
 // Digest is the SHA-256 of a file's content, in hexadecimal.
-func Digest(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
-}
+func Digest(path string) (string, error) { return at(path).digest(path) }
 
-// DigestOf is the SHA-256 of a value's JSON, in which maps have their keys sorted.
-// It panics for a value that has none, which is a mistake in the caller.
-func DigestOf(value any) string {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
+func digestContent(path string) (string, error) {
+	hash := sha256.New()
+	err := contentOf(path)(hash)
+	return hex.EncodeToString(hash.Sum(nil)), err
 }

@@ -98,7 +98,7 @@ func (w *Weights) Save(dir string) error {
 		files[name][p.Name] = view{p.Value}
 	}
 	for name, views := range files {
-		err := store.Write(filepath.Join(dir, name), func(out io.Writer) error {
+		err := store.Write(store.Join(dir, name), func(out io.Writer) error {
 			return safetensors.SerializeToWriter(views, map[string]string{"format": "pt"}, out)
 		})
 		if err != nil {
@@ -138,7 +138,7 @@ func CopyConfig(from, to, class string) error {
 	for _, key := range []string{"torch_dtype", "_name_or_path", "id2label", "label2id", "num_labels"} {
 		delete(config, key)
 	}
-	return store.WriteJSON(filepath.Join(to, ConfigFile), config)
+	return store.WriteJSON(store.Join(to, ConfigFile), config)
 }
 
 // Remembered overwrites settings with those that reask saved in the folder, if any.

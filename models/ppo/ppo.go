@@ -34,6 +34,9 @@ type learner struct {
 	beta               float64
 }
 
+// State implements train.Adaptive.
+func (l *learner) State() any { return &l.beta }
+
 // part is as many rollouts as go through the model at once. They stay together
 // for every pass, so that rounding is the same and the first ratio is exactly 1.
 type part struct {

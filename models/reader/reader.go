@@ -5,7 +5,6 @@ package reader
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -89,7 +88,7 @@ func (r *Reader) Save(dir string) error {
 		r.Weights.Save(dir),
 		nn.CopyConfig(r.dir, dir, r.config.Class()),
 		tokenizer.Copy(r.dir, dir),
-		store.WriteJSON(filepath.Join(dir, nn.SettingsFile), r.Settings),
+		store.WriteJSON(store.Join(dir, nn.SettingsFile), r.Settings),
 	)
 }
 

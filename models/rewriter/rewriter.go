@@ -6,7 +6,6 @@ package rewriter
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"reask/internal/store"
 	"reask/models/gpt2"
@@ -92,7 +91,7 @@ func (r *Rewriter) Save(dir string) error {
 		r.Weights.Save(dir),
 		nn.CopyConfig(r.dir, dir, gpt2.Class),
 		tokenizer.Copy(r.dir, dir),
-		store.WriteJSON(filepath.Join(dir, nn.SettingsFile), r.Settings),
+		store.WriteJSON(store.Join(dir, nn.SettingsFile), r.Settings),
 	)
 }
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/google/renameio/v2"
+	"reask/internal/store"
 )
 
 const (
@@ -31,16 +31,9 @@ var errNoVocabulary = errors.New("no tokenizer.json, vocab.json with merges.txt,
 func Copy(from, to string) error {
 	hasVocabulary := false
 	for _, name := range []string{pipelineFile, settingsFile, specialsFile, addedFile, bpeFile, mergesFile, piecesFile} {
-		content, err := os.ReadFile(filepath.Join(from, name))
+		err := store.Copy(filepath.Join(from, name), store.Join(to, name))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		}
-		if err == nil {
-			err = os.MkdirAll(to, 0o777)
-		}
-		if err == nil {
-			// Renaming replaces a link, where writing would change the file behind it.
-			err = renameio.WriteFile(filepath.Join(to, name), content, 0o666, renameio.WithTempDir(to))
 		}
 		if err != nil {
 			return fmt.Errorf("copying the tokenizer: %w", err)

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/klauspost/cpuid/v2"
-	"github.com/sugarme/gotch/libtch"
 )
 
 // Device is where a tensor lives: the CPU, or the GPU of that index.
@@ -52,22 +51,41 @@ type Backend struct {
 // Reference is fp32 on the CPU, which every machine has.
 var Reference = Backend{CPU, Float32}
 
-// NewBackend resolves a device (auto, cpu or cuda:N) and a precision (auto, fp32
-// or bf16) on this machine. It is safe to call outside Do.
-func NewBackend(device, precision string) (Backend, error) {
-	backend := Reference
-	gpus := int(libtch.AtcCudaDeviceCount())
-	index, err := strconv.ParseUint(strings.TrimPrefix(device, "cuda:"), 10, 8)
-	switch {
-	case device == "cpu", device == "auto" && gpus == 0:
-	case device == "auto":
-		backend.Device = 0
-	case err != nil || !strings.HasPrefix(device, "cuda:"):
-		return backend, fmt.Errorf("unknown device %q: use auto, cpu or cuda:N", device)
-	case int(index) >= gpus:
-		return backend, fmt.Errorf("there is no %s, as libtorch sees %d GPUs: use the device cpu", device, gpus)
-	default:
-		backend.Device = Device(index)
+// ParseDevice reads auto, cpu or cuda:N. For auto it gives the first GPU.
+func ParseDevice(name string) (Device, error) {
+	if name == "cpu" {
+		return CPU, nil
+	}
+	number, cuda := strings.CutPrefix(name, "cuda:")
+	index, err := strconv.ParseUint(number, 10, 8)
+	if name != "auto" && (!cuda || err != nil) {
+		return CPU, fmt.Errorf("unknown device %q: use auto, cpu or cuda:N", name)
+	}
+	return Device(index), nil
+}
+
+// NewBackend resolves a device and a precision (auto, fp32 or bf16) on this
+// machine. It must be called outside Do.
+func NewBackend(device, precision string) (backend Backend, err error) {
+	backend = Reference
+	if err := Loaded().Check(); err != nil {
+		return backend, err
+	}
+	if backend.Device, err = ParseDevice(device); err != nil {
+		return backend, err
+	}
+	bf16 := cpuid.CPU.AnyOf(cpuid.AVX512BF16, cpuid.AMXBF16)
+	if backend.Device != CPU {
+		switch gpus, none := GPUs(); {
+		case int(backend.Device) < len(gpus):
+			bf16 = gpus[backend.Device].BF16
+		case device == "auto":
+			backend.Device = CPU
+		case none != nil:
+			return backend, fmt.Errorf("there is no %s, as %w: see reask doctor, or use the device cpu", device, none)
+		default:
+			return backend, fmt.Errorf("there is no %s: the last GPU is cuda:%d; use that, or use the device cpu", device, len(gpus)-1)
+		}
 	}
 
 	switch precision {
@@ -76,7 +94,7 @@ func NewBackend(device, precision string) (Backend, error) {
 		backend.Precision = BFloat16
 	case "auto":
 		// Without instructions for it, bf16 is several times slower than fp32.
-		if backend.Device != CPU || cpuid.CPU.AnyOf(cpuid.AVX512BF16, cpuid.AMXBF16) {
+		if bf16 {
 			backend.Precision = BFloat16
 		}
 	default:

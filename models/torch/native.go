@@ -34,7 +34,19 @@ func check() {
 	defer C.free(unsafe.Pointer(message))
 	// The rest is a C++ stack trace.
 	line, _, _ := strings.Cut(C.GoString((*C.char)(unsafe.Pointer(message))), "\n")
-	Failf("libtorch: %s", line)
+	Failf("%s", explain(line))
+}
+
+// explain gives libtorch's message, or for a lack of memory the remedy.
+func explain(message string) string {
+	const remedy = ": lower train.batch_tokens; then rloo.samples, candidates, decoding.beams or window_tokens"
+	switch lower := strings.ToLower(message); {
+	case strings.Contains(lower, "out of memory"), strings.Contains(lower, "cublas_status_alloc_failed"):
+		return "the GPU is out of memory" + remedy
+	case strings.Contains(lower, "can't allocate memory"):
+		return "the machine is out of memory" + remedy
+	}
+	return "libtorch: " + message
 }
 
 // Seed restarts libtorch's one generator, from which only dropout draws.

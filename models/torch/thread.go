@@ -32,6 +32,7 @@ var thread = sync.OnceValue(func() chan<- func() {
 	jobs := make(chan func())
 	go func() {
 		runtime.LockOSThread()
+		_ = loadCUDA() // libtorch looks for it only once. GPUs tells of a failure.
 		libtch.AtGradSetEnabled(0)
 		for job := range jobs {
 			job()
@@ -50,6 +51,9 @@ func Failf(format string, args ...any) { panic(failure{fmt.Errorf(format, args..
 // gradients. Calls from several goroutines take turns, which bounds the model
 // work of a process. Work must not call Do.
 func Do(work func() error) (err error) {
+	if err := Loaded().Check(); err != nil {
+		return err
+	}
 	done := make(chan struct{})
 	thread() <- func() {
 		defer close(done)

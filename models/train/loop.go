@@ -1,13 +1,15 @@
 // Package train is the training loop that readers and rewriters share: shuffled
-// batches, AdamW on a schedule, validation, and early stopping.
+// batches, AdamW on a schedule, validation, early stopping and checkpoints.
 // Everything here runs inside torch.Do.
 package train
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"reask/internal/seeded"
 	"reask/models/nn"
@@ -23,6 +25,11 @@ type Job struct {
 	Validation []schemas.Question
 	Out        string                // folder for the best model
 	Progress   func(done, total int) // in steps; may be nil
+
+	// Checkpoint is a file to resume from, or empty for none. It is written at
+	// intervals of Every, and when the context ends.
+	Checkpoint string
+	Every      time.Duration
 }
 
 // Learner is a model with its objective.
@@ -43,71 +50,140 @@ func Run(ctx context.Context, job Job, parameters []*nn.Parameter, learner Learn
 		return nil, errors.New("there is nothing to train or to validate on: add dialogues")
 	}
 	s := job.Settings
-	perEpoch := (len(job.Train) + s.Batch - 1) / s.Batch
-	total, every := s.Epochs*perEpoch, perEpoch
+	t := &trainer{job: job, learner: learner, optimiser: NewAdamW(parameters, s), perEpoch: (len(job.Train) + s.Batch - 1) / s.Batch}
+	t.total = s.Epochs * t.perEpoch
 	if s.Steps > 0 {
-		total = min(total, s.Steps)
+		t.total = min(t.total, s.Steps)
 	}
-	if s.ValidateEvery > 0 {
-		every = s.ValidateEvery
-	}
-
-	optimiser := NewAdamW(parameters, s)
-	var steps []schemas.Step
-	var order []int
-	best, kept, misses := math.Inf(-1), 0, 0
-	for i := 0; i < total && misses < s.Patience; i++ {
-		if err := ctx.Err(); err != nil {
+	if job.Checkpoint != "" {
+		if err := t.resume(); err != nil {
 			return nil, err
 		}
-		if job.Progress != nil {
-			job.Progress(i, total)
+	}
+
+	err := t.run(ctx)
+	if errors.Is(err, context.Canceled) && job.Checkpoint != "" && !t.midStep && len(t.steps) > 0 {
+		if err := t.save(); err != nil {
+			return nil, err
 		}
-		step := schemas.Step{Step: i + 1, Epoch: i/perEpoch + 1, LearningRate: Rate(s, i, total)}
-		if i%perEpoch == 0 {
-			order = seeded.Stream(job.Seed, "shuffle", step.Epoch).Perm(len(job.Train))
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.steps[t.kept].Kept = true
+	return t.steps, nil
+}
+
+type trainer struct {
+	job             Job
+	learner         Learner
+	optimiser       *AdamW
+	perEpoch, total int // steps
+
+	steps   []schemas.Step
+	midStep bool // the weights are ahead of steps
+
+	// These follow from steps.
+	best         float64
+	kept, misses int
+	order        []int // of the training questions in this epoch
+}
+
+func (t *trainer) run(ctx context.Context) error {
+	t.best = math.Inf(-1)
+	for i, step := range t.steps {
+		if validated(step) {
+			t.rank(i)
 		}
-		var batch []schemas.Question
-		for ; len(batch) < s.Batch && len(order) > 0; order = order[1:] {
-			batch = append(batch, job.Train[order[0]])
+	}
+	every := cmp.Or(t.job.Settings.ValidateEvery, t.perEpoch)
+	for saved := time.Now(); ; {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		done := len(t.steps)
+		if done > 0 && t.job.Checkpoint != "" && time.Since(saved) >= t.job.Every {
+			if err := t.save(); err != nil {
+				return err
+			}
+			saved = time.Now()
 		}
 
 		var err error
-		torch.Scope(func() {
-			torch.Seed(seeded.Stream(job.Seed, "dropout", step.Step).Uint64())
-			err = learner.Learn(ctx, batch, &step, func(loss float64) error {
-				if step.Loss = loss; finite(loss) {
-					step.GradNorm = optimiser.Update(step.LearningRate)
-				}
-				return diverged(step.Step, loss, step.GradNorm)
-			})
-		})
+		switch {
+		case done > 0 && (done%every == 0 || done == t.total) && !validated(t.steps[done-1]):
+			err = t.validate(ctx)
+		case done == t.total || t.misses >= t.job.Settings.Patience:
+			return nil
+		default:
+			err = t.learn(ctx)
+		}
 		if err != nil {
-			return nil, err
+			return err
 		}
-		// Every batch has other shapes, so the heap's holes seldom fit the next
-		// one, and the process would creep up by a few percent every ten steps.
-		torch.Trim()
-
-		if step.Step%every == 0 || step.Step == total {
-			if err := learner.Validate(ctx, job.Validation, &step); err != nil {
-				return nil, err
-			}
-			if err := diverged(step.Step, merit(step)); err != nil {
-				return nil, err
-			}
-			if misses++; merit(step) > best {
-				best, kept, misses = merit(step), i, 0
-				if err := learner.Save(job.Out); err != nil {
-					return nil, err
-				}
-			}
-		}
-		steps = append(steps, step)
 	}
-	steps[kept].Kept = true
-	return steps, nil
 }
+
+// learn takes the next step.
+func (t *trainer) learn(ctx context.Context) (err error) {
+	i, job := len(t.steps), t.job
+	if job.Progress != nil {
+		job.Progress(i, t.total)
+	}
+	step := schemas.Step{Step: i + 1, Epoch: i/t.perEpoch + 1, LearningRate: Rate(job.Settings, i, t.total)}
+	if i%t.perEpoch == 0 || t.order == nil {
+		t.order = seeded.Stream(job.Seed, "shuffle", step.Epoch).Perm(len(job.Train))
+	}
+	var batch []schemas.Question
+	rest := t.order[i%t.perEpoch*job.Settings.Batch:]
+	for _, index := range rest[:min(job.Settings.Batch, len(rest))] {
+		batch = append(batch, job.Train[index])
+	}
+
+	torch.Scope(func() {
+		torch.Seed(seeded.Stream(job.Seed, "dropout", step.Step).Uint64())
+		err = t.learner.Learn(ctx, batch, &step, func(loss float64) error {
+			if step.Loss, t.midStep = loss, true; finite(loss) {
+				step.GradNorm = t.optimiser.Update(step.LearningRate)
+			}
+			return diverged(step.Step, loss, step.GradNorm)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	t.steps, t.midStep = append(t.steps, step), false
+	// Every batch has other shapes, so the heap's holes seldom fit the next
+	// one, and the process would creep up by a few percent every ten steps.
+	torch.Trim()
+	return nil
+}
+
+// validate scores the last step, and saves the model if it is the best so far.
+func (t *trainer) validate(ctx context.Context) error {
+	last := len(t.steps) - 1
+	step := t.steps[last] // a copy, which an interruption discards
+	if err := t.learner.Validate(ctx, t.job.Validation, &step); err != nil {
+		return err
+	}
+	if err := diverged(step.Step, merit(step)); err != nil {
+		return err
+	}
+	if t.steps[last] = step; t.rank(last) {
+		return t.learner.Save(t.job.Out)
+	}
+	return nil
+}
+
+// rank takes note of a validated step, and reports whether it is the best so far.
+func (t *trainer) rank(i int) bool {
+	if t.misses++; merit(t.steps[i]) > t.best {
+		t.best, t.kept, t.misses = merit(t.steps[i]), i, 0
+	}
+	return t.misses == 0
+}
+
+func validated(step schemas.Step) bool { return step.ValidationF1 != nil || step.ValidationLoss != nil }
 
 // merit is higher for a better model.
 func merit(validated schemas.Step) float64 {

@@ -1,0 +1,273 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/harness"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/hooks"
+	pipepb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/pipeline_v1"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/universal/extworker"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/universal/runnerlib"
+	df "google.golang.org/api/dataflow/v1b3"
+	"google.golang.org/protobuf/proto"
+
+	"reask/internal/report"
+	"reask/internal/store"
+	"reask/internal/store/storetest"
+	"reask/transforms"
+)
+
+// dataflow is a mock of the API. A job does nothing until the test has it work.
+type dataflow struct {
+	project
+	out string
+
+	mu       sync.Mutex
+	jobs     []*df.Job
+	requests []string // the bodies of those that made a job
+	refuse   []int    // statuses for the next such requests; a 503 or a 400 still makes its job
+}
+
+const jobsPath = "/v1b3/projects/lab/locations/mars-north1/jobs"
+
+func newDataflow(t *testing.T) *dataflow {
+	d := &dataflow{project: newProject(t, 40), out: storetest.Bucket(t) + "/out"}
+	storetest.Intercept(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if !strings.HasPrefix(r.URL.Path, jobsPath) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		if r.Header.Get("Authorization") == "" {
+			t.Errorf("%s came without credentials", r.URL)
+		}
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		status, answer := d.serve(r)
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(answer)
+	})
+	return d
+}
+
+func (d *dataflow) serve(r *http.Request) (status int, answer any) {
+	body, _ := io.ReadAll(r.Body)
+	var given df.Job
+	_ = json.Unmarshal(body, &given)
+	i := slices.IndexFunc(d.jobs, func(j *df.Job) bool { return j.Id == path.Base(r.URL.Path) || j.Name == given.Name })
+	switch status = http.StatusOK; {
+	case r.Method == http.MethodPost:
+		if len(d.refuse) > 0 {
+			status, d.refuse = d.refuse[0], d.refuse[1:]
+		} else if i >= 0 {
+			status = http.StatusConflict
+		}
+		if i < 0 && status != http.StatusForbidden {
+			given.Id, given.CurrentState = fmt.Sprint("job-", len(d.jobs)+1), "JOB_STATE_RUNNING"
+			d.jobs, d.requests = append(d.jobs, &given), append(d.requests, string(body))
+		}
+		if status != http.StatusOK {
+			return status, map[string]any{"error": map[string]any{"code": status, "message": "not\nnow"}}
+		}
+		return status, given
+	case r.URL.Path == jobsPath:
+		return status, df.ListJobsResponse{Jobs: d.jobs}
+	case path.Base(r.URL.Path) == "messages":
+		return status, df.ListJobMessagesResponse{JobMessages: []*df.JobMessage{{MessageText: "Quota 'NVIDIA_L4_GPUS' exceeded.\nDetails"}}}
+	case r.Method == http.MethodPut:
+		d.jobs[i].CurrentState = given.RequestedState
+	}
+	return status, d.jobs[i]
+}
+
+// command is a run on the mock.
+func (d *dataflow) command(more ...string) []string {
+	return with([]string{
+		"run", "tiny.yaml", "--runner", "dataflow", "--out", d.out, "--project", "lab",
+		"--set", "dataflow={project: other, region: mars-north1, image: worker-image}",
+	}, more...)
+}
+
+func (d *dataflow) states() (states []string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, job := range d.jobs {
+		states = append(states, strings.TrimPrefix(job.CurrentState, "JOB_STATE_"))
+	}
+	return states
+}
+
+// job waits for a job, counted from 1.
+func (d *dataflow) job(n int) df.Job {
+	d.await("a submission", func() bool { return len(d.states()) >= n })
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return *d.jobs[n-1]
+}
+
+func (d *dataflow) end(n int, state string) {
+	d.job(n)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.jobs[n-1].CurrentState = "JOB_STATE_" + state
+}
+
+// pipeline reads the one that a job points to.
+func (d *dataflow) pipeline(job df.Job) (pipeline *pipepb.Pipeline, environment *pipepb.Environment) {
+	var sdk struct {
+		Options struct{ PipelineURL, PipelineProtoHash string }
+	}
+	d.must(json.Unmarshal(job.Environment.SdkPipelineOptions, &sdk))
+	content, err := store.Read(sdk.Options.PipelineURL)
+	digest, undigested := store.Digest(sdk.Options.PipelineURL)
+	pipeline = new(pipepb.Pipeline)
+	if d.must(err, undigested, proto.Unmarshal(content, pipeline)); digest != sdk.Options.PipelineProtoHash || len(pipeline.Components.Environments) != 1 {
+		d.Fatalf("the pipeline has the digest %s, and the job %+v", digest, sdk)
+	}
+	return pipeline, pipeline.Components.Environments["go"]
+}
+
+// work runs a job's own pipeline on Prism, while the submitter's files are out of reach.
+func (d *dataflow) work(n int) {
+	pipeline, environment := d.pipeline(d.job(n))
+	d.must(os.Rename(d.dir, d.dir+"-away"))
+	defer func() { d.must(os.Rename(d.dir+"-away", d.dir)) }()
+
+	ctx, cancel := context.WithCancel(d.Context())
+	defer cancel()
+	beam.Init()
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	hooks.DisableHook(harness.DefaultRemoteLoggingHook)
+	worker, err := extworker.StartLoopback(ctx, 0)
+	d.must(err)
+	defer func() { d.must(worker.Stop(ctx)) }()
+	here, err := graphx.CreateEnvironment(ctx, graphx.URNEnvExternal, worker.EnvironmentConfig)
+	d.must(err)
+	environment.Urn, environment.Payload, environment.Dependencies = here.Urn, here.Payload, nil
+	service, err := prism.CreateJobServer(ctx, prism.Options{})
+	d.must(err)
+	prepared, _, token, err := runnerlib.Prepare(ctx, service, pipeline, &runnerlib.JobOptions{Name: "test"})
+	d.must(err)
+	id, err := runnerlib.Submit(ctx, service, prepared, token)
+	d.must(err)
+	state := "DONE"
+	if runnerlib.WaitForCompletion(ctx, service, id) != nil {
+		state = "FAILED"
+	}
+	d.must(transforms.Release())
+	d.end(n, state)
+}
+
+func TestDataflowGetsAWholeSubmissionAndAWorkerWithoutItsGPUFails(t *testing.T) {
+	d := newDataflow(t)
+	secret := "hf_" + rand.Text()
+	t.Setenv("HF_TOKEN", secret)
+	d.refuse = []int{http.StatusTooManyRequests, http.StatusServiceUnavailable}
+	c := d.start(d.command("--accelerator", "nvidia-l4")...)
+
+	job := d.job(1)
+	pool := job.Environment.WorkerPools[0]
+	if pool.MachineType != "g2-standard-8" || pool.AutoscalingSettings.MaxNumWorkers != 2 || pool.NumThreadsPerWorker != 1 || job.Type != "JOB_TYPE_BATCH" ||
+		!slices.Equal(job.Environment.ServiceOptions, []string{"worker_accelerator=type:nvidia-l4;count:1;install-nvidia-driver:latest"}) ||
+		len(pool.SdkHarnessContainerImages) != 1 || pool.SdkHarnessContainerImages[0].ContainerImage != "worker-image" {
+		t.Errorf("submitted %s", d.requests[0])
+	}
+
+	pipeline, environment := d.pipeline(job)
+	var binary pipepb.ArtifactUrlPayload
+	program, err := exec.LookPath("reask")
+	d.must(err, proto.Unmarshal(environment.Dependencies[0].TypePayload, &binary))
+	want, err := store.Digest(program)
+	staged, unstaged := store.Digest(binary.Url)
+	if d.must(err, unstaged); staged != want || binary.Sha256 != want || pool.Packages[0].Location != binary.Url {
+		t.Errorf("the worker's binary is %v, with %s; want %s", &binary, staged, want)
+	}
+	var planned report.Results
+	d.decode(&planned, "plan", "tiny.yaml")
+	names := map[string]bool{}
+	for _, transform := range pipeline.Components.Transforms {
+		names[transform.UniqueName] = true
+	}
+	for _, stage := range planned.Stages {
+		if !names[strings.ReplaceAll(stage.Name, "/", ":")] {
+			t.Errorf("the pipeline lacks %s", stage.Name)
+		}
+	}
+
+	d.work(1)
+	d.fails(c, 1, "there is no cuda:0")
+	if !strings.Contains(c.stderr.String(), "https://console.cloud.google.com/dataflow/jobs/mars-north1/job-1?project=lab") || len(d.states()) != 1 {
+		t.Errorf("after %v it said:\n%s", d.states(), &c.stderr)
+	}
+	if d.lacks(d.out, secret); strings.Contains(d.requests[0], secret) || strings.Contains(d.requests[0], storetest.Token) {
+		t.Errorf("a token is in %s", d.requests[0])
+	}
+}
+
+func TestOnlyManifestsMakeADataflowJobDone(t *testing.T) {
+	d := newDataflow(t)
+	d.refuse = []int{http.StatusForbidden}
+	d.fails(d.start(d.command()...), 1, "Dataflow answered 403: not now", "roles")
+	for i, outcome := range [][2]string{{"FAILED", "the job failed (Quota 'NVIDIA_L4_GPUS' exceeded.)"}, {"CANCELLED", "the job was cancelled"}, {"DONE", "is not done"}} {
+		c := d.start(d.command()...)
+		d.end(i+1, outcome[0])
+		d.fails(c, 1, outcome[1])
+	}
+
+	c := d.start(d.command()...)
+	d.job(4)
+	d.must(c.Process.Signal(os.Interrupt))
+	if d.fails(c, 1, "interrupted"); d.states()[3] != "CANCELLED" {
+		t.Errorf("after Ctrl-C the jobs are %v", d.states())
+	}
+
+	var got report.Results
+	c = d.start(d.command("--json")...)
+	d.work(5)
+	d.finish(c, 0)
+	d.must(json.Unmarshal(c.stdout.Bytes(), &got))
+	if d.same(got, d.run("tiny.yaml")); !strings.Contains(c.stderr.String(), "ppo/ppo: done") || store.Exists(d.out+"/.work/job.json") {
+		t.Errorf("it said:\n%s", &c.stderr)
+	}
+}
+
+func TestTheSameCommandCollectsADetachedJob(t *testing.T) {
+	d := newDataflow(t)
+	d.refuse = []int{http.StatusBadRequest} // as if the submitter died before it heard the ID
+	d.finish(d.start(d.command("--detach")...), 1)
+	var detached struct {
+		Job   struct{ ID string }
+		State string
+	}
+	if d.decode(&detached, d.command("--detach")...); detached.Job.ID != "job-1" || detached.State != "running" {
+		t.Errorf("got %+v", detached)
+	}
+	d.end(1, "FAILED")
+	d.fails(d.start(d.command("--detach")...), 1, "the job failed")
+
+	if d.decode(&detached, d.command("--detach")...); detached.Job.ID != "job-2" {
+		t.Errorf("got %+v", detached)
+	}
+	d.fails(d.start(d.command("--detach", "--set", "seed=2")...), 1, "a job for other stages is at work")
+	d.fails(d.start("gc", "--out", d.out, "--delete"), 1, "may be at work")
+	d.work(2)
+	got := d.run(d.command("--detach")[1:]...)
+	if d.same(got, d.run("tiny.yaml")); cached(got.Stages) > 0 || !slices.Equal(d.states(), []string{"FAILED", "DONE"}) {
+		t.Errorf("the jobs %v gave %+v", d.states(), got.Stages)
+	}
+}

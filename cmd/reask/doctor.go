@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"reask/models/doctor"
+	"reask/models/torch"
+)
+
+type doctorCommand struct {
+	deviceFlag
+	precisionFlag
+}
+
+func (c doctorCommand) Run(s session) error {
+	backend, err := torch.NewBackend(c.Device, c.Precision)
+	if err != nil {
+		return badInput{err}
+	}
+	checks, err := doctor.Examine(backend)
+	if err != nil {
+		return err
+	}
+
+	var text strings.Builder
+	library, cpu := torch.Loaded(), fmt.Sprintf("%s, %d cores", cpuid.CPU.BrandName, runtime.NumCPU())
+	fmt.Fprintf(&text, "libtorch   %s in %s\ncpu        %s\n", library.Version, library.Dir, cpu)
+	gpus, none := torch.GPUs()
+	for i, gpu := range gpus {
+		fmt.Fprintf(&text, "%-10v %s\n", torch.Device(i), gpu.Name)
+	}
+	if none != nil {
+		fmt.Fprintf(&text, "gpus       none: %v\n", none)
+	}
+	fmt.Fprintf(&text, "using      %v in %v\n", backend.Device, backend.Precision)
+	for _, check := range checks {
+		fmt.Fprintf(&text, "%-10s %s: outputs are %.1g and gradients %.1g from the CPU's in fp32\n",
+			check.Network, map[bool]string{true: "ok", false: "WRONG"}[check.Passed], check.Outputs, check.Gradients)
+	}
+	err = s.print(map[string]any{
+		"libtorch": library.Version, "libtorch_dir": library.Dir, "cpu": cpu, "gpus": append([]torch.GPU{}, gpus...),
+		"device": backend.Device.String(), "precision": backend.Precision.String(), "checks": checks,
+	}, text.String())
+	if slices.ContainsFunc(checks, func(c doctor.Check) bool { return !c.Passed }) {
+		return errors.New("this device computes wrong results: try the precision fp32, or another driver")
+	}
+	return err
+}

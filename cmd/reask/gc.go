@@ -1,0 +1,47 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"reask/internal/artifact"
+	"reask/internal/report"
+	"reask/pipelines"
+)
+
+type gcCommand struct {
+	outFlag
+	Keep   *int `placeholder:"N" help:"Keep only the latest N runs, and the one behind results.json (default: all)."`
+	Delete bool `help:"Remove what is listed."`
+}
+
+func (c gcCommand) Run(s session) error {
+	keep := 0
+	if c.Keep != nil {
+		if keep = *c.Keep; keep < 1 {
+			return badInput{errors.New("--keep must be at least 1")}
+		}
+	}
+	garbage, err := pipelines.Collect(s.ctx, pipelines.Options{Out: c.Out, Say: s.progress.say}, keep, c.Delete)
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	var total int64
+	for _, g := range garbage {
+		total += g.Bytes
+		fmt.Fprintf(&text, "%8s  %s  %s\n", humanize.Bytes(uint64(g.Bytes)), report.Printable(g.Path), report.Printable(g.What))
+	}
+	switch size := humanize.Bytes(uint64(total)); {
+	case len(garbage) == 0:
+		text.WriteString("the kept runs use everything; --keep N lets older ones go\n")
+	case c.Delete:
+		fmt.Fprintf(&text, "removed %s\n", size)
+	default:
+		fmt.Fprintf(&text, "no kept run uses these %s; --delete removes them\n", size)
+	}
+	return s.print(map[string]any{"unused": append([]artifact.Garbage{}, garbage...), "bytes": total, "deleted": c.Delete}, text.String())
+}

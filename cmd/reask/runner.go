@@ -1,0 +1,63 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"reask/pipelines"
+	"reask/runners"
+	"reask/schemas"
+)
+
+// runnerFlags say where a job runs.
+type runnerFlags struct {
+	Runner string `enum:"local,dataflow,portable" default:"local" help:"Where the Beam job runs: ${enum}."`
+
+	Image   string `group:"Dataflow and portable" placeholder:"IMAGE" help:"The workers' container image."`
+	Workers int    `group:"Dataflow and portable" placeholder:"N" help:"The most workers to use (default: 2)."`
+
+	Project     string `group:"Dataflow" placeholder:"ID" help:"The Google Cloud project."`
+	Region      string `group:"Dataflow" placeholder:"NAME" help:"Such as us-central1."`
+	Accelerator string `group:"Dataflow" placeholder:"TYPE" help:"A GPU for every worker, such as nvidia-l4; none overrides the file's."`
+	Machine     string `group:"Dataflow" placeholder:"TYPE" help:"The workers' machine type (default: one that suits the accelerator)."`
+	Detach      bool   `group:"Dataflow" help:"Leave the job running. The same command later collects its results."`
+
+	Endpoint      string `group:"Portable" placeholder:"HOST:PORT" help:"The Beam job service."`
+	WorkerCommand string `group:"Portable" placeholder:"PATH" help:"Beam's boot program on the service's machines, in place of an image."`
+}
+
+// configure sets the runner. Flags override the file's settings.
+func (f runnerFlags) configure(o *pipelines.Options, file schemas.Dataflow) (err error) {
+	forDataflow, forPortable := f.Project+f.Region+f.Accelerator+f.Machine != "" || f.Detach, f.Endpoint+f.WorkerCommand != ""
+	switch {
+	case forDataflow && f.Runner != "dataflow":
+		return errors.New("--project, --region, --accelerator, --machine and --detach need --runner dataflow")
+	case forPortable && f.Runner != "portable":
+		return errors.New("--endpoint and --worker-command need --runner portable")
+	case (f.Image != "" || f.Workers != 0) && f.Runner == "local":
+		return errors.New("--image and --workers need --runner dataflow or portable")
+	case f.Workers < 0:
+		return fmt.Errorf("--workers %d: it must be at least 1", f.Workers)
+	}
+
+	service := runners.Dataflow{Dataflow: file}
+	switch o.Elsewhere, o.Detach = f.Runner != "local", f.Detach; f.Runner {
+	case "local":
+		o.Runner = runners.Local
+	case "portable":
+		if f.Endpoint == "" || (f.Image == "") == (f.WorkerCommand == "") {
+			return errors.New("--runner portable needs --endpoint, and either --image or --worker-command")
+		}
+		o.Runner = runners.Portable{Endpoint: f.Endpoint, Image: f.Image, Command: f.WorkerCommand, Workers: cmp.Or(f.Workers, runners.DefaultWorkers)}.Run
+	case "dataflow":
+		service.Project, service.Region, service.Image = cmp.Or(f.Project, file.Project), cmp.Or(f.Region, file.Region), cmp.Or(f.Image, file.Image)
+		service.Workers, service.Machine = cmp.Or(f.Workers, file.Workers), cmp.Or(f.Machine, file.Machine)
+		if f.Accelerator != "" && f.Accelerator != file.Accelerator {
+			service.Accelerator, service.Machine = f.Accelerator, f.Machine // the file's machine is for its own
+		}
+		o.Device, err = service.Check(o.Out, o.Device)
+	}
+	o.Service = service
+	return err
+}

@@ -1,0 +1,125 @@
+package artifact
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	"reask/internal/store"
+	"reask/schemas"
+)
+
+// Garbage is a folder that no kept run uses.
+type Garbage struct {
+	Path  string `json:"path"`
+	What  string `json:"what"`
+	Bytes int64  `json:"bytes"`
+}
+
+// Only what reask would have named so is ever garbage.
+var (
+	runName    = regexp.MustCompile(`^\d{8}-\d{6}\.\d{3}$`)
+	keyName    = regexp.MustCompile(`^[0-9a-f]{24}$`)
+	stagePaths = regexp.MustCompile(`/stages/([0-9a-f]{24})(/|$)`)
+)
+
+// Garbage lists what the kept runs do not use, runs first. Those are all runs if
+// keep is 0, and else the latest few, the one named, and any that a user renamed.
+func (r Root) Garbage(keep int, named string) (garbage []Garbage, err error) {
+	runs, err := store.List(r.Runs())
+	if err != nil {
+		return nil, err
+	}
+	var kept []schemas.Stage
+	for _, run := range slices.Backward(runs) {
+		dir := store.Join(r.Runs(), run.Name)
+		if !run.IsDir {
+			continue
+		}
+		if runName.MatchString(run.Name) && keep != 0 {
+			if keep < 0 && run.Name != named {
+				garbage = append(garbage, Garbage{Path: dir, What: "an older run"})
+				continue
+			}
+			keep = cmp.Or(keep-1, -1)
+		}
+		var stages []schemas.Stage
+		if err := store.ReadJSON(store.Join(dir, StagesFile), &stages); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%w: so what that run uses is unknown; remove its folder if you do not need it", err)
+		}
+		kept = append(kept, stages...)
+	}
+	used := namesIn(kept)
+
+	for _, folder := range []struct {
+		dir  string
+		what func(name string) string // empty for what stays
+	}{
+		{r.stages(), func(key string) string {
+			if used[key] || !keyName.MatchString(key) {
+				return ""
+			}
+			m, _ := ReadManifest(r.Stage(key))
+			return cmp.Or(m.Stage.Name, "an unfinished stage")
+		}},
+		{r.drafts(), func(name string) string {
+			if slices.ContainsFunc(kept, func(s schemas.Stage) bool { return strings.HasPrefix(name, s.Key) && r.unfinished(s) }) {
+				return ""
+			}
+			return "a checkpoint or shards"
+		}},
+		{r.inputs(), func(digest string) string {
+			if used[digest] {
+				return ""
+			}
+			return "a copy for workers"
+		}},
+		{r.Temp(), func(string) string { return "a job's own files" }},
+	} {
+		entries, err := store.List(folder.dir)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if what := folder.what(entry.Name); what != "" && entry.IsDir {
+				garbage = append(garbage, Garbage{Path: store.Join(folder.dir, entry.Name), What: what})
+			}
+		}
+	}
+
+	for i := range garbage {
+		files, err := store.Walk(garbage[i].Path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			garbage[i].Bytes += file.Size
+		}
+	}
+	return garbage, nil
+}
+
+func (r Root) unfinished(stage schemas.Stage) bool {
+	_, err := r.Done(stage)
+	return err != nil
+}
+
+// namesIn gives the keys, digests and commits that stages use.
+func namesIn(stages []schemas.Stage) map[string]bool {
+	used := map[string]bool{}
+	for _, stage := range stages {
+		used[stage.Key] = true
+		for _, input := range stage.Inputs {
+			used[cmp.Or(input.Digest, input.Commit)] = true
+			// An experiment may start from a model that another one trained here.
+			for _, inside := range stagePaths.FindAllStringSubmatch(input.Path, -1) {
+				used[inside[1]] = true
+			}
+		}
+	}
+	return used
+}

@@ -1,0 +1,126 @@
+// Package doctor checks that a backend computes what fp32 on the CPU does.
+package doctor
+
+import (
+	"math"
+
+	"reask/internal/seeded"
+	"reask/models/encoder"
+	"reask/models/gpt2"
+	"reask/models/nn"
+	"reask/models/torch"
+)
+
+// Heads of 64 are what the published models have, and decide which kernels a GPU takes.
+const width, heads, layers, vocabulary, positions = 128, 2, 2, 300, 64
+
+// At their usual size, random layers change so little that a wrong one would hardly show.
+const gain = 4
+
+// Lengths differ, so that padding and masks take part.
+var lengths = []int{37, 16, 5}
+
+// Check compares a forward and a backward pass of one small random network.
+type Check struct {
+	Network string `json:"network"`
+	// These are distances from the reference, relative to its length.
+	Outputs   float64 `json:"outputs"`
+	Gradients float64 `json:"gradients"`
+	Passed    bool    `json:"passed"`
+}
+
+// tolerance is some hundred roundings of fp32, whose order differs between
+// devices, and a few of bf16, which keeps 8 bits.
+var tolerance = map[torch.DType]float64{torch.Float32: 1e-4, torch.BFloat16: 3e-2}
+
+// network takes its parameters, and returns its forward pass over the sequences.
+type network func(w *nn.Weights, sequences [][]int) func() *torch.Tensor
+
+func reader(w *nn.Weights, sequences [][]int) func() *torch.Tensor {
+	model := encoder.New(encoder.Config{
+		ModelType: "bert", Vocabulary: vocabulary, Positions: positions, Segments: 2,
+		Width: width, Inner: 4 * width, Heads: heads, Layers: layers, Epsilon: 1e-5, Activation: "gelu",
+	}, w)
+	var inputs []encoder.Input
+	for _, ids := range sequences {
+		inputs = append(inputs, encoder.Input{IDs: ids, Second: 3})
+	}
+	return func() *torch.Tensor { return model.Forward(inputs, 0).States }
+}
+
+func rewriter(w *nn.Weights, sequences [][]int) func() *torch.Tensor {
+	model := gpt2.New(gpt2.Config{
+		Vocabulary: vocabulary, Positions: positions,
+		Width: width, Inner: 4 * width, Heads: heads, Layers: layers, Epsilon: 1e-5, Activation: "gelu_new",
+	}, w)
+	var examples []gpt2.Example
+	for _, ids := range sequences {
+		examples = append(examples, gpt2.Example{Prompt: ids[:3], Target: ids[3:]})
+	}
+	return func() *torch.Tensor {
+		states, _ := model.States(examples, 0)
+		return model.Logits(states)
+	}
+}
+
+// Examine checks both kinds of network on a backend. Call it outside torch.Do.
+func Examine(backend torch.Backend) (checks []Check, err error) {
+	err = torch.Do(func() error {
+		checks = []Check{compare("reader", reader, backend), compare("rewriter", rewriter, backend)}
+		return nil
+	})
+	return checks, err
+}
+
+func compare(name string, build network, backend torch.Backend) Check {
+	outputs, gradients := pass(build, backend)
+	wantOutputs, wantGradients := pass(build, torch.Reference)
+	c := Check{Network: name, Outputs: distance(outputs, wantOutputs), Gradients: distance(gradients, wantGradients)}
+	c.Passed = max(c.Outputs, c.Gradients) <= tolerance[backend.Precision]
+	return c
+}
+
+// pass gives a network's outputs, and the gradient of a random weighting of them.
+func pass(build network, backend torch.Backend) (outputs, gradients []float32) {
+	random := seeded.Stream(0, "doctor")
+	sequences := make([][]int, len(lengths))
+	for i, length := range lengths {
+		sequences[i] = random.Perm(vocabulary)[:length]
+	}
+	var forward func() *torch.Tensor
+	weights := nn.Load("", backend, func(w *nn.Weights) { w.Initialising(0, func() { forward = build(w, sequences) }) })
+	defer weights.Free()
+	for _, p := range weights.Parameters {
+		if len(p.Value.Shape()) > 1 {
+			p.Value.ScaleBy(gain)
+		}
+	}
+	torch.Record(func() {
+		for _, p := range weights.Parameters {
+			p.Value.Trainable()
+		}
+		out := forward()
+		outputs = out.Floats()
+		weighting := make([]float32, len(outputs))
+		for i := range weighting {
+			weighting[i] = float32(random.NormFloat64())
+		}
+		out.Reshape(-1).Dot(backend.Device.Floats(weighting)).Backward()
+		for _, p := range weights.Parameters {
+			gradients = append(gradients, p.Value.Grad().Floats()...)
+		}
+	})
+	return outputs, gradients
+}
+
+// distance is 1 where there is no telling, as for a NaN.
+func distance(got, want []float32) float64 {
+	var apart, length float64
+	for i := range want {
+		apart, length = apart+math.Pow(float64(got[i]-want[i]), 2), length+math.Pow(float64(want[i]), 2)
+	}
+	if relative := math.Sqrt(apart / length); relative < 1 {
+		return relative
+	}
+	return 1
+}

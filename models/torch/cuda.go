@@ -1,0 +1,75 @@
+package torch
+
+/*
+#include <dlfcn.h>
+#include <stdlib.h>
+
+// One call, because dlerror belongs to the thread.
+static const char *load(const char *path) { return dlopen(path, RTLD_LAZY | RTLD_GLOBAL) ? NULL : dlerror(); }
+
+// gotch binds nothing that describes a GPU, so this asks the driver, which libtorch has initialised.
+static void describe(int index, char *name, int length, int *major) {
+	void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+	if (driver == NULL) return;
+	int (*get)(int *, int) = dlsym(driver, "cuDeviceGet");
+	int (*get_name)(char *, int, int) = dlsym(driver, "cuDeviceGetName");
+	int (*get_attribute)(int *, int, int) = dlsym(driver, "cuDeviceGetAttribute");
+	const int compute_capability_major = 75;
+	int device;
+	if (get(&device, index) == 0 && get_name(name, length, device) == 0) get_attribute(major, compute_capability_major, device);
+}
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"unsafe"
+
+	"github.com/sugarme/gotch/libtch"
+)
+
+// loadCUDA loads libtorch's CUDA half if it lies beside the CPU half, which is all
+// that the program links. So one that was built on a laptop uses a worker's GPU.
+var loadCUDA = sync.OnceValue(func() error {
+	path := filepath.Join(Loaded().Dir, "libtorch_cuda.so")
+	if _, err := os.Stat(path); err != nil {
+		return errors.New("this libtorch has no CUDA")
+	}
+	name := C.CString(path)
+	defer C.free(unsafe.Pointer(name))
+	if problem := C.load(name); problem != nil {
+		return fmt.Errorf("libtorch's CUDA half does not load (%s)", C.GoString(problem))
+	}
+	return nil
+})
+
+// GPU is a CUDA device.
+type GPU struct {
+	Name string `json:"name"`
+	BF16 bool   `json:"bf16"` // in hardware, which is from Ampere on
+}
+
+// GPUs lists the GPUs, or says why there are none. It must be called outside Do.
+var GPUs = sync.OnceValues(func() (gpus []GPU, err error) {
+	err = Do(func() error {
+		if err := loadCUDA(); err != nil {
+			return err
+		}
+		count := int(libtch.AtcCudaDeviceCount())
+		if check(); count <= 0 {
+			return errors.New("libtorch has CUDA, but finds no GPU or no driver that is new enough")
+		}
+		for i := range count {
+			var name [256]C.char
+			var major C.int
+			C.describe(C.int(i), &name[0], C.int(len(name)-1), &major)
+			gpus = append(gpus, GPU{C.GoString(&name[0]), major >= 8})
+		}
+		return nil
+	})
+	return gpus, err
+})

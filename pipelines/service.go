@@ -1,0 +1,159 @@
+package pipelines
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"reask/internal/artifact"
+	"reask/internal/report"
+	"reask/internal/store"
+	"reask/schemas"
+)
+
+const slowestPoll = 15 * time.Second
+
+// Service runs jobs that outlive this process.
+type Service interface {
+	// Name gives the job that Submit would make, without its ID.
+	Name(experiment, run string) schemas.Job
+	Submit(ctx context.Context, job schemas.Job, pipeline *beam.Pipeline, root artifact.Root) (id string, err error)
+	// Find gives the ID of a job by its name, or nothing if there is no such job.
+	Find(ctx context.Context, job schemas.Job) (id string, err error)
+	Status(ctx context.Context, job schemas.Job) (schemas.JobStatus, error)
+	Cancel(ctx context.Context, job schemas.Job) error
+}
+
+// Detached is the error of a run that left its job at work.
+type Detached struct {
+	Job   schemas.Job
+	State string
+}
+
+func (d Detached) Error() string { return fmt.Sprintf("job %s is %s", d.Job.ID, d.State) }
+
+// submitted is the content of the job file. It is written before the service
+// hears of the job, so that no job runs that the folder does not know of.
+type submitted struct {
+	Format int         `json:"format"`
+	Job    schemas.Job `json:"job"`
+	*run
+}
+
+func (s submitted) write() error { return store.WriteJSON(s.root.JobFile(), s) }
+
+// recorded reads the job file, if there is one.
+func recorded(o Options, root artifact.Root) (s submitted, found bool, err error) {
+	s.run = &run{Options: o, root: root}
+	switch err := store.ReadJSON(root.JobFile(), &s); {
+	case errors.Is(err, fs.ErrNotExist):
+		return s, false, nil
+	case err != nil:
+		return s, false, fmt.Errorf("%w: if no job is at work in %s, remove that file", err, root)
+	case s.Format > schemas.FormatVersion:
+		return s, false, fmt.Errorf("a later reask has a job in %s: upgrade this one", root)
+	}
+	return s, true, nil
+}
+
+func (r *run) submit(ctx context.Context, experiment string, pipeline *beam.Pipeline) (err error) {
+	s := submitted{schemas.FormatVersion, r.Service.Name(experiment, r.ID), r}
+	if err := s.write(); err != nil {
+		return err
+	}
+	// After an error the job may still exist. The next run looks for it by name.
+	if s.Job.ID, err = r.Service.Submit(ctx, s.Job, pipeline, r.root); err != nil {
+		return err
+	}
+	r.say("submitted %s", s.Job.Link())
+	if err := s.write(); err != nil {
+		return err
+	}
+	if r.Detach && ctx.Err() == nil {
+		return Detached{s.Job, "starting"}
+	}
+	return s.follow(ctx)
+}
+
+// attach deals with a job that an earlier run left. If that was for the same
+// stages, this run becomes that one, and collected is true once they are done.
+func (r *run) attach(ctx context.Context) (collected bool, err error) {
+	s, found, err := recorded(r.Options, r.root)
+	if !found {
+		return false, err
+	}
+	if s.Job.ID == "" {
+		if s.Job.ID, err = r.Service.Find(ctx, s.Job); err != nil {
+			return false, err
+		} else if s.Job.ID == "" {
+			return false, store.RemoveAll(r.root.JobFile())
+		}
+	}
+	status, err := r.Service.Status(ctx, s.Job)
+	if err != nil {
+		return false, err
+	}
+
+	if slices.EqualFunc(s.Planned, r.stages, func(p report.Stage, stage schemas.Stage) bool { return p.Name == stage.Name && p.Key == stage.Key }) {
+		if r.Detach && !status.Ended {
+			return false, Detached{s.Job, status.State}
+		}
+		r.say("following %s", s.Job.Link())
+		r.ID, r.Planned, s.run = s.ID, s.Planned, r
+		return true, s.follow(ctx)
+	}
+
+	if !status.Ended {
+		if r.Detach {
+			return false, fmt.Errorf("a job for other stages is at work in %s: wait for it, or use another --out (%s)", r.Out, s.Job.Link())
+		}
+		r.say("waiting for a job for other stages in %s: %s", r.Out, s.Job.Link())
+		if _, err := s.wait(ctx); err != nil { // it is not ours to cancel
+			return false, err
+		}
+	}
+	return false, store.RemoveAll(r.root.JobFile())
+}
+
+// follow sees the job through, and cancels it if the user interrupts.
+func (s submitted) follow(ctx context.Context) error {
+	var status schemas.JobStatus
+	err := s.watch(func() (err error) {
+		status, err = s.wait(ctx)
+		return err
+	})
+	switch {
+	case err == nil:
+	case errors.Is(context.Cause(ctx), context.Canceled):
+		if err := s.Service.Cancel(context.WithoutCancel(ctx), s.Job); err != nil {
+			s.say("could not cancel the job (%v): cancel it at %s", err, s.Job.Link())
+			return ctx.Err()
+		}
+		s.say("cancelled the job")
+	default:
+		return fmt.Errorf("%w; the job runs on, and the same command follows it", err)
+	}
+	return errors.Join(s.conclude(ctx, status.Problem), store.RemoveAll(s.root.JobFile()))
+}
+
+func (s submitted) wait(ctx context.Context) (status schemas.JobStatus, err error) {
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, slowestPoll) {
+		before := status.State
+		if status, err = s.Service.Status(ctx, s.Job); err != nil || status.Ended {
+			return status, err
+		}
+		if status.State != before {
+			s.say("the job is %s", status.State)
+		}
+		select {
+		case <-ctx.Done():
+			return status, context.Cause(ctx)
+		case <-time.After(pause):
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package pipelines
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// watch passes the board's progress on until the job returns.
+func (r *run) watch(job func() error) (err error) {
+	if r.Progress == nil {
+		return job()
+	}
+	ended := make(chan error)
+	go func() { ended <- job() }()
+
+	stages, unfinished := r.pending(), map[string]bool{}
+	for _, stage := range stages {
+		unfinished[stage.Key] = true
+	}
+	for running := true; running; {
+		select {
+		case err = <-ended:
+			running = false
+		case <-time.After(r.board().Interval()):
+		}
+		for _, stage := range stages {
+			if !unfinished[stage.Key] || slices.ContainsFunc(parentsOf(stage), func(key string) bool { return unfinished[key] }) {
+				continue
+			}
+			if share, working := r.board().Progress(stage.Key); share > 0 || working {
+				unfinished[stage.Key] = share < 1
+				r.Progress(stage.Name, share, share < 1 && !working)
+			}
+		}
+	}
+	return err
+}
+
+// conclude judges a job that has ended with this outcome, and closes its board.
+// Only manifests count: a job that was cancelled at its runner ends without an
+// error, and one that was retried has left errors that no longer matter.
+func (r *run) conclude(ctx context.Context, outcome error) error {
+	posted := r.board().Failure()
+	_ = r.board().Close() // or else the next run does
+	if ctx.Err() != nil {
+		if posted != nil { // such as a checkpoint that could not be saved
+			r.say("%v", posted)
+		}
+		return context.Cause(ctx)
+	}
+	for _, stage := range r.pending() {
+		if _, err := r.root.Done(stage); err != nil {
+			return cmp.Or(posted, outcome, fmt.Errorf("the job ended, but %s is not done (%w): run again", stage.Name, err))
+		}
+	}
+	return nil
+}

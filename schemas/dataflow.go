@@ -1,0 +1,35 @@
+package schemas
+
+// Dataflow says where and on what a job runs there. None of it enters a key.
+type Dataflow struct {
+	Project        string `yaml:"project,omitempty"`
+	Region         string `yaml:"region,omitempty"`
+	Machine        string `yaml:"machine,omitempty"`
+	Accelerator    string `yaml:"accelerator,omitempty"` // one of these for every worker
+	Image          string `yaml:"image,omitempty"`
+	Workers        int    `yaml:"workers,omitempty" min:"1" max:"1000"` // at most
+	DiskGB         int    `yaml:"disk_gb,omitempty" min:"30"`
+	ServiceAccount string `yaml:"service_account,omitempty"`
+	Subnetwork     string `yaml:"subnetwork,omitempty"`
+	PrivateIPs     bool   `yaml:"private_ips,omitempty"`
+}
+
+// Job is a job on Dataflow.
+type Job struct {
+	Project string `json:"project"`
+	Region  string `json:"region"`
+	Name    string `json:"name"`
+	ID      string `json:"id"` // empty until the service has answered
+}
+
+// Link is the job's page in the console.
+func (j Job) Link() string {
+	return "https://console.cloud.google.com/dataflow/jobs/" + j.Region + "/" + j.ID + "?project=" + j.Project
+}
+
+// JobStatus is how a job is doing.
+type JobStatus struct {
+	State   string // in the service's word, such as "running"
+	Ended   bool
+	Problem error // why it ended, if not by finishing
+}
