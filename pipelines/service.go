@@ -66,9 +66,10 @@ func (r *run) submit(ctx context.Context, experiment string, pipeline *beam.Pipe
 	if err := s.write(); err != nil {
 		return err
 	}
-	// After an error the job may still exist. The next run looks for it by name.
-	if s.Job.ID, err = r.Service.Submit(ctx, s.Job, pipeline, r.root); err != nil {
-		return err
+	if s.Job.ID, err = r.Service.Submit(ctx, s.Job, pipeline, r.root); errors.Is(err, schemas.ErrJobMayExist) {
+		return err // the next run looks for it by name
+	} else if err != nil {
+		return errors.Join(err, r.board().Close(), store.RemoveAll(r.root.JobFile()))
 	}
 	r.say("submitted %s", s.Job.Link())
 	if err := s.write(); err != nil {
@@ -87,16 +88,19 @@ func (r *run) attach(ctx context.Context) (collected bool, err error) {
 	if !found {
 		return false, err
 	}
+	unknown := func(err error) error {
+		return fmt.Errorf("asking for the job %s: %w; if it is no longer at work, remove %s", s.Job.Name, err, r.root.JobFile())
+	}
 	if s.Job.ID == "" {
 		if s.Job.ID, err = r.Service.Find(ctx, s.Job); err != nil {
-			return false, err
+			return false, unknown(err)
 		} else if s.Job.ID == "" {
 			return false, store.RemoveAll(r.root.JobFile())
 		}
 	}
 	status, err := r.Service.Status(ctx, s.Job)
 	if err != nil {
-		return false, err
+		return false, unknown(err)
 	}
 
 	if slices.EqualFunc(s.Planned, r.stages, func(p report.Stage, stage schemas.Stage) bool { return p.Name == stage.Name && p.Key == stage.Key }) {

@@ -90,7 +90,9 @@ func (d Dataflow) Submit(ctx context.Context, job schemas.Job, pipeline *beam.Pi
 	request.ClientRequestId = job.Name // so that asking twice makes one job
 	// An interruption waits for the answer: without the ID there is no cancelling.
 	ctx = context.WithoutCancel(ctx)
+	tries := 0
 	err = call(ctx, func(jobs *df.ProjectsLocationsJobsService) error {
+		tries++
 		created, err := jobs.Create(job.Project, job.Region, request).Context(ctx).Do()
 		if err == nil {
 			id = created.Id
@@ -101,6 +103,9 @@ func (d Dataflow) Submit(ctx context.Context, job schemas.Job, pipeline *beam.Pi
 		if id, _ := d.Find(ctx, job); id != "" {
 			return id, nil
 		}
+	}
+	if _, refused := errors.AsType[refusal](err); err != nil && (tries > 1 || tries == 1 && !refused) {
+		return "", fmt.Errorf("%w: %w", err, schemas.ErrJobMayExist)
 	}
 	return id, err
 }

@@ -1,5 +1,7 @@
 package schemas
 
+import "errors"
+
 // Dataflow says where and on what a job runs there. None of it enters a key.
 type Dataflow struct {
 	Project        string `yaml:"project,omitempty"`
@@ -21,6 +23,9 @@ type Job struct {
 	Name    string `json:"name"`
 	ID      string `json:"id"` // empty until the service has answered
 }
+
+// ErrJobMayExist marks the failure of a submission that the service may have taken all the same.
+var ErrJobMayExist = errors.New("the job may have started, and the same command finds out")
 
 // Link is the job's page in the console.
 func (j Job) Link() string {

@@ -1,8 +1,8 @@
 package transforms
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
 	"reask/internal/metrics"
 	"reask/internal/store"
@@ -48,7 +48,7 @@ func (c Choose) run(_ context.Context, w *work) error {
 		return err
 	}
 	settings, err := c.Variants[choice.Winner].Settings(winner)
-	return errors.Join(
+	return cmp.Or(
 		err,
 		store.CopyModel(winner, w.out(ModelFolder)),
 		store.WriteJSON(store.Join(w.out(ModelFolder), nn.SettingsFile), settings),

@@ -1,8 +1,8 @@
 package transforms
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"io"
 	"strings"
 
@@ -74,7 +74,7 @@ func (e Evaluate) run(_ context.Context, w *work) error {
 	}
 	dialogues := schemas.Group(turns)
 	summary.Answers = new(metrics.Score(dialogues, answers))
-	return errors.Join(
+	return cmp.Or(
 		store.WriteJSON(w.out(SummaryFile), summary),
 		store.WriteTable(w.out(ScoresFile), scores),
 		store.Write(w.out(OfficialFile(turns[0].Format)), func(out io.Writer) error {

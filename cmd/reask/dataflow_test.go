@@ -41,7 +41,7 @@ type dataflow struct {
 	mu       sync.Mutex
 	jobs     []*df.Job
 	requests []string // the bodies of those that made a job
-	refuse   []int    // statuses for the next such requests; a 503 or a 400 still makes its job
+	refuse   []int    // statuses for the next such requests; all but a 403 still make their job
 }
 
 const jobsPath = "/v1b3/projects/lab/locations/mars-north1/jobs"
@@ -223,6 +223,9 @@ func TestOnlyManifestsMakeADataflowJobDone(t *testing.T) {
 	d := newDataflow(t)
 	d.refuse = []int{http.StatusForbidden}
 	d.fails(d.start(d.command()...), 1, "Dataflow answered 403: not now", "roles")
+	if store.Exists(d.out + "/.work/job.json") {
+		t.Error("a job that was refused holds the folder")
+	}
 	for i, outcome := range [][2]string{{"FAILED", "the job failed (Quota 'NVIDIA_L4_GPUS' exceeded.)"}, {"CANCELLED", "the job was cancelled"}, {"DONE", "is not done"}} {
 		c := d.start(d.command()...)
 		d.end(i+1, outcome[0])
@@ -248,8 +251,8 @@ func TestOnlyManifestsMakeADataflowJobDone(t *testing.T) {
 
 func TestTheSameCommandCollectsADetachedJob(t *testing.T) {
 	d := newDataflow(t)
-	d.refuse = []int{http.StatusBadRequest} // as if the submitter died before it heard the ID
-	d.finish(d.start(d.command("--detach")...), 1)
+	d.refuse = []int{http.StatusServiceUnavailable, http.StatusForbidden} // the submitter never hears the ID
+	d.fails(d.start(d.command("--detach")...), 1, "the job may have started")
 	var detached struct {
 		Job   struct{ ID string }
 		State string

@@ -59,7 +59,10 @@ func TestAcceptanceAFullDiskGivesOneMessageAndTheNextRunRecovers(t *testing.T) {
 	for _, size := range []string{"100k", "500k", "1200k"} {
 		out := p.path(size)
 		p.must(os.Mkdir(out, 0o777), syscall.Mount("small", out, "tmpfs", 0, "size="+size))
-		p.fails(p.start("run", "tiny.yaml", "--out", out, "--checkpoint-every", "0s"), 1, "no space left on device: free some")
+		c := p.start("run", "tiny.yaml", "--out", out, "--checkpoint-every", "0s")
+		if p.fails(c, 1, "no space left on device: free some"); strings.Count(c.stderr.String(), "no space") != 1 {
+			t.Errorf("it said:\n%s", &c.stderr)
+		}
 		p.must(syscall.Mount("small", out, "tmpfs", syscall.MS_REMOUNT, "size=100m"))
 		p.recovers(want, "evaluate/rl", "tiny.yaml", "--out", out)
 		p.must(syscall.Unmount(out, 0))

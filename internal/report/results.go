@@ -2,7 +2,7 @@
 package report
 
 import (
-	"errors"
+	"cmp"
 	"io"
 
 	"reask/internal/metrics"
@@ -163,7 +163,7 @@ type Stage struct {
 
 // Write puts the results and their page into a folder.
 func (r *Results) Write(dir string) error {
-	return errors.Join(
+	return cmp.Or(
 		store.WriteJSON(store.Join(dir, ResultsFile), r),
 		store.Write(store.Join(dir, PageFile), func(out io.Writer) error { return page.Execute(out, r) }),
 	)

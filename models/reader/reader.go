@@ -3,7 +3,7 @@
 package reader
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,7 +84,7 @@ func load(dir string, settings schemas.Reading, backend torch.Backend, takeHeads
 
 // Save writes a folder that Load and transformers open.
 func (r *Reader) Save(dir string) error {
-	return errors.Join(
+	return cmp.Or(
 		r.Weights.Save(dir),
 		nn.CopyConfig(r.dir, dir, r.config.Class()),
 		tokenizer.Copy(r.dir, dir),

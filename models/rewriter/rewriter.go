@@ -4,7 +4,7 @@
 package rewriter
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 
 	"reask/internal/store"
@@ -87,7 +87,7 @@ func load(dir string, settings schemas.Rewriting, backend torch.Backend, value b
 
 // Save writes a folder that Load and transformers open.
 func (r *Rewriter) Save(dir string) error {
-	return errors.Join(
+	return cmp.Or(
 		r.Weights.Save(dir),
 		nn.CopyConfig(r.dir, dir, gpt2.Class),
 		tokenizer.Copy(r.dir, dir),
