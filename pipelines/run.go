@@ -194,10 +194,11 @@ func (r *run) share(ctx context.Context, stages []schemas.Stage) (err error) {
 	for i := range stages {
 		stages[i].Inputs = maps.Clone(stages[i].Inputs)
 		for role, input := range stages[i].Inputs {
+			if input.Stage != "" || store.Remote(input.Path) {
+				continue
+			}
 			if _, copied := copies[input]; !copied {
-				if input.Stage == "" && !store.Remote(input.Path) {
-					r.say("copying %s for the workers", input.Path)
-				}
+				r.say("copying %s for the workers", input.Path)
 				if copies[input], err = r.root.Share(input); err != nil || ctx.Err() != nil {
 					return errors.Join(err, context.Cause(ctx))
 				}
@@ -205,7 +206,7 @@ func (r *run) share(ctx context.Context, stages []schemas.Stage) (err error) {
 			stages[i].Inputs[role] = copies[input]
 		}
 	}
-	return nil
+	return context.Cause(ctx)
 }
 
 // Pipeline turns stages, parents first, into a Beam pipeline. Parents that are

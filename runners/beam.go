@@ -7,7 +7,6 @@ import (
 	"flag"
 	"log/slog"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -20,7 +19,7 @@ import (
 
 // ServeIfWorker never returns in a process that Beam's boot program started.
 func ServeIfWorker() {
-	if slices.Contains(os.Args[1:min(2, len(os.Args))], "--worker=true") {
+	if len(os.Args) > 1 && os.Args[1] == "--worker=true" {
 		go exitWith(os.Getppid())
 		flag.Parse()
 		beam.Init()

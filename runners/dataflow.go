@@ -3,14 +3,15 @@ package runners
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -132,15 +133,8 @@ func (d Dataflow) stage(ctx context.Context, job schemas.Job, pipeline *beam.Pip
 		return nil, err
 	}
 	temp := store.Join(root.Temp(), job.Name)
-	staged := store.Join(temp, "pipeline.pb")
-	if err := store.Write(staged, func(out io.Writer) error {
-		_, err := out.Write(protox.MustEncode(portable))
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	digest, err := store.Digest(staged)
-	if err != nil {
+	staged, content := store.Join(temp, "pipeline.pb"), protox.MustEncode(portable)
+	if err := store.WriteBytes(staged, content); err != nil {
 		return nil, err
 	}
 
@@ -155,7 +149,7 @@ func (d Dataflow) stage(ctx context.Context, job schemas.Job, pipeline *beam.Pip
 	if d.Accelerator != "" {
 		options.DataflowServiceOptions = []string{"worker_accelerator=type:" + d.Accelerator + ";count:1;install-nvidia-driver:latest"}
 	}
-	return dataflowlib.Translate(ctx, portable, options, binary.Path, staged, digest)
+	return dataflowlib.Translate(ctx, portable, options, binary.Path, staged, fmt.Sprintf("%x", sha256.Sum256(content)))
 }
 
 // Find gives the ID of the job with this name, or nothing.
@@ -234,13 +228,18 @@ func (r refusal) Error() string {
 	return message
 }
 
-// call makes a request, and repeats it for some minutes while the service or the network fails.
-func call(ctx context.Context, request func(*df.ProjectsLocationsJobsService) error) error {
+// api is made once, so that polls share their token and their connection.
+var api = sync.OnceValues(func() (*df.Service, error) {
 	var options []option.ClientOption
 	if endpoint := os.Getenv(EndpointVariable); endpoint != "" {
 		options = append(options, option.WithEndpoint(endpoint))
 	}
-	service, err := df.NewService(ctx, options...)
+	return df.NewService(context.Background(), options...)
+})
+
+// call makes a request, and repeats it for some minutes while the service or the network fails.
+func call(ctx context.Context, request func(*df.ProjectsLocationsJobsService) error) error {
+	service, err := api()
 	if err != nil {
 		return fmt.Errorf("%w: sign in with gcloud auth application-default login", err)
 	}

@@ -35,17 +35,17 @@ func (r Root) Garbage(keep int, named string) (garbage []Garbage, err error) {
 		return nil, err
 	}
 	var kept []schemas.Stage
+	counted := 0 // runs that reask named
 	for _, run := range slices.Backward(runs) {
 		dir := store.Join(r.Runs(), run.Name)
 		if !run.IsDir {
 			continue
 		}
-		if runName.MatchString(run.Name) && keep != 0 {
-			if keep < 0 && run.Name != named {
+		if runName.MatchString(run.Name) {
+			if counted++; keep > 0 && counted > keep && run.Name != named {
 				garbage = append(garbage, Garbage{Path: dir, What: "an older run"})
 				continue
 			}
-			keep = cmp.Or(keep-1, -1)
 		}
 		var stages []schemas.Stage
 		if err := store.ReadJSON(store.Join(dir, StagesFile), &stages); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -33,9 +33,6 @@ func Outside(path string) (input schemas.Input, err error) {
 // Share copies an outside input of this machine to where workers can read it,
 // unless it is there, and returns it with that path.
 func (r Root) Share(input schemas.Input) (schemas.Input, error) {
-	if input.Stage != "" || store.Remote(input.Path) {
-		return input, nil
-	}
 	entry, err := store.Stat(input.Path)
 	if err != nil {
 		return input, err

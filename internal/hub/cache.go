@@ -11,6 +11,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+
+	"reask/internal/store"
 )
 
 // cache is one repository's part of huggingface_hub's cache:
@@ -42,12 +44,14 @@ func (c cache) ref(revision string) (commit string, ok bool) {
 }
 
 func (c cache) setRef(revision, commit string) error {
-	return writeFile(filepath.Join(c.dir, "refs", revision), []byte(commit))
+	return store.WriteBytes(filepath.Join(c.dir, "refs", revision), []byte(commit))
 }
 
 func (c cache) snapshot(commit string) string { return filepath.Join(c.dir, "snapshots", commit) }
 
-func (c cache) has(commit, file string) bool { return exists(filepath.Join(c.snapshot(commit), file)) }
+func (c cache) has(commit, file string) bool {
+	return store.Exists(filepath.Join(c.snapshot(commit), file))
+}
 
 func (c cache) absenceMark(commit, file string) string {
 	return filepath.Join(c.dir, ".no_exist", commit, file)
@@ -77,17 +81,4 @@ func lock(ctx context.Context, path string) (unlock func(), err error) {
 		return nil, fmt.Errorf("waiting for %s: %w", path, err)
 	}
 	return func() { _ = file.Unlock() }, nil
-}
-
-func writeFile(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	return renameio.WriteFile(path, content, 0o666, renameio.WithTempDir(filepath.Dir(path)))
-}
-
-// exists follows links, so a link whose blob was deleted does not count.
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

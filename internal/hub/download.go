@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+
+	"reask/internal/store"
 )
 
 // Download returns a local copy of the file at an http or https address. The
@@ -57,7 +59,7 @@ func refresh(ctx context.Context, address, path string, progress Progress) error
 	}
 	defer unlock()
 
-	cached := exists(path)
+	cached := store.Exists(path)
 	t := transfer{client: client{hurried: cached}, address: address, name: filepath.Base(path), progress: progress}
 	if content, err := os.ReadFile(record); cached && err == nil {
 		_ = json.Unmarshal(content, &t.version) // a damaged record only costs a download
@@ -85,5 +87,5 @@ func refresh(ctx context.Context, address, path string, progress Progress) error
 	if err != nil {
 		return err
 	}
-	return writeFile(record, content)
+	return store.WriteBytes(record, content)
 }

@@ -70,7 +70,7 @@ func fetchFiles(ctx context.Context, m Model, files []string, progress Progress)
 		switch {
 		case f.has(file):
 			continue
-		case exists(cache.absenceMark(m.Commit, file)):
+		case store.Exists(cache.absenceMark(m.Commit, file)):
 			if required {
 				return "", lacks(m.Name, file)
 			}
@@ -86,7 +86,7 @@ func fetchFiles(ctx context.Context, m Model, files []string, progress Progress)
 			break
 		}
 		if absent(err) && !required {
-			_ = writeFile(cache.absenceMark(m.Commit, file), nil) // it only saves a request
+			_ = store.WriteBytes(cache.absenceMark(m.Commit, file), nil) // it only saves a request
 		} else if err != nil {
 			return "", explain(m.Name, file, err)
 		}
@@ -127,7 +127,7 @@ func (f fetcher) fetch(ctx context.Context, file string, hurried bool) error {
 	if f.has(file) { // whoever held the lock fetched it
 		return nil
 	}
-	if !exists(f.cache.blob(claimed.etag)) {
+	if !store.Exists(f.cache.blob(claimed.etag)) {
 		if err := f.download(ctx, file, claimed); err != nil {
 			return err
 		}
@@ -141,7 +141,7 @@ func (f fetcher) download(ctx context.Context, file string, claimed description)
 		return err
 	}
 	partial := blob + ".incomplete"
-	resumed := exists(partial)
+	resumed := store.Exists(partial)
 	t := transfer{client: f.remote.client, address: f.remote.prefix + file, name: file, progress: f.progress, immutable: true}
 	if err := t.into(ctx, partial); err != nil {
 		return err

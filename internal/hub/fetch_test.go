@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"reask/internal/store"
 )
 
 func fetchTiny(t *testing.T) string {
@@ -72,7 +74,7 @@ func TestFetchUsesASnapshotWithoutMarks(t *testing.T) {
 	fetchTiny(t)
 	t.Setenv("HF_HUB_OFFLINE", "1")
 	fetchTiny(t)
-	if n := len(h.heard("/")); n != 1 || exists(filepath.Join(h.cache, ".no_exist")) {
+	if n := len(h.heard("/")); n != 1 || store.Exists(filepath.Join(h.cache, ".no_exist")) {
 		t.Errorf("made %d requests, want 1; or took a failure for absence", n)
 	}
 }
@@ -108,7 +110,7 @@ func TestFetchContinuesAnEarlierRun(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHub(t)
-			must(t, writeFile(filepath.Join(h.cache, "blobs", digest(weights)+".incomplete"), []byte(c.partial)))
+			must(t, store.WriteBytes(filepath.Join(h.cache, "blobs", digest(weights)+".incomplete"), []byte(c.partial)))
 			fetchTiny(t)
 			if requests := h.heard("/stored/"); len(requests) != c.requests || requests[0].Header.Get("Range") == "" {
 				t.Errorf("made %d requests, want %d, the first for a range", len(requests), c.requests)
@@ -174,7 +176,7 @@ func TestFetchKeepsPathsInsideTheCache(t *testing.T) {
 	wantError(t, err, "no valid commit")
 	_, err = Fetch(t.Context(), Model{tiny.Name, "../outside"}, nil)
 	wantError(t, err, "full commit")
-	if exists(h.cache) {
+	if store.Exists(h.cache) {
 		t.Error("something was written")
 	}
 }
@@ -186,7 +188,7 @@ func TestTokenGoesToTheHubAlone(t *testing.T) {
 			if source == "variable" {
 				t.Setenv("HF_TOKEN", "secret")
 			} else {
-				must(t, writeFile(filepath.Join(h.cache, "../../token"), []byte("secret\n")))
+				must(t, store.WriteBytes(filepath.Join(h.cache, "../../token"), []byte("secret\n")))
 			}
 			fetchTiny(t)
 			for _, r := range h.heard("/") {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"reask/internal/store"
 )
 
 func TestIsName(t *testing.T) {
@@ -41,7 +43,7 @@ func TestResolveRecordsTheRevision(t *testing.T) {
 func TestResolveFollowsAMovedBranch(t *testing.T) {
 	h := newHub(t)
 	ref := filepath.Join(h.cache, "refs/main")
-	must(t, writeFile(ref, []byte(digest("older")[:40])))
+	must(t, store.WriteBytes(ref, []byte(digest("older")[:40])))
 	if got, err := Resolve(t.Context(), tiny.Name); got != tiny || err != nil {
 		t.Errorf("got %v, %v", got, err)
 	}
@@ -79,7 +81,7 @@ func TestResolveFallsBackOnTheCache(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHub(t)
-			must(t, writeFile(filepath.Join(h.cache, "refs/main"), []byte(commit)))
+			must(t, store.WriteBytes(filepath.Join(h.cache, "refs/main"), []byte(commit)))
 			shorten(t, &hurriedWait, 100*time.Millisecond)
 			cut(t, h)
 			began := time.Now()
@@ -95,7 +97,7 @@ func TestResolveFallsBackOnTheCache(t *testing.T) {
 
 func TestResolveStopsWhenCancelled(t *testing.T) {
 	h := newHub(t)
-	must(t, writeFile(filepath.Join(h.cache, "refs/main"), []byte(commit)))
+	must(t, store.WriteBytes(filepath.Join(h.cache, "refs/main"), []byte(commit)))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	h.answer(func(w http.ResponseWriter, r *http.Request) bool {

@@ -29,13 +29,6 @@ func must(t *testing.T, errs ...error) {
 	}
 }
 
-func put(path string, content []byte) error {
-	return store.Write(path, func(out io.Writer) error {
-		_, err := out.Write(content)
-		return err
-	})
-}
-
 func noise(size int) []byte {
 	content := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content)
@@ -97,7 +90,7 @@ func TestLargeFilesSurviveAFlakyService(t *testing.T) {
 	path, content := storetest.Bucket(t)+"/weights", noise(17<<20) // two chunks
 	failures := storetest.Flaky(t, 3)
 	for range 3 {
-		must(t, put(path, content), store.Copy(path, path+"2"))
+		must(t, store.WriteBytes(path, content), store.Copy(path, path+"2"))
 		for range 3 {
 			if got, err := store.Read(path + "2"); err != nil || !bytes.Equal(got, content) {
 				t.Fatalf("read %d bytes: %v", len(got), err)
@@ -111,7 +104,7 @@ func TestLargeFilesSurviveAFlakyService(t *testing.T) {
 
 func TestAModelIsDownloadedOnlyWhenTheCopyDiffers(t *testing.T) {
 	dir, weights := storetest.Bucket(t)+"/model", noise(2<<20)
-	must(t, put(dir+"/model.safetensors", weights), put(dir+"/heads.safetensors", nil), put(dir+"/optimizer.pt", nil))
+	must(t, store.WriteBytes(dir+"/model.safetensors", weights), store.WriteBytes(dir+"/heads.safetensors", nil), store.WriteBytes(dir+"/optimizer.pt", nil))
 	downloads := countDownloads(t)
 	if digest, err := store.Digest(dir + "/model.safetensors"); err != nil || digest != fmt.Sprintf("%x", sha256.Sum256(weights)) || downloads.Load() > 0 {
 		t.Errorf("the digest %s took %d downloads: %v", digest, downloads.Load(), err)
@@ -125,7 +118,7 @@ func TestAModelIsDownloadedOnlyWhenTheCopyDiffers(t *testing.T) {
 		{"at first", func() error { return nil }, 2, 2},
 		{"again", func() error { return nil }, 0, 2},
 		{"with a damaged copy", func() error { return os.Truncate(here+"/model.safetensors", 9) }, 1, 2},
-		{"with new weights", func() error { weights[0]++; return put(dir+"/model.safetensors", weights) }, 1, 2},
+		{"with new weights", func() error { weights[0]++; return store.WriteBytes(dir+"/model.safetensors", weights) }, 1, 2},
 		{"without heads", func() error { return store.RemoveAll(dir + "/heads.safetensors") }, 0, 1},
 	} {
 		must(t, step.change())
@@ -142,7 +135,7 @@ func TestAModelIsDownloadedOnlyWhenTheCopyDiffers(t *testing.T) {
 
 func TestADownloadThatWasGarbledIsNotKept(t *testing.T) {
 	path := storetest.Bucket(t) + "/file"
-	must(t, put(path, noise(100)))
+	must(t, store.WriteBytes(path, noise(100)))
 	storetest.Intercept(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		answer := httptest.NewRecorder()
 		if next.ServeHTTP(answer, r); strings.HasPrefix(r.URL.Path, "/bucket") {
@@ -175,7 +168,7 @@ func TestALeaseHasOneHolderAndOutlivesItOnlyBriefly(t *testing.T) {
 	defer func(before time.Duration) { store.LeaseTime = before }(store.LeaseTime)
 	store.LeaseTime = time.Second
 	path := storetest.Bucket(t) + "/.lock"
-	must(t, put(path, []byte("a run that was killed")))
+	must(t, store.WriteBytes(path, []byte("a run that was killed")))
 	waits := 0
 	held, unlock, err := store.Lock(t.Context(), path, func() { waits++ })
 	must(t, err)
@@ -187,7 +180,7 @@ func TestALeaseHasOneHolderAndOutlivesItOnlyBriefly(t *testing.T) {
 	}
 	unlock()
 	held, unlock, err = store.Lock(t.Context(), path, func() { t.Error("a free lock was waited for") })
-	must(t, err, put(path, []byte("a run that took over")))
+	must(t, err, store.WriteBytes(path, []byte("a run that took over")))
 	<-held.Done()
 	if unlock(); !strings.Contains(context.Cause(held).Error(), "took over") || !store.Exists(path) {
 		t.Errorf("the one that lost it got %v, and left it: %v", context.Cause(held), store.Exists(path))

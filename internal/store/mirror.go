@@ -1,11 +1,9 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -86,7 +84,7 @@ func LocalModel(dir string) (string, error) {
 		if slices.Contains(names, name) {
 			continue
 		}
-		if err := os.Remove(filepath.Join(copied, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := RemoveAll(filepath.Join(copied, name)); err != nil {
 			return "", err
 		}
 	}

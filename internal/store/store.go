@@ -66,6 +66,14 @@ func Read(path string) ([]byte, error) {
 // If fill fails, the file stays as it was.
 func Write(path string, fill func(io.Writer) error) error { return write(path, true, fill) }
 
+// WriteBytes is Write for content that is at hand.
+func WriteBytes(path string, content []byte) error {
+	return Write(path, func(out io.Writer) error {
+		_, err := out.Write(content)
+		return err
+	})
+}
+
 // Create is Write for a file that several attempts may race to make. The first stands.
 func Create(path string, fill func(io.Writer) error) error {
 	if err := write(path, false, fill); !errors.Is(err, fs.ErrExist) {
