@@ -29,7 +29,7 @@ func (c doctorCommand) Run(s session) error {
 	}
 
 	var text strings.Builder
-	library, cpu := torch.Loaded(), fmt.Sprintf("%s, %d cores", cpuid.CPU.BrandName, runtime.NumCPU())
+	library, cpu := torch.Loaded(), fmt.Sprintf("%s, %d cores, %v", cpuid.CPU.BrandName, runtime.NumCPU(), torch.BestKernels())
 	fmt.Fprintf(&text, "libtorch   %s in %s\ncpu        %s\n", library.Version, library.Dir, cpu)
 	gpus, none := torch.GPUs()
 	for i, gpu := range gpus {

@@ -9,6 +9,7 @@ import (
 
 	"reask/internal/datasets"
 	"reask/internal/store"
+	"reask/models/loaded"
 	"reask/models/reader"
 	"reask/models/rewriter"
 	"reask/models/system"
@@ -55,7 +56,7 @@ func (c answerCommand) Run(s session) error {
 		if c.History != nil {
 			settings.History = *c.History
 		}
-		r, err := reader.Load(dir, settings, backend)
+		r, err := loaded.Reader(dir, settings, backend)
 		return system.System{Reader: r}, err
 	}
 	return c.predict(s, "answer", c.Reader, dialogues, load, func(out io.Writer, predictions []schemas.Prediction) error {
@@ -82,7 +83,7 @@ func (c rewriteCommand) Run(s session) error {
 		if err != nil {
 			return system.System{}, fmt.Errorf("%s: %w", c.Rewriter, err)
 		}
-		r, err := rewriter.Load(dir, settings, backend)
+		r, err := loaded.Rewriter(dir, settings, backend)
 		return system.System{Rewriter: r}, err
 	}
 	return c.predict(s, "rewrite", c.Rewriter, dialogues, load, store.EncodeLines[schemas.Prediction])
@@ -104,10 +105,10 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 	if err == nil {
 		err = model.Fetch(s.ctx, s.progress.download)
 	}
-	var loaded system.System
+	var ready system.System
 	if err == nil {
 		err = torch.Do(func() (err error) {
-			loaded, err = load(model.Dir, backend)
+			ready, err = load(model.Dir, backend)
 			return err
 		})
 	}
@@ -121,7 +122,7 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 	err = store.Write(f.Out, func(out io.Writer) error {
 		for block := range slices.Chunk(dialogues, transforms.BlockDialogues) {
 			err := torch.Do(func() error {
-				predictions, err := loaded.Predict(s.ctx, schemas.Questions(block...), func(done, _ int) {
+				predictions, err := ready.Predict(s.ctx, schemas.Questions(block...), func(done, _ int) {
 					s.progress.update(task, float64(len(all)+done)/float64(total), false)
 				})
 				all = append(all, predictions...)

@@ -1,4 +1,4 @@
-// Package doctor checks that a backend computes what fp32 on the CPU does.
+// Package doctor checks that a backend computes what libtorch's own operations do in fp32 on the CPU.
 package doctor
 
 import (
@@ -74,7 +74,8 @@ func Examine(backend torch.Backend) (checks []Check, err error) {
 
 func compare(name string, build network, backend torch.Backend) Check {
 	outputs, gradients := pass(build, backend)
-	wantOutputs, wantGradients := pass(build, torch.Reference)
+	var wantOutputs, wantGradients []float32
+	torch.Using(torch.Plain, func() { wantOutputs, wantGradients = pass(build, torch.Reference) })
 	c := Check{Network: name, Outputs: distance(outputs, wantOutputs), Gradients: distance(gradients, wantGradients)}
 	c.Passed = max(c.Outputs, c.Gradients) <= tolerance[backend.Precision]
 	return c

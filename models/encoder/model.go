@@ -75,51 +75,41 @@ func (c Config) Pair(cls, sep int, first, second []int) Input {
 // Output is the result of a forward pass.
 type Output struct {
 	States  *torch.Tensor // fp32 [tokens, width], packed
-	Grid    nn.Grid       // spreads them to [inputs, longest, width]
-	Padding *torch.Tensor // fp32 [inputs, longest]: 0 on tokens, nn.Masked on padding
+	nn.Grid               // spreads them to [inputs, longest, width]
 }
 
 // Forward encodes a batch.
 func (m *Model) Forward(inputs []Input, dropout float64) Output {
-	sequences := make([][]int, len(inputs))
-	var kinds []int
-	for i, input := range inputs {
-		sequences[i] = input.IDs
+	var ids, positions, kinds, sizes []int
+	for _, input := range inputs {
+		ids, sizes = append(ids, input.IDs...), append(sizes, len(input.IDs))
 		for position := range input.IDs {
 			kind := 0
 			if m.ModelType == "bert" && position >= input.Second { // RoBERTa was trained with zeros
 				kind = 1
 			}
-			kinds = append(kinds, kind)
+			positions, kinds = append(positions, m.firstPosition()+position), append(kinds, kind)
 		}
 	}
-	ids, positions, grid := nn.Pack(m.backend.Device, sequences)
-	for i := range positions {
-		positions[i] += m.firstPosition()
-	}
-	padding := grid.PaddingMask(m.backend.Device, sequences)
-	mask := padding.Reshape(grid.Rows, 1, 1, grid.Columns).To(m.backend.Precision)
-	activate := nn.Activations[m.Activation]
+	device, layout, activate := m.backend.Device, nn.NewLayout(m.backend, sizes, nil), nn.Activations[m.Activation]
 
-	x := m.Tokens.Forward(ids).Add(m.Places.Forward(positions)) // [tokens, width]
-	if m.Segments > 0 {
-		x = x.Add(m.Kinds.Forward(kinds))
-	}
-	x = m.Norm.Forward(x).Dropout(dropout)
+	x := torch.Compute(func() *torch.Tensor { // [tokens, width]
+		x := m.Tokens.Forward(device.Ints(ids)).Add(m.Places.Forward(device.Ints(positions)))
+		if m.Segments > 0 {
+			x = x.Add(m.Kinds.Forward(device.Ints(kinds)))
+		}
+		return m.Norm.Forward(x).Dropout(dropout)
+	})
 	for _, block := range m.Blocks {
-		before := x
-		x = torch.Compute(func() *torch.Tensor {
+		x = torch.Replace(x, func() *torch.Tensor {
 			lowered := x.To(m.backend.Precision)
-			q := grid.SplitHeads(block.Query.Forward(lowered), m.Heads) // [inputs, heads, longest, d]
-			k := grid.SplitHeads(block.Key.Forward(lowered), m.Heads)
-			v := grid.SplitHeads(block.Value.Forward(lowered), m.Heads)
-			attended := grid.JoinHeads(nn.Attend(q, k, v, mask, dropout))
-			x := block.AttentionNorm.Forward(x.Add(block.Out.Forward(attended).Dropout(dropout)))
-
+			attended := layout.Attend(block.Query.Forward(lowered), block.Key.Forward(lowered), block.Value.Forward(lowered), m.Heads, dropout)
+			return block.AttentionNorm.Forward(x.Add(block.Out.Forward(attended).Dropout(dropout)))
+		})
+		x = torch.Replace(x, func() *torch.Tensor {
 			inner := activate(block.Up.Forward(x)) // [tokens, inner]
 			return block.MLPNorm.Forward(x.Add(block.Down.Forward(inner).Dropout(dropout)))
 		})
-		before.Free()
 	}
-	return Output{x, grid, padding}
+	return Output{x, layout.Grid}
 }

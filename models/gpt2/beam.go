@@ -8,11 +8,12 @@ import (
 	"reask/models/torch"
 )
 
-// hypothesis is a branch with its score: the sum of its log-probabilities while
+// hypothesis is a text with its score: the sum of its log-probabilities while
 // it grows, and its merit once it is finished.
 type hypothesis struct {
-	branch
-	score float32
+	tokens []int
+	parent int // the decoder's branch that has all but the last of them
+	score  float32
 }
 
 func bestFirst(a, b hypothesis) int { return cmp.Compare(b.score, a.score) }
@@ -29,45 +30,42 @@ func (l Limits) merit(h hypothesis) float32 {
 // finds. It chooses as transformers does without early stopping.
 func (m *Model) Beam(prompts [][]int, breadth int, limits Limits) [][]int {
 	searches := make([]search, len(prompts))
-	branches := make([]branch, len(prompts))
-	for prompt := range prompts {
-		branches[prompt].prompt = prompt
-		searches[prompt].growing = []hypothesis{{branch: branches[prompt]}}
+	for i := range searches {
+		searches[i].growing = []hypothesis{{}}
 	}
 	// Each hypothesis has one way to end, so twice the breadth leaves enough that go on.
 	k := min(2*breadth, m.Vocabulary)
 
 	torch.Scope(func() {
-		d, logits := m.start(prompts, breadth, limits.MaxTokens)
+		d := m.start(prompts, len(prompts)*breadth*limits.MaxTokens)
 		for {
 			var scores []float32 // [branches, k]
 			var tokens []int
 			torch.Scope(func() {
-				values, indices := limits.constrain(logits.LogSoftmax(), prompts, branches).TopK(k)
+				values, indices := limits.constrain(d.logits.LogSoftmax(), d).TopK(k)
 				scores, tokens = values.Floats(), indices.Ints()
 			})
-			logits.Free()
 
-			var next []branch
-			row := 0
+			var parents, ids []int
+			branch := 0
 			for i := range searches {
 				s := &searches[i]
 				var options []hypothesis
-				for _, parent := range s.growing {
-					for j := row * k; j < (row+1)*k; j++ {
-						options = append(options, hypothesis{branches[row].grow(tokens[j]), parent.score + scores[j]})
+				for _, h := range s.growing {
+					for j := branch * k; j < (branch+1)*k; j++ {
+						options = append(options, hypothesis{append(slices.Clip(h.tokens), tokens[j]), branch, h.score + scores[j]})
 					}
-					row++
+					branch++
 				}
 				s.advance(options, breadth, limits)
 				for _, h := range s.growing {
-					next = append(next, h.branch)
+					parents, ids = append(parents, h.parent), append(ids, h.tokens[d.written])
 				}
 			}
-			if branches = next; len(branches) == 0 {
+			if len(ids) == 0 {
 				return
 			}
-			logits = d.step(branches)
+			d.advance(parents, ids)
 		}
 	})
 
@@ -84,7 +82,7 @@ func (s *search) advance(options []hypothesis, breadth int, limits Limits) {
 	slices.SortStableFunc(options, bestFirst)
 	s.growing = nil
 	for rank, h := range options {
-		switch done := limits.finished(h.branch); {
+		switch done := limits.finished(h.tokens); {
 		case done && rank < breadth:
 			h.score = limits.merit(h)
 			s.finished = append(s.finished, h)

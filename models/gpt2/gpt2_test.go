@@ -1,6 +1,7 @@
 package gpt2_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -24,8 +25,8 @@ const end = 256
 var (
 	spec   = tiny.Spec{Type: "gpt2", Seed: 1, Gain: 15, Noise: 0.3, Stop: 1.6}
 	limits = gpt2.Limits{End: end, MaxTokens: 12}
-	// Some hold the end token, or 0, where another implementation would have its padding.
-	prompts = [][]int{{7}, {40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50}, {end, end, 9, 8}, {90, 3, end}, {0, 0, 5, 0}, {200, 100}}
+	// Some hold the end token, or 0, where another implementation would have its padding. Some begin alike.
+	prompts = [][]int{{7}, {40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50}, {end, end, 9, 8}, {90, 3, end}, {0, 0, 5, 0}, {0, 0, 5}, {0, 0, 6, 1}, {200, 100}}
 )
 
 func open(t *testing.T) *gpt2.Model {
@@ -86,6 +87,48 @@ func TestGreedyOutputIsTheSameWithoutTheCache(t *testing.T) {
 	})
 }
 
+// A GPU has none of our kernels, and takes several steps before it looks at the samples.
+func TestDecodingIsTheSameTheWayOfAGPU(t *testing.T) {
+	limits := gpt2.Limits{End: end, MinTokens: 2, MaxTokens: 19, RepetitionPenalty: 1.3}
+	plain := decoders(open(t), limits)
+	for name, decode := range decoders(open(t), limits) {
+		tiny.Do(t, func() {
+			want := decode(prompts)
+			torch.Using(torch.Plain, func() {
+				if got := plain[name](prompts); !slices.EqualFunc(got, want, slices.Equal) {
+					t.Errorf("%s: got %v, want %v", name, got, want)
+				}
+			})
+		})
+	}
+}
+
+func TestASharedBeginningIsReadOnceAndChangesNothing(t *testing.T) {
+	model := open(t)
+	examples := []gpt2.Example{
+		{Prompt: []int{1, 2, 3, 4}, Target: []int{9, 8, end}}, {Prompt: []int{1, 2, 3, 4}, Target: []int{5, end}},
+		{Prompt: []int{1, 2, 3, 4}, Target: []int{9, 7, 7, end}}, {Prompt: []int{1, 2, 6}, Target: []int{end}},
+		{Prompt: []int{1, 2}, Target: []int{6, end}}, {Prompt: []int{4, 2, 6}, Target: []int{3, end}},
+	}
+	for _, kernels := range []torch.Kernels{torch.Plain, torch.BestKernels()} {
+		tiny.Do(t, func() {
+			torch.Using(kernels, func() {
+				before := nn.Work
+				var alone []float32
+				for i := range examples {
+					states, _ := model.States(examples[i:i+1], 0)
+					alone = append(alone, states.Floats()...)
+				}
+				apart := nn.Work - before
+				together, _ := model.States(examples, 0)
+				if distance, share := parity.Distance(together.Floats(), alone), (nn.Work-before-apart)/apart; distance > 1e-4 || share > 0.7 {
+					t.Errorf("%v: states are %v off, for %v of the work", kernels, distance, share)
+				}
+			})
+		})
+	}
+}
+
 func TestASampleDoesNotDependOnItsSiblings(t *testing.T) {
 	model := open(t)
 	tiny.Do(t, func() {
@@ -138,28 +181,34 @@ func TestTheModelLearnsToStopInAPaddedBatch(t *testing.T) {
 	}
 }
 
-// Dropout takes attention off libtorch's fused call, and bf16 has a way of its own to the logits.
+// Dropout and a GPU each have their own way through attention, and bf16 has one to the logits.
 func TestOtherPathsGiveTheSameGradient(t *testing.T) {
 	dir := tiny.Folder(t, tiny.Spec{Type: "gpt2", Seed: 1, Gain: 5, Noise: 0.3})
-	gradient := func(precision torch.DType, dropout float64) (sketches parity.Sketches) {
+	gradient := func(precision torch.DType, dropout float64, kernels torch.Kernels) (sketches parity.Sketches) {
 		model, weights := tiny.GPT2(t, dir, torch.Backend{Device: torch.CPU, Precision: precision})
 		examples := []gpt2.Example{{Prompt: prompts[1], Target: prompts[2]}, {Prompt: prompts[0], Target: prompts[3]}}
 		tiny.Do(t, func() {
 			for _, p := range weights.Parameters {
 				p.Value.Trainable()
 			}
-			torch.Record(func() {
-				states, tokens := model.States(examples, dropout)
-				model.Logits(states).LogSoftmax().Pick(tokens).Sum().Backward()
+			torch.Using(kernels, func() {
+				torch.Record(func() {
+					states, tokens := model.States(examples, dropout)
+					model.Logits(states).LogSoftmax().Pick(tokens).Sum().Backward()
+				})
 			})
 			sketches = parity.Gradients(weights.Parameters)
 		})
 		return sketches
 	}
-	want := gradient(torch.Float32, 0)
-	gradient(torch.Float32, 1e-12).Match(t, "gradient with vanishing dropout", want, 1e-4)
-	gradient(torch.BFloat16, 0).Match(t, "gradient in bf16", want, 0.05)
-	gradient(torch.BFloat16, 1e-12).Match(t, "gradient in bf16 with vanishing dropout", want, 0.05)
+	want := gradient(torch.Float32, 0, torch.Plain)
+	for _, kernels := range []torch.Kernels{torch.Plain, torch.BestKernels()} {
+		for _, dropout := range []float64{0, 1e-12} {
+			name := fmt.Sprintf("gradient with %v kernels and a dropout of %v", kernels, dropout)
+			gradient(torch.Float32, dropout, kernels).Match(t, name, want, 1e-4)
+			gradient(torch.BFloat16, dropout, kernels).Match(t, name+" in bf16", want, 0.05)
+		}
+	}
 }
 
 func TestReadConfigRefusesWhatItWouldGetWrong(t *testing.T) {

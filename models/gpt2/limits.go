@@ -2,7 +2,6 @@ package gpt2
 
 import (
 	"math"
-	"slices"
 
 	"reask/models/torch"
 )
@@ -20,27 +19,18 @@ type Limits struct {
 	LengthPenalty float64
 }
 
-// constrain applies the limits to scores [branches, vocabulary], which it may overwrite.
-// The branches are equally long.
-func (l Limits) constrain(scores *torch.Tensor, prompts [][]int, branches []branch) *torch.Tensor {
+// constrain applies the limits to the scores [branches, vocabulary] of a decoder's next token, which it may overwrite.
+func (l Limits) constrain(scores *torch.Tensor, d *decoder) *torch.Tensor {
 	if l.RepetitionPenalty != 0 && l.RepetitionPenalty != 1 {
-		longest := len(slices.MaxFunc(prompts, func(a, b []int) int { return len(a) - len(b) }))
-		var seen []int
-		for _, b := range branches {
-			prompt := prompts[b.prompt]
-			// Naming a token twice changes nothing, so the first one pads the row.
-			seen = append(seen, slices.Concat(prompt, b.tokens, slices.Repeat(prompt[:1], longest-len(prompt)))...)
-		}
-		index := scores.Device().Ints(seen, len(branches), len(seen)/len(branches))
-		old := scores.Gather(index)
-		scores = scores.Scatter(index, torch.Where(old.Below(0), old.Scale(l.RepetitionPenalty), old.Scale(1/l.RepetitionPenalty)))
+		old := scores.Gather(d.tokens) // naming a token twice changes nothing
+		scores = scores.Scatter(d.tokens, torch.Where(old.Below(0), old.Scale(l.RepetitionPenalty), old.Scale(1/l.RepetitionPenalty)))
 	}
-	if len(branches[0].tokens) < l.MinTokens {
+	if d.written < l.MinTokens {
 		scores.Select(1, l.End).Fill(math.Inf(-1))
 	}
 	return scores
 }
 
-func (l Limits) finished(b branch) bool {
-	return len(b.tokens) == l.MaxTokens || b.tokens[len(b.tokens)-1] == l.End
+func (l Limits) finished(text []int) bool {
+	return len(text) == l.MaxTokens || len(text) > 0 && text[len(text)-1] == l.End
 }

@@ -56,48 +56,42 @@ func New(c Config, w *nn.Weights) *Model {
 
 // pass is the input of one forward pass.
 type pass struct {
-	ids, positions []int // packed
-	grid           nn.Grid
-	mask           *torch.Tensor // broadcasts to [rows, heads, columns, keys]
-	cache          *cache        // earlier keys and values; may be nil
+	ids, positions *torch.Tensor // [tokens]
+	wanted         *torch.Tensor // the tokens whose final states are needed; nil for all
 	dropout        float64
+	// attend maps a layer's queries [tokens, width], keys and values [tokens, 2·width] to [tokens, width].
+	attend func(layer int, q, kv *torch.Tensor) *torch.Tensor
 }
 
-// forward gives the final state of every token, fp32 [tokens, width].
+// forward gives final states, fp32 [wanted, width].
 func (m *Model) forward(p pass) *torch.Tensor {
 	activate := nn.Activations[m.Activation]
-	x := m.Tokens.Forward(p.ids).Add(m.Places.Forward(p.positions)).Dropout(p.dropout)
+	x := torch.Compute(func() *torch.Tensor {
+		return m.Tokens.Forward(p.ids).Add(m.Places.Forward(p.positions)).Dropout(p.dropout)
+	})
 	for layer, block := range m.Blocks {
-		before := x
-		x = torch.Compute(func() *torch.Tensor {
-			qkv := p.grid.SplitHeads(block.QKV.Forward(block.AttentionNorm.Forward(x)), 3*m.Heads)
-			q, kv := qkv.Narrow(1, 0, m.Heads), qkv.Narrow(1, m.Heads, 2*m.Heads) // [rows, heads, columns, d]
-			if p.cache != nil {
-				kv = p.cache.extend(layer, kv)
+		x = torch.Replace(x, func() *torch.Tensor {
+			qkv := block.QKV.Forward(block.AttentionNorm.Forward(x))
+			x, attended := x, p.attend(layer, qkv.Narrow(1, 0, m.Width), qkv.Narrow(1, m.Width, 2*m.Width))
+			if layer == m.Layers-1 && p.wanted != nil { // nothing looks at the others any more
+				x, attended = x.Rows(p.wanted), attended.Rows(p.wanted)
 			}
-			attended := nn.Attend(q, kv.Narrow(1, 0, m.Heads), kv.Narrow(1, m.Heads, m.Heads), p.mask, p.dropout)
-			x := x.Add(block.Out.Forward(p.grid.JoinHeads(attended)).Dropout(p.dropout))
-
+			return x.Add(block.Out.Forward(attended).Dropout(p.dropout))
+		})
+		x = torch.Replace(x, func() *torch.Tensor {
 			inner := activate(block.Up.Forward(block.MLPNorm.Forward(x))) // [tokens, inner]
 			return x.Add(block.Down.Forward(inner).Dropout(p.dropout))
 		})
-		before.Free()
 	}
 	return m.Norm.Forward(x)
 }
 
-// whole prepares a pass over whole sequences. Padding is on the right, so the
-// causal mask alone hides it, and no token id is set aside for it.
-func (m *Model) whole(sequences [][]int) pass {
-	var p pass
-	p.ids, p.positions, p.grid = nn.Pack(m.backend.Device, sequences)
-	n := p.grid.Columns
-	mask := slices.Repeat([]float32{nn.Masked}, n*n)
-	for query := range n {
-		clear(mask[query*n:][:query+1])
-	}
-	p.mask = m.backend.Device.Floats(mask, 1, 1, n, n).To(m.backend.Precision)
-	return p
+// over prepares a pass over a forest. Nothing is padded, so no token id is set aside for that.
+func (m *Model) over(f forest, wanted []int, dropout float64) pass {
+	device, layout := m.backend.Device, nn.NewLayout(m.backend, f.sizes, f.ends)
+	return pass{device.Ints(f.ids), device.Ints(f.positions), device.Ints(wanted), dropout, func(_ int, q, kv *torch.Tensor) *torch.Tensor {
+		return layout.Attend(q, kv.Narrow(1, 0, m.Width), kv.Narrow(1, m.Width, m.Width), m.Heads, dropout)
+	}}
 }
 
 // Example is a prompt with its continuation. Neither is empty.
@@ -110,32 +104,28 @@ func (e Example) Len() int { return len(e.Prompt) + len(e.Target) }
 // predicted: fp32 [targets, width]. It also returns those tokens.
 func (m *Model) States(examples []Example, dropout float64) (states *torch.Tensor, targets []int) {
 	var sequences [][]int
-	var predicting []int
-	start := 0
 	for _, e := range examples {
-		sequences = append(sequences, slices.Concat(e.Prompt, e.Target[:len(e.Target)-1]))
-		for i := range e.Target {
-			predicting = append(predicting, start+len(e.Prompt)-1+i)
-		}
-		targets = append(targets, e.Target...)
-		start += e.Len() - 1
+		sequences, targets = append(sequences, slices.Concat(e.Prompt, e.Target[:len(e.Target)-1])), append(targets, e.Target...)
 	}
-	p := m.whole(sequences)
-	p.dropout = dropout
-	return m.forward(p).Rows(m.backend.Device.Ints(predicting)), targets
+	f := plant(sequences, dropout == 0) // with dropout, each example has noise of its own
+	var predicting []int
+	for i, e := range examples {
+		predicting = append(predicting, f.paths[i][len(e.Prompt)-1:]...)
+	}
+	return m.forward(m.over(f, predicting, dropout)), targets
 }
 
 // Logits maps states [n, width] to fp32 [n, vocabulary].
 func (m *Model) Logits(states *torch.Tensor) *torch.Tensor {
 	table, precision := m.Tokens.Value, m.backend.Precision
 	if precision == torch.Float32 {
-		return states.MatMul(table.Transpose(0, 1))
+		return m.Tokens.Multiply(states, nil, precision, func() *torch.Tensor { return table })
 	}
 	// GPT-2's logits share an offset of about -100, where bf16 has steps of 0.5.
 	// So the product is taken with the table less a typical row, and that row's
 	// share is added in fp32. Any row would do; the sum is the same.
 	centre := table.Detach().Narrow(0, 0, min(m.Vocabulary, 256))
 	centre = centre.SumOver(0).Scale(1 / float64(centre.Shape()[0]))
-	centred := m.Tokens.Derived(func() *torch.Tensor { return table.Sub(centre).To(precision) })
-	return states.To(precision).MatMul(centred.Transpose(0, 1)).Add(states.MatMul(centre.Reshape(-1, 1)))
+	centred := m.Tokens.Multiply(states, nil, precision, func() *torch.Tensor { return table.Sub(centre) })
+	return centred.Add(states.MatMul(centre.Reshape(-1, 1)))
 }

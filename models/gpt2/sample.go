@@ -2,6 +2,7 @@ package gpt2
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"reask/models/torch"
 )
@@ -13,51 +14,86 @@ type Sampling struct {
 	TopP        float64 // of those, only the fewest that hold this share; 0 and 1 are all
 }
 
+// sample is a text that is being written.
+type sample struct {
+	text   *[]int
+	stream *rand.Rand
+	branch int // of the decoder; samples that are the same so far have the same
+}
+
 // Sample writes one continuation for each of a prompt's streams, and draws its
 // tokens from that stream alone. The result is indexed like the streams, by
 // prompt and sample.
 func (m *Model) Sample(prompts [][]int, streams [][]*rand.Rand, sampling Sampling, limits Limits) [][][]int {
-	samples := make([][][]int, len(prompts))
-	var branches []branch
-	var sampleOf, promptOf []int // of each branch
-	breadth := 0
+	texts := make([][][]int, len(prompts))
+	var samples []sample
 	for prompt := range prompts {
-		samples[prompt] = make([][]int, len(streams[prompt]))
-		breadth = max(breadth, len(streams[prompt]))
-		for sample := range streams[prompt] {
-			branches = append(branches, branch{prompt: prompt})
-			sampleOf, promptOf = append(sampleOf, sample), append(promptOf, prompt)
+		texts[prompt] = make([][]int, len(streams[prompt]))
+		for i, stream := range streams[prompt] {
+			samples = append(samples, sample{&texts[prompt][i], stream, prompt})
 		}
+	}
+	// Looking at the tokens lets finished samples go and equal ones share a branch.
+	// A CPU gains by that at every step. A GPU would stand idle meanwhile.
+	stride := 8
+	if m.backend.Device.HasKernels() {
+		stride = 1
 	}
 
 	torch.Scope(func() {
-		d, logits := m.start(prompts, breadth, limits.MaxTokens)
-		logits = logits.Rows(m.backend.Device.Ints(promptOf))
+		d := m.start(prompts, len(samples)*limits.MaxTokens)
 		for {
-			uniforms := make([]float32, len(branches))
-			for i, b := range branches {
-				uniforms[i] = streams[b.prompt][sampleOf[i]].Float32()
-			}
-			var tokens []int
-			torch.Scope(func() { tokens = sampling.draw(limits.constrain(logits, prompts, branches), uniforms) })
-			logits.Free()
-
-			alive := 0
-			for i, b := range branches {
-				if b = b.grow(tokens[i]); limits.finished(b) {
-					samples[b.prompt][sampleOf[i]] = b.tokens
-				} else {
-					branches[alive], sampleOf[alive] = b, sampleOf[i]
-					alive++
-				}
-			}
-			if branches = branches[:alive]; alive == 0 {
+			sampling.write(d, samples, min(stride, limits.MaxTokens-d.written), limits)
+			if samples = slices.DeleteFunc(samples, func(s sample) bool { return limits.finished(*s.text) }); len(samples) == 0 {
 				return
 			}
-			logits = d.step(branches)
+			var parents, ids []int
+			branches := map[[2]int]int{}
+			for i, s := range samples {
+				fork := [2]int{s.branch, (*s.text)[d.written]}
+				if _, known := branches[fork]; !known {
+					branches[fork], parents, ids = len(ids), append(parents, fork[0]), append(ids, fork[1])
+				}
+				samples[i].branch = branches[fork]
+			}
+			d.advance(parents, ids)
 		}
 	})
-	return samples
+	return texts
+}
+
+// write adds up to n tokens to each sample, and waits for the device only once. The model has yet to read the last.
+func (s Sampling) write(d *decoder, samples []sample, n int, limits Limits) {
+	device := d.backend.Device
+	branches, shares := make([]int, len(samples)), make([]float32, len(samples)*n)
+	for i, sample := range samples {
+		branches[i] = sample.branch
+		for step := range n {
+			shares[i*n+step] = 1 - sample.stream.Float32()
+		}
+	}
+	from, goals := device.Ints(branches), device.Floats(shares, len(samples), n)
+
+	drawn := make([]*torch.Tensor, n)
+	for step := range n {
+		if step > 0 {
+			d.step(from, drawn[step-1].Reshape(-1))
+			from = device.Range(0, len(samples))
+		}
+		drawn[step] = torch.Compute(func() *torch.Tensor { return s.draw(limits.constrain(d.logits, d), from, goals.Narrow(1, step, 1)) })
+	}
+
+	tokens := torch.Cat(1, drawn...).Ints()
+	for i, sample := range samples {
+		for _, token := range tokens[i*n:][:n] {
+			if !limits.finished(*sample.text) {
+				*sample.text = append(*sample.text, token)
+			}
+		}
+		if n > 1 {
+			samples[i].branch = i
+		}
+	}
 }
 
 // Greedy continues each prompt with the likeliest token at every step.
@@ -74,9 +110,10 @@ func (m *Model) Greedy(prompts [][]int, limits Limits) [][]int {
 	return texts
 }
 
-// draw picks a token for each row of logits by inverting its distribution
-// function at the row's uniform number, which is in [0, 1).
-func (s Sampling) draw(logits *torch.Tensor, uniforms []float32) []int {
+// draw picks a token [samples, 1] from each sample's branch of the logits: the first at
+// which the distribution function reaches the sample's share [samples, 1]. That is above
+// zero and at most one, so it never falls on an excluded token.
+func (s Sampling) draw(logits, branches, shares *torch.Tensor) *torch.Tensor {
 	vocabulary := logits.Shape()[1]
 	nucleus := s.TopP > 0 && s.TopP < 1
 	var ids *torch.Tensor // of the columns, once they are sorted
@@ -90,17 +127,10 @@ func (s Sampling) draw(logits *torch.Tensor, uniforms []float32) []int {
 		// A token stays if the likelier ones hold less than TopP together.
 		p = p.Mul(p.CumSum().Sub(p).Below(s.TopP))
 	}
-	// The choice is the first column whose total reaches (1-u) of the whole. That
-	// is above zero and at most the whole, so it never falls on an excluded token.
-	shares := make([]float32, len(uniforms))
-	for i, u := range uniforms {
-		shares[i] = 1 - u
-	}
-	totals := p.CumSum()
-	goals := totals.Select(1, -1).Mul(p.Device().Floats(shares)).Reshape(-1, 1)
-	columns := totals.Less(goals).SumOver(1).Ints()
+	totals := p.CumSum().Rows(branches)
+	columns := totals.Search(totals.Narrow(1, -1, 1).Mul(shares))
 	if ids == nil {
 		return columns
 	}
-	return ids.Pick(columns).Ints()
+	return ids.Rows(branches).Gather(columns)
 }

@@ -23,12 +23,24 @@ var (
 
 // Reader returns a frozen reader, which is valid until the next call of Reader or Clear.
 func Reader(dir string, settings schemas.Reading, backend torch.Backend) (*reader.Reader, error) {
-	return readers.get([3]any{dir, settings, backend}, func() (*reader.Reader, error) { return reader.Load(dir, settings, backend) })
+	return readers.get([3]any{dir, settings, backend}, func() (*reader.Reader, error) {
+		r, err := reader.Load(dir, settings, backend)
+		if err == nil {
+			r.Weights.Freeze()
+		}
+		return r, err
+	})
 }
 
 // Rewriter returns a frozen rewriter, which is valid until the next call of Rewriter or Clear.
 func Rewriter(dir string, settings schemas.Rewriting, backend torch.Backend) (*rewriter.Rewriter, error) {
-	return rewriters.get([3]any{dir, settings, backend}, func() (*rewriter.Rewriter, error) { return rewriter.Load(dir, settings, backend) })
+	return rewriters.get([3]any{dir, settings, backend}, func() (*rewriter.Rewriter, error) {
+		r, err := rewriter.Load(dir, settings, backend)
+		if err == nil {
+			r.Weights.Freeze()
+		}
+		return r, err
+	})
 }
 
 // Clear frees both models, as before training, which needs the room.

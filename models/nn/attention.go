@@ -11,100 +11,100 @@ import (
 // a row with nothing left gives no NaN.
 const Masked = -1e9
 
-// Grid places packed tokens in a padded rectangle.
+// Layout says which tokens of a batch see which.
 //
-// Networks hold a batch as one matrix [tokens, width], sequence after sequence,
-// so that their linear layers spend nothing on padding. Only attention needs
-// the sequences side by side.
-type Grid struct {
-	Rows, Columns int
+// Networks hold a batch as one matrix [tokens, width], group after group, so that
+// nothing is spent on padding. A token sees no other group than its own.
+type Layout struct {
+	Grid // a row for each group
 
-	cells  *torch.Tensor // for each token its cell; nil if tokens and cells coincide
-	tokens *torch.Tensor // for each cell its token; padding repeats the first one
+	pairs        int           // of a query and a key that it sees
+	starts, ends *torch.Tensor // for our kernel
+	mask         *torch.Tensor // for libtorch; broadcasts to [groups, heads, longest, longest]
 }
 
-// NewGrid puts token i into cell cells[i], counted row by row. Cells must ascend.
-func NewGrid(device torch.Device, rows, columns int, cells []int) Grid {
-	grid := Grid{Rows: rows, Columns: columns}
-	if len(cells) < rows*columns {
-		tokens := make([]int, rows*columns)
-		for token, cell := range cells {
-			tokens[cell] = token
-		}
-		grid.cells, grid.tokens = device.Ints(cells), device.Ints(tokens)
-	}
-	return grid
-}
-
-// Pack joins sequences, and gives each a row of the grid, padded on the right.
-// It also returns each token's position in its sequence.
-func Pack(device torch.Device, sequences [][]int) (ids, positions []int, grid Grid) {
-	columns := 0
-	for _, sequence := range sequences {
-		columns = max(columns, len(sequence))
-	}
-	var cells []int
-	for row, sequence := range sequences {
-		for position := range sequence {
-			positions = append(positions, position)
-			cells = append(cells, row*columns+position)
+// NewLayout has groups of these sizes. Without ends, every token sees its whole group.
+// With them, token j is seen by the tokens from j to before ends[j]: each group is
+// a tree, listed depth first, in which a token sees itself and its ancestors.
+func NewLayout(backend torch.Backend, sizes, ends []int) Layout {
+	device := backend.Device
+	l, starts := Layout{Grid: newGrid(device, sizes)}, []int{0}
+	for i, size := range sizes {
+		if starts = append(starts, starts[i]+size); ends == nil {
+			l.pairs += size * size
 		}
 	}
-	return slices.Concat(sequences...), positions, NewGrid(device, len(sequences), columns, cells)
-}
-
-// Spread maps [tokens, width] to [rows, columns, width]. Padding holds finite
-// values that the caller must mask.
-func (g Grid) Spread(x *torch.Tensor) *torch.Tensor {
-	if g.cells != nil {
-		x = x.Rows(g.tokens)
+	for j, end := range ends {
+		l.pairs += end - j
 	}
-	return x.Reshape(g.Rows, g.Columns, -1)
-}
 
-// SplitHeads maps [tokens, width] to [rows, heads, columns, width/heads].
-func (g Grid) SplitHeads(x *torch.Tensor, heads int) *torch.Tensor {
-	return g.Spread(x).Reshape(g.Rows, g.Columns, heads, -1).Transpose(1, 2)
-}
-
-// JoinHeads undoes SplitHeads.
-func (g Grid) JoinHeads(x *torch.Tensor) *torch.Tensor {
-	x = x.Transpose(1, 2).Reshape(g.Rows*g.Columns, -1)
-	if g.cells != nil {
-		x = x.Rows(g.cells)
+	switch {
+	case device.HasKernels():
+		if l.starts = device.Ints(starts); ends != nil {
+			l.ends = device.Ints(ends)
+		}
+	case ends == nil:
+		l.mask = l.Padding.Reshape(l.Rows, 1, 1, l.Columns).To(backend.Precision)
+	default:
+		mask := slices.Repeat([]float32{Masked}, l.Rows*l.Columns*l.Columns)
+		for group, size := range sizes {
+			for key, end := range ends[starts[group]:][:size] {
+				for query := key; query < end-starts[group]; query++ {
+					mask[(group*l.Columns+query)*l.Columns+key] = 0
+				}
+			}
+		}
+		l.mask = device.Floats(mask, l.Rows, 1, l.Columns, l.Columns).To(backend.Precision)
 	}
-	return x
+	return l
 }
 
-// PaddingMask is fp32 [rows, columns]: 0 on the sequences' tokens, Masked after them.
-func (g Grid) PaddingMask(device torch.Device, sequences [][]int) *torch.Tensor {
-	mask := slices.Repeat([]float32{Masked}, g.Rows*g.Columns)
-	for row, sequence := range sequences {
-		clear(mask[row*g.Columns:][:len(sequence)])
+// Attend is multi-head scaled dot-product attention. q, k, v and the result are [tokens, width].
+func (l Layout) Attend(q, k, v *torch.Tensor, heads int, dropout float64) *torch.Tensor {
+	d := q.Shape()[1] / heads
+	count(2 * l.pairs * heads * d)
+	if l.starts != nil {
+		return torch.Attend(q, k, v, heads, l.starts, l.ends, dropout)
 	}
-	return device.Floats(mask, g.Rows, g.Columns)
-}
-
-// Attend is scaled dot-product attention. q is [rows, heads, queries, d], k and v
-// are [rows, heads, keys, d], and the mask broadcasts to [rows, heads, queries, keys].
-func Attend(q, k, v, mask *torch.Tensor, dropout float64) *torch.Tensor {
+	split := func(x *torch.Tensor) *torch.Tensor { return splitHeads(l.Spread(x), heads) } // [groups, heads, longest, d]
 	if dropout == 0 {
-		return torch.Attention(q, k, v, mask)
+		return l.gather(torch.Attention(split(q), split(k), split(v), l.mask).Transpose(1, 2))
 	}
-	// With dropout, libtorch's fused call falls back to fp32 on a CPU.
-	scale := 1 / math.Sqrt(float64(q.Shape()[3]))
-	return q.Scale(scale).MatMul(k.Transpose(2, 3)).Add(mask).Softmax().Dropout(dropout).MatMul(v)
+	scores := split(q).Scale(1 / math.Sqrt(float64(d))).MatMul(split(k).Transpose(2, 3))
+	return l.gather(scores.Add(l.mask).Softmax().Dropout(dropout).MatMul(split(v)).Transpose(1, 2))
 }
 
-// Batches groups items of similar length, longest first, such that no group has
-// more than budget tokens once padded. An item beyond the budget goes alone.
-func Batches[T any](items []T, length func(T) int, budget int) [][]T {
-	items = slices.Clone(items)
-	slices.SortStableFunc(items, func(a, b T) int { return length(b) - length(a) })
-	var batches [][]T
-	for len(items) > 0 {
-		size := min(len(items), max(1, budget/length(items[0])))
-		batches, items = append(batches, items[:size]), items[size:]
+// splitHeads maps [rows, columns, width] to [rows, heads, columns, width/heads].
+func splitHeads(x *torch.Tensor, heads int) *torch.Tensor {
+	shape := x.Shape()
+	return x.Reshape(shape[0], shape[1], heads, -1).Transpose(1, 2)
+}
+
+// Recollection says which rows of a cache each query sees.
+type Recollection struct {
+	slots *torch.Tensor // for our kernel
+	mask  *torch.Tensor // for libtorch; [1, 1, queries, rows]
+}
+
+// NewRecollection takes slots [queries, n], padded on the left with repeats of the first, in a cache of this many rows.
+func NewRecollection(backend torch.Backend, slots *torch.Tensor, rows int) Recollection {
+	if backend.Device.HasKernels() {
+		return Recollection{slots: slots}
 	}
-	return batches
+	// Masking the whole cache costs a GPU less than copying each query's part of it.
+	queries := slots.Shape()[0]
+	mask := backend.Device.Empty(backend.Precision, queries, rows)
+	mask.Fill(Masked)
+	return Recollection{mask: mask.Scatter(slots, backend.Device.Zeros(backend.Precision, slots.Shape()...)).Reshape(1, 1, queries, rows)}
+}
+
+// Attend is attention from q [queries, width] to a cache [rows, 2·width], keys before values.
+func (r Recollection) Attend(q, cache *torch.Tensor, heads int) *torch.Tensor {
+	if r.slots != nil {
+		return torch.Recall(q, cache, heads, r.slots)
+	}
+	queries, width := q.Shape()[0], q.Shape()[1]
+	kv := splitHeads(cache.Reshape(1, -1, 2*width), 2*heads)
+	attended := torch.Attention(splitHeads(q.Reshape(1, queries, width), heads), kv.Narrow(1, 0, heads), kv.Narrow(1, heads, heads), r.mask)
+	return attended.Transpose(1, 2).Reshape(queries, width)
 }

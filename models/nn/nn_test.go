@@ -101,9 +101,9 @@ func TestTheSameWeightsAreSavedAsTheSameBytes(t *testing.T) {
 	}
 }
 
-func TestBatchesKeepToTheBudgetOncePadded(t *testing.T) {
+func TestBatchesKeepToTheBudget(t *testing.T) {
 	got := nn.Batches([]int{2, 30, 5, 1, 4, 3, 2}, func(length int) int { return length }, 10)
-	if want := [][]int{{30}, {5, 4}, {3, 2, 2}, {1}}; !slices.EqualFunc(got, want, slices.Equal) {
+	if want := [][]int{{30}, {5, 4}, {3, 2, 2, 1}}; !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

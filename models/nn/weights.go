@@ -16,26 +16,13 @@ type Parameter struct {
 	Name  string        // as transformers names it
 	Value *torch.Tensor // the fp32 master copy
 
-	derived *torch.Tensor // see Derived
-}
-
-// Derived returns derive's result, which must depend on Value alone, such as a
-// copy in lower precision. It is remembered until Value changes, except while
-// gradients are recorded, when they have to flow through it.
-func (p *Parameter) Derived(derive func() *torch.Tensor) *torch.Tensor {
-	if torch.Recording() {
-		return derive()
-	}
-	if p.derived == nil {
-		torch.Scope(func() { p.derived = derive().Retain() })
-	}
-	return p.derived
+	packed *torch.Tensor // see Multiply
 }
 
 // Changed must be called after Value was written to.
 func (p *Parameter) Changed() {
-	p.derived.Free()
-	p.derived = nil
+	p.packed.Free()
+	p.packed = nil
 }
 
 // Weights owns the parameters of one model, which its layers take by name.
@@ -43,9 +30,10 @@ type Weights struct {
 	torch.Backend
 	Parameters []*Parameter
 
-	dir    string
-	stored map[string]storedTensor // only while the network is being built
-	seed   *uint64                 // see Initialising
+	linears []Linear
+	dir     string
+	stored  map[string]storedTensor // only while the network is being built
+	seed    *uint64                 // see Initialising
 }
 
 // Load opens a model folder and calls build, which makes the network by taking
@@ -128,6 +116,16 @@ func (w *Weights) find(name string) (storedTensor, bool) {
 		}
 	}
 	return storedTensor{}, false
+}
+
+// Freeze keeps only the packed weights of the linear layers. In bf16 that is a third of
+// the memory, and the model can no longer be trained or saved.
+func (w *Weights) Freeze() {
+	for _, l := range w.linears {
+		l.Weight.pack(l.precision, l.matrix)
+		l.Weight.Value.Free()
+	}
+	torch.Trim()
 }
 
 // Free releases all parameters.

@@ -43,7 +43,7 @@ func untrained(t *testing.T, family string, settings schemas.Reading, use func(*
 			switch {
 			case strings.HasPrefix(p.Name, family):
 			case strings.HasSuffix(p.Name, ".bias"):
-				p.Value.ShiftBy(0.01) // so that leaving one out would show
+				p.Value.Set(p.Value.Add(torch.CPU.Floats([]float32{0.01}))) // so that leaving one out would show
 			default:
 				p.Value.ScaleBy(gain)
 			}

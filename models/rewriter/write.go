@@ -13,7 +13,7 @@ import (
 
 // writeBatchTokens bounds a batch's prompts and all their continuations, which
 // is what the attention cache holds.
-const writeBatchTokens = 8192
+const writeBatchTokens = 16384
 
 // Rewrite gives the model's best rewrite of each question.
 func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Question) ([]string, error) {
@@ -138,14 +138,15 @@ func (r *Rewriter) Usable(tokens []int, q schemas.Question) string {
 	return q.Question
 }
 
-// inBatches calls write with the prompts of questions of similar length, and their indices.
+// inBatches calls write with the prompts of some questions, and their indices. They stay
+// in order, since the turns of a dialogue begin alike, and the model reads that once.
 func (r *Rewriter) inBatches(ctx context.Context, questions []schemas.Question, breadth int, write func(indices []int, prompts [][]int)) error {
 	indices, prompts := make([]int, len(questions)), make([][]int, len(questions))
 	for i, q := range questions {
 		indices[i], prompts[i] = i, r.Prompt(q)
 	}
 	length := func(i int) int { return len(prompts[i]) + breadth*r.Settings.Decoding.MaxTokens }
-	for _, batch := range nn.Batches(indices, length, writeBatchTokens) {
+	for _, batch := range nn.Chunks(indices, length, writeBatchTokens) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}

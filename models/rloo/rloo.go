@@ -54,9 +54,11 @@ func newGroup(rollouts []gpt2.Example, scores []float64) group {
 	return g
 }
 
-func (g group) len() (tokens int) {
+// len counts the prompt once, as the model reads it.
+func (g group) len() int {
+	tokens := len(g.distinct[0].Prompt)
 	for _, e := range g.distinct {
-		tokens += e.Len()
+		tokens += len(e.Target)
 	}
 	return tokens
 }

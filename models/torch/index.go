@@ -12,6 +12,11 @@ func (t *Tensor) Transpose(a, b int) *Tensor {
 	return result(func(out *handle) { libtch.AtgTranspose(out, t.handle(), int64(a), int64(b)) })
 }
 
+// ColumnMajor is a copy of a matrix that keeps each column together in memory.
+func (t *Tensor) ColumnMajor() *Tensor {
+	return unary(libtch.AtgContiguous, t.Transpose(0, 1)).Transpose(0, 1).Scale(1)
+}
+
 // Narrow is a view of part of one dimension.
 func (t *Tensor) Narrow(dim, start, length int) *Tensor {
 	return result(func(out *handle) { libtch.AtgNarrow(out, t.handle(), int64(dim), int64(start), int64(length)) })

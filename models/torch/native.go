@@ -5,16 +5,8 @@ package torch
 #include <stdint.h>
 #include <stdlib.h>
 
-// These are in gotch's C++ but have no usable Go binding: two have none at all,
-// and the one for GELU leaks its string argument on every call.
+// This is in gotch's C++, but has no Go binding.
 void at_manual_seed(int64_t);
-void atg_gelu(void **out, void *self, char *approximate, int length);
-
-static void *gelu(void *x, int approximate) {
-	void *out = NULL;
-	atg_gelu(&out, x, approximate ? "tanh" : "none", 4);
-	return out;
-}
 */
 import "C"
 
@@ -55,10 +47,5 @@ func Seed(seed uint64) {
 	check()
 }
 
-// GELU is the Gaussian error linear unit, exact or with GPT-2's tanh approximation.
-func (t *Tensor) GELU(approximate bool) *Tensor {
-	return result(func(out *handle) { *out = handle(C.gelu(unsafe.Pointer(t.handle()), C.int(flag(approximate)))) })
-}
-
-// Trim hands freed native memory back to the system.
-func Trim() { C.malloc_trim(0) }
+// TrimSmall is Trim for small tensors alone. The memory of large ones is kept for the next.
+func TrimSmall() { C.malloc_trim(0) }

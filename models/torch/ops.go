@@ -34,11 +34,15 @@ func (t *Tensor) Mul(u *Tensor) *Tensor { return binary(libtch.AtgMul, t, u) }
 // Max is the larger of t and u, element by element.
 func (t *Tensor) Max(u *Tensor) *Tensor { return binary(libtch.AtgMaximum, t, u) }
 
-// Less is true where t < u.
-func (t *Tensor) Less(u *Tensor) *Tensor { return binary(libtch.AtgLtTensor, t, u) }
-
 // Scale is t * factor.
 func (t *Tensor) Scale(factor float64) *Tensor { return withScalar(libtch.AtgMulScalar, t, factor) }
+
+// Offset is t + n. Integers stay integers.
+func (t *Tensor) Offset(n int) *Tensor {
+	scalar := libtch.AtsInt(int64(n))
+	defer libtch.AtsFree(scalar)
+	return result(func(out *handle) { libtch.AtgAddScalar(out, t.handle(), scalar) })
+}
 
 // Below is true where t < limit.
 func (t *Tensor) Below(limit float64) *Tensor { return withScalar(libtch.AtgLt, t, limit) }
@@ -84,9 +88,12 @@ func (t *Tensor) MatMul(u *Tensor) *Tensor { return binary(libtch.AtgMatmul, t, 
 // Dot is the sum of t * u over all elements.
 func (t *Tensor) Dot(u *Tensor) *Tensor { return binary(libtch.AtgDot, t.Reshape(-1), u.Reshape(-1)) }
 
-// Affine is t·weight + bias, for t [n, in] and weight [in, out].
-func (t *Tensor) Affine(weight, bias *Tensor) *Tensor {
-	return ternary(libtch.AtgAddmm, bias, t, weight)
+// Square is the sum of the squares of a vector or a matrix, which may be ColumnMajor.
+func (t *Tensor) Square() *Tensor {
+	stored := result(func(out *handle) {
+		libtch.AtgAsStrided(out, t.handle(), []int64{int64(t.Len())}, 1, []int64{1}, 1, 0, 1)
+	})
+	return stored.Dot(stored)
 }
 
 // Sum adds all elements.
@@ -114,26 +121,11 @@ func (t *Tensor) LogSoftmax() *Tensor {
 	return result(func(out *handle) { libtch.AtgLogSoftmax(out, t.handle(), -1, sameType) })
 }
 
-// TopK gives the k largest values along the last dimension, largest first, and their indices.
-func (t *Tensor) TopK(k int) (values, indices *Tensor) {
-	var out [2]handle
-	libtch.AtgTopk(&out[0], t.handle(), int64(k), -1, 1, 1)
-	return adopt(out[0]), adopt(out[1])
-}
-
 // LayerNorm standardises the last dimension, then scales and shifts it.
 func (t *Tensor) LayerNorm(weight, bias *Tensor, epsilon float64) *Tensor {
 	return result(func(out *handle) {
 		libtch.AtgLayerNorm(out, t.handle(), int64s(weight.Shape()), 1, weight.c, bias.handle(), epsilon, 0)
 	})
-}
-
-// Dropout zeroes each element with probability p, and scales the rest up.
-func (t *Tensor) Dropout(p float64) *Tensor {
-	if p == 0 {
-		return t
-	}
-	return result(func(out *handle) { libtch.AtgDropout(out, t.handle(), p, 1) })
 }
 
 // Attention is softmax(q·kᵀ/√d + mask)·v in one fused call.

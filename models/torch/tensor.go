@@ -89,6 +89,16 @@ func (d Device) Zeros(dtype DType, shape ...int) *Tensor {
 	return result(func(out *handle) { libtch.AtgZeros(out, int64s(shape), len(shape), int32(dtype), int32(d)) })
 }
 
+// ZerosLike makes zeros of this tensor's shape, type, device and order in memory.
+func (t *Tensor) ZerosLike() *Tensor { return unary(libtch.AtgZerosLike, t) }
+
+// Range makes the int64 vector from start to before end.
+func (d Device) Range(start, end int) *Tensor {
+	count := libtch.AtsInt(int64(end - start))
+	defer libtch.AtsFree(count)
+	return result(func(out *handle) { libtch.AtgArange(out, count, int32(Int64), int32(d)) }).Offset(start)
+}
+
 // Empty makes a tensor of arbitrary values, whose memory costs nothing until it is written.
 func (d Device) Empty(dtype DType, shape ...int) *Tensor {
 	return result(func(out *handle) { libtch.AtgEmpty(out, int64s(shape), len(shape), int32(dtype), int32(d)) })

@@ -33,6 +33,7 @@ var thread = sync.OnceValue(func() chan<- func() {
 	go func() {
 		runtime.LockOSThread()
 		_ = loadCUDA() // libtorch looks for it only once. GPUs tells of a failure.
+		openFused()
 		libtch.AtGradSetEnabled(0)
 		for job := range jobs {
 			job()
@@ -93,6 +94,12 @@ func Compute(f func() *Tensor) *Tensor {
 	Scope(func() { kept = f().Retain() })
 	scoped = append(scoped, kept)
 	return kept
+}
+
+// Replace is Compute for a result that takes the place of old, which it frees.
+func Replace(old *Tensor, f func() *Tensor) *Tensor {
+	defer old.Free()
+	return Compute(f)
 }
 
 // Record is a Scope in which operations are recorded for Backward.

@@ -124,6 +124,9 @@ func (t *trainer) run(ctx context.Context) error {
 	}
 }
 
+// Order is the indices of n training questions as an epoch, which counts from 1, takes them.
+func Order(seed uint64, epoch, n int) []int { return seeded.Stream(seed, "shuffle", epoch).Perm(n) }
+
 // learn takes the next step.
 func (t *trainer) learn(ctx context.Context) (err error) {
 	i, job := len(t.steps), t.job
@@ -132,7 +135,7 @@ func (t *trainer) learn(ctx context.Context) (err error) {
 	}
 	step := schemas.Step{Step: i + 1, Epoch: i/t.perEpoch + 1, LearningRate: Rate(job.Settings, i, t.total)}
 	if i%t.perEpoch == 0 || t.order == nil {
-		t.order = seeded.Stream(job.Seed, "shuffle", step.Epoch).Perm(len(job.Train))
+		t.order = Order(job.Seed, step.Epoch, len(job.Train))
 	}
 	var batch []schemas.Question
 	rest := t.order[i%t.perEpoch*job.Settings.Batch:]
@@ -155,7 +158,7 @@ func (t *trainer) learn(ctx context.Context) (err error) {
 	t.steps, t.midStep = append(t.steps, step), false
 	// Every batch has other shapes, so the heap's holes seldom fit the next
 	// one, and the process would creep up by a few percent every ten steps.
-	torch.Trim()
+	torch.TrimSmall()
 	return nil
 }
 

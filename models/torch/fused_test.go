@@ -1,0 +1,230 @@
+package torch_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"reask/internal/seeded"
+	"reask/models/nn"
+	"reask/models/parity"
+	"reask/models/tiny"
+	"reask/models/torch"
+)
+
+func normal(name string, shape ...int) *torch.Tensor {
+	values, stream := make([]float32, torch.CPU.Empty(torch.Float32, shape...).Len()), seeded.Stream(1, name)
+	for i := range values {
+		values[i] = float32(stream.NormFloat64())
+	}
+	return torch.CPU.Floats(values, shape...)
+}
+
+// eachKernels runs f with every set of kernels that this CPU has.
+func eachKernels(t *testing.T, f func(torch.Kernels)) {
+	tiny.Do(t, func() {
+		for k := torch.AVX2; k <= torch.BestKernels(); k++ {
+			torch.Using(k, func() { f(k) })
+		}
+	})
+}
+
+// differentiate gives f of x, and then the gradient of a random weighting of that.
+func differentiate(x *torch.Tensor, f func(*torch.Tensor) *torch.Tensor) (values, gradient []float32) {
+	torch.Record(func() {
+		x := x.Detach()
+		x.Trainable()
+		y := f(x).To(torch.Float32)
+		y.Dot(normal("weighting", y.Shape()...)).Backward()
+		values, gradient = y.Floats(), x.Grad().Floats()
+	})
+	return values, gradient
+}
+
+// matchesLibtorch holds f and its gradient to libtorch's own operations in fp32.
+func matchesLibtorch(t *testing.T, name string, x func() *torch.Tensor, f func(*torch.Tensor, torch.Backend) *torch.Tensor) {
+	eachKernels(t, func(k torch.Kernels) {
+		var want [2][]float32
+		torch.Using(torch.Plain, func() {
+			want[0], want[1] = differentiate(x(), func(x *torch.Tensor) *torch.Tensor { return f(x, torch.Reference) })
+		})
+		for precision, tolerance := range map[torch.DType]float64{torch.Float32: 3e-6, torch.BFloat16: 0.03} {
+			values, gradient := differentiate(x(), func(x *torch.Tensor) *torch.Tensor {
+				return f(x.To(precision), torch.Backend{Device: torch.CPU, Precision: precision})
+			})
+			for i, got := range [][]float32{values, gradient} {
+				if apart := parity.Distance(got, want[i]) / float64(max(slices.Max(want[i]), -slices.Min(want[i]))); !(apart <= tolerance) {
+					t.Errorf("%s, %v in %v: %s %v off", name, k, precision, []string{"values", "gradients"}[i], apart)
+				}
+			}
+		}
+	})
+}
+
+// trees gives the ends of random trees of these sizes, listed depth first.
+func trees(sizes []int) (ends []int) {
+	stream := seeded.Stream(1, "trees")
+	for _, size := range sizes {
+		var path []int
+		for range size {
+			if stream.IntN(10) == 0 {
+				path = path[:stream.IntN(len(path)+1)]
+			}
+			path, ends = append(path, len(ends)), append(ends, 0)
+			for _, token := range path {
+				ends[token] = len(ends)
+			}
+		}
+	}
+	return ends
+}
+
+// The sizes lie on both sides of the kernels' blocks, tiles and vectors.
+var groups, groupTokens = []int{1, 33, 64, 150, 7}, 255
+
+func attend(x *torch.Tensor, backend torch.Backend, ends []int, dropout float64) *torch.Tensor {
+	width := x.Shape()[1] / 3
+	return nn.NewLayout(backend, groups, ends).Attend(x.Narrow(1, 0, width), x.Narrow(1, width, width), x.Narrow(1, 2*width, width), 3, dropout)
+}
+
+func TestAttentionMatchesLibtorch(t *testing.T) {
+	for _, d := range []int{3, 24, 64, 80} {
+		for _, ends := range [][]int{nil, trees(groups)} {
+			matchesLibtorch(t, fmt.Sprintf("heads of %d, trees %v", d, ends != nil), func() *torch.Tensor { return normal("qkv", groupTokens, 9*d) },
+				func(x *torch.Tensor, backend torch.Backend) *torch.Tensor { return attend(x, backend, ends, 0) })
+		}
+	}
+}
+
+func TestAttentionDropsTheSameWeightsInBothPasses(t *testing.T) {
+	eachKernels(t, func(k torch.Kernels) {
+		f := func(x *torch.Tensor) *torch.Tensor {
+			torch.Seed(2)
+			return attend(x, torch.Reference, nil, 0.3)
+		}
+		x, step, weighting := normal("qkv", groupTokens, 72), normal("step", groupTokens, 72).Scale(0.01), normal("weighting", groupTokens, 24)
+		_, gradient := differentiate(x, f)
+		got, want := torch.CPU.Floats(gradient).Dot(step).Item(), f(x.Add(step)).Sub(f(x.Sub(step))).Dot(weighting).Item()/2
+		if math.Abs(got/want-1) > 0.005 {
+			t.Errorf("%v: the gradient promises a change of %v, and it is %v", k, got, want)
+		}
+
+		// With equal scores and values of 1, a token of the group of 150 gets Binomial(150, 0.7) / 105.
+		x.Fill(1)
+		shares := f(x).Narrow(0, 98, 150).Offset(-1)
+		mean, variance := shares.Sum().Item()/3600, shares.Dot(shares).Item()/3600
+		if want := 0.3 / 0.7 / 150; math.Abs(mean) > 0.01 || math.Abs(variance/want-1) > 0.27 { // four deviations of 450 draws
+			t.Errorf("%v: the weights' sums are %v from 1 with a variance of %v, want 0 and %v", k, mean, variance, want)
+		}
+	})
+}
+
+func TestRecallMatchesLibtorch(t *testing.T) {
+	slots := slices.Concat(seeded.Stream(1).Perm(40)[:20], slices.Repeat([]int{7}, 20), slices.Repeat([]int{0}, 17), []int{39, 2, 5})
+	eachKernels(t, func(k torch.Kernels) {
+		for _, d := range []int{3, 24, 64} {
+			for precision, tolerance := range map[torch.DType]float64{torch.Float32: 1e-5, torch.BFloat16: 0.03} {
+				recall := func() []float32 {
+					return nn.NewRecollection(torch.Backend{Device: torch.CPU, Precision: precision}, torch.CPU.Ints(slots, 3, 20), 40).
+						Attend(normal("q", 3, 2*d).To(precision), normal("cache", 40, 4*d).To(precision), 2).Floats()
+				}
+				got := recall()
+				torch.Using(torch.Plain, func() {
+					if apart := parity.Distance(got, recall()); !(apart <= tolerance) {
+						t.Errorf("%v in %v, heads of %d: %v off", k, precision, d, apart)
+					}
+				})
+			}
+		}
+	})
+}
+
+func TestGELUMatchesLibtorch(t *testing.T) {
+	for _, approximate := range []bool{false, true} {
+		for _, scale := range []float64{1, 100} {
+			matchesLibtorch(t, fmt.Sprint("approximate ", approximate), func() *torch.Tensor { return normal("x", 50, 37).Scale(scale) },
+				func(x *torch.Tensor, _ torch.Backend) *torch.Tensor { return x.GELU(approximate) })
+		}
+	}
+}
+
+// The matrices are large enough to be packed.
+func TestLinearMatchesAProduct(t *testing.T) {
+	matchesLibtorch(t, "linear", func() *torch.Tensor { return normal("x, weight and bias", 601, 260) }, func(all *torch.Tensor, b torch.Backend) *torch.Tensor {
+		x, weight, bias := all.Narrow(0, 0, 340), all.Narrow(0, 340, 260), all.Select(0, 600).To(torch.Float32)
+		if !b.Device.HasKernels() {
+			return x.MatMul(weight.Transpose(0, 1)).Add(bias)
+		}
+		return x.Linear(weight.Packed(), weight.To(torch.Float32), bias)
+	})
+}
+
+func TestDropoutIsIndependentAndHasItsMaskAsGradient(t *testing.T) {
+	const rows, columns, p = 300, 301, 0.1
+	eachKernels(t, func(k torch.Kernels) {
+		torch.Seed(4)
+		mask, gradient := differentiate(torch.CPU.Zeros(torch.Float32, rows, columns).Offset(1), func(x *torch.Tensor) *torch.Tensor { return x.Dropout(p) })
+		if want := normal("weighting", rows*columns).Mul(torch.CPU.Floats(mask)).Floats(); !slices.Equal(gradient, want) {
+			t.Errorf("%v: the gradient has another mask", k)
+		}
+		for lag, want := range map[int]float64{0: p, 1: p * p, 16: p * p, columns: p * p} {
+			both, n := 0.0, float64(len(mask)-lag)
+			for i := range mask[lag:] {
+				if mask[i] == 0 && mask[i+lag] == 0 {
+					both++
+				}
+			}
+			if math.Abs(both/n-want) > 4.5*math.Sqrt(want/n) {
+				t.Errorf("%v: %v of the elements are dropped along with the one %d further, want %v", k, both/n, lag, want)
+			}
+		}
+	})
+}
+
+func TestTopKMatchesLibtorch(t *testing.T) {
+	eachKernels(t, func(kernels torch.Kernels) {
+		for _, c := range [][2]int{{1, 1}, {5, 5}, {1003, 1}, {1003, 10}, {1003, 128}, {1003, 129}} {
+			x := normal("x", 4, c[0]).Offset(-100) // all below the zeros that pad a vector
+			x.Select(1, 0).Fill(math.Inf(-1))
+			_, got := x.TopK(c[1])
+			torch.Using(torch.Plain, func() {
+				if _, want := x.TopK(c[1]); !slices.Equal(got.Ints(), want.Ints()) {
+					t.Errorf("%v, %d of %d: got %v, want %v", kernels, c[1], c[0], got.Ints(), want.Ints())
+				}
+			})
+		}
+	})
+}
+
+func TestKernelsLetANaNThrough(t *testing.T) {
+	eachKernels(t, func(k torch.Kernels) {
+		for _, precision := range []torch.DType{torch.Float32, torch.BFloat16} {
+			x := normal("qkv", groupTokens, 72).To(precision)
+			x.Select(0, 40).Select(0, 24).Fill(math.NaN()) // in a key
+			for name, y := range map[string]*torch.Tensor{
+				"attention": attend(x, torch.Backend{Device: torch.CPU, Precision: precision}, nil, 0), "GELU": x.GELU(false), "tanh GELU": x.GELU(true),
+			} {
+				if !math.IsNaN(y.Sum().Item()) {
+					t.Errorf("%v in %v: %s hides it", k, precision, name)
+				}
+			}
+		}
+	})
+}
+
+func TestLargeTensorsKeepTheirValuesWhileOthersComeAndGo(t *testing.T) {
+	tiny.Do(t, func() {
+		stream, held := seeded.Stream(1), make([]*torch.Tensor, 12)
+		for round := range 300 {
+			i := stream.IntN(len(held))
+			if held[i] != nil && held[i].Offset(-i-1).Square().Item() != 0 {
+				t.Errorf("round %d: tensor %d was overwritten", round, i)
+			}
+			held[i] = torch.Replace(held[i], func() *torch.Tensor { return torch.CPU.Zeros(torch.Float32, 1+stream.IntN(1<<stream.IntN(22))).Offset(i + 1) })
+			if round%10 == 0 {
+				torch.Trim()
+			}
+		}
+	})
+}

@@ -1,0 +1,175 @@
+// Scaled dot-product attention on packed tokens. Scores are made for a block of
+// queries at a time, so they never leave the cache, and the backward pass makes
+// them again, as in Dao et al. 2022, "FlashAttention".
+#pragma once
+#include "matrix.h"
+
+enum { BLOCK = 32 }; // queries
+
+// Head is one task.
+typedef struct {
+	const Attention *of;
+	int index, column;
+	int64_t start;
+	int tokens;
+	int keys, d; // rounded up to whole tiles
+	float scale;
+	Ints *ends; // counted from start
+} Head;
+
+KERNEL int64_t attention_scratch(int longest, int d) {
+	int64_t keys = round_up(longest, TILE_COLUMNS) + LANES, width = round_up(d, TILE_COLUMNS) + 2 * BLOCK;
+	return 7 * (keys + BLOCK) * width;
+}
+
+INLINE Head open_head(const Attention *a, int64_t task, float **scratch) {
+	int index = task / a->groups, group = task % a->groups, tokens = a->starts[group + 1] - a->starts[group];
+	Head h = {a, index, index * a->d, a->starts[group], tokens, round_up(tokens, TILE_COLUMNS), round_up(a->d, TILE_COLUMNS), 1 / __builtin_sqrtf(a->d)};
+	h.ends = (Ints *)take(scratch, 1, h.keys).at;
+	for (int j = 0; a->ends && j < h.keys; j++) h.ends[j / LANES][j % LANES] = j < tokens ? a->ends[h.start + j] - h.start : 0;
+	return h;
+}
+
+// fetch fills m with this head's part of a tensor, from a token on.
+INLINE Matrix fetch(Head h, Matrix m, Rows tensor, int first) {
+	return fill(m, from(tensor, h.start + first, h.column), h.tokens - first, h.of->d);
+}
+
+// put undoes fetch.
+INLINE void put(Head h, Matrix m, Rows tensor, int first) {
+	drain(m, from(tensor, h.start + first, h.column), least(m.rows, h.tokens - first), h.of->d);
+}
+
+// reach is how many keys the block that starts at a query can see.
+INLINE int reach(Head h, int first) { return h.of->ends ? least(h.keys, round_up(first + BLOCK, TILE_COLUMNS)) : h.keys; }
+
+// weigh turns a query's scores into its softmax times a number, and returns the inverse of that.
+INLINE float weigh(Head h, int query, Floats *row, int vectors) {
+	if (h.of->ends)
+		for (int j = 0; j < vectors; j++) row[j] = choose((lane + j * LANES <= query) & (query < h.ends[j]), row[j], all(-INFINITY));
+	else
+		for (int j = h.tokens / LANES; j < vectors; j++) row[j] = choose(lane + j * LANES < h.tokens, row[j], all(-INFINITY));
+	return 1 / exponentiate(row, vectors, h.scale);
+}
+
+INLINE uint32_t query_seed(Head h, int query) { return row_seed(h.of->dropout, (h.start + query) * h.of->heads + h.index); }
+
+// out = dropout(softmax(q·kᵀ/√d))·v
+KERNEL void attend(const Attention *a, int64_t begin, int64_t end, float *scratch) {
+	const bool pairs = a->pairs;
+	const Dropout dropout = a->dropout;
+	for (int64_t task = begin; task < end; task++) {
+		float *spare = scratch;
+		Head h = open_head(a, task, &spare);
+		Matrix kt = take(&spare, h.d, h.keys), v = take(&spare, h.keys, h.d);
+		Matrix block = take(&spare, BLOCK, h.d), p = take(&spare, BLOCK, h.keys);
+		kt = right(kt, transpose(kt, fetch(h, v, a->k, 0)), pairs);
+		v = right(v, fetch(h, v, a->v, 0), pairs);
+
+		for (int first = 0; first < h.tokens; first += BLOCK) {
+			int queries = least(BLOCK, h.tokens - first);
+			float shares[BLOCK];
+			p.rows = block.rows = round_up(queries, TILE_ROWS), p.columns = reach(h, first);
+			multiply(p, left(block, fetch(h, block, a->q, first), pairs), kt, false, pairs);
+			for (int i = 0; i < queries; i++) {
+				shares[i] = weigh(h, first + i, row_of(p, i), p.columns / LANES);
+				uint32_t seed = query_seed(h, first + i);
+				for (int j = 0; dropout.p > 0 && j < p.columns / LANES; j++) row_of(p, i)[j] *= survival(dropout, seed, j * LANES);
+			}
+			multiply(block, left(p, p, pairs), v, false, pairs);
+			for (int i = 0; i < queries; i++)
+				for (int j = 0; j < h.d / LANES; j++) row_of(block, i)[j] *= shares[i];
+			put(h, block, a->out, first);
+		}
+	}
+}
+
+// With p the softmax, m its dropout and g the gradient of out:
+//
+//	dp = m ∘ (g·vᵀ)    ds = p ∘ (dp - Σ p ∘ dp) / √d
+//	dq = ds·k          dkᵀ = qᵀ·ds          dvᵀ = gᵀ·(m ∘ p)
+KERNEL void attend_backward(const Attention *a, int64_t begin, int64_t end, float *scratch) {
+	const bool pairs = a->pairs;
+	const Dropout dropout = a->dropout;
+	for (int64_t task = begin; task < end; task++) {
+		float *spare = scratch;
+		Head h = open_head(a, task, &spare);
+		Matrix tall = take(&spare, h.keys, h.d), kt = take(&spare, h.d, h.keys), vt = take(&spare, h.d, h.keys);
+		Matrix dkt = fill(take(&spare, h.d, h.keys), a->k, 0, 0), dvt = fill(take(&spare, h.d, h.keys), a->v, 0, 0);
+		Matrix block = take(&spare, BLOCK, h.d), qt = take(&spare, h.d, BLOCK), gt = take(&spare, h.d, BLOCK);
+		Matrix p = take(&spare, BLOCK, h.keys), ds = take(&spare, BLOCK, h.keys);
+		Floats *m = row_of(take(&spare, 1, h.keys), 0);
+		vt = right(vt, transpose(vt, fetch(h, tall, a->v, 0)), pairs);
+		kt = right(kt, transpose(kt, fetch(h, tall, a->k, 0)), pairs);
+		Matrix k = right(tall, tall, pairs);
+
+		for (int first = 0; first < h.tokens; first += BLOCK) {
+			p.columns = ds.columns = dkt.columns = dvt.columns = reach(h, first);
+			transpose(qt, fetch(h, block, a->q, first));
+			multiply(p, left(block, block, pairs), kt, false, pairs);
+			transpose(gt, fetch(h, block, a->out, first));
+			multiply(ds, left(block, block, pairs), vt, false, pairs);
+
+			for (int i = 0; i < least(BLOCK, h.tokens - first); i++) { // the other rows are zeros
+				Floats *pi = row_of(p, i), *dsi = row_of(ds, i), sum = all(0);
+				float share = weigh(h, first + i, pi, p.columns / LANES);
+				uint32_t seed = query_seed(h, first + i);
+				for (int j = 0; j < p.columns / LANES; j++) {
+					m[j] = dropout.p > 0 ? survival(dropout, seed, j * LANES) : all(1);
+					pi[j] *= share, dsi[j] *= m[j], sum += pi[j] * dsi[j];
+				}
+				float mean = total(sum);
+				for (int j = 0; j < p.columns / LANES; j++) dsi[j] = pi[j] * (dsi[j] - mean) * h.scale, pi[j] *= m[j];
+			}
+
+			multiply(dvt, left(gt, gt, pairs), right(p, p, pairs), true, pairs);
+			multiply(dkt, left(qt, qt, pairs), right(p, ds, pairs), true, pairs);
+			put(h, multiply(block, left(ds, ds, pairs), k, false, pairs), a->dq, first);
+		}
+		put(h, transpose(tall, dkt), a->dk, 0);
+		put(h, transpose(tall, dvt), a->dv, 0);
+	}
+}
+
+KERNEL int64_t recall_scratch(const Recall *r) {
+	return 2 * r->heads * (round_up(r->d, LANES) + LANES) + r->heads * (round_up(r->keys, LANES) + LANES);
+}
+
+// recall_query is attention for one query, which reads its keys where they lie in the cache.
+INLINE void recall_query(const Recall *r, int64_t query, float *spare, int d, bool bf16) {
+	const int heads = r->heads, vectors = round_up(d, LANES) / LANES;
+	Rows cache = {r->cache.data, r->cache.stride, bf16}, asked = from(r->q, query, 0), told = from(r->out, query, 0);
+	asked.stride = told.stride = d; // a row for each head
+	const int64_t *slots = r->slots + query * r->keys;
+	int keys = r->keys;
+	while (keys > 1 && slots[0] == slots[1]) slots++, keys--;
+	Matrix q = fill(take(&spare, heads, vectors * LANES), asked, heads, d), out = fill(take(&spare, heads, vectors * LANES), told, 0, 0);
+	Matrix p = take(&spare, heads, round_up(keys, LANES));
+
+	for (int h = 0; h < heads; h++) row_of(p, h)[p.columns / LANES - 1] = all(-INFINITY);
+	for (int j = 0; j < keys; j++)
+		for (int h = 0; h < heads; h++) {
+			Floats sum = all(0);
+			for (int c = 0; c < vectors; c++) sum += row_of(q, h)[c] * load(from(cache, slots[j], h * d), c * LANES, d);
+			p.at[h * p.stride + j] = total(sum);
+		}
+	for (int h = 0; h < heads; h++) {
+		float share = 1 / exponentiate(row_of(p, h), p.columns / LANES, 1 / __builtin_sqrtf(d));
+		for (int j = 0; j < p.columns / LANES; j++) row_of(p, h)[j] *= share;
+	}
+	for (int j = 0; j < keys; j++)
+		for (int h = 0; h < heads; h++) {
+			float weight = p.at[h * p.stride + j];
+			for (int c = 0; c < vectors; c++) row_of(out, h)[c] += weight * load(from(cache, slots[j], (heads + h) * d), c * LANES, d);
+		}
+	drain(out, told, heads, d);
+}
+
+KERNEL void recall(const Recall *r, int64_t begin, int64_t end, float *scratch) {
+	for (int64_t query = begin; query < end; query++) {
+		// The published models have heads of 64, and constants let the loops unroll.
+		if (r->d != 64) recall_query(r, query, scratch, r->d, r->cache.bf16);
+		else if (r->cache.bf16) recall_query(r, query, scratch, 64, true);
+		else recall_query(r, query, scratch, 64, false);
+	}
+}

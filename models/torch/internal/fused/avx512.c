@@ -1,0 +1,27 @@
+// The kernels for AVX-512. Its bf16 instructions run only where Attention.pairs asks for them.
+#include <immintrin.h>
+
+#define TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512bf16,fma")))
+#define LANES 16
+#define TILE_VECTORS 4
+#include "types.h"
+
+INLINE Floats larger(Floats a, Floats b) { return _mm512_max_ps(a, b); }
+INLINE Floats smaller(Floats a, Floats b) { return _mm512_min_ps(a, b); }
+INLINE bool any(Ints mask) { return _mm512_movepi32_mask((__m512i)mask); }
+INLINE Bits widen(Halves x) { return (Bits)_mm512_cvtepu16_epi32((__m256i)x); }
+INLINE float total(Floats x) { return _mm512_reduce_add_ps(x); }
+
+// In these, the place of each float holds two bf16.
+#define PAIRS
+INLINE Floats add_pair_products(Floats sum, Floats a, Floats b) { return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b); }
+INLINE Floats pair_along(Floats first, Floats second) { return (Floats)_mm512_cvtne2ps_pbh(second, first); }
+
+INLINE Floats pair_across(Floats upper, Floats lower) {
+	return (Floats)_mm512_permutexvar_epi16((__m512i)(lane | (lane + LANES) << 16), (__m512i)pair_along(upper, lower));
+}
+
+#include "attention.h"
+#include "rows.h"
+
+const Kernels reask_avx512 = {attention_scratch, attend, attend_backward, recall_scratch, recall, gelu, dropout, top};

@@ -1,0 +1,31 @@
+// What package torch calls, and documents. Tensors are gotch's handles, and an
+// error is left where gotch leaves its own.
+#pragma once
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { REASK_PLAIN, REASK_AVX2, REASK_AVX512, REASK_AVX512_BF16 };
+
+uint64_t reask_built_version(void);
+int reask_best_kernels(void);
+void reask_use_kernels(int level);
+
+void reask_open_arena(void);
+void reask_trim_arena(void);
+
+void *reask_pack(void *weight);
+void *reask_linear(void *x, void *packed, void *weight, void *bias);
+void *reask_gelu(void *x, int approximate);
+void *reask_dropout(void *x, double p);
+void *reask_attend(void *q, void *k, void *v, int heads, void *starts, void *ends, double dropout);
+void *reask_recall(void *q, void *cache, int heads, void *slots);
+void *reask_top(void *x, int k);
+void *reask_search(void *sorted, void *goals);
+void reask_adamw(void **tensors, int count, int step, double rate, double beta1, double beta2, double decay, double epsilon, double clip);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,71 @@
+// The kernels' arguments. Each kernel does the tasks from begin to end, so that
+// threads can share them out.
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+// Rows is a matrix of fp32 or bf16 whose rows are contiguous.
+typedef struct {
+	void *data;
+	int64_t stride; // in elements
+	bool bf16;
+} Rows;
+
+// Dropout decides from the seed and an element's place alone, so that a backward
+// pass need not be told what was dropped.
+typedef struct {
+	float p;
+	uint64_t seed;
+} Dropout;
+
+// A task is one head of one group of tokens.
+typedef struct {
+	Rows q, k, v;    // [tokens, heads·d]
+	Rows out;        // in a backward pass, its gradient
+	Rows dq, dk, dv; // only in a backward pass
+	int heads, d, groups;
+	const int64_t *starts; // of each group, and the end of the last
+	const int64_t *ends;   // token j is seen by the tokens from j to ends[j]; if NULL, by its whole group
+	Dropout dropout;
+	bool pairs; // multiply in bf16
+} Attention;
+
+// A task is one query.
+typedef struct {
+	Rows q, out; // [queries, heads·d]
+	Rows cache;  // [slots, 2·heads·d], keys before values
+	int heads, d, keys;
+	const int64_t *slots; // [queries, keys], padded on the left with repeats of the first
+} Recall;
+
+// A task is one row.
+typedef struct {
+	Rows x, out;
+	Rows grad; // if it has data, out is grad times the derivative at x
+	int columns;
+	bool approximate; // GELU's
+	Dropout dropout;
+} Map;
+
+// A task is one row.
+typedef struct {
+	Rows x;
+	int columns, k;
+	int64_t *indices; // [rows, k]
+} Top;
+
+enum { TOP_LIMIT = 128 };
+
+// Scratch is aligned to 64 bytes, and has as many floats as its function says.
+typedef struct {
+	int64_t (*attention_scratch)(int longest, int d);
+	void (*attend)(const Attention *, int64_t begin, int64_t end, float *scratch);
+	void (*attend_backward)(const Attention *, int64_t begin, int64_t end, float *scratch);
+	int64_t (*recall_scratch)(const Recall *);
+	void (*recall)(const Recall *, int64_t begin, int64_t end, float *scratch);
+	void (*gelu)(const Map *, int64_t begin, int64_t end);
+	void (*dropout)(const Map *, int64_t begin, int64_t end);
+	void (*top)(const Top *, int64_t begin, int64_t end);
+} Kernels;
+
+extern const Kernels reask_avx2, reask_avx512;

@@ -1,0 +1,250 @@
+// Operations on tensors. Those with a kernel use libtorch's own on a GPU, and on a CPU without AVX2.
+#include "fused.h"
+extern "C" {
+#include "kernels.h"
+}
+
+#include <ATen/Version.h>
+#include <torch/csrc/stable/c/shim.h>
+#include <torch/torch.h>
+#include <torch/version.h>
+
+extern thread_local char *torch_last_err; // gotch's
+
+namespace {
+
+using at::Tensor;
+using Context = torch::autograd::AutogradContext;
+using Gradients = torch::autograd::variable_list;
+
+int level = REASK_PLAIN;
+
+const Kernels &kernels() { return level == REASK_AVX2 ? reask_avx2 : reask_avx512; }
+bool has_kernels(const Tensor &x) { return level != REASK_PLAIN && x.is_cpu(); }
+
+Tensor tensor(void *handle) { return handle ? *static_cast<Tensor *>(handle) : Tensor(); }
+std::optional<Tensor> optional(void *handle) { return handle ? std::optional(tensor(handle)) : std::nullopt; }
+
+// result gives a new handle, or leaves the error.
+void *result(auto &&compute) {
+	try {
+		Tensor out = compute();
+		return out.defined() ? new Tensor(out) : nullptr;
+	} catch (const std::exception &e) {
+		torch_last_err = strdup(e.what());
+		return nullptr;
+	}
+}
+
+Rows rows(const Tensor &x) {
+	TORCH_CHECK(x.is_cpu() && x.dim() == 2 && (x.stride(1) == 1 || x.size(1) == 1), "a kernel needs contiguous rows on the CPU");
+	TORCH_CHECK(x.dtype() == at::kFloat || x.dtype() == at::kBFloat16, "a kernel needs fp32 or bf16");
+	return {x.data_ptr(), x.stride(0), x.dtype() == at::kBFloat16};
+}
+
+// parallel shares tasks out to libtorch's threads, unless they are too little work to wake one.
+void parallel(int64_t tasks, int64_t elements_each, std::function<void(int64_t, int64_t)> work) {
+	auto call = [](int64_t begin, int64_t end, void *f) { (*static_cast<decltype(work) *>(f))(begin, end); };
+	TORCH_CHECK(torch_parallel_for(0, tasks, 1 + 16384 / (1 + elements_each), call, &work) == AOTI_TORCH_SUCCESS, "a kernel failed");
+}
+
+// parallel also gives each thread its scratch.
+void parallel(int64_t tasks, int64_t elements_each, int64_t floats, auto kernel, const auto &arguments) {
+	Tensor scratch = at::empty({at::get_num_threads(), (floats + 15) / 16 * 16});
+	std::atomic<int64_t> taken;
+	parallel(tasks, elements_each, [&](int64_t begin, int64_t end) {
+		kernel(&arguments, begin, end, scratch.data_ptr<float>() + scratch.stride(0) * taken++);
+	});
+}
+
+// Seeds come from libtorch's generator, so that torch.Seed governs all dropout.
+int64_t draw_seed() { return at::empty({}, at::kLong).random_().item<int64_t>(); }
+
+Tensor call(const char *name, torch::jit::Stack arguments) {
+	c10::Dispatcher::singleton().findSchemaOrThrow(name, "").callBoxed(arguments);
+	return arguments[0].toTensor();
+}
+
+// oneDNN compiles a kernel for each shape, which a small matrix does not repay.
+bool suits_onednn(const Tensor &weight) {
+	static bool bf16 = [] {
+		torch::jit::Stack stack;
+		c10::Dispatcher::singleton().findSchemaOrThrow("mkldnn::_is_mkldnn_bf16_supported", "").callBoxed(stack);
+		return stack[0].toBool();
+	}();
+	return has_kernels(weight) && weight.numel() >= 1 << 16 && (weight.dtype() == at::kFloat || bf16);
+}
+
+Tensor onednn_linear(const Tensor &x, const Tensor &weight, const std::optional<Tensor> &bias) {
+	return call("mkldnn::_linear_pointwise", {x, weight, bias, "none", c10::List<std::optional<at::Scalar>>(), ""});
+}
+
+// product is a·b. libtorch gives fp32 to MKL, which leaves half of an AMD core's vector units idle.
+Tensor product(const Tensor &a, const Tensor &b) {
+	return b.dtype() == at::kFloat && suits_onednn(b) ? onednn_linear(a, b.t(), {}) : at::mm(a, b);
+}
+
+struct Linear : torch::autograd::Function<Linear> {
+	static Tensor forward(Context *context, Tensor x, Tensor packed, std::optional<Tensor> weight, std::optional<Tensor> bias) {
+		context->save_for_backward({x, weight.value_or(Tensor())});
+		context->saved_data["biased"] = bias.has_value();
+		if (packed.is_mkldnn()) return onednn_linear(x, packed, bias);
+		return bias ? at::addmm(bias->to(x.dtype()), x, packed.t()) : at::mm(x, packed.t());
+	}
+
+	static Gradients backward(Context *context, Gradients grads) {
+		auto saved = context->get_saved_variables();
+		Tensor x = saved[0], weight = saved[1], g = grads[0].contiguous();
+		Tensor bias = context->saved_data["biased"].toBool() ? g.sum(0) : Tensor();
+		return {product(g, weight.to(x.dtype())), {}, product(g.t(), x), bias};
+	}
+};
+
+Tensor map(void (*kernel)(const Map *, int64_t, int64_t), Map m, Tensor x, Tensor grad = {}) {
+	auto flat = [](const Tensor &t) { return t.reshape({-1, t.size(-1)}).contiguous(); };
+	Tensor out = at::empty(x.sizes(), x.options());
+	m.x = rows(x = flat(x)), m.out = rows(flat(out)), m.columns = x.size(1);
+	if (grad.defined()) m.grad = rows(grad = flat(grad));
+	parallel(x.size(0), m.columns, [&](int64_t begin, int64_t end) { kernel(&m, begin, end); });
+	return out;
+}
+
+struct GELU : torch::autograd::Function<GELU> {
+	static Tensor forward(Context *context, Tensor x, bool approximate) {
+		context->save_for_backward({x});
+		context->saved_data["approximate"] = approximate;
+		return map(kernels().gelu, {.approximate = approximate}, x);
+	}
+
+	static Gradients backward(Context *context, Gradients grads) {
+		return {map(kernels().gelu, {.approximate = context->saved_data["approximate"].toBool()}, context->get_saved_variables()[0], grads[0]), {}};
+	}
+};
+
+void remember(Context *context, double p) { context->saved_data["p"] = p, context->saved_data["seed"] = p > 0 ? draw_seed() : 0; }
+Dropout dropout_of(Context *context) { return {float(context->saved_data["p"].toDouble()), uint64_t(context->saved_data["seed"].toInt())}; }
+
+struct Drop : torch::autograd::Function<Drop> {
+	static Tensor forward(Context *context, Tensor x, double p) {
+		remember(context, p);
+		return map(kernels().dropout, {.dropout = dropout_of(context)}, x);
+	}
+
+	static Gradients backward(Context *context, Gradients grads) { return {map(kernels().dropout, {.dropout = dropout_of(context)}, grads[0]), {}}; }
+};
+
+struct Attend : torch::autograd::Function<Attend> {
+	// run completes the arguments from the inputs: q, k, v, starts and ends.
+	static void run(Context *context, auto kernel, Attention a, const Gradients &in) {
+		a.q = rows(in[0]), a.k = rows(in[1]), a.v = rows(in[2]);
+		a.heads = context->saved_data["heads"].toInt(), a.d = in[0].size(1) / a.heads, a.groups = in[3].numel() - 1;
+		a.starts = in[3].data_ptr<int64_t>(), a.ends = in[4].defined() ? in[4].data_ptr<int64_t>() : nullptr;
+		a.dropout = dropout_of(context), a.pairs = a.q.bf16 && level == REASK_AVX512_BF16;
+		TORCH_CHECK(a.starts[a.groups] == in[0].size(0) && in[1].sizes() == in[0].sizes() && in[2].sizes() == in[0].sizes(), "the groups are not of these tokens");
+		int64_t longest = 0;
+		for (int i = 0; i < a.groups; i++) longest = std::max(longest, a.starts[i + 1] - a.starts[i]);
+		parallel(a.heads * a.groups, longest * longest, kernels().attention_scratch(longest, a.d), kernel, a);
+	}
+
+	static Tensor forward(Context *context, Tensor q, Tensor k, Tensor v, int64_t heads, Tensor starts, std::optional<Tensor> ends, double p) {
+		Gradients in = {q, k, v, starts, ends.value_or(Tensor())};
+		context->save_for_backward(in);
+		context->saved_data["heads"] = heads;
+		remember(context, p);
+		Tensor out = at::empty(q.sizes(), q.options());
+		run(context, kernels().attend, {.out = rows(out)}, in);
+		return out;
+	}
+
+	static Gradients backward(Context *context, Gradients grads) {
+		Tensor g = grads[0].contiguous(), dq = at::empty_like(g), dk = at::empty_like(g), dv = at::empty_like(g);
+		run(context, kernels().attend_backward, {.out = rows(g), .dq = rows(dq), .dk = rows(dk), .dv = rows(dv)}, context->get_saved_variables());
+		return {dq, dk, dv, {}, {}, {}, {}};
+	}
+};
+
+} // namespace
+
+uint64_t reask_built_version() {
+	return uint64_t{TORCH_VERSION_MAJOR} << 56 | uint64_t{TORCH_VERSION_MINOR} << 48 | uint64_t{TORCH_VERSION_PATCH} << 40;
+}
+
+// Asking libtorch lets ATEN_CPU_CAPABILITY hold these kernels back along with its own.
+int reask_best_kernels() {
+	std::string capability = at::get_cpu_capability();
+	if (capability == "AVX512") return __builtin_cpu_supports("avx512bf16") ? REASK_AVX512_BF16 : REASK_AVX512;
+	return capability == "AVX2" ? REASK_AVX2 : REASK_PLAIN;
+}
+
+void reask_use_kernels(int chosen) { level = chosen; }
+
+void *reask_pack(void *handle) {
+	return result([&] {
+		Tensor weight = tensor(handle).detach();
+		const int64_t usual_rows = 256;
+		return suits_onednn(weight) ? call("mkldnn::_reorder_linear_weight", {weight, usual_rows}) : weight;
+	});
+}
+
+void *reask_linear(void *x, void *packed, void *weight, void *bias) {
+	return result([&] { return Linear::apply(tensor(x), tensor(packed), optional(weight), optional(bias)); });
+}
+
+void *reask_gelu(void *handle, int approximate) {
+	return result([&] {
+		Tensor x = tensor(handle);
+		return has_kernels(x) ? GELU::apply(x, bool(approximate)) : at::gelu(x, approximate ? "tanh" : "none");
+	});
+}
+
+void *reask_dropout(void *handle, double p) {
+	return result([&] {
+		Tensor x = tensor(handle);
+		return has_kernels(x) ? Drop::apply(x, p) : at::dropout(x, p, true);
+	});
+}
+
+void *reask_attend(void *q, void *k, void *v, int heads, void *starts, void *ends, double dropout) {
+	return result([&] { return Attend::apply(tensor(q), tensor(k), tensor(v), int64_t(heads), tensor(starts), optional(ends), dropout); });
+}
+
+void *reask_recall(void *queries, void *cache, int heads, void *listed) {
+	return result([&] {
+		Tensor q = tensor(queries), slots = tensor(listed).contiguous(), out = at::empty(q.sizes(), q.options());
+		Recall r = {rows(q), rows(out), rows(tensor(cache)), heads, int(q.size(1) / heads), int(slots.size(1)), slots.data_ptr<int64_t>()};
+		parallel(q.size(0), r.keys * q.size(1), kernels().recall_scratch(&r), kernels().recall, r);
+		return out;
+	});
+}
+
+void *reask_top(void *handle, int k) {
+	return result([&] {
+		Tensor x = tensor(handle).detach().contiguous();
+		if (!has_kernels(x) || x.dim() != 2 || k < 1 || k > TOP_LIMIT || k > x.size(1)) return std::get<1>(at::topk(x, k));
+		Tensor indices = at::empty({x.size(0), k}, at::kLong);
+		Top t = {rows(x), int(x.size(1)), k, indices.data_ptr<int64_t>()};
+		parallel(x.size(0), t.columns, [&](int64_t begin, int64_t end) { kernels().top(&t, begin, end); });
+		return indices;
+	});
+}
+
+void *reask_search(void *sorted, void *goals) {
+	return result([&] { return at::searchsorted(tensor(sorted), tensor(goals)).clamp_max(tensor(sorted).size(-1) - 1); });
+}
+
+// Each parameter has four tensors: its value, its gradient and the two moving averages.
+void reask_adamw(void **handles, int count, int step, double rate, double beta1, double beta2, double decay, double epsilon, double clip) {
+	result([&] {
+		std::vector<Tensor> lists[4];
+		for (int i = 0; i < count; i++) {
+			Tensor t = tensor(handles[i]);
+			TORCH_CHECK(t.is_non_overlapping_and_dense(), "a parameter has gaps");
+			if (t.dim() == 2 && !tensor(handles[i - i % 4]).is_contiguous()) t = t.t();
+			lists[i % 4].push_back(t.view(-1));
+		}
+		auto number = [&](double x) { return at::full({}, x, lists[0][0].options()); };
+		at::_fused_adamw_(lists[0], lists[1], lists[2], lists[3], {}, std::vector(lists[0].size(), number(step)), rate, beta1, beta2, decay,
+			epsilon, false, false, clip < 1 ? std::optional(number(1 / clip)) : std::nullopt, {});
+		return Tensor();
+	});
+}
