@@ -20,12 +20,14 @@ func (r *run) watch(job func() error) (err error) {
 	for _, stage := range stages {
 		unfinished[stage.Key] = true
 	}
+	var looking time.Duration // grows with the blocks, and must stay a small share of the time
 	for running := true; running; {
 		select {
 		case err = <-ended:
 			running = false
-		case <-time.After(r.board().Interval()):
+		case <-time.After(max(r.board().Interval(), 20*looking)):
 		}
+		start := time.Now()
 		for _, stage := range stages {
 			if !unfinished[stage.Key] || slices.ContainsFunc(parentsOf(stage), func(key string) bool { return unfinished[key] }) {
 				continue
@@ -35,6 +37,7 @@ func (r *run) watch(job func() error) (err error) {
 				r.Progress(stage.Name, share, share < 1 && !working)
 			}
 		}
+		looking = time.Since(start)
 	}
 	return err
 }

@@ -61,23 +61,11 @@ func (c Candidates) run(ctx context.Context, w *work) error {
 			if err != nil {
 				return err
 			}
-			var attempts []reward.Attempt
-			for i, q := range chunk {
-				for _, rewrite := range append([]string{q.Question}, samples[i]...) {
-					attempts = append(attempts, reward.Attempt{Of: q, Rewrite: rewrite})
-				}
-			}
-			outcomes, err := reward.Of(reader)(ctx, attempts)
+			scored, err := reward.Of(reader).Candidates(ctx, chunk, samples)
 			if err != nil {
 				return err
 			}
-			for i, a := range attempts {
-				rows = append(rows, schemas.Candidate{
-					ID: a.Of.ID, DialogueID: a.Of.DialogueID, Sample: i % each, Question: a.Of.Question,
-					Rewrite: a.Rewrite, Prediction: outcomes[i].Prediction,
-					F1: 100 * outcomes[i].F1, Probability: 100 * outcomes[i].Probability,
-				})
-			}
+			rows = append(rows, scored...)
 		}
 		return store.WriteTable(w.out(w.block), rows)
 	})

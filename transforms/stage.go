@@ -84,13 +84,14 @@ type Job struct {
 type shard struct {
 	Blocks []string // files of the parent; one empty name if the task runs once
 	Of     int      // blocks in the stage
+	Draft  string   // its name
 }
 
 // busy is held, for reading, by all work that this process has under way.
 var busy sync.RWMutex
 
-// do calls f with the stage's task and draft. It posts an error on the board, because Beam mangles it.
-func (j Job) do(ctx context.Context, f func(context.Context, Task, artifact.Draft) error) (err error) {
+// do calls f with the stage's task. It posts an error on the board, because Beam mangles it.
+func (j Job) do(ctx context.Context, f func(context.Context, Task) error) (err error) {
 	busy.RLock()
 	defer busy.RUnlock()
 	ctx, stop := j.Site.Board.WhileOpen(ctx)
@@ -110,11 +111,7 @@ func (j Job) do(ctx context.Context, f func(context.Context, Task, artifact.Draf
 	if err := json.Unmarshal(j.Stage.Settings, task.Interface()); err != nil {
 		return err
 	}
-	draft, err := j.Site.Root.Draft(j.Stage)
-	if err != nil {
-		return err
-	}
-	return f(ctx, task.Elem().Interface().(Task), draft)
+	return f(ctx, task.Elem().Interface().(Task))
 }
 
 func (j Job) blocksOf(task Task) ([]string, error) {
@@ -128,7 +125,11 @@ type listFn struct{ Job }
 
 func (fn *listFn) ProcessElement(ctx context.Context, _ []byte, _ func(*string) bool, emit func(shard)) error {
 	var blocks []string
-	err := fn.do(ctx, func(_ context.Context, task Task, _ artifact.Draft) (err error) {
+	var draft artifact.Draft
+	err := fn.do(ctx, func(_ context.Context, task Task) (err error) {
+		if draft, err = fn.Site.Root.Draft(fn.Stage); err != nil {
+			return err
+		}
 		// A runner may retry a whole job, and a parent that ran again may have given the same output.
 		if _, err := fn.Site.Root.Done(fn.Stage); !artifact.Pending(err) {
 			return err
@@ -138,7 +139,7 @@ func (fn *listFn) ProcessElement(ctx context.Context, _ []byte, _ func(*string) 
 	})
 	shards := min(cmp.Or(fn.Site.Shards, len(blocks)), len(blocks))
 	for i := range shards {
-		emit(shard{blocks[i*len(blocks)/shards : (i+1)*len(blocks)/shards], len(blocks)})
+		emit(shard{blocks[i*len(blocks)/shards : (i+1)*len(blocks)/shards], len(blocks), draft.Name()})
 	}
 	return err
 }
@@ -146,7 +147,8 @@ func (fn *listFn) ProcessElement(ctx context.Context, _ []byte, _ func(*string) 
 type runFn struct{ Job }
 
 func (fn *runFn) ProcessElement(ctx context.Context, s shard) (int, error) {
-	return len(s.Blocks), fn.do(ctx, func(ctx context.Context, task Task, draft artifact.Draft) error {
+	return len(s.Blocks), fn.do(ctx, func(ctx context.Context, task Task) error {
+		draft := fn.Site.Root.Reopen(fn.Stage, s.Draft)
 		for _, block := range s.Blocks {
 			progress := fn.Site.Board.Reporter(fn.Stage.Key, block, s.Of)
 			err := draft.Make(block, func(dir string) (string, float64, error) {
@@ -166,7 +168,11 @@ func (fn *runFn) ProcessElement(ctx context.Context, s shard) (int, error) {
 type commitFn struct{ Job }
 
 func (fn *commitFn) ProcessElement(ctx context.Context, _ []byte, _ func(*int) bool) (string, error) {
-	err := fn.do(ctx, func(_ context.Context, task Task, draft artifact.Draft) error {
+	err := fn.do(ctx, func(_ context.Context, task Task) error {
+		draft, err := fn.Site.Root.Draft(fn.Stage)
+		if err != nil {
+			return err
+		}
 		blocks, err := fn.blocksOf(task)
 		if err != nil {
 			return err

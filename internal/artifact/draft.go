@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -50,6 +51,15 @@ func (r Root) Draft(stage schemas.Stage) (Draft, error) {
 	}
 	d.dir = store.Join(r.drafts(), stage.Key+"-"+store.DigestOf([]any{d.parents, stage.Extent})[:12])
 	return d, nil
+}
+
+// Name is what Reopen takes.
+func (d Draft) Name() string { return filepath.Base(d.dir) }
+
+// Reopen gives a draft that can Make, and not Commit. It spares each of a stage's
+// blocks the parents' manifests, which list all the others.
+func (r Root) Reopen(stage schemas.Stage, name string) Draft {
+	return Draft{root: r, stage: stage, dir: store.Join(r.drafts(), name)}
 }
 
 // Checkpoint is the file from which a training stage resumes.

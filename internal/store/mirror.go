@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/binary"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -34,8 +35,7 @@ func (cloud) local(path string) (string, error) {
 		if err != nil {
 			return nil, err
 		}
-		// Nothing is remembered about a copy: reading it is fast, and also finds damage.
-		if sum := crc32.New(castagnoli); contentOf(copied)(sum) == nil && sum.Sum32() == attrs.CRC32C {
+		if sum, err := sumOf(copied, crc32.New(castagnoli)); err == nil && binary.BigEndian.Uint32(sum) == attrs.CRC32C {
 			return nil, nil
 		}
 		return nil, Write(copied, func(out io.Writer) error {

@@ -7,8 +7,6 @@ package store
 
 import (
 	"bufio"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -166,9 +164,3 @@ func Local(path string) (string, error) { return at(path).local(path) }
 
 // Digest is the SHA-256 of a file's content, in hexadecimal.
 func Digest(path string) (string, error) { return at(path).digest(path) }
-
-func digestContent(path string) (string, error) {
-	hash := sha256.New()
-	err := contentOf(path)(hash)
-	return hex.EncodeToString(hash.Sum(nil)), err
-}

@@ -37,7 +37,7 @@ func (m *Model) Beam(prompts [][]int, breadth int, limits Limits) [][]int {
 	k := min(2*breadth, m.Vocabulary)
 
 	torch.Scope(func() {
-		d := m.start(prompts, len(prompts)*breadth*limits.MaxTokens)
+		d := m.start(prompts, len(prompts)*breadth)
 		for {
 			var scores []float32 // [branches, k]
 			var tokens []int

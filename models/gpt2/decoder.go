@@ -25,12 +25,16 @@ type decoder struct {
 	logits        *torch.Tensor // of the next token, [branches, vocabulary]
 }
 
-// start reads the prompts, which become the branches. The cache has room for this many more tokens.
-func (m *Model) start(prompts [][]int, room int) *decoder {
+// stepsAhead is for how many steps the cache makes room at once. Most texts are shorter than
+// their limit, so room for all of that would be most of the process's memory.
+const stepsAhead = 16
+
+// start reads the prompts, which become the branches. They may grow to be this many.
+func (m *Model) start(prompts [][]int, branches int) *decoder {
 	f, device := plant(prompts, true), m.backend.Device
 	d := &decoder{Model: m}
 	for range m.Blocks {
-		d.cache = append(d.cache, device.Empty(m.backend.Precision, len(f.ids)+room, 2*m.Width))
+		d.cache = append(d.cache, device.Empty(m.backend.Precision, len(f.ids)+branches*stepsAhead, 2*m.Width))
 	}
 	var last, lengths []int
 	for _, path := range f.paths {
@@ -68,6 +72,13 @@ func (d *decoder) store(layer int, kv *torch.Tensor) *torch.Tensor {
 // step replaces the branches: the new branch i is the old one parents[i], and then the token ids[i].
 func (d *decoder) step(parents, ids *torch.Tensor) {
 	branches := ids.Len()
+	for layer, full := range d.cache {
+		if d.used+branches > full.Shape()[0] {
+			d.cache[layer] = torch.Replace(full, func() *torch.Tensor {
+				return torch.Cat(0, full, d.backend.Device.Empty(d.backend.Precision, branches*stepsAhead, 2*d.Width))
+			})
+		}
+	}
 	d.slots = torch.Replace(d.slots, func() *torch.Tensor {
 		return torch.Cat(1, d.slots.Rows(parents), d.backend.Device.Range(d.used, d.used+branches).Reshape(-1, 1))
 	})

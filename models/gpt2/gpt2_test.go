@@ -71,7 +71,9 @@ func TestPromptsOfUnequalLengthDecodeInABatchAsAlone(t *testing.T) {
 }
 
 func TestGreedyOutputIsTheSameWithoutTheCache(t *testing.T) {
-	model := open(t)
+	// Long enough for the cache to grow.
+	model, _ := tiny.GPT2(t, tiny.Folder(t, tiny.Spec{Type: "gpt2", Seed: 1, Gain: 15, Noise: 0.3}), torch.Reference)
+	limits := gpt2.Limits{End: end, MaxTokens: 40}
 	tiny.Do(t, func() {
 		for i, got := range model.Greedy(prompts, limits) {
 			var want []int

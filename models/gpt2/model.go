@@ -20,6 +20,7 @@ type Model struct {
 	Tokens, Places nn.Embedding
 	Blocks         []Block
 	Norm           nn.LayerNorm
+	Output         nn.Linear
 
 	backend torch.Backend
 }
@@ -40,6 +41,7 @@ func New(c Config, w *nn.Weights) *Model {
 		Norm:    w.LayerNorm("transformer.ln_f", c.Width, c.Epsilon),
 		backend: w.Backend,
 	}
+	m.Output = w.Unembedding(m.Tokens)
 	for i := range c.Layers {
 		name := fmt.Sprintf("transformer.h.%d.", i)
 		m.Blocks = append(m.Blocks, Block{
@@ -116,16 +118,4 @@ func (m *Model) States(examples []Example, dropout float64) (states *torch.Tenso
 }
 
 // Logits maps states [n, width] to fp32 [n, vocabulary].
-func (m *Model) Logits(states *torch.Tensor) *torch.Tensor {
-	table, precision := m.Tokens.Value, m.backend.Precision
-	if precision == torch.Float32 {
-		return m.Tokens.Multiply(states, nil, precision, func() *torch.Tensor { return table })
-	}
-	// GPT-2's logits share an offset of about -100, where bf16 has steps of 0.5.
-	// So the product is taken with the table less a typical row, and that row's
-	// share is added in fp32. Any row would do; the sum is the same.
-	centre := table.Detach().Narrow(0, 0, min(m.Vocabulary, 256))
-	centre = centre.SumOver(0).Scale(1 / float64(centre.Shape()[0]))
-	centred := m.Tokens.Multiply(states, nil, precision, func() *torch.Tensor { return table.Sub(centre) })
-	return centred.Add(states.MatMul(centre.Reshape(-1, 1)))
-}
+func (m *Model) Logits(states *torch.Tensor) *torch.Tensor { return m.Output.Forward(states) }

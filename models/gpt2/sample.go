@@ -41,7 +41,7 @@ func (m *Model) Sample(prompts [][]int, streams [][]*rand.Rand, sampling Samplin
 	}
 
 	torch.Scope(func() {
-		d := m.start(prompts, len(samples)*limits.MaxTokens)
+		d := m.start(prompts, len(samples))
 		for {
 			sampling.write(d, samples, min(stride, limits.MaxTokens-d.written), limits)
 			if samples = slices.DeleteFunc(samples, func(s sample) bool { return limits.finished(*s.text) }); len(samples) == 0 {

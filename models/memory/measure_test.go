@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"runtime/debug"
@@ -60,14 +59,14 @@ func (c trial) run(t *testing.T, trainer string) {
 	job.Progress = func(done, _ int) {
 		if done == c.from || done == c.to {
 			debug.FreeOSMemory() // where Go's collector is in its cycle is not growth
-			resident[done] = status("VmRSS")
+			resident[done] = Resident(os.Getpid())
 		}
 	}
 	if err := torch.Do(func() error { return c.train(t, trainer, job, backend) }); err != nil {
 		t.Fatal(err)
 	}
 
-	growth, peak := resident[c.to]/resident[c.from]-1, status("VmHWM")
+	growth, peak := resident[c.to]/resident[c.from]-1, Peak(os.Getpid())
 	t.Logf("%s in %v: %.0f MB at step %d, %.0f MB at step %d (%+.1f%%), peak %.0f MB",
 		trainer, backend.Precision, resident[c.from]/1e6, c.from, resident[c.to]/1e6, c.to, 100*growth, peak/1e6)
 	if measured := resident[c.from] > 0 && resident[c.to] > 0; !measured || growth >= 0.05 || peak >= peakLimit {
@@ -105,12 +104,4 @@ func (c trial) train(t *testing.T, trainer string, job train.Job, backend torch.
 		_, err = ppo.Train(t.Context(), job, schemas.DefaultPPO(), policy, reference, reward.Of(judge), schemas.F1Signal)
 	}
 	return err
-}
-
-// status reads one of the kernel's figures for this process, in bytes, or gives 0.
-func status(name string) (bytes float64) {
-	text, _ := os.ReadFile("/proc/self/status")
-	_, rest, _ := strings.Cut(string(text), name+":")
-	_, _ = fmt.Sscan(rest, &bytes)
-	return 1024 * bytes
 }

@@ -32,6 +32,13 @@ type storedTensor struct {
 	dtype torch.DType
 	shape []int
 	data  []byte
+	file  []byte // the mapping that holds it
+}
+
+// load copies the tensor, and lets go of the pages that it read, which would double the memory of loading.
+func (s storedTensor) load(device torch.Device) *torch.Tensor {
+	defer func() { _ = syscall.Madvise(s.file, syscall.MADV_DONTNEED) }() // it is only advice
+	return device.FromBytes(s.data, s.dtype, s.shape...).To(torch.Float32)
 }
 
 var floatTypes = map[safetensors.DType]torch.DType{
@@ -64,7 +71,7 @@ func mapFolder(dir string) (tensors map[string]storedTensor, release func(), err
 		for _, named := range file.Tensors() {
 			view := named.TensorView
 			if dtype, ok := floatTypes[view.DType()]; ok {
-				tensors[named.Name] = storedTensor{dtype, convert[int](view.Shape()), view.Data()}
+				tensors[named.Name] = storedTensor{dtype, convert[int](view.Shape()), view.Data(), data}
 			}
 		}
 	}

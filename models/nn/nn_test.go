@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"reask/models/nn"
+	"reask/models/parity"
 	"reask/models/tiny"
 	"reask/models/torch"
 )
@@ -106,4 +107,29 @@ func TestBatchesKeepToTheBudget(t *testing.T) {
 	if want := [][]int{{30}, {5, 4}, {3, 2, 2, 1}}; !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("got %v, want %v", got, want)
 	}
+}
+
+// From the second pass on, a layer adds to its gradient itself, a slice at a time.
+func TestLinearLayersAddUpTheirGradients(t *testing.T) {
+	tiny.Do(t, func() {
+		var layers []nn.Linear
+		w := nn.Load("", torch.Reference, func(w *nn.Weights) {
+			w.Initialising(1, func() {
+				layers = []nn.Linear{w.Linear("a", 20, 5000), w.Conv1D("b", 20, 5000), w.Unembedding(w.Embedding("c", 5000, 20))}
+			})
+		})
+		defer w.Free()
+		for i, layer := range layers {
+			layer.Weight.Value.Trainable()
+			pass := func() *torch.Tensor {
+				torch.Record(func() {
+					layer.Forward(layers[0].Weight.Value.Detach().Narrow(0, 0, 7)).Tanh().Sum().Scale(50).Backward()
+				})
+				return layer.Weight.Value.Grad()
+			}
+			if want := pass().Scale(2).Floats(); parity.Distance(pass().Floats(), want) > 1e-4 || slices.Max(want) < 1 {
+				t.Errorf("layer %d: two passes do not give twice the gradient of one", i)
+			}
+		}
+	})
 }

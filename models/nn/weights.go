@@ -16,7 +16,7 @@ type Parameter struct {
 	Name  string        // as transformers names it
 	Value *torch.Tensor // the fp32 master copy
 
-	packed *torch.Tensor // see Multiply
+	packed *torch.Tensor // see Linear
 }
 
 // Changed must be called after Value was written to.
@@ -88,7 +88,7 @@ func (w *Weights) Take(name string, fresh Init, shape ...int) *Parameter {
 			torch.Failf("%s: %s has shape %v, but config.json implies %v: the two files are of different models",
 				w.dir, name, stored.shape, shape)
 		case found:
-			p.Value = w.Device.FromBytes(stored.data, stored.dtype, shape...).To(torch.Float32).Retain()
+			p.Value = stored.load(w.Device).Retain()
 		case w.seed == nil:
 			torch.Failf("%s: the weights lack %s: name a model that has it, or train this one", w.dir, name)
 		default:
@@ -122,7 +122,7 @@ func (w *Weights) find(name string) (storedTensor, bool) {
 // the memory, and the model can no longer be trained or saved.
 func (w *Weights) Freeze() {
 	for _, l := range w.linears {
-		l.Weight.pack(l.precision, l.matrix)
+		l.packed()
 		l.Weight.Value.Free()
 	}
 	torch.Trim()

@@ -13,9 +13,9 @@ import (
 // special tokens. Without any, windows would never advance.
 const minWindowTokens = 16
 
-// query is the question, then as many earlier turns as the reader is set to see,
+// Query is the question, then as many earlier turns as the reader is set to see,
 // newest first, so that cutting it on the right loses the oldest.
-func query(q schemas.Question, history int) string {
+func Query(q schemas.Question, history int) string {
 	parts := []string{strings.TrimSpace(q.Question)}
 	for _, earlier := range slices.Backward(q.History) {
 		if history == 0 {
@@ -77,7 +77,7 @@ func (r *Reader) windowTokens() int { return min(r.Settings.WindowTokens, r.conf
 
 // asked is the tokens of a question's query.
 func (r *Reader) asked(q schemas.Question) []int {
-	ids := r.tokenizer.IDs(query(q, r.Settings.History))
+	ids := r.tokenizer.IDs(Query(q, r.Settings.History))
 	return ids[:min(len(ids), r.Settings.QueryTokens, r.windowTokens()/2)]
 }
 

@@ -28,7 +28,7 @@ func TestQueryListsTheNewestTurnsFirst(t *testing.T) {
 		{schemas.QuAC, 9, "Q4 A2 Q2 Yes. Q1"},
 	} {
 		q := schemas.Question{Turn: schemas.Turn{Format: c.format, Question: "Q4"}, History: history}
-		if got := query(q, c.turns); got != c.want {
+		if got := Query(q, c.turns); got != c.want {
 			t.Errorf("%s with %d turns: got %q, want %q", c.format, c.turns, got, c.want)
 		}
 	}

@@ -57,6 +57,27 @@ func Of(reader Reader) Reward {
 	}
 }
 
+// Candidates judges each question as it is, and then its samples.
+func (judge Reward) Candidates(ctx context.Context, questions []schemas.Question, samples [][]string) ([]schemas.Candidate, error) {
+	var attempts []Attempt
+	var candidates []schemas.Candidate
+	for i, q := range questions {
+		for sample, rewrite := range append([]string{q.Question}, samples[i]...) {
+			attempts = append(attempts, Attempt{Of: q, Rewrite: rewrite})
+			candidates = append(candidates, schemas.Candidate{ID: q.ID, DialogueID: q.DialogueID, Sample: sample, Question: q.Question, Rewrite: rewrite})
+		}
+	}
+	outcomes, err := judge(ctx, attempts)
+	if err != nil {
+		return nil, err
+	}
+	for i, outcome := range outcomes {
+		c := &candidates[i]
+		c.Prediction, c.F1, c.Probability = outcome.Prediction, 100*outcome.F1, 100*outcome.Probability
+	}
+	return candidates, nil
+}
+
 // Rivals gives those of a turn's candidates that can win. The first candidate is the
 // original question. Under schemas.FirstSample, the paper's rule, it does not compete.
 func Rivals(candidates []schemas.Candidate, rule string) []schemas.Candidate {

@@ -66,10 +66,11 @@ func raw(t *Tensor) unsafe.Pointer {
 func (t *Tensor) Packed() *Tensor { return adopt(handle(C.reask_pack(raw(t)))) }
 
 // Linear is t·weightᵀ + bias, for t [n, in] of the type that the weight was packed in.
-// The fp32 weight itself is needed only while gradients are recorded. The bias is fp32, or nil.
-// The result is the same to the last bit whether they are or not.
-func (t *Tensor) Linear(packed, weight, bias *Tensor) *Tensor {
-	return adopt(handle(C.reask_linear(raw(t), raw(packed), raw(weight), raw(bias))))
+// The bias is fp32, or nil. The result is the same to the last bit whether or not
+// gradients are recorded, and the fp32 weight is needed only if they are. Its gradient
+// is added straight to sum, or if that is nil takes the usual way.
+func (t *Tensor) Linear(packed, bias, weight, sum *Tensor) *Tensor {
+	return adopt(handle(C.reask_linear(raw(t), raw(packed), raw(weight), raw(bias), raw(sum))))
 }
 
 // GELU is the Gaussian error linear unit, exact or with GPT-2's tanh approximation.

@@ -156,7 +156,7 @@ func TestLinearMatchesAProduct(t *testing.T) {
 		if !b.Device.HasKernels() {
 			return x.MatMul(weight.Transpose(0, 1)).Add(bias)
 		}
-		return x.Linear(weight.Packed(), weight.To(torch.Float32), bias)
+		return x.Linear(weight.Packed(), bias, weight.To(torch.Float32), nil)
 	})
 }
 
@@ -221,7 +221,9 @@ func TestLargeTensorsKeepTheirValuesWhileOthersComeAndGo(t *testing.T) {
 			if held[i] != nil && held[i].Offset(-i-1).Square().Item() != 0 {
 				t.Errorf("round %d: tensor %d was overwritten", round, i)
 			}
-			held[i] = torch.Replace(held[i], func() *torch.Tensor { return torch.CPU.Zeros(torch.Float32, 1+stream.IntN(1<<stream.IntN(22))).Offset(i + 1) })
+			held[i] = torch.Replace(held[i], func() *torch.Tensor {
+				return torch.CPU.Zeros(torch.Float32, 1+stream.IntN(1<<stream.IntN(22))).Offset(i + 1)
+			})
 			if round%10 == 0 {
 				torch.Trim()
 			}

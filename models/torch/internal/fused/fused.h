@@ -17,7 +17,7 @@ void reask_open_arena(void);
 void reask_trim_arena(void);
 
 void *reask_pack(void *weight);
-void *reask_linear(void *x, void *packed, void *weight, void *bias);
+void *reask_linear(void *x, void *packed, void *weight, void *bias, void *sum);
 void *reask_gelu(void *x, int approximate);
 void *reask_dropout(void *x, double p);
 void *reask_attend(void *q, void *k, void *v, int heads, void *starts, void *ends, double dropout);

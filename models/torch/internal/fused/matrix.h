@@ -21,7 +21,10 @@ INLINE Matrix take(float **scratch, int rows, int columns) {
 // fill copies rows of a tensor into m, and zeros the rest of it.
 KERNEL Matrix fill(Matrix m, Rows source, int rows, int columns) {
 	for (int i = 0; i < m.rows; i++)
-		for (int j = 0; j < m.columns; j += LANES) row_of(m, i)[j / LANES] = i < rows ? load(from(source, i, 0), j, columns) : all(0);
+		for (int j = 0; j < m.columns; j += LANES) {
+			if (i + 16 < rows) __builtin_prefetch(from(source, i + 16, j).data); // a head's rows lie too far apart for the CPU to guess
+			row_of(m, i)[j / LANES] = i < rows ? load(from(source, i, 0), j, columns) : all(0);
+		}
 	return m;
 }
 

@@ -85,8 +85,9 @@ Tensor product(const Tensor &a, const Tensor &b) {
 }
 
 struct Linear : torch::autograd::Function<Linear> {
-	static Tensor forward(Context *context, Tensor x, Tensor packed, std::optional<Tensor> weight, std::optional<Tensor> bias) {
+	static Tensor forward(Context *context, Tensor x, Tensor packed, std::optional<Tensor> weight, std::optional<Tensor> bias, c10::IValue sum) {
 		context->save_for_backward({x, weight.value_or(Tensor())});
+		context->saved_data["sum"] = sum;
 		context->saved_data["biased"] = bias.has_value();
 		if (packed.is_mkldnn()) return onednn_linear(x, packed, bias);
 		return bias ? at::addmm(bias->to(x.dtype()), x, packed.t()) : at::mm(x, packed.t());
@@ -96,7 +97,12 @@ struct Linear : torch::autograd::Function<Linear> {
 		auto saved = context->get_saved_variables();
 		Tensor x = saved[0], weight = saved[1], g = grads[0].contiguous();
 		Tensor bias = context->saved_data["biased"].toBool() ? g.sum(0) : Tensor();
-		return {product(g, weight.to(x.dtype())), {}, product(g.t(), x), bias};
+		Tensor dx = product(g, weight.to(x.dtype()));
+		if (context->saved_data["sum"].isNone()) return {dx, {}, product(g.t(), x), bias, {}};
+		// In slices, so that a vocabulary's gradient is not held twice when memory is at its peak.
+		Tensor sum = context->saved_data["sum"].toTensor();
+		for (int64_t row = 0, slice = 4096; row < sum.size(0); row += slice) sum.slice(0, row, row + slice).add_(product(g.slice(1, row, row + slice).t(), x));
+		return {dx, {}, {}, bias, {}};
 	}
 };
 
@@ -186,8 +192,8 @@ void *reask_pack(void *handle) {
 	});
 }
 
-void *reask_linear(void *x, void *packed, void *weight, void *bias) {
-	return result([&] { return Linear::apply(tensor(x), tensor(packed), optional(weight), optional(bias)); });
+void *reask_linear(void *x, void *packed, void *weight, void *bias, void *sum) {
+	return result([&] { return Linear::apply(tensor(x), tensor(packed), optional(weight), optional(bias), c10::IValue(optional(sum))); });
 }
 
 void *reask_gelu(void *handle, int approximate) {

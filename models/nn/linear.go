@@ -1,0 +1,99 @@
+package nn
+
+import "reask/models/torch"
+
+// Work counts the floating-point operations of all matrix products so far, with those
+// of their backward passes. It leaves out padding, and attention to a cache.
+var Work float64
+
+func count(multiplications int) {
+	if Work += 2 * float64(multiplications); torch.Recording() {
+		Work += 4 * float64(multiplications)
+	}
+}
+
+// Linear is x·W + b. Its result has the precision in which it multiplies.
+type Linear struct {
+	Weight, Bias *Parameter // Bias may be nil
+
+	precision  torch.DType
+	inputFirst bool // Weight is [in, out], and not PyTorch's usual [out, in]
+	centred    bool // see Unembedding
+}
+
+// Linear takes a layer that multiplies in the backend's precision.
+func (w *Weights) Linear(name string, in, out int) Linear {
+	l := Linear{Weight: w.Take(name+".weight", Normal, out, in), Bias: w.Take(name+".bias", Zero, out), precision: w.Precision}
+	w.linears = append(w.linears, l)
+	return l
+}
+
+// Conv1D takes a linear layer that is stored as GPT-2 stores them.
+func (w *Weights) Conv1D(name string, in, out int) Linear {
+	l := Linear{Weight: w.Take(name+".weight", Normal, in, out), Bias: w.Take(name+".bias", Zero, out), precision: w.Precision, inputFirst: true}
+	// In memory it is turned like the others, so that training transposes nothing.
+	torch.Scope(func() {
+		defer l.Weight.Value.Free()
+		l.Weight.Value = l.Weight.Value.ColumnMajor().Retain()
+	})
+	w.linears = append(w.linears, l)
+	return l
+}
+
+// Head takes a layer that always multiplies in fp32: it is small, and its
+// outputs are compared with one another.
+func (w *Weights) Head(name string, fresh Init, in, out int) Linear {
+	return Linear{Weight: w.Take(name+".weight", fresh, out, in), Bias: w.Take(name+".bias", Zero, out), precision: torch.Float32}
+}
+
+// Unembedding is the layer that maps states to fp32 logits by an embedding's own table.
+//
+// GPT-2's logits share an offset of about -100, where bf16 has steps of 0.5. So the
+// product is taken with the table less a typical row, and that row's share is added
+// in fp32. Any row would do: the sum is the same, and so is its gradient.
+func (w *Weights) Unembedding(e Embedding) Linear {
+	return Linear{Weight: e.Parameter, precision: w.Precision, centred: w.Precision != torch.Float32}
+}
+
+// Forward maps [n, in] to [n, out].
+func (l Linear) Forward(x *torch.Tensor) *torch.Tensor {
+	var bias, weight, sum *torch.Tensor
+	if l.Bias != nil {
+		bias = l.Bias.Value
+	}
+	if torch.Recording() {
+		weight, sum = l.outputFirst(l.Weight.Value), l.outputFirst(l.Weight.Value.Grad())
+		defer l.Weight.Changed() // memory is at its peak in training, and packing again costs little beside it
+	}
+	y := x.To(l.precision).Linear(l.packed(), bias, weight, sum)
+	if count(x.Len() * y.Shape()[1]); l.centred {
+		return y.Add(x.Detach().MatMul(l.centre().Reshape(-1, 1)))
+	}
+	return y
+}
+
+// packed is the weight as it is multiplied with. It is kept until the weight changes.
+func (l Linear) packed() *torch.Tensor {
+	if l.Weight.packed == nil {
+		torch.Scope(func() {
+			matrix := l.outputFirst(l.Weight.Value.Detach())
+			if l.centred {
+				matrix = torch.Compute(func() *torch.Tensor { return matrix.Sub(l.centre()).To(l.precision) })
+			}
+			l.Weight.packed = matrix.To(l.precision).Packed().Retain()
+		})
+	}
+	return l.Weight.packed
+}
+
+func (l Linear) outputFirst(t *torch.Tensor) *torch.Tensor {
+	if l.inputFirst && t != nil {
+		return t.Transpose(0, 1)
+	}
+	return t
+}
+
+func (l Linear) centre() *torch.Tensor {
+	rows := min(l.Weight.Value.Shape()[0], 256)
+	return l.Weight.Value.Detach().Narrow(0, 0, rows).SumOver(0).Scale(1 / float64(rows))
+}
