@@ -14,7 +14,7 @@ LIBTORCH_VERSION = $(shell sed -n 's/^version=//p' models/torch/setup/env.sh)
 BEAM_VERSION = $(shell sed -n 's|.*apache/beam/sdks/v2 v||p' go.mod)
 GPU_TORCH = 2.11.0
 
-.PHONY: build demo test parity acceptance lint images image-cpu image-cuda gpu-checks clean
+.PHONY: build demo test parity acceptance bench bench-scale lint images image-cpu image-cuda gpu-checks clean
 
 build:
 	@$(WITH_TORCH) go build -o bin/reask ./cmd/reask
@@ -33,6 +33,16 @@ parity:
 # Parity, and the long checks with real models.
 acceptance:
 	@$(WITH_TORCH) go test -tags acceptance -count=1 -p 1 -timeout 2h -v -run 'Parity|Acceptance' ./...
+
+# Against transformers, TRL, CTranslate2 and ONNX Runtime, which it installs. BENCH=--help lists its flags.
+bench:
+	@$(WITH_TORCH) go build -o bin/speed ./bench/speed
+	@bin/speed $(BENCH)
+
+# Time and memory of each stage on up to 840,000 questions.
+bench-scale:
+	@$(WITH_TORCH) go build -o bin/scale ./bench/scale
+	@bin/scale $(BENCH)
 
 lint:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }

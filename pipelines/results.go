@@ -1,6 +1,10 @@
 package pipelines
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"reask/internal/artifact"
 	"reask/internal/report"
 	"reask/internal/store"
@@ -16,14 +20,20 @@ func (g *Graph) results(root artifact.Root, stages []report.Stage) (*report.Resu
 		Headroom: []report.Headroom{}, Sweeps: []report.Sweep{}, Copying: []report.Copying{},
 		Stages: stages, Notes: append([]string{}, g.Notes...), Warnings: []string{},
 	}
-	done := map[string]bool{}
+	done, precisions := map[string]bool{}, map[string]bool{}
 	for i, stage := range stages {
 		manifest, err := artifact.ReadManifest(stage.Path)
 		if err != nil {
 			return nil, err
 		}
 		stages[i].Seconds, stages[i].Backend, done[stage.Key] = manifest.Seconds, manifest.Backend, true
+		for backend := range strings.SplitSeq(manifest.Backend, ", ") {
+			if _, precision, ran := strings.Cut(backend, " "); ran {
+				precisions[precision] = true
+			}
+		}
 	}
+	r.Precision = strings.Join(slices.Sorted(maps.Keys(precisions)), " and ")
 
 	if err := g.systemResults(r, root, done); err != nil {
 		return nil, err

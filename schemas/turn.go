@@ -58,6 +58,13 @@ type Turn struct {
 	Context []Exchange `parquet:"context,list"`
 }
 
+// Share holds a passage once for all the turns of a dialogue. A table is read with a copy for each.
+func (t *Turn) Share(before *Turn) {
+	if t.Passage == before.Passage {
+		t.Passage = before.Passage
+	}
+}
+
 // Exchange is an earlier question with its answer.
 type Exchange struct {
 	Question   string `parquet:"question"`

@@ -102,7 +102,8 @@ func (j Job) do(ctx context.Context, f func(context.Context, Task) error) (err e
 	defer func() {
 		if errors.Is(err, context.Canceled) {
 			err = context.Cause(ctx)
-		} else if err != nil {
+		} else if err != nil && (!errors.Is(err, artifact.ErrUnfinished) || j.Site.Board.Failure() == nil) {
+			// Prism may try to commit after a shard has failed, whose error says more.
 			j.Site.Board.Fail(fmt.Errorf("%s: %w", j.Stage.Name, err))
 		}
 	}()

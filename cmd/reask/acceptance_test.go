@@ -22,9 +22,9 @@ import (
 
 // experiment runs one of the bundled files twice, and has pyarrow read all that
 // it stored. With REASK_TEST_OUT set, it keeps its stages there and reuses them.
-func experiment(t *testing.T, name string, data map[string]string) (results report.Results) {
+func experiment(t *testing.T, name string, data map[string]string, flags ...string) (results report.Results) {
 	out := filepath.Join(cmp.Or(os.Getenv("REASK_TEST_OUT"), t.TempDir()), name)
-	args := []string{"run", "../../experiments/" + name + ".yaml", "--json", "--out", out}
+	args := append([]string{"run", "../../experiments/" + name + ".yaml", "--json", "--out", out}, flags...)
 	for key, file := range data {
 		args = append(args, "--set", "data."+key+"="+datasetstest.Path(t, file))
 	}
@@ -110,5 +110,19 @@ func TestAcceptanceCoQA(t *testing.T) {
 		if s.Questions != 131 || s.Missing != 0 || len(s.Domains) != 4 || s.F1 < 25 {
 			t.Errorf("%s: %+v", s.Name, s.Summary)
 		}
+	}
+}
+
+// That is what allows bf16 as a default.
+func TestAcceptanceTheDefaultPrecisionCostsNoF1(t *testing.T) {
+	data := map[string]string{"doqa.test": "doqa/cooking.json"}
+	lower := experiment(t, "precision", data)
+	if lower.Precision == "fp32" {
+		t.Skip("the default is fp32 on this machine")
+	}
+	full := experiment(t, "precision", data, "--set", "precision=fp32")
+	got, want := lower.Systems[0].F1, full.Systems[0].F1
+	if t.Logf("%.3f F1 in %s, and %.3f in %s", got, lower.Precision, want, full.Precision); math.Abs(got-want) > 0.3 || full.Precision != "fp32" {
+		t.Error("want them within 0.3")
 	}
 }

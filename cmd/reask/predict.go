@@ -139,7 +139,7 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 	}
 	s.progress.update(task, 1, false)
 	return s.print(map[string]any{"out": f.Out, "questions": total, "precision": backend.Precision.String()},
-		fmt.Sprintf("wrote %d questions to %s\n", total, f.Out))
+		fmt.Sprintf("wrote %d questions to %s, computed in %v\n", total, f.Out, backend.Precision))
 }
 
 func (f predictFlags) checkOut() error {

@@ -34,6 +34,9 @@ type receipt struct {
 	Seconds float64           `json:"seconds"`
 }
 
+// ErrUnfinished is why a draft with a block missing is not committed.
+var ErrUnfinished = errors.New("not all of its shards finished: run again")
+
 var errDamaged = errors.New("is damaged")
 
 // Draft needs the stage's parents to be done. Its folder is named after their
@@ -166,7 +169,7 @@ func (d Draft) publish(blocks []string) error {
 	for i, block := range blocks {
 		group.Go(func() (err error) {
 			if receipts[i], err = d.receipt(block); errors.Is(err, fs.ErrNotExist) {
-				return errors.New("not all of its shards finished: run again")
+				return ErrUnfinished
 			} else if err != nil {
 				return err
 			}

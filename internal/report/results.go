@@ -23,6 +23,7 @@ type Results struct {
 	Run       string     `json:"run"`
 	Seed      uint64     `json:"seed"`
 	Margin    float64    `json:"margin"`
+	Precision string     `json:"precision"` // that its models ran in; several, if machines differed
 	Systems   []System   `json:"systems"`
 	Rewriters []Rewriter `json:"rewriters"`
 	Headroom  []Headroom `json:"headroom"`

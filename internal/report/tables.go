@@ -118,5 +118,8 @@ func (r *Results) String() string {
 			break
 		}
 	}
+	if r.Precision != "" {
+		sections = append(sections, "computed in "+r.Precision+"\n")
+	}
 	return strings.Join(sections, "\n")
 }

@@ -18,6 +18,7 @@ func WriteTable[Row any](path string, rows []Row) error {
 }
 
 // ReadTable gives the rows of Parquet files, in order. Columns that Row lacks are skipped.
+// A Row with a Share method is offered the one before it, to let go of what it repeats.
 func ReadTable[Row any](paths ...string) ([]Row, error) {
 	tables := make([][]Row, len(paths))
 	var group errgroup.Group
@@ -44,7 +45,13 @@ func readTable[Row any](path string) ([]Row, error) {
 	if count, _, err := TableShape(path); count == 0 { // the library cannot read the empty row group that pyarrow writes for no rows
 		return nil, err
 	}
-	return parquet.ReadFile[Row](path)
+	rows, err := parquet.ReadFile[Row](path)
+	for i := 1; i < len(rows); i++ {
+		if row, repeats := any(&rows[i]).(interface{ Share(before *Row) }); repeats {
+			row.Share(&rows[i-1])
+		}
+	}
+	return rows, err
 }
 
 // TableShape reads only the footer of a Parquet file.

@@ -104,11 +104,11 @@ func (m *Model) Forward(inputs []Input, dropout float64) Output {
 		x = torch.Replace(x, func() *torch.Tensor {
 			lowered := x.To(m.backend.Precision)
 			attended := layout.Attend(block.Query.Forward(lowered), block.Key.Forward(lowered), block.Value.Forward(lowered), m.Heads, dropout)
-			return block.AttentionNorm.Forward(x.Add(block.Out.Forward(attended).Dropout(dropout)))
+			return block.AttentionNorm.OfSum(x, block.Out.Forward(attended).Dropout(dropout))
 		})
 		x = torch.Replace(x, func() *torch.Tensor {
 			inner := activate(block.Up.Forward(x)) // [tokens, inner]
-			return block.MLPNorm.Forward(x.Add(block.Down.Forward(inner).Dropout(dropout)))
+			return block.MLPNorm.OfSum(x, block.Down.Forward(inner).Dropout(dropout))
 		})
 	}
 	return Output{x, layout.Grid}

@@ -19,6 +19,11 @@ func (l LayerNorm) Forward(x *torch.Tensor) *torch.Tensor {
 	return x.LayerNorm(l.Weight.Value, l.Bias.Value, l.epsilon)
 }
 
+// OfSum is Forward of x + y.
+func (l LayerNorm) OfSum(x, y *torch.Tensor) *torch.Tensor {
+	return x.NormOfSum(y, l.Weight.Value, l.Bias.Value, l.epsilon)
+}
+
 // Embedding is a table with a vector for each id.
 type Embedding struct{ *Parameter }
 

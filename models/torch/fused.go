@@ -86,6 +86,11 @@ func (t *Tensor) Dropout(p float64) *Tensor {
 	return adopt(handle(C.reask_dropout(raw(t), C.double(p))))
 }
 
+// NormOfSum is the LayerNorm of t + u, both [n, width], in fp32.
+func (t *Tensor) NormOfSum(u, weight, bias *Tensor, epsilon float64) *Tensor {
+	return adopt(handle(C.reask_norm_of_sum(raw(t), raw(u), raw(weight), raw(bias), C.double(epsilon))))
+}
+
 // Attend is multi-head attention within groups of tokens. q, k, v and the result are
 // [tokens, width]. starts has each group's first token, and then the count of all.
 // Token j is seen by those from j to before ends[j], or if ends is nil by its whole group.

@@ -149,6 +149,17 @@ func TestGELUMatchesLibtorch(t *testing.T) {
 	}
 }
 
+func TestNormOfSumMatchesLibtorch(t *testing.T) {
+	eachKernels(t, func(k torch.Kernels) {
+		for _, precision := range []torch.DType{torch.Float32, torch.BFloat16} {
+			x, y, weight, bias := normal("x", 9, 37).Offset(20), normal("y", 9, 37).To(precision), normal("weight", 37), normal("bias", 37)
+			if apart := parity.Distance(x.NormOfSum(y, weight, bias, 0.1).Floats(), x.Add(y).LayerNorm(weight, bias, 0.1).Floats()); !(apart < 2e-5) {
+				t.Errorf("%v in %v: %v off", k, precision, apart)
+			}
+		}
+	})
+}
+
 // The matrices are large enough to be packed.
 func TestLinearMatchesAProduct(t *testing.T) {
 	matchesLibtorch(t, "linear", func() *torch.Tensor { return normal("x, weight and bias", 601, 260) }, func(all *torch.Tensor, b torch.Backend) *torch.Tensor {

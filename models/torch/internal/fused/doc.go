@@ -6,8 +6,8 @@
 //     of vector.h, and compiled for each instruction set by avx2.c and avx512.c.
 //   - arena.cpp keeps the memory of large tensors for the next ones.
 //
-// It is a package of its own so that a change to Go code compiles no C++. No result
-// depends on the number of threads.
+// It is a package of its own so that a change to Go code compiles no C++. No kernel's
+// result depends on the number of threads.
 package fused
 
 // #cgo CFLAGS: -O3

@@ -20,6 +20,7 @@ void *reask_pack(void *weight);
 void *reask_linear(void *x, void *packed, void *weight, void *bias, void *sum);
 void *reask_gelu(void *x, int approximate);
 void *reask_dropout(void *x, double p);
+void *reask_norm_of_sum(void *x, void *y, void *weight, void *bias, double epsilon);
 void *reask_attend(void *q, void *k, void *v, int heads, void *starts, void *ends, double dropout);
 void *reask_recall(void *q, void *cache, int heads, void *slots);
 void *reask_top(void *x, int k);

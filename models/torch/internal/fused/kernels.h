@@ -54,6 +54,13 @@ typedef struct {
 	int64_t *indices; // [rows, k]
 } Top;
 
+// A task is one row.
+typedef struct {
+	Rows x, y, weight, bias, out;
+	int columns;
+	float epsilon;
+} Norm;
+
 enum { TOP_LIMIT = 128 };
 
 // Scratch is aligned to 64 bytes, and has as many floats as its function says.
@@ -65,6 +72,7 @@ typedef struct {
 	void (*recall)(const Recall *, int64_t begin, int64_t end, float *scratch);
 	void (*gelu)(const Map *, int64_t begin, int64_t end);
 	void (*dropout)(const Map *, int64_t begin, int64_t end);
+	void (*norm_of_sum)(const Norm *, int64_t begin, int64_t end);
 	void (*top)(const Top *, int64_t begin, int64_t end);
 } Kernels;
 

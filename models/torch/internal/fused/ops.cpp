@@ -210,6 +210,18 @@ void *reask_dropout(void *handle, double p) {
 	});
 }
 
+void *reask_norm_of_sum(void *first, void *second, void *gain, void *shift, double epsilon) {
+	return result([&] {
+		Tensor x = tensor(first), y = tensor(second), weight = tensor(gain), bias = tensor(shift);
+		if (!has_kernels(x) || at::GradMode::is_enabled()) return at::layer_norm(x + y, weight.sizes(), weight, bias, epsilon);
+		TORCH_CHECK(x.sizes() == y.sizes() && x.size(1) == weight.numel(), "the terms of a sum differ in shape");
+		Tensor out = at::empty(x.sizes(), at::kFloat);
+		Norm n = {rows(x), rows(y), rows(weight.view({1, -1})), rows(bias.view({1, -1})), rows(out), int(x.size(1)), float(epsilon)};
+		parallel(x.size(0), n.columns, [&](int64_t begin, int64_t end) { kernels().norm_of_sum(&n, begin, end); });
+		return out;
+	});
+}
+
 void *reask_attend(void *q, void *k, void *v, int heads, void *starts, void *ends, double dropout) {
 	return result([&] { return Attend::apply(tensor(q), tensor(k), tensor(v), int64_t(heads), tensor(starts), optional(ends), dropout); });
 }

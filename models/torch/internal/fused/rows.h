@@ -39,6 +39,26 @@ KERNEL void dropout(const Map *map, int64_t begin, int64_t end) {
 	}
 }
 
+KERNEL void norm_of_sum(const Norm *norm, int64_t begin, int64_t end) {
+	const Norm n = *norm;
+	for (int64_t i = begin; i < end; i++) {
+		Rows out = from(n.out, i, 0); // fp32, and holds the sum meanwhile
+		Floats sum = all(0), squares = all(0);
+		for (int j = 0; j < n.columns; j += LANES) {
+			Floats both = load(from(n.x, i, 0), j, n.columns) + load(from(n.y, i, 0), j, n.columns);
+			store(out, j, n.columns, both), sum += both;
+		}
+		float mean = total(sum) / n.columns;
+		for (int j = 0; j < n.columns; j += LANES) {
+			Floats deviation = only(lane + j < n.columns, load(out, j, n.columns) - mean);
+			squares += deviation * deviation;
+		}
+		float scale = 1 / __builtin_sqrtf(total(squares) / n.columns + n.epsilon);
+		for (int j = 0; j < n.columns; j += LANES)
+			store(out, j, n.columns, (load(out, j, n.columns) - mean) * scale * load(n.weight, j, n.columns) + load(n.bias, j, n.columns));
+	}
+}
+
 // top lists the columns of the k largest values, largest first, and the earlier of two equal ones.
 KERNEL void top(const Top *t, int64_t begin, int64_t end) {
 	for (int64_t i = begin; i < end; i++) {

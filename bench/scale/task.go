@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"reask/internal/artifact"
+	"reask/internal/datasets"
+	"reask/internal/store"
+	"reask/models/tiny"
+	"reask/schemas"
+	"reask/transforms"
+)
+
+const experimentFile = "scale.yaml"
+
+// One file trains and tests, so that every stage has about all the questions.
+const experiment = `precision: fp32
+data:
+  repeated: {train: data.jsonl, test: data.jsonl, validation: 0.01, overlap: keep}
+readers:
+  ready: {from: reader, overlap: 0, answer_tokens: 5}
+rewriters:
+  ready: {from: rewriter, prompt: {max_tokens: 32}, decoding: {beams: 2, max_tokens: 4}}
+  human: {rewrites: repeated}
+  best:  {from: ready, method: best-of, reward: ready, candidates: 2, train: {epochs: 1, batch: 64}}
+systems:
+  model: {reader: ready, rewriter: ready}
+  human: {reader: ready, rewriter: human}
+baseline: model
+`
+
+// writeTask fills a folder with the experiment, its models, and at least this many questions.
+func writeTask(dir, source string, questions int) error {
+	dialogues, err := datasets.Read(source, "")
+	if err != nil {
+		return fmt.Errorf("%w: set REASK_TEST_DATA, or give --dialogues", err)
+	}
+	counts := map[string]int{}
+	for _, dialogue := range dialogues {
+		for _, word := range strings.FieldsFunc(dialogue[0].Passage, func(r rune) bool { return r|0x20 < 'a' || r|0x20 > 'z' }) {
+			counts[word]++
+		}
+	}
+	words := slices.Sorted(maps.Keys(counts)) // each is a token of the reader's, so passages are about as long as for a real one
+	return errors.Join(
+		tiny.Write(filepath.Join(dir, "reader"), tiny.Spec{Type: "bert", Width: 8, Words: words, SpanHead: true}),
+		tiny.Write(filepath.Join(dir, "rewriter"), tiny.Spec{Type: "gpt2", Width: 8}),
+		store.WriteBytes(filepath.Join(dir, experimentFile), []byte(experiment)),
+		store.Write(filepath.Join(dir, "data.jsonl"), func(out io.Writer) error {
+			for i := 0; questions > 0; i++ {
+				dialogue := dialogues[i%len(dialogues)]
+				var turns []map[string]any
+				for _, turn := range dialogue {
+					if turn.Unanswered {
+						turn.References = []string{}
+					}
+					turns = append(turns, map[string]any{"question": turn.Question, "answers": turn.References, "rewrite": turn.Title + ": " + turn.Question})
+				}
+				record := map[string]any{"id": fmt.Sprint("copy-", i), "title": dialogue[0].Title, "passage": dialogue[0].Passage, "turns": turns}
+				if err := json.NewEncoder(out).Encode(record); err != nil {
+					return err
+				}
+				questions -= len(turns)
+			}
+			return nil
+		}),
+	)
+}
+
+// makeUp commits a stage of candidates or predictions without its models.
+func makeUp(root artifact.Root, stage schemas.Stage) error {
+	split, parts := stage.Inputs[transforms.DataInput].Stage, []string{transforms.TrainPart, transforms.ValidationPart, transforms.TestPart}
+	blocks, listErr := root.Files(split, parts...)
+	draft, err := root.Draft(stage)
+	if err := cmp.Or(listErr, err); err != nil {
+		return err
+	}
+	for _, block := range blocks {
+		turns, err := store.ReadTable[schemas.Turn](store.Join(root.Stage(split), block))
+		if err != nil {
+			return err
+		}
+		var predictions []schemas.Prediction
+		var candidates []schemas.Candidate
+		for _, t := range turns {
+			predictions = append(predictions, schemas.Prediction{
+				ID: t.ID, DialogueID: t.DialogueID, Number: t.Number, Question: t.Question, Rewrite: t.Rewrite, Prediction: t.Answer,
+			})
+			for sample := range stage.Extent + 1 {
+				candidates = append(candidates, schemas.Candidate{
+					ID: t.ID, DialogueID: t.DialogueID, Sample: sample, Question: t.Question, Rewrite: t.Rewrite, Prediction: t.Answer, F1: float64(sample),
+				})
+			}
+		}
+		err = draft.Make(block, func(dir string) (string, float64, error) {
+			if stage.Kind == "predict" {
+				return "", 0, store.WriteTable(store.Join(dir, block), predictions)
+			}
+			return "", 0, store.WriteTable(store.Join(dir, block), candidates)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return draft.Commit(blocks)
+}

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"reask/internal/datasets"
+	"reask/internal/seeded"
+	"reask/models/reader"
+	"reask/models/rewriter"
+	"reask/schemas"
+)
+
+// The sides.
+const ours, plain, tuned, engine = "reask", "default", "tuned", "engine"
+
+// job is a row of the table.
+type job struct {
+	name      string
+	questions int  // in a round: some twenty seconds of the default peer on two cores
+	learns    bool // a round is a step, and there is no engine for it
+	inOrder   bool // whole dialogues, and not a sample of their turns
+	rewrites  bool // on the data that has them
+}
+
+var jobs = []job{
+	{name: "reader", questions: 24}, // first, since the other jobs read as it was tuned to
+	{name: "rewriting", questions: 32, inOrder: true},
+	{name: "candidates", questions: 4},
+	{name: "ppo", questions: 8, learns: true},
+	{name: "rloo", questions: 4, learns: true},
+	{name: "reader-training", questions: 8, learns: true},
+	{name: "rewriter-training", questions: 16, learns: true, rewrites: true},
+}
+
+func jobNames() string {
+	var names []string
+	for _, j := range jobs {
+		names = append(names, j.name)
+	}
+	return strings.Join(names, ",")
+}
+
+// plan is the file that tells every side what to do.
+type plan struct {
+	Job       string `json:"job"`
+	Reader    string `json:"reader"`
+	Rewriter  string `json:"rewriter"`
+	Engines   string `json:"engines"`
+	Device    string `json:"device"`
+	Precision string `json:"precision"`
+	MinTokens int    `json:"min_tokens"`
+
+	Settings map[string]setting `json:"settings"` // by side
+	Rounds   [][]question       `json:"rounds"`   // the first warms up
+	Trial    []question         `json:"trial"`    // for tuning
+}
+
+// setting is how a peer runs fastest.
+type setting struct {
+	Precision string `json:"precision,omitempty"`
+	Batch     int    `json:"batch,omitempty"`
+	ReadBatch int    `json:"read_batch,omitempty"`
+}
+
+// question is a turn for reask, and the same as texts for the peers, which tokenize them.
+type question struct {
+	Own schemas.Question `json:"own"`
+
+	Question   string   `json:"question"`
+	History    string   `json:"history"` // follows the question in the reader's query
+	Passage    string   `json:"passage"`
+	Prompt     string   `json:"prompt"`
+	Rewrite    string   `json:"rewrite"`
+	References []string `json:"references"`
+	NoAnswer   string   `json:"no_answer"`
+	Start      int      `json:"start"`
+	End        int      `json:"end"`
+}
+
+func (p plan) reading() schemas.Reading {
+	settings := schemas.DefaultReading()
+	settings.History = 1
+	return settings
+}
+
+func (p plan) rewriting() schemas.Rewriting {
+	settings := schemas.DefaultRewriting()
+	settings.Decoding.MinTokens = p.MinTokens
+	return settings
+}
+
+func readQuestions(path string) ([]schemas.Question, error) {
+	dialogues, err := datasets.Read(path, "")
+	if err != nil {
+		return nil, fmt.Errorf("%w: set REASK_TEST_DATA, or give --dialogues and --rewrites", err)
+	}
+	return schemas.Questions(dialogues...), nil
+}
+
+// plan deals out the job's questions. None comes twice.
+func (b *bench) plan(j job) (plan, error) {
+	p, path, size := b.common, b.Dialogues, j.questions*b.Scale
+	if p.Job, p.Settings = j.name, (map[string]setting{}); j.rewrites {
+		path = b.Rewrites
+	}
+	all, err := readQuestions(path)
+	if err != nil {
+		return p, err
+	}
+	if len(all) < size*(b.Rounds+2) {
+		return p, fmt.Errorf("%s has %d questions, and %d are needed: lower --rounds or --scale", path, len(all), size*(b.Rounds+2))
+	}
+	if !j.inOrder {
+		seeded.Stream(seed, j.name).Shuffle(len(all), func(a, b int) { all[a], all[b] = all[b], all[a] })
+	}
+	prompt, err := rewriter.Prompter(p.Rewriter, p.rewriting())
+	if err != nil {
+		return p, err
+	}
+	var questions []question
+	for _, q := range all[:size*(b.Rounds+2)] {
+		silent := q
+		silent.Question = ""
+		questions = append(questions, question{
+			q, q.Question, reader.Query(silent, p.reading().History), q.Passage, prompt(q), q.Rewrite, q.References, q.Format.NoAnswer(), q.Start, q.End,
+		})
+	}
+	p.Trial, p.Rounds = questions[:size], slices.Collect(slices.Chunk(questions[size:], size))
+	if !j.learns {
+		p.Rounds[0] = p.Rounds[0][:1]
+	}
+	return p, nil
+}

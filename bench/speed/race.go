@@ -1,0 +1,170 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"reask/internal/store"
+	"reask/models/memory"
+	"reask/models/torch"
+)
+
+// side is how one side did at a job.
+type side struct {
+	Setting setting `json:"setting"`
+	Laps    []lap   `json:"laps"`
+	Memory  float64 `json:"memory"` // the most that was resident, in bytes
+
+	command *exec.Cmd
+	orders  io.WriteCloser
+	answers *json.Decoder
+}
+
+// race times a job.
+func (b *bench) race(ctx context.Context, j job) (r row, err error) {
+	names := []string{ours}
+	for _, peer := range []string{plain, tuned, engine} {
+		if slices.Contains(b.Peers, peer) && (peer != engine || !j.learns) {
+			names = append(names, peer)
+		}
+	}
+	p, err := b.plan(j)
+	if err != nil {
+		return r, err
+	}
+	for _, name := range names {
+		if name == tuned || name == engine {
+			if p.Settings[name], err = b.tune(ctx, j, name); err != nil {
+				return r, err
+			}
+		}
+	}
+	path := filepath.Join(b.Out, "plan.json")
+	if err := store.WriteJSON(path, p); err != nil {
+		return r, err
+	}
+
+	r = row{Job: j.name, Questions: len(p.Trial), Sides: map[string]*side{}}
+	for _, name := range names {
+		s := &side{Setting: p.Settings[name], command: b.python(ctx, "peer.py", "serve", name, path)}
+		if name == ours {
+			s.command = exec.CommandContext(ctx, os.Args[0], "--serve", path)
+		}
+		if err := s.start(); err != nil {
+			return r, fmt.Errorf("%s: %w", name, err)
+		}
+		defer s.stop()
+		r.Sides[name] = s
+	}
+	for round := range p.Rounds {
+		for _, name := range names {
+			lap, err := r.Sides[name].round()
+			if err != nil {
+				return r, fmt.Errorf("%s stopped: %w", name, err)
+			}
+			if round > 0 {
+				r.Sides[name].Laps = append(r.Sides[name].Laps, lap)
+				say("%s, round %d: %s takes %.2f s", j.name, round, name, lap.Seconds)
+			}
+			time.Sleep(300 * time.Millisecond) // its threads spin for a while before they sleep
+		}
+		if err := torch.Do(func() error { r.Peak = max(r.Peak, fastestProduct(b.backend)); return nil }); err != nil {
+			return r, err
+		}
+		time.Sleep(300 * time.Millisecond)
+	}
+	return r, nil
+}
+
+// tune finds a peer's best setting, or recalls it for this machine.
+func (b *bench) tune(ctx context.Context, j job, peer string) (s setting, err error) {
+	p, err := b.plan(j)
+	if err == nil && j != jobs[0] {
+		var reading setting
+		reading, err = b.tune(ctx, jobs[0], peer)
+		s.ReadBatch = reading.Batch
+	}
+	if err != nil {
+		return s, err
+	}
+	p.Settings[peer] = s
+	path := filepath.Join(b.Out, "tuned", store.DigestOf([]any{machine(b.backend.Device), p.Precision, b.Random, b.Scale})[:12], j.name+"-"+peer+".json")
+	if err := store.ReadJSON(path, &s); !errors.Is(err, fs.ErrNotExist) {
+		return s, err
+	}
+	planPath := filepath.Join(b.Out, "plan.json")
+	if err := store.WriteJSON(planPath, p); err != nil {
+		return s, err
+	}
+	output, err := b.python(ctx, "peer.py", "tune", peer, planPath).Output()
+	if err == nil {
+		err = json.Unmarshal(output, &s)
+	}
+	if err != nil {
+		return s, fmt.Errorf("tuning %s: %w", peer, err)
+	}
+	return s, store.WriteJSON(path, s)
+}
+
+func (s *side) start() (err error) {
+	s.command.Stderr = os.Stderr
+	if s.orders, err = s.command.StdinPipe(); err != nil {
+		return err
+	}
+	answers, err := s.command.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	s.answers = json.NewDecoder(answers)
+	return s.command.Start()
+}
+
+func (s *side) round() (l lap, err error) {
+	if _, err := io.WriteString(s.orders, "\n"); err != nil {
+		return l, err
+	}
+	err = s.answers.Decode(&l)
+	s.Memory = memory.Peak(s.command.Process.Pid)
+	return l, err
+}
+
+func (s *side) stop() {
+	_ = s.command.Process.Kill() // it may have ended
+	_ = s.command.Wait()
+}
+
+// fastestProduct is in operations a second. It tries libtorch's plain product and the
+// packed one, in the shapes of an encoder and a large square, and trusts the best of several.
+func fastestProduct(backend torch.Backend) (rate float64) {
+	ones := func(rows, columns int) *torch.Tensor {
+		return backend.Device.Zeros(backend.Precision, rows, columns).Offset(1)
+	}
+	repeats := 2
+	if backend.Device != torch.CPU {
+		repeats = 100
+	}
+	for _, shape := range [][3]int{{512, 768, 3072}, {512, 3072, 768}, {2048, 768, 3072}, {2048, 2048, 2048}} {
+		x, weight := ones(shape[0], shape[1]), ones(shape[2], shape[1])
+		packed := weight.Packed()
+		for _, multiply := range []func(){func() { x.Linear(packed, nil, nil, nil) }, func() { x.MatMul(weight.Transpose(0, 1)) }} {
+			for range 3 {
+				start := time.Now()
+				for range repeats {
+					torch.Scope(multiply)
+				}
+				ones(1, 1).Item() // waits for a GPU
+				rate = max(rate, 2*float64(repeats*shape[0]*shape[1]*shape[2])/time.Since(start).Seconds())
+			}
+		}
+	}
+	return rate
+}

@@ -1,0 +1,189 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"reask/internal/store"
+	"reask/models/loaded"
+	"reask/models/nn"
+	"reask/models/ppo"
+	"reask/models/reader"
+	"reask/models/reward"
+	"reask/models/rewriter"
+	"reask/models/rloo"
+	"reask/models/system"
+	"reask/models/torch"
+	"reask/models/train"
+	"reask/schemas"
+)
+
+// lap is what a side says after a round.
+type lap struct {
+	Seconds float64  `json:"seconds"`
+	Outputs []string `json:"outputs,omitempty"`
+	// Only reask says these.
+	Work float64 `json:"work,omitempty"` // see nn.Work
+	Read int     `json:"read,omitempty"` // rewrites that were put to the reader
+}
+
+// server is reask's side. It calls what the stages call.
+type server struct {
+	plan
+	backend torch.Backend
+	orders  *bufio.Scanner
+	started time.Time
+	lap     lap
+}
+
+func serve(ctx context.Context, path string) (err error) {
+	s := &server{orders: bufio.NewScanner(os.Stdin)}
+	if err := store.ReadJSON(path, &s.plan); err != nil {
+		return err
+	}
+	if s.backend, err = torch.NewBackend(s.Device, s.Precision); err != nil {
+		return err
+	}
+	return torch.Do(func() error {
+		if jobs[slices.IndexFunc(jobs, func(j job) bool { return j.name == s.Job })].learns {
+			return s.learn(ctx)
+		}
+		return s.infer(ctx)
+	})
+}
+
+// turn reports the round that has ended, if any, and waits to be told to begin the next.
+func (s *server) turn() {
+	if !s.started.IsZero() {
+		s.backend.Device.Zeros(torch.Float32, 1).Item() // waits for a GPU
+		s.lap.Seconds, s.lap.Work = time.Since(s.started).Seconds(), nn.Work
+		if err := json.NewEncoder(os.Stdout).Encode(s.lap); err != nil {
+			torch.Failf("%w", err)
+		}
+	}
+	if !s.orders.Scan() {
+		os.Exit(0)
+	}
+	s.started, s.lap, nn.Work = time.Now(), lap{}, 0
+}
+
+func own(questions []question) (all []schemas.Question) {
+	for _, q := range questions {
+		all = append(all, q.Own)
+	}
+	return all
+}
+
+// Weigh implements reward.Reader, to count what is read.
+func (s *server) Weigh(ctx context.Context, questions []schemas.Question) ([]string, []float64, error) {
+	r, err := loaded.Reader(s.Reader, s.reading(), s.backend)
+	if s.lap.Read += len(questions); err != nil {
+		return nil, nil, err
+	}
+	return r.Weigh(ctx, questions)
+}
+
+func (s *server) infer(ctx context.Context) (err error) {
+	var r *reader.Reader
+	var w *rewriter.Rewriter
+	var parts system.System
+	if s.Job != "rewriting" {
+		if r, err = loaded.Reader(s.Reader, s.reading(), s.backend); err != nil {
+			return err
+		}
+		parts.Reader = r
+	}
+	if s.Job != "reader" {
+		if w, err = loaded.Rewriter(s.Rewriter, s.rewriting(), s.backend); err != nil {
+			return err
+		}
+		parts.Rewriter = w
+	}
+	for _, round := range s.Rounds {
+		if s.turn(); s.Job == "candidates" {
+			err = s.choose(ctx, w, own(round))
+		} else {
+			err = s.predict(ctx, parts, own(round))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	s.turn()
+	return nil
+}
+
+func (s *server) predict(ctx context.Context, parts system.System, questions []schemas.Question) error {
+	predictions, err := parts.Predict(ctx, questions, func(int, int) {})
+	for _, p := range predictions {
+		if parts.Reader == nil {
+			p.Prediction = p.Rewrite
+		}
+		s.lap.Outputs = append(s.lap.Outputs, p.Prediction)
+	}
+	return err
+}
+
+func (s *server) choose(ctx context.Context, sampler *rewriter.Rewriter, questions []schemas.Question) error {
+	sampling := schemas.DefaultSampling()
+	samples, err := sampler.Sample(ctx, questions, sampling, seed)
+	if err != nil {
+		return err
+	}
+	candidates, err := reward.Of(s).Candidates(ctx, questions, samples)
+	for rivals := range slices.Chunk(candidates, sampling.Candidates+1) {
+		s.lap.Outputs = append(s.lap.Outputs, reward.Best(rivals, "", schemas.F1Signal).Rewrite)
+	}
+	return err
+}
+
+func (s *server) learn(ctx context.Context) error {
+	// The questions are placed so that the trainer's shuffle gives the rounds. The
+	// process ends in a turn, before the second epoch and any validation.
+	questions := own(slices.Concat(s.Rounds...))
+	job := train.Job{Seed: seed, Train: slices.Clone(questions), Validation: questions, Progress: func(int, int) { s.turn() }}
+	for i, place := range train.Order(seed, 1, len(questions)) {
+		job.Train[place] = questions[i]
+	}
+	with := func(t schemas.Training) train.Job {
+		t.Batch, t.Epochs, t.ValidateEvery = len(s.Rounds[0]), 2, 2*len(s.Rounds)
+		job.Settings = t
+		return job
+	}
+
+	switch s.Job {
+	case "reader-training":
+		r, err := reader.LoadForTraining(s.Reader, s.reading(), s.backend, seed)
+		if err == nil {
+			_, err = r.Train(ctx, with(schemas.DefaultReaderTraining()))
+		}
+		return err
+	case "rewriter-training":
+		r, err := rewriter.Load(s.Rewriter, s.rewriting(), s.backend)
+		if err == nil {
+			_, err = r.Train(ctx, with(schemas.DefaultRewriterTraining(schemas.MethodSupervised)))
+		}
+		return err
+	}
+	load := rewriter.Load
+	if s.Job == schemas.MethodPPO {
+		load = rewriter.LoadWithValue
+	}
+	reference, frozenErr := loaded.Rewriter(s.Rewriter, s.rewriting(), s.backend)
+	_, readerErr := loaded.Reader(s.Reader, s.reading(), s.backend)
+	policy, err := load(s.Rewriter, s.rewriting(), s.backend)
+	if err := errors.Join(frozenErr, readerErr, err); err != nil {
+		return err
+	}
+	if job := with(schemas.DefaultRewriterTraining(s.Job)); s.Job == schemas.MethodPPO {
+		_, err = ppo.Train(ctx, job, schemas.DefaultPPO(), policy, reference, reward.Of(s), schemas.F1Signal)
+	} else {
+		_, err = rloo.Train(ctx, job, schemas.DefaultRLOO(), policy, reference, reward.Of(s), schemas.F1Signal)
+	}
+	return err
+}
