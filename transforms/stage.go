@@ -55,7 +55,7 @@ type Site struct {
 // Apply adds a stage to a pipeline, to start once its parents are committed. The
 // parents and the result are each a PCollection<string> of one key.
 //
-//	Impulse → list shards → Reshuffle → run each → commit
+//	Impulse → list shards → Reshuffle → run each → wait for all → Reshuffle → commit
 func Apply(s beam.Scope, site Site, stage schemas.Stage, parents ...beam.PCollection) beam.PCollection {
 	s = s.Scope(strings.ReplaceAll(stage.Name, "/", ":")) // Beam drops all before a slash
 	job := Job{site, stage}
@@ -64,12 +64,15 @@ func Apply(s beam.Scope, site Site, stage schemas.Stage, parents ...beam.PCollec
 	ready := beam.Flatten(s, append(parents, beam.Create(s, ""))...)
 	shards := beam.ParDo(s, &listFn{job}, beam.Impulse(s), beam.SideInput{Input: ready})
 	done := beam.ParDo(s, &runFn{job}, beam.Reshuffle(s, shards))
-	return beam.ParDo(s, &commitFn{job}, beam.Impulse(s), beam.SideInput{Input: done})
+	// Prism keeps a core spinning while a step with a side input runs, and committing a model takes a while.
+	allDone := beam.ParDo(s, &waitFn{}, beam.Impulse(s), beam.SideInput{Input: done})
+	return beam.ParDo(s, &commitFn{job}, beam.Reshuffle(s, allDone))
 }
 
 func init() {
 	beam.RegisterDoFn(reflect.TypeFor[listFn]())
 	beam.RegisterDoFn(reflect.TypeFor[runFn]())
+	beam.RegisterDoFn(reflect.TypeFor[waitFn]())
 	beam.RegisterDoFn(reflect.TypeFor[commitFn]())
 	beam.RegisterType(reflect.TypeFor[shard]())
 }
@@ -166,9 +169,13 @@ func (fn *runFn) ProcessElement(ctx context.Context, s shard) (int, error) {
 	})
 }
 
+type waitFn struct{}
+
+func (*waitFn) ProcessElement(impulse []byte, _ func(*int) bool) []byte { return impulse }
+
 type commitFn struct{ Job }
 
-func (fn *commitFn) ProcessElement(ctx context.Context, _ []byte, _ func(*int) bool) (string, error) {
+func (fn *commitFn) ProcessElement(ctx context.Context, _ []byte) (string, error) {
 	err := fn.do(ctx, func(_ context.Context, task Task) error {
 		draft, err := fn.Site.Root.Draft(fn.Stage)
 		if err != nil {
