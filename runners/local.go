@@ -3,6 +3,7 @@ package runners
 import (
 	"context"
 	"os"
+	"runtime"
 	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -20,6 +21,10 @@ func Local(ctx context.Context, pipeline *beam.Pipeline) error {
 	initialise()
 	oneJob.Lock()
 	defer oneJob.Unlock()
+
+	// Some of Prism's goroutines spin until an answer comes. With few cores they would
+	// take every thread, and keep the ones that bring it waiting.
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 8))
 
 	// This is Beam's loopback mode, without the temporary file that it leaves
 	// behind in place of a worker binary.

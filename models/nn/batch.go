@@ -27,6 +27,15 @@ func Batches[T any](items []T, length func(T) int, budget int) [][]T {
 	return Chunks(items, length, budget)
 }
 
+// Room is how many tokens go through a model at once in training, given the setting
+// batch_tokens. In fp32 each takes about twice the memory.
+func (w *Weights) Room(batchTokens int) int {
+	if w.Precision == torch.Float32 {
+		return batchTokens / 2
+	}
+	return batchTokens
+}
+
 // Grid places groups of packed tokens side by side, each in a row that is padded on the right.
 type Grid struct {
 	Rows, Columns int

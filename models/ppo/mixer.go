@@ -50,7 +50,7 @@ func (l *learner) lessons(batch []schemas.Question, imitated int) (examples []gp
 // imitate gathers the gradient of the lessons' cross-entropy as their share of a
 // mean over this many tokens, and returns that share.
 func (l *learner) imitate(lessons []gpt2.Example, tokens float64) float64 {
-	return train.Accumulate(nn.Batches(lessons, gpt2.Example.Len, l.job.Settings.BatchTokens), func(part []gpt2.Example) *torch.Tensor {
+	return train.Accumulate(nn.Batches(lessons, gpt2.Example.Len, l.Weights.Room(l.job.Settings.BatchTokens)), func(part []gpt2.Example) *torch.Tensor {
 		return l.Loss(part, 0).Scale(1 / tokens)
 	})
 }

@@ -110,7 +110,7 @@ func (l *learner) split(examples []gpt2.Example, rollouts []*rollout) (parts []p
 	for i := range indices {
 		indices[i] = i
 	}
-	for _, batch := range nn.Batches(indices, func(i int) int { return examples[i].Len() }, l.job.Settings.BatchTokens) {
+	for _, batch := range nn.Batches(indices, func(i int) int { return examples[i].Len() }, l.Weights.Room(l.job.Settings.BatchTokens)) {
 		var p part
 		for _, i := range batch {
 			p.examples, p.rollouts = append(p.examples, examples[i]), append(p.rollouts, rollouts[i])

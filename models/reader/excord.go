@@ -42,7 +42,7 @@ func (c consistent) twins(batch []schemas.Question) (all []twins) {
 
 func (c consistent) Learn(_ context.Context, batch []schemas.Question, _ *schemas.Step, update func(float64) error) error {
 	all, labels := c.twins(batch), labelsOf(batch)
-	return update(train.Accumulate(nn.Batches(all, twins.len, c.training.BatchTokens), func(part []twins) *torch.Tensor {
+	return update(train.Accumulate(nn.Batches(all, twins.len, c.Weights.Room(c.training.BatchTokens)), func(part []twins) *torch.Tensor {
 		var originals, rewrites []window
 		for _, t := range part {
 			originals, rewrites = append(originals, t.original), append(rewrites, t.rewritten)

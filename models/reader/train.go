@@ -37,7 +37,7 @@ type learner struct {
 
 func (l learner) Learn(_ context.Context, batch []schemas.Question, _ *schemas.Step, update func(float64) error) error {
 	windows, labels := l.windows(batch), labelsOf(batch)
-	return update(train.Accumulate(nn.Batches(windows, window.len, l.training.BatchTokens), func(part []window) *torch.Tensor {
+	return update(train.Accumulate(nn.Batches(windows, window.len, l.Weights.Room(l.training.BatchTokens)), func(part []window) *torch.Tensor {
 		return l.read(part, labels).loss().Scale(1 / float64(len(windows)))
 	}))
 }

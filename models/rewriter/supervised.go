@@ -54,7 +54,7 @@ func (s supervised) examples(questions []schemas.Question) (parts [][]gpt2.Examp
 		examples[i] = gpt2.Example{Prompt: s.Prompt(q), Target: target[:min(len(target), s.Settings.Decoding.MaxTokens)]}
 		tokens += float64(len(examples[i].Target))
 	}
-	return nn.Batches(examples, gpt2.Example.Len, s.training.BatchTokens), tokens
+	return nn.Batches(examples, gpt2.Example.Len, s.Weights.Room(s.training.BatchTokens)), tokens
 }
 
 // Loss is the cross-entropy of the targets, summed over their tokens. Prompts add nothing to it.

@@ -99,7 +99,7 @@ func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *sch
 	// 3. Make each rewrite likelier by as much as it beat the others. There is one
 	// update for each batch of rollouts, so there is no ratio to clip.
 	var parts []part
-	for _, groups := range nn.Batches(groups, group.len, l.job.Settings.BatchTokens) {
+	for _, groups := range nn.Batches(groups, group.len, l.Weights.Room(l.job.Settings.BatchTokens)) {
 		parts = append(parts, l.newPart(groups))
 	}
 	n, kl := float64(len(attempts)), 0.0
