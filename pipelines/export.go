@@ -168,7 +168,7 @@ func (e exporter) write(part, dir string) ([]Exported, error) {
 		role, member = transforms.ValidationInput, datasets.Validation
 	}
 	source, extension := datasets.JoinMember(e.split.Inputs[role].Path, split.Members[role]), ".json"
-	if filepath.Ext(source) == ".jsonl" {
+	if kind := filepath.Ext(strings.TrimSuffix(source, ".gz")); kind != ".json" && kind != ".zip" {
 		extension = ".jsonl"
 	}
 	files := []Exported{

@@ -14,11 +14,14 @@ const (
 	CANARD    Format = "canard"
 	QReCC     Format = "qrecc"
 	Dialogues Format = "dialogues" // users' own
+	// Labelled is texts for a classifier. Each is a dialogue of one turn: the text is
+	// its question, and the label, in lower case, its answer.
+	Labelled Format = "labelled"
 )
 
 // HasPassages reports whether a reader can work on this format. The others
-// hold only rewrites.
-func (f Format) HasPassages() bool { return f != CANARD && f != QReCC }
+// hold only rewrites, or labels.
+func (f Format) HasPassages() bool { return f != CANARD && f != QReCC && f != Labelled }
 
 // NoAnswer is the answer text that means "the passage does not say".
 func (f Format) NoAnswer() string {

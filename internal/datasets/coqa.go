@@ -35,9 +35,14 @@ func (u coqaUtterance) isBad() bool {
 
 func parseCoQA(r record) ([]schemas.Dialogue, error) {
 	var story coqaStory
-	switch err := r.decode(&story); {
-	case err != nil:
+	if err := r.decode(&story); err != nil {
 		return nil, err
+	}
+	return story.dialogues()
+}
+
+func (story *coqaStory) dialogues() ([]schemas.Dialogue, error) {
+	switch {
 	case story.ID == "":
 		return nil, missing("id")
 	case story.Story == "":
@@ -68,8 +73,8 @@ func parseCoQA(r record) ([]schemas.Dialogue, error) {
 	return []schemas.Dialogue{dialogue}, nil
 }
 
-func (s *coqaStory) turn(i int, answerLists [][]coqaUtterance, length int) (schemas.Turn, error) {
-	question, answer := s.Questions[i], s.Answers[i]
+func (story *coqaStory) turn(i int, answerLists [][]coqaUtterance, length int) (schemas.Turn, error) {
+	question, answer := story.Questions[i], story.Answers[i]
 	if question.Text == nil {
 		return schemas.Turn{}, missing("questions.input_text")
 	}
@@ -94,12 +99,12 @@ func (s *coqaStory) turn(i int, answerLists [][]coqaUtterance, length int) (sche
 		}
 	}
 	return schemas.Turn{
-		ID:         turnID(string(s.ID), question.Turn),
-		DialogueID: string(s.ID),
+		ID:         turnID(string(story.ID), question.Turn),
+		DialogueID: string(story.ID),
 		Number:     question.Turn,
 		Format:     schemas.CoQA,
-		Domain:     s.Source,
-		Passage:    s.Story,
+		Domain:     story.Source,
+		Passage:    story.Story,
 		Question:   *question.Text,
 		Answer:     *answer.Text,
 		Unanswered: metrics.Normalize(*answer.Text) == schemas.CoQA.NoAnswer(),

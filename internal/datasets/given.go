@@ -42,7 +42,7 @@ func (r Rewrites) Of(turn schemas.Turn) (Given, bool) {
 // Read takes in a file: a data set in any format, or else records of a turn's
 // "id" and "rewrite", as reask rewrite writes them.
 func (r Rewrites) Read(path string, split Split) error {
-	file, err := load(path, split)
+	file, _, err := load(path, split)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,8 @@ func (r Rewrites) Read(path string, split Split) error {
 	first := true
 	err = file.eachRecord(func(rec record) error {
 		if first {
-			if _, err := recognise(rec); err == nil {
+			row, _ := rec.peek() // decoding it says what is wrong
+			if _, err := recognise(rec); err == nil && (!row.has("id") || !row.has("rewrite") || row["passage"] != nil) {
 				return isData
 			}
 		}

@@ -61,14 +61,34 @@ func parseOwn(r record) ([]schemas.Dialogue, error) {
 			Start:      -1,
 			End:        -1,
 		}
-		if given.Answers != nil {
-			turn.References = ownReferences(given.Answers)
-			turn.Answer = turn.References[0]
-			turn.Unanswered = turn.Answer == schemas.Dialogues.NoAnswer()
-		}
+		label(&turn, given.Answers)
 		dialogue[i] = turn
 	}
 	return []schemas.Dialogue{dialogue}, nil
+}
+
+// label gives a turn its answers, which are nil if it is unlabelled.
+func label(turn *schemas.Turn, answers []scalar) {
+	if answers != nil {
+		turn.References = ownReferences(answers)
+		turn.Answer, turn.Unanswered = turn.References[0], turn.References[0] == schemas.Dialogues.NoAnswer()
+	}
+}
+
+// Unquoted counts the answers that a reader cannot find in their passages as they are written.
+// It leaves out CoQA, whose answers are known to be free-form.
+func Unquoted(dialogues []schemas.Dialogue) (count int) {
+	for _, dialogue := range dialogues {
+		passage := strings.ToLower(dialogue[0].Passage)
+		for _, turn := range dialogue {
+			normal := metrics.Normalize(turn.Answer)
+			if turn.Format.HasPassages() && turn.Format != schemas.CoQA && turn.Start < 0 && !turn.Unanswered && normal != "yes" && normal != "no" &&
+				!strings.Contains(passage, strings.ToLower(strings.TrimSpace(turn.Answer))) {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // ownReferences gives every way of saying "no answer" one spelling.

@@ -26,7 +26,7 @@ type predictionRecord struct {
 // and records of a turn's "id" with its "answer". A turn may come twice only
 // with the same answer.
 func ReadPredictions(path string) (map[string]string, error) {
-	file, err := load(path, "")
+	file, name, err := load(path, "")
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func ReadPredictions(path string) (map[string]string, error) {
 		return nil, err
 	}
 	if len(predictions) == 0 {
-		return nil, fmt.Errorf("%s: holds no predictions", file.name)
+		return nil, fmt.Errorf("%s: holds no predictions", name)
 	}
 	return predictions, nil
 }
@@ -84,7 +84,7 @@ func WritePredictions(w io.Writer, dialogues []schemas.Dialogue, predictions map
 		switch format := dialogues[0][0].Format; {
 		case format == schemas.QuAC:
 			return writeQuAC(encoder, dialogues, predictions)
-		case !format.HasPassages():
+		case !format.HasPassages() && format != schemas.Labelled:
 			return fmt.Errorf("%s data has no passages to answer from; use CoQA, QuAC or your own dialogues", format)
 		}
 	}

@@ -12,13 +12,15 @@ import (
 const quacEnding = " CANNOTANSWER"
 
 type quacArticle struct {
-	Title      string `json:"title"`
-	Section    string `json:"section_title"`
-	Paragraphs []struct {
-		ID        scalar         `json:"id"`
-		Context   string         `json:"context"`
-		Questions []quacQuestion `json:"qas"`
-	} `json:"paragraphs"`
+	Title      string          `json:"title"`
+	Section    string          `json:"section_title"`
+	Paragraphs []quacParagraph `json:"paragraphs"`
+}
+
+type quacParagraph struct {
+	ID        scalar         `json:"id"`
+	Context   string         `json:"context"`
+	Questions []quacQuestion `json:"qas"`
 }
 
 type quacQuestion struct {
@@ -38,6 +40,10 @@ func parseQuAC(r record) ([]schemas.Dialogue, error) {
 	if err := r.decode(&article); err != nil {
 		return nil, err
 	}
+	return article.dialogues()
+}
+
+func (article quacArticle) dialogues() ([]schemas.Dialogue, error) {
 	if len(article.Paragraphs) == 0 {
 		return nil, missing("paragraphs")
 	}
@@ -99,7 +105,8 @@ func (q quacQuestion) fill(turn *schemas.Turn, passage []rune) error {
 		return nil
 	}
 	if q.Original.Start == nil {
-		return missing("orig_answer.answer_start")
+		turn.Start, turn.End = -1, -1 // a reader aligns it
+		return nil
 	}
 	answer := []rune(turn.Answer)
 	start, err := locate(answer, passage, *q.Original.Start)

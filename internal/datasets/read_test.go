@@ -205,7 +205,7 @@ func TestReadRejectsOtherFiles(t *testing.T) {
 		"[1]":                       "a record has a JSON number where an object belongs",
 		"[null]":                    "not CoQA, QuAC, CANARD or QReCC",
 		`{"name": "x"}`:             "not CoQA, QuAC, CANARD or QReCC",
-		"\nid,question\n1,Why?\n":   "line 2: starts with",
+		"\nname,query\n1,Why?\n":    "line 2: starts with",
 		`{"best_span_str": ["no"]}`: "these are predictions",
 	} {
 		path := write(t, content)

@@ -10,36 +10,44 @@ import (
 	"strings"
 )
 
+// jsonSpace is the white space that JSON allows between values.
+const jsonSpace = " \t\r\n"
+
 // record is the next value in a file. A visitor decodes it exactly once.
 type record struct {
 	decoder *json.Decoder
-	text    []byte // from the record's start to the end of the file
+	text    []byte // from the record's start on
+	number  int    // from 1
 }
 
 func (r record) decode(into any) error { return r.decoder.Decode(into) }
 
-// keys gives the record's keys in lower case, and leaves it to be decoded.
-func (r record) keys() (map[string]bool, error) {
-	var values map[string]json.RawMessage
-	if err := json.NewDecoder(bytes.NewReader(r.text)).Decode(&values); err != nil {
-		return nil, err
-	}
-	keys := make(map[string]bool, len(values))
-	for key := range values {
-		keys[strings.ToLower(key)] = true
-	}
-	return keys, nil
+// peek gives the record's values, and leaves it to be decoded.
+func (r record) peek() (row, error) {
+	return decodeRow(record{decoder: json.NewDecoder(&metered{text: r.text})})
 }
 
-// eachRecord visits the records of a file in one pass. They are the items of a
-// list, those of an object's "data" list, or else a series of objects, as in
-// JSON Lines. It adds the file and the place to the visitor's error.
+// visitValue shows a visitor a record of a file that is not JSON.
+func visitValue(visit func(record) error, value any, number int) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return visit(record{json.NewDecoder(&metered{text: text}), text, number})
+}
+
+// jsonFile starts as a JSON object or list does. Its records are the items of a list,
+// those of an object's "data" list, or else a series of objects, as in JSON Lines.
+type jsonFile struct{ textFile }
+
 func (f jsonFile) eachRecord(visit func(record) error) error {
-	decoder, inList := f.openList()
+	in := &metered{text: f.text}
+	decoder, inList := f.openList(in)
 	for number := 1; decoder.More(); number++ {
 		text := bytes.TrimLeft(f.text[decoder.InputOffset():], jsonSpace+",")
-		err := visit(record{decoder, text})
-		if err == nil {
+		in.from = len(f.text) - len(text)
+		err := visit(record{decoder, text, number})
+		if in.from = int(decoder.InputOffset()); err == nil {
 			continue
 		}
 		line := f.line(len(f.text) - len(text))
@@ -64,8 +72,8 @@ func (f jsonFile) eachRecord(visit func(record) error) error {
 
 // openList returns a decoder at the first record, and whether that is in a list.
 // Broken JSON counts as no list, and is reported when the record is decoded.
-func (f jsonFile) openList() (*json.Decoder, bool) {
-	decoder := json.NewDecoder(bytes.NewReader(f.text))
+func (f jsonFile) openList(in *metered) (*json.Decoder, bool) {
+	decoder := json.NewDecoder(in)
 	token, err := decoder.Token()
 	if token == json.Delim('[') {
 		return decoder, true
@@ -86,7 +94,8 @@ func (f jsonFile) openList() (*json.Decoder, bool) {
 			err = decoder.Decode(new(json.RawMessage))
 		}
 	}
-	return json.NewDecoder(bytes.NewReader(f.text)), false
+	in.read = 0
+	return json.NewDecoder(in), false
 }
 
 // closesFile reports whether what follows the last record ends the file
@@ -108,7 +117,7 @@ func (f jsonFile) syntaxError() error {
 	if syntax, found := errors.AsType[*json.SyntaxError](whole); found && int(syntax.Offset) <= offset {
 		err, offset = syntax, int(syntax.Offset)
 	}
-	return fmt.Errorf("%s: line %d: %w", f.name, f.line(offset-1), explain(err))
+	return f.errorAt(max(0, offset-1), err)
 }
 
 func isSyntaxError(err error) bool {

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"regexp"
 	"slices"
@@ -15,6 +14,7 @@ import (
 var (
 	memberPath = regexp.MustCompile(`(?is)^(.*?\.zip)#(.*)$`)
 	dataName   = regexp.MustCompile(`(?i)^[^.].*\.(json|jsonl|ndjson)$`)
+	tableName  = regexp.MustCompile(`(?i)^[^.].*\.(csv|tsv|parquet)$`) // counts only in an archive without JSON
 
 	// splitNames match whole words, so that "latest" is no test set.
 	splitNames = map[Split]*regexp.Regexp{
@@ -52,11 +52,12 @@ func unzip(archiveName string, archive []byte, member string, split Split) (stri
 	if err != nil {
 		return "", nil, fmt.Errorf("%w; if the download was cut short, fetch it again", err)
 	}
-	var members []string
-	for _, file := range reader.File {
-		if dataName.MatchString(path.Base(file.Name)) && !slices.Contains(strings.Split(file.Name, "/"), "__MACOSX") {
-			members = append(members, file.Name)
-		}
+	members := membersNamed(reader.File, dataName)
+	if len(members) == 0 {
+		members = membersNamed(reader.File, tableName)
+	}
+	if slices.ContainsFunc(reader.File, func(file *zip.File) bool { return file.Name == "xl/workbook.xml" }) {
+		return "", nil, errors.New(`this is an Excel workbook; save the sheet as "CSV UTF-8"`)
 	}
 	if member == "" {
 		if member, err = chooseMember(archiveName, members, split); err != nil {
@@ -67,25 +68,28 @@ func unzip(archiveName string, archive []byte, member string, split Split) (stri
 	if at < 0 {
 		return "", nil, fmt.Errorf("has no member %q; name one of %q", member, members)
 	}
-	content, err := readMember(reader.File[at])
+	if reader.File[at].UncompressedSize64 > maxFileBytes {
+		return "", nil, errLargeFile
+	}
+	content, err := unpack(reader.File[at].Open())
 	if err != nil {
-		return "", nil, fmt.Errorf("cannot unpack %s: %w; fetch the archive again", member, err)
+		return "", nil, fmt.Errorf("%s: %w", member, err)
 	}
 	return member, content, nil
 }
 
-func readMember(file *zip.File) ([]byte, error) {
-	stream, err := file.Open()
-	if err != nil {
-		return nil, err
+func membersNamed(files []*zip.File, pattern *regexp.Regexp) (names []string) {
+	for _, file := range files {
+		if pattern.MatchString(path.Base(file.Name)) && !slices.Contains(strings.Split(file.Name, "/"), "__MACOSX") {
+			names = append(names, file.Name)
+		}
 	}
-	content, err := io.ReadAll(stream)
-	return content, errors.Join(err, stream.Close())
+	return names
 }
 
 func chooseMember(archiveName string, members []string, split Split) (string, error) {
 	if len(members) == 0 {
-		return "", fmt.Errorf("holds no .json or .jsonl file; name another member as %s#MEMBER", archiveName)
+		return "", fmt.Errorf("holds no JSON, CSV, TSV or Parquet file; name another member as %s#MEMBER", archiveName)
 	}
 	var fitting []string
 	for _, member := range members {

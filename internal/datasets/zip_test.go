@@ -56,7 +56,7 @@ func TestReadChoosesAMember(t *testing.T) {
 		{archive(t, "train/a.jsonl", "test/a.jsonl"), datasets.Train, "train/a.jsonl", ""},
 		{archive(t, "latest.json", "train.json"), datasets.Test, "", "has no single test file"},
 		{archive(t, "train1.json", "train2.json"), datasets.Train, "", "has no single train file"},
-		{archive(t), "", "", "holds no .json or .jsonl file"},
+		{archive(t), "", "", "holds no JSON, CSV"},
 		{write(t, "PK\x03\x04 cut short"), "", "", "fetch it again"},
 	} {
 		dialogues, err := datasets.Read(c.path, c.split)

@@ -62,6 +62,8 @@ func answerType(turn schemas.Turn) string {
 		return spanType
 	}
 	switch {
+	case turn.Format == schemas.Labelled:
+		return spanType
 	case turn.Unanswered:
 		return noneType
 	case slices.Contains([]string{"yes", "no"}, Normalize(turn.Answer)):

@@ -73,7 +73,7 @@ func labelOf(turn schemas.Turn) label {
 	}
 
 	l.span = l.rationale
-	if turn.Format != schemas.QuAC {
+	if turn.Format != schemas.QuAC || turn.Start < 0 {
 		l.span = locate(passage, l.rationale, turn.Answer)
 	}
 	if l.span.len() == 0 {
