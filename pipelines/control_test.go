@@ -66,9 +66,18 @@ baseline: before
 `
 
 func TestEveryMethodLearnsFromTheRewardAndNotFromAShuffledOne(t *testing.T) {
+	runControl(t, 3)
+}
+
+func TestEveryMethodDoesSoWithAT5(t *testing.T) {
+	runControl(t, 1, "rewriters.supervised.from=t5", "rewriters.supervised.prompt.template='{history}{question}'", "rewriters.supervised.prompt.title='{title} '")
+}
+
+func runControl(t *testing.T, seeds int, overrides ...string) {
 	p := newProject(t, 160, control)
-	for seed := 1; seed <= 3; seed++ {
-		for _, s := range p.run(fmt.Sprint("seed=", seed)).Systems {
+	t.Chdir(p.dir) // which paths after --set start from
+	for seed := 1; seed <= seeds; seed++ {
+		for _, s := range p.run(append(overrides, fmt.Sprint("seed=", seed))...).Systems {
 			t.Logf("seed %d: %s has %.1f F1", seed, s.Name, s.F1)
 			switch placebo := strings.HasSuffix(s.Name, "placebo"); {
 			case s.Name == "before":

@@ -68,6 +68,11 @@ type Prediction struct {
 	Prediction string `parquet:"prediction" json:"-"`    // empty without a reader
 }
 
+// Rewritten is a turn's row before a reader has answered.
+func (t Turn) Rewritten(rewrite string) Prediction {
+	return Prediction{ID: t.ID, DialogueID: t.DialogueID, Number: t.Number, Question: t.Question, Rewrite: rewrite}
+}
+
 // Score is a prediction with its official scores.
 type Score struct {
 	Prediction

@@ -39,6 +39,12 @@ type Prompt struct {
 	// Utterances is the paper's limit: the question, each earlier question and
 	// answer, and the title and the section all count. 0 is none.
 	Utterances int `yaml:"utterances" json:"utterances,omitempty" min:"0"`
+
+	// Template replaces reask's own layout. It has {question}, and may have {history}:
+	// the titles, each laid out as Title, and then the earlier turns, each as Turn.
+	Template string `yaml:"template,omitempty" json:"template,omitempty"`
+	Title    string `yaml:"title,omitempty" json:"title,omitempty"`
+	Turn     string `yaml:"turn,omitempty" json:"turn,omitempty"`
 }
 
 // Decoding is how a rewriter writes when it is validated, tested or used.
@@ -48,6 +54,8 @@ type Decoding struct {
 	MaxTokens         int     `yaml:"max_tokens" json:"max_tokens" min:"2"`
 	RepetitionPenalty float64 `yaml:"repetition_penalty" json:"repetition_penalty" above:"0"`
 	LengthPenalty     float64 `yaml:"length_penalty" json:"length_penalty" min:"0" max:"2"` // beams rank by log-probability over length to this power
+	// Keep is the share of a question's words, but for pronouns and articles, that a rewrite must have to be used.
+	Keep float64 `yaml:"keep" json:"keep,omitempty" min:"0" max:"1"`
 }
 
 // DefaultRewriting is the paper's, but for a longer history and its penalties. A

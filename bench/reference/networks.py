@@ -21,11 +21,12 @@ from torch.nn.utils.rnn import pad_sequence
 
 Rows = list[list[int]]
 
+WRITERS = {"gpt2": transformers.AutoModelForCausalLM, "t5": transformers.AutoModelForSeq2SeqLM}
 
-def load(folder: str) -> Any:
+
+def load(folder: str, auto: Any = transformers.AutoModelForQuestionAnswering) -> Any:
     """Opens a folder with its head, without dropout, and refuses made-up weights."""
-    is_gpt2 = transformers.AutoConfig.from_pretrained(folder).model_type == "gpt2"
-    auto: Any = transformers.AutoModelForCausalLM if is_gpt2 else transformers.AutoModelForQuestionAnswering
+    auto = WRITERS.get(transformers.AutoConfig.from_pretrained(folder).model_type, auto)
     model, report = auto.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
     if report["missing_keys"]:
         raise ValueError(f"{folder} lacks {report['missing_keys']}")
@@ -42,6 +43,13 @@ def forward(model: Any, sequences: Rows, seconds: list[int] | None) -> list[Tens
     inputs = {"input_ids": ids, "attention_mask": pad([[1] * len(row) for row in sequences], 0)}
     if model.config.model_type == "bert":
         inputs["token_type_ids"] = (torch.arange(ids.shape[1]) >= torch.tensor(seconds)[:, None]).long()
+    if model.config.model_type == "t5":  # reads the second text, and writes the whole sequence
+        sources = [[*row[second:], 1] for row, second in zip(sequences, seconds or [], strict=True)]
+        inputs = {
+            "input_ids": pad(sources, 0),
+            "attention_mask": pad([[1] * len(row) for row in sources], 0),
+            "decoder_input_ids": pad([[0, *row[:-1]] for row in sequences], 0),
+        }
     out = model(**inputs)
     padded = out.logits if "logits" in out else torch.stack([out.start_logits, out.end_logits], dim=-1)
     return [row[: len(sequence)] for row, sequence in zip(padded, sequences, strict=True)]
@@ -66,7 +74,7 @@ def generate(folder: str, prompts: Rows, end: int, ways: list[dict[str, Any]]) -
         text = model.generate(
             ids, attention_mask=torch.ones_like(ids), do_sample=False, eos_token_id=end, pad_token_id=end, **way
         )
-        return text[0, len(prompt) :].tolist()
+        return text[0, 1 if model.config.is_encoder_decoder else len(prompt) :].tolist()
 
     return [[decode(prompt, way) for prompt in prompts] for way in ways]
 
@@ -102,7 +110,7 @@ def optimise(
 ) -> dict[str, Any]:
     """Takes a step of AdamW at each rate, on one batch.
 
-    For GPT-2 a target is what follows a sequence's last tokens, one for each.
+    For GPT-2 and T5 a target is what follows a sequence's last tokens, one for each.
     For an encoder it is the start and the end of a span.
     """
     model = load(folder)
@@ -116,9 +124,9 @@ def optimise(
     answer: dict[str, Any] = {"losses": [], "norms": []}
     for rate in rates:
         rows = zip(forward(model, sequences, seconds), targets, strict=True)
-        is_gpt2 = model.config.model_type == "gpt2"
+        writes = model.config.model_type in WRITERS
         each = [
-            cross_entropy(row[-len(target) :] if is_gpt2 else row.T, torch.tensor(target), reduction="none")
+            cross_entropy(row[-len(target) :] if writes else row.T, torch.tensor(target), reduction="none")
             for row, target in rows
         ]
         loss = torch.cat(each).mean()
@@ -134,6 +142,24 @@ def optimise(
     return answer
 
 
+@torch.no_grad()
+def classify(folder: str, texts: list[str]) -> list[list[float]]:
+    """Gives a classifier's logits, from its own tokenizer on."""
+    model = load(folder, transformers.AutoModelForSequenceClassification)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    longest = model.config.max_position_embeddings - 2 * (model.config.model_type == "roberta")
+    found: list[list[float]] = []
+    for start in range(0, len(texts), 32):
+        batch = texts[start : start + 32]
+        inputs = tokenizer(batch, padding=True, truncation=True, max_length=longest, return_tensors="pt")
+        found += model(**inputs).logits.tolist()
+    return found
+
+
+def resave(folder: str, out: str) -> None:
+    load(folder).save_pretrained(out)
+
+
 def complaints(folder: str) -> list[str]:
     """Lists what transformers objects to, opening a folder as the class that it names."""
     (name,) = json.loads((Path(folder) / "config.json").read_text())["architectures"]
@@ -143,7 +169,7 @@ def complaints(folder: str) -> list[str]:
 
 
 TASKS: dict[str, Callable[..., Any]] = {
-    task.__name__: task for task in (logits, generate, distributions, optimise, complaints, ppo)
+    task.__name__: task for task in (logits, generate, distributions, optimise, classify, resave, complaints, ppo)
 }
 
 

@@ -7,20 +7,23 @@
 The texts here are model-written, and the tiny vocabularies are learned from them.
 """
 
+import base64
 import json
 import random
+import struct
 import sys
 import tempfile
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
 from tokenizers import AddedToken, Tokenizer, normalizers, pre_tokenizers
 from tokenizers.models import BPE
 from tokenizers.trainers import BpeTrainer
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, T5Tokenizer
 
 TESTDATA = Path(__file__).resolve().parents[2] / "models/tokenizer/testdata"
 
@@ -83,6 +86,18 @@ class Variant:
             (folder / name).write_text(json.dumps(content))
 
 
+def departs(tokenizer: Any, text: str) -> bool:
+    """Whether SentencePiece, which reask follows, reads a text otherwise than transformers' T5.
+
+    That lets text spell a special token, and drops a mark after a character that it normalises.
+    """
+    rules = tokenizer.backend_tokenizer.normalizer
+    return any(token in text for token in tokenizer.all_special_tokens) or any(
+        (unicodedata.category(mark)[0] == "M" or mark == "\u200d") and rules and rules.normalize_str(base) != base
+        for base, mark in pairwise(text)
+    )
+
+
 def answer(folder: Path, texts: list[str]) -> dict[str, Any]:
     """Describes a folder's tokenizer, and what it makes of each text."""
     tokenizer = AutoTokenizer.from_pretrained(folder, local_files_only=True)
@@ -107,10 +122,13 @@ def answer(folder: Path, texts: list[str]) -> dict[str, Any]:
             chance.randrange(5),
             size - 1,
         ]
+        places: dict[str, Any] = {"offsets": [byte_at[offset] for pair in offsets for offset in pair]}
+        if isinstance(tokenizer, T5Tokenizer):
+            places = {"departs": True} if departs(tokenizer, text) else {}
         cases.append(
             {
                 "ids": ids,
-                "offsets": [byte_at[offset] for pair in offsets for offset in pair],
+                **places,
                 "decoded": tokenizer.decode(ids, skip_special_tokens=True),
                 "noise": noise,
                 "noise_decoded": tokenizer.decode(noise, skip_special_tokens=True),
@@ -193,6 +211,40 @@ def saved(start: Variant, **settings: Any) -> Variant:
     return Variant([], files)
 
 
+def character_map(rules: dict[str, str]) -> str:
+    """Compiles rules as SentencePiece does, but gives each node of the trie 256 units of its own."""
+    units, bases, replacements = {0: 256 << 10}, {b"": 256}, b""
+    for source, replacement in rules.items():
+        key = source.encode()
+        for end, byte in enumerate(key, 1):
+            node = bases[key[: end - 1]] ^ byte
+            base = bases.setdefault(key[:end], 256 * (len(bases) + 1))
+            units[node] = units.get(node, 0) | (node ^ base) << 10 | (end == len(key)) << 8 | byte
+        units[bases[key]] = 1 << 31 | len(replacements)
+        replacements += replacement.encode() + b"\0"
+    trie = b"".join(struct.pack("<I", units.get(i, 0)) for i in range(256 * (len(bases) + 1)))
+    return base64.b64encode(struct.pack("<I", len(trie)) + trie + replacements).decode()
+
+
+def t5(rules: dict[str, str], **settings: Any) -> Variant:
+    """A Unigram of most letters, and of the commonest parts of words, with random scores."""
+    words = ["▁" + word for text in TEXTS for word in text.split() if "<" not in word and len(word) < 20]
+    parts = Counter(word[i:j] for word in words for i in range(len(word)) for j in range(i + 2, len(word) + 1))
+    pieces = sorted(set("".join(words)) - set("🦀船で帰я")) + [part for part, _ in parts.most_common(150)]
+    chance = random.Random(0)
+    vocabulary = [[special, 0] for special in ("<pad>", "</s>", "<unk>")]
+    vocabulary += [[piece, -round(chance.uniform(2, 12), 3)] for piece in pieces]
+    vocabulary += [["<extra_id_1>", 0], ["<extra_id_0>", 0]]
+    pipeline = {
+        "version": "1.0",
+        "added_tokens": [],
+        "normalizer": {"type": "Precompiled", "precompiled_charsmap": character_map(rules)} if rules else None,
+        "model": {"type": "Unigram", "unk_id": 2, "vocab": vocabulary},
+    }
+    settings |= {"tokenizer_class": "T5Tokenizer", "extra_ids": 2}
+    return Variant([], {"tokenizer.json": pipeline, "tokenizer_config.json": settings})
+
+
 def variants() -> dict[str, Variant]:
     older = plain("gpt2")
     older.files["added_tokens.json"] = {"<turn>": 400, "<left>": 401, "<right>": 402}
@@ -217,6 +269,8 @@ def variants() -> dict[str, Variant]:
         "roberta-generic": saved(
             plain("roberta"), tokenizer_class="PreTrainedTokenizerFast"
         ),
+        "t5": t5({"\x07": "", "$": " dollars ", "ﬁ": "fi"}, clean_up_tokenization_spaces=True),
+        "t5-saved": saved(t5({})),
         "bert": plain("bert"),
         "bert-accents": plain(
             "bert", strip_accents=False, tokenize_chinese_chars=False

@@ -25,7 +25,7 @@ var settingsFiles = []string{configFile, "reask.json"}
 // snapshot that looks usable but lacks a setting.
 var modelFiles = slices.Concat(settingsFiles, []string{
 	"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
-	"tokenizer.json", "vocab.json", "merges.txt", "vocab.txt",
+	"tokenizer.json", "vocab.json", "merges.txt", "vocab.txt", "spiece.model",
 	"heads.safetensors", weightsFile,
 })
 
@@ -92,7 +92,7 @@ func fetchFiles(ctx context.Context, m Model, files []string, progress Progress)
 		}
 	}
 	if whole && !f.hasVocabulary() {
-		return "", lacks(m.Name, "tokenizer.json, vocab.json with merges.txt, or vocab.txt")
+		return "", lacks(m.Name, "tokenizer.json, vocab.json with merges.txt, vocab.txt or spiece.model")
 	}
 	return cache.snapshot(m.Commit), nil
 }
@@ -107,7 +107,7 @@ type fetcher struct {
 func (f fetcher) has(file string) bool { return f.cache.has(f.Commit, file) }
 
 func (f fetcher) hasVocabulary() bool {
-	return f.has("tokenizer.json") || f.has("vocab.txt") || f.has("vocab.json") && f.has("merges.txt")
+	return f.has("tokenizer.json") || f.has("vocab.txt") || f.has("spiece.model") || f.has("vocab.json") && f.has("merges.txt")
 }
 
 // fetch adds one file to the snapshot. Another commit may have brought its blob.

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -25,6 +26,17 @@ func EditDistance(question, rewrite string) int {
 		return string(runes[:min(len(runes), longestEdited)])
 	}
 	return levenshtein.ComputeDistance(plain(question), plain(rewrite))
+}
+
+var pronouns = strings.Fields("he him his she her hers it its they them their theirs this that these those there")
+
+// Kept is the share of a question's normalised words, other than pronouns, that a rewrite has too.
+func Kept(question, rewrite string) float64 {
+	words, rewritten := strings.Fields(Normalize(question)), strings.Fields(Normalize(rewrite))
+	words = slices.DeleteFunc(words, func(word string) bool { return slices.Contains(pronouns, word) })
+	all := len(words)
+	lost := len(slices.DeleteFunc(words, func(word string) bool { return slices.Contains(rewritten, word) }))
+	return 1 - float64(lost)/float64(max(all, 1))
 }
 
 // Changes says how far rewrites are from their questions.

@@ -1,4 +1,4 @@
-package gpt2
+package decode
 
 import (
 	"cmp"
@@ -28,16 +28,15 @@ func (l Limits) merit(h hypothesis) float32 {
 
 // Beam continues each prompt with the best text that a search of this breadth
 // finds. It chooses as transformers does without early stopping.
-func (m *Model) Beam(prompts [][]int, breadth int, limits Limits) [][]int {
+func Beam(m Model, prompts [][]int, breadth int, limits Limits) [][]int {
 	searches := make([]search, len(prompts))
 	for i := range searches {
 		searches[i].growing = []hypothesis{{}}
 	}
-	// Each hypothesis has one way to end, so twice the breadth leaves enough that go on.
-	k := min(2*breadth, m.Vocabulary)
-
 	torch.Scope(func() {
-		d := m.start(prompts, len(prompts)*breadth)
+		d := m.Start(prompts, len(prompts)*breadth)
+		// Each hypothesis has one way to end, so twice the breadth leaves enough that go on.
+		k := min(2*breadth, d.logits.Shape()[1])
 		for {
 			var scores []float32 // [branches, k]
 			var tokens []int

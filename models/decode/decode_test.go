@@ -1,16 +1,13 @@
-package gpt2_test
+package decode_test
 
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"reask/internal/seeded"
-	"reask/models/gpt2"
+	"reask/models/decode"
 	"reask/models/nn"
 	"reask/models/parity"
 	"reask/models/tiny"
@@ -24,13 +21,13 @@ const end = 256
 
 var (
 	spec   = tiny.Spec{Type: "gpt2", Seed: 1, Gain: 15, Noise: 0.3, Stop: 1.6}
-	limits = gpt2.Limits{End: end, MaxTokens: 12}
+	limits = decode.Limits{End: end, MaxTokens: 12}
 	// Some hold the end token, or 0, where another implementation would have its padding. Some begin alike.
 	prompts = [][]int{{7}, {40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50}, {end, end, 9, 8}, {90, 3, end}, {0, 0, 5, 0}, {0, 0, 5}, {0, 0, 6, 1}, {200, 100}}
 )
 
-func open(t *testing.T) *gpt2.Model {
-	model, _ := tiny.GPT2(t, tiny.Folder(t, spec), torch.Reference)
+func open(t *testing.T) decode.Model {
+	model, _ := tiny.Writer(t, tiny.Folder(t, spec), torch.Reference)
 	return model
 }
 
@@ -42,28 +39,28 @@ func streams(prompt []int, count int) (streams []*rand.Rand) {
 }
 
 // decoders give each prompt's texts.
-func decoders(model *gpt2.Model, limits gpt2.Limits) map[string]func(prompts [][]int) [][]int {
+func decoders(model decode.Model, limits decode.Limits) map[string]func(prompts [][]int) [][]int {
 	return map[string]func([][]int) [][]int{
-		"greedy": func(prompts [][]int) [][]int { return model.Greedy(prompts, limits) },
-		"beam":   func(prompts [][]int) [][]int { return model.Beam(prompts, 5, limits) },
+		"greedy": func(prompts [][]int) [][]int { return decode.Greedy(model, prompts, limits) },
+		"beam":   func(prompts [][]int) [][]int { return decode.Beam(model, prompts, 5, limits) },
 		"sample": func(prompts [][]int) [][]int {
 			var all [][]*rand.Rand
 			for _, prompt := range prompts {
 				all = append(all, streams(prompt, 1+len(prompt)%3))
 			}
-			return slices.Concat(model.Sample(prompts, all, gpt2.Sampling{Temperature: 1, TopK: 10, TopP: 0.95}, limits)...)
+			return slices.Concat(decode.Sample(model, prompts, all, decode.Sampling{Temperature: 1, TopK: 10, TopP: 0.95}, limits)...)
 		},
 	}
 }
 
 func TestPromptsOfUnequalLengthDecodeInABatchAsAlone(t *testing.T) {
-	for name, decode := range decoders(open(t), gpt2.Limits{End: end, MinTokens: 2, MaxTokens: 12, RepetitionPenalty: 1.3}) {
+	for name, write := range decoders(open(t), decode.Limits{End: end, MinTokens: 2, MaxTokens: 12, RepetitionPenalty: 1.3}) {
 		tiny.Do(t, func() {
 			var alone [][]int
 			for i := range prompts {
-				alone = append(alone, decode(prompts[i:i+1])...)
+				alone = append(alone, write(prompts[i:i+1])...)
 			}
-			if together := decode(prompts); !slices.EqualFunc(together, alone, slices.Equal) {
+			if together := write(prompts); !slices.EqualFunc(together, alone, slices.Equal) {
 				t.Errorf("%s: together %v, alone %v", name, together, alone)
 			}
 		})
@@ -72,30 +69,31 @@ func TestPromptsOfUnequalLengthDecodeInABatchAsAlone(t *testing.T) {
 
 func TestGreedyOutputIsTheSameWithoutTheCache(t *testing.T) {
 	// Long enough for the cache to grow.
-	model, _ := tiny.GPT2(t, tiny.Folder(t, tiny.Spec{Type: "gpt2", Seed: 1, Gain: 15, Noise: 0.3}), torch.Reference)
-	limits := gpt2.Limits{End: end, MaxTokens: 40}
-	tiny.Do(t, func() {
-		for i, got := range model.Greedy(prompts, limits) {
-			var want []int
-			for len(want) < limits.MaxTokens && !slices.Contains(want, end) {
-				states, _ := model.States([]gpt2.Example{{Prompt: slices.Concat(prompts[i], want), Target: []int{0}}}, 0)
-				_, best := model.Logits(states).TopK(1)
-				want = append(want, best.Ints()[0])
-			}
-			if !slices.Equal(got, want) {
-				t.Errorf("prompt %v: %v with the cache, %v without", prompts[i], got, want)
-			}
+	model, _ := tiny.Writer(t, tiny.Folder(t, tiny.Spec{Type: "gpt2", Seed: 1, Gain: 15, Noise: 0.3}), torch.Reference)
+	tiny.Do(t, func() { matchUncached(t, model, prompts, decode.Limits{End: end, MaxTokens: 40}) })
+}
+
+func matchUncached(t *testing.T, model decode.Model, prompts [][]int, limits decode.Limits) {
+	for i, got := range decode.Greedy(model, prompts, limits) {
+		var want []int
+		for len(want) < limits.MaxTokens && !slices.Contains(want, limits.End) {
+			states, _ := model.States([]decode.Example{{Prompt: slices.Concat(prompts[i], want), Target: []int{0}}}, 0)
+			_, best := model.Logits(states).TopK(1)
+			want = append(want, best.Ints()[0])
 		}
-	})
+		if !slices.Equal(got, want) {
+			t.Errorf("prompt %v: %v with the cache, %v without", prompts[i], got, want)
+		}
+	}
 }
 
 // A GPU has none of our kernels, and takes several steps before it looks at the samples.
 func TestDecodingIsTheSameTheWayOfAGPU(t *testing.T) {
-	limits := gpt2.Limits{End: end, MinTokens: 2, MaxTokens: 19, RepetitionPenalty: 1.3}
+	limits := decode.Limits{End: end, MinTokens: 2, MaxTokens: 19, RepetitionPenalty: 1.3}
 	plain := decoders(open(t), limits)
-	for name, decode := range decoders(open(t), limits) {
+	for name, write := range decoders(open(t), limits) {
 		tiny.Do(t, func() {
-			want := decode(prompts)
+			want := write(prompts)
 			torch.Using(torch.Plain, func() {
 				if got := plain[name](prompts); !slices.EqualFunc(got, want, slices.Equal) {
 					t.Errorf("%s: got %v, want %v", name, got, want)
@@ -107,7 +105,7 @@ func TestDecodingIsTheSameTheWayOfAGPU(t *testing.T) {
 
 func TestASharedBeginningIsReadOnceAndChangesNothing(t *testing.T) {
 	model := open(t)
-	examples := []gpt2.Example{
+	examples := []decode.Example{
 		{Prompt: []int{1, 2, 3, 4}, Target: []int{9, 8, end}}, {Prompt: []int{1, 2, 3, 4}, Target: []int{5, end}},
 		{Prompt: []int{1, 2, 3, 4}, Target: []int{9, 7, 7, end}}, {Prompt: []int{1, 2, 6}, Target: []int{end}},
 		{Prompt: []int{1, 2}, Target: []int{6, end}}, {Prompt: []int{4, 2, 6}, Target: []int{3, end}},
@@ -135,7 +133,7 @@ func TestASampleDoesNotDependOnItsSiblings(t *testing.T) {
 	model := open(t)
 	tiny.Do(t, func() {
 		sample := func(streams ...*rand.Rand) [][]int {
-			return model.Sample(prompts[1:2], [][]*rand.Rand{streams}, gpt2.Sampling{Temperature: 1, TopK: 10}, limits)[0]
+			return decode.Sample(model, prompts[1:2], [][]*rand.Rand{streams}, decode.Sampling{Temperature: 1, TopK: 10}, limits)[0]
 		}
 		together := sample(streams(nil, 8)...)
 		for i, stream := range streams(nil, 8) {
@@ -147,11 +145,11 @@ func TestASampleDoesNotDependOnItsSiblings(t *testing.T) {
 }
 
 func TestDecodingFreesItsTensors(t *testing.T) {
-	for name, decode := range decoders(open(t), limits) {
+	for name, write := range decoders(open(t), limits) {
 		tiny.Do(t, func() {
-			decode(prompts) // the weights remember their copies from the first use on
+			write(prompts) // the weights remember their copies from the first use on
 			before := torch.Live()
-			if decode(prompts); torch.Live() != before {
+			if write(prompts); torch.Live() != before {
 				t.Errorf("%s left %d tensors", name, torch.Live()-before)
 			}
 		})
@@ -161,22 +159,22 @@ func TestDecodingFreesItsTensors(t *testing.T) {
 // GPT-2 has no padding token, and masking by the end token's id would hide that token from the loss.
 func TestTheModelLearnsToStopInAPaddedBatch(t *testing.T) {
 	for _, precision := range []torch.DType{torch.Float32, torch.BFloat16} {
-		model, weights := tiny.GPT2(t, tiny.Folder(t, tiny.Spec{Type: "gpt2"}), torch.Backend{Device: torch.CPU, Precision: precision})
+		model, weights := tiny.Writer(t, tiny.Folder(t, tiny.Spec{Type: "gpt2"}), torch.Backend{Device: torch.CPU, Precision: precision})
 		targets := [][]int{{1, 2, 3, 4, 5, end}, {end}, {6, end}, {7, 8, 9, end}}
-		var examples []gpt2.Example
+		var examples []decode.Example
 		for i, target := range targets {
-			examples = append(examples, gpt2.Example{Prompt: prompts[i], Target: target})
+			examples = append(examples, decode.Example{Prompt: prompts[i], Target: target})
 		}
 		tiny.Do(t, func() {
 			optimiser := train.NewAdamW(weights.Parameters, schemas.Training{Epsilon: 1e-8, Clip: 1})
 			for range 80 {
-				train.Accumulate([][]gpt2.Example{examples}, func(part []gpt2.Example) *torch.Tensor {
+				train.Accumulate([][]decode.Example{examples}, func(part []decode.Example) *torch.Tensor {
 					states, tokens := model.States(part, 0.05)
 					return model.Logits(states).LogSoftmax().Pick(tokens).Sum().Scale(-1)
 				})
 				optimiser.Update(0.005)
 			}
-			if got := model.Greedy(prompts[:len(targets)], limits); !slices.EqualFunc(got, targets, slices.Equal) {
+			if got := decode.Greedy(model, prompts[:len(targets)], limits); !slices.EqualFunc(got, targets, slices.Equal) {
 				t.Errorf("%v: got %v, want %v", precision, got, targets)
 			}
 		})
@@ -187,8 +185,8 @@ func TestTheModelLearnsToStopInAPaddedBatch(t *testing.T) {
 func TestOtherPathsGiveTheSameGradient(t *testing.T) {
 	dir := tiny.Folder(t, tiny.Spec{Type: "gpt2", Seed: 1, Gain: 5, Noise: 0.3})
 	gradient := func(precision torch.DType, dropout float64, kernels torch.Kernels) (sketches parity.Sketches) {
-		model, weights := tiny.GPT2(t, dir, torch.Backend{Device: torch.CPU, Precision: precision})
-		examples := []gpt2.Example{{Prompt: prompts[1], Target: prompts[2]}, {Prompt: prompts[0], Target: prompts[3]}}
+		model, weights := tiny.Writer(t, dir, torch.Backend{Device: torch.CPU, Precision: precision})
+		examples := []decode.Example{{Prompt: prompts[1], Target: prompts[2]}, {Prompt: prompts[0], Target: prompts[3]}}
 		tiny.Do(t, func() {
 			for _, p := range weights.Parameters {
 				p.Value.Trainable()
@@ -209,24 +207,6 @@ func TestOtherPathsGiveTheSameGradient(t *testing.T) {
 			name := fmt.Sprintf("gradient with %v kernels and a dropout of %v", kernels, dropout)
 			gradient(torch.Float32, dropout, kernels).Match(t, name, want, 1e-4)
 			gradient(torch.BFloat16, dropout, kernels).Match(t, name+" in bf16", want, 0.05)
-		}
-	}
-}
-
-func TestReadConfigRefusesWhatItWouldGetWrong(t *testing.T) {
-	for config, want := range map[string]string{
-		`{"model_type": "llama"}`:                                         `"llama"`,
-		`{"model_type": "gpt2", "tie_word_embeddings": false}`:            "non-standard",
-		`{"model_type": "gpt2", "scale_attn_weights": false}`:             "non-standard",
-		`{"model_type": "gpt2", "scale_attn_by_inverse_layer_idx": true}`: "non-standard",
-		`{"model_type": "gpt2", "activation_function": "swish"}`:          "non-standard",
-	} {
-		dir := t.TempDir()
-		if err := os.WriteFile(filepath.Join(dir, nn.ConfigFile), []byte(config), 0o666); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := gpt2.ReadConfig(dir); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want an error with %s", config, err, want)
 		}
 	}
 }

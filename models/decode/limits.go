@@ -1,4 +1,4 @@
-package gpt2
+package decode
 
 import (
 	"math"
@@ -11,8 +11,8 @@ type Limits struct {
 	End       int // the token that ends a text; it is part of the result
 	MinTokens int // tokens before End may come
 	MaxTokens int // tokens at most, End included
-	// RepetitionPenalty lowers the scores of tokens that are in the prompt or
-	// already written. 0 and 1 leave them alone.
+	// RepetitionPenalty lowers the scores of tokens that are already written, or
+	// in the prompt of a model without an encoder. 0 and 1 leave them alone.
 	RepetitionPenalty float64
 	// LengthPenalty is the power of its length by which beam search divides a
 	// text's log-probability: 0 ranks by the sum, and 1 by the mean.
@@ -20,7 +20,7 @@ type Limits struct {
 }
 
 // constrain applies the limits to the scores [branches, vocabulary] of a decoder's next token, which it may overwrite.
-func (l Limits) constrain(scores *torch.Tensor, d *decoder) *torch.Tensor {
+func (l Limits) constrain(scores *torch.Tensor, d *Decoder) *torch.Tensor {
 	if l.RepetitionPenalty != 0 && l.RepetitionPenalty != 1 {
 		old := scores.Gather(d.tokens) // naming a token twice changes nothing
 		scores = scores.Scatter(d.tokens, torch.Where(old.Below(0), old.Scale(l.RepetitionPenalty), old.Scale(1/l.RepetitionPenalty)))

@@ -1,4 +1,4 @@
-package gpt2
+package decode
 
 import (
 	"math/rand/v2"
@@ -24,7 +24,7 @@ type sample struct {
 // Sample writes one continuation for each of a prompt's streams, and draws its
 // tokens from that stream alone. The result is indexed like the streams, by
 // prompt and sample.
-func (m *Model) Sample(prompts [][]int, streams [][]*rand.Rand, sampling Sampling, limits Limits) [][][]int {
+func Sample(m Model, prompts [][]int, streams [][]*rand.Rand, sampling Sampling, limits Limits) [][][]int {
 	texts := make([][][]int, len(prompts))
 	var samples []sample
 	for prompt := range prompts {
@@ -33,15 +33,14 @@ func (m *Model) Sample(prompts [][]int, streams [][]*rand.Rand, sampling Samplin
 			samples = append(samples, sample{&texts[prompt][i], stream, prompt})
 		}
 	}
-	// Looking at the tokens lets finished samples go and equal ones share a branch.
-	// A CPU gains by that at every step. A GPU would stand idle meanwhile.
-	stride := 8
-	if m.backend.Device.HasKernels() {
-		stride = 1
-	}
-
 	torch.Scope(func() {
-		d := m.start(prompts, len(samples))
+		d := m.Start(prompts, len(samples))
+		// Looking at the tokens lets finished samples go and equal ones share a branch.
+		// A CPU gains by that at every step. A GPU would stand idle meanwhile.
+		stride := 8
+		if d.backend.Device.HasKernels() {
+			stride = 1
+		}
 		for {
 			sampling.write(d, samples, min(stride, limits.MaxTokens-d.written), limits)
 			if samples = slices.DeleteFunc(samples, func(s sample) bool { return limits.finished(*s.text) }); len(samples) == 0 {
@@ -63,7 +62,7 @@ func (m *Model) Sample(prompts [][]int, streams [][]*rand.Rand, sampling Samplin
 }
 
 // write adds up to n tokens to each sample, and waits for the device only once. The model has yet to read the last.
-func (s Sampling) write(d *decoder, samples []sample, n int, limits Limits) {
+func (s Sampling) write(d *Decoder, samples []sample, n int, limits Limits) {
 	device := d.backend.Device
 	branches, shares := make([]int, len(samples)), make([]float32, len(samples)*n)
 	for i, sample := range samples {
@@ -97,14 +96,14 @@ func (s Sampling) write(d *decoder, samples []sample, n int, limits Limits) {
 }
 
 // Greedy continues each prompt with the likeliest token at every step.
-func (m *Model) Greedy(prompts [][]int, limits Limits) [][]int {
+func Greedy(m Model, prompts [][]int, limits Limits) [][]int {
 	// With one token to choose from, it does not matter what is drawn.
 	stream, streams := rand.New(rand.NewPCG(0, 0)), make([][]*rand.Rand, len(prompts))
 	for i := range streams {
 		streams[i] = []*rand.Rand{stream}
 	}
 	texts := make([][]int, len(prompts))
-	for i, samples := range m.Sample(prompts, streams, Sampling{Temperature: 1, TopK: 1}, limits) {
+	for i, samples := range Sample(m, prompts, streams, Sampling{Temperature: 1, TopK: 1}, limits) {
 		texts[i] = samples[0]
 	}
 	return texts

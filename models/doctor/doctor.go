@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"reask/internal/seeded"
+	"reask/models/decode"
 	"reask/models/encoder"
 	"reask/models/gpt2"
 	"reask/models/nn"
@@ -53,9 +54,9 @@ func rewriter(w *nn.Weights, sequences [][]int) func() *torch.Tensor {
 		Vocabulary: vocabulary, Positions: positions,
 		Width: width, Inner: 4 * width, Heads: heads, Layers: layers, Epsilon: 1e-5, Activation: "gelu_new",
 	}, w)
-	var examples []gpt2.Example
+	var examples []decode.Example
 	for _, ids := range sequences {
-		examples = append(examples, gpt2.Example{Prompt: ids[:3], Target: ids[3:]})
+		examples = append(examples, decode.Example{Prompt: ids[:3], Target: ids[3:]})
 	}
 	return func() *torch.Tensor {
 		states, _ := model.States(examples, 0)

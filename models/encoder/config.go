@@ -7,6 +7,7 @@ import (
 
 	"reask/internal/store"
 	"reask/models/nn"
+	"reask/models/tokenizer"
 )
 
 // Config is the part of config.json that shapes the network.
@@ -24,6 +25,10 @@ type Config struct {
 	Activation    string   `json:"hidden_act"`
 	Epsilon       float64  `json:"layer_norm_eps"`
 	Padding       int      `json:"pad_token_id"`
+
+	// Of a classifier.
+	Labels  map[int]string `json:"id2label"`
+	Problem string         `json:"problem_type"`
 }
 
 // family is what differs between the model types: mostly the names of their layers.
@@ -67,6 +72,9 @@ func ReadConfig(dir string) (Config, error) {
 		return Config{}, err
 	}
 	c := file.Config
+	if c.Labels == nil {
+		c.Labels = map[int]string{0: "LABEL_0", 1: "LABEL_1"}
+	}
 	if c.ModelType == "distilbert" {
 		c.Width, c.Inner = cmp.Or(file.Dim, 768), cmp.Or(file.HiddenDim, 3072)
 		c.Layers, c.Heads = cmp.Or(file.NLayers, 6), cmp.Or(file.NHeads, 12)
@@ -80,6 +88,15 @@ func ReadConfig(dir string) (Config, error) {
 			c.Activation, c.PositionType)
 	}
 	return c, nil
+}
+
+// LoadTokenizer opens the one in this model's folder.
+func (c Config) LoadTokenizer(dir string) (*tokenizer.Tokenizer, error) {
+	t, err := tokenizer.Load(dir)
+	if err == nil && (t.CLS < 0 || t.SEP < 0 || t.Size() > c.Vocabulary) {
+		return nil, fmt.Errorf("%s: the tokenizer is not this model's: copy its own into the folder", dir)
+	}
+	return t, err
 }
 
 // Class is the transformers class of this encoder with a span head.

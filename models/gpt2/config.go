@@ -1,7 +1,7 @@
 package gpt2
 
 import (
-	"fmt"
+	"errors"
 	"path/filepath"
 
 	"reask/internal/store"
@@ -10,7 +10,6 @@ import (
 
 // Config is the part of config.json that shapes the network.
 type Config struct {
-	ModelType  string  `json:"model_type"`
 	Vocabulary int     `json:"vocab_size"`
 	Positions  int     `json:"n_positions"`
 	Width      int     `json:"n_embd"`
@@ -38,11 +37,8 @@ func ReadConfig(dir string) (Config, error) {
 	if c.Inner == 0 {
 		c.Inner = 4 * c.Width
 	}
-	switch {
-	case c.ModelType != "gpt2":
-		return c, fmt.Errorf("a rewriter must be a GPT-2 model, and this is of type %q", c.ModelType)
-	case nn.Activations[c.Activation] == nil, !c.Tied, !c.Scaled, c.ScaleByLayer:
-		return c, fmt.Errorf("this GPT-2 has a non-standard activation, attention scale or output layer: use a standard one")
+	if nn.Activations[c.Activation] == nil || !c.Tied || !c.Scaled || c.ScaleByLayer {
+		return c, errors.New("this GPT-2 has a non-standard activation, attention scale or output layer: use a standard one")
 	}
 	return c, nil
 }

@@ -1,12 +1,12 @@
 // Package gpt2 is the language model of Radford et al. 2019, "Language Models are
-// Unsupervised Multitask Learners", and the ways to decode from it.
-// Everything here runs inside torch.Do.
+// Unsupervised Multitask Learners". Everything here runs inside torch.Do.
 package gpt2
 
 import (
 	"fmt"
 	"slices"
 
+	"reask/models/decode"
 	"reask/models/nn"
 	"reask/models/torch"
 )
@@ -96,15 +96,8 @@ func (m *Model) over(f forest, wanted []int, dropout float64) pass {
 	}}
 }
 
-// Example is a prompt with its continuation. Neither is empty.
-type Example struct{ Prompt, Target []int }
-
-// Len counts the example's tokens.
-func (e Example) Len() int { return len(e.Prompt) + len(e.Target) }
-
-// States gives, for every target token in turn, the state from which it is
-// predicted: fp32 [targets, width]. It also returns those tokens.
-func (m *Model) States(examples []Example, dropout float64) (states *torch.Tensor, targets []int) {
+// States implements decode.Model.
+func (m *Model) States(examples []decode.Example, dropout float64) (states *torch.Tensor, targets []int) {
 	var sequences [][]int
 	for _, e := range examples {
 		sequences, targets = append(sequences, slices.Concat(e.Prompt, e.Target[:len(e.Target)-1])), append(targets, e.Target...)
@@ -117,5 +110,34 @@ func (m *Model) States(examples []Example, dropout float64) (states *torch.Tenso
 	return m.forward(m.over(f, predicting, dropout)), targets
 }
 
-// Logits maps states [n, width] to fp32 [n, vocabulary].
+// Logits implements decode.Model.
 func (m *Model) Logits(states *torch.Tensor) *torch.Tensor { return m.Output.Forward(states) }
+
+// Start implements decode.Model.
+func (m *Model) Start(prompts [][]int, branches int) *decode.Decoder {
+	f := plant(prompts, true)
+	var last, lengths []int
+	for _, path := range f.paths {
+		last, lengths = append(last, path[len(path)-1]), append(lengths, len(path))
+	}
+	promptLengths := m.backend.Device.Ints(lengths)
+
+	first := func(d *decode.Decoder) *torch.Tensor {
+		p := m.over(f, last, 0)
+		attend := p.attend
+		p.attend = func(layer int, q, kv *torch.Tensor) *torch.Tensor {
+			d.Store(layer, kv)
+			return attend(layer, q, kv)
+		}
+		return m.Logits(m.forward(p))
+	}
+	next := func(d *decode.Decoder, s decode.Step) *torch.Tensor {
+		return m.Logits(m.forward(pass{
+			ids: s.IDs, positions: promptLengths.Rows(s.Origins).Offset(s.Written),
+			attend: func(layer int, q, kv *torch.Tensor) *torch.Tensor {
+				return s.Seen.Attend(q, d.Store(layer, kv), m.Heads)
+			},
+		}))
+	}
+	return decode.NewDecoder(m.backend, m.Layers, m.Width, branches, decode.Beginning{Tokens: prompts, Slots: f.paths, Used: len(f.ids)}, first, next)
+}

@@ -1,9 +1,10 @@
-// Package loaded keeps the reader and the rewriter that were used last, so that
+// Package loaded keeps the reader, the rewriter and the classifier that were used last, so that
 // the shards of a stage share one copy of each. Everything here runs inside
 // torch.Do, which also keeps callers from meeting.
 package loaded
 
 import (
+	"reask/models/classifier"
 	"reask/models/reader"
 	"reask/models/rewriter"
 	"reask/models/torch"
@@ -17,8 +18,9 @@ type slot[Model interface{ Free() }] struct {
 }
 
 var (
-	readers   slot[*reader.Reader]
-	rewriters slot[*rewriter.Rewriter]
+	readers     slot[*reader.Reader]
+	rewriters   slot[*rewriter.Rewriter]
+	classifiers slot[*classifier.Classifier]
 )
 
 // Reader returns a frozen reader, which is valid until the next call of Reader or Clear.
@@ -43,10 +45,22 @@ func Rewriter(dir string, settings schemas.Rewriting, backend torch.Backend) (*r
 	})
 }
 
-// Clear frees both models, as before training, which needs the room.
+// Classifier returns a frozen classifier, which is valid until the next call of Classifier or Clear.
+func Classifier(dir string, backend torch.Backend) (*classifier.Classifier, error) {
+	return classifiers.get([2]any{dir, backend}, func() (*classifier.Classifier, error) {
+		c, err := classifier.Load(dir, backend)
+		if err == nil {
+			c.Weights.Freeze()
+		}
+		return c, err
+	})
+}
+
+// Clear frees all models, as before training, which needs the room.
 func Clear() {
 	readers.clear()
 	rewriters.clear()
+	classifiers.clear()
 	torch.Trim()
 }
 

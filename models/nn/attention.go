@@ -28,7 +28,7 @@ type Layout struct {
 // a tree, listed depth first, in which a token sees itself and its ancestors.
 func NewLayout(backend torch.Backend, sizes, ends []int) Layout {
 	device := backend.Device
-	l, starts := Layout{Grid: newGrid(device, sizes)}, []int{0}
+	l, starts := Layout{Grid: NewGrid(device, sizes)}, []int{0}
 	for i, size := range sizes {
 		if starts = append(starts, starts[i]+size); ends == nil {
 			l.pairs += size * size
@@ -66,12 +66,19 @@ func (l Layout) Attend(q, k, v *torch.Tensor, heads int, dropout float64) *torch
 	if l.starts != nil {
 		return torch.Attend(q, k, v, heads, l.starts, l.ends, dropout)
 	}
-	split := func(x *torch.Tensor) *torch.Tensor { return splitHeads(l.Spread(x), heads) } // [groups, heads, longest, d]
-	if dropout == 0 {
-		return l.gather(torch.Attention(split(q), split(k), split(v), l.mask).Transpose(1, 2))
+	if dropout > 0 {
+		return l.AttendTo(q, l.Spread(k), l.Spread(v), heads, l.mask, dropout)
 	}
-	scores := split(q).Scale(1 / math.Sqrt(float64(d))).MatMul(split(k).Transpose(2, 3))
-	return l.gather(scores.Add(l.mask).Softmax().Dropout(dropout).MatMul(split(v)).Transpose(1, 2))
+	split := func(x *torch.Tensor) *torch.Tensor { return splitHeads(l.Spread(x), heads) } // [groups, heads, longest, d]
+	return l.gather(torch.Attention(split(q), split(k), split(v), l.mask).Transpose(1, 2))
+}
+
+// AttendTo is attention, spelled out, from the grid's tokens q [tokens, width] to keys and values
+// [rows, keys, width]. The bias broadcasts to the scores [rows, heads, columns, keys], which have its precision.
+func (g Grid) AttendTo(q, k, v *torch.Tensor, heads int, bias *torch.Tensor, dropout float64) *torch.Tensor {
+	split := func(x *torch.Tensor) *torch.Tensor { return splitHeads(x.To(bias.DType()), heads) }
+	scores := split(g.Spread(q)).Scale(1 / math.Sqrt(float64(q.Shape()[1]/heads))).MatMul(split(k).Transpose(2, 3))
+	return g.gather(scores.Add(bias).Softmax().Dropout(dropout).MatMul(split(v)).Transpose(1, 2))
 }
 
 // splitHeads maps [rows, columns, width] to [rows, heads, columns, width/heads].
@@ -82,8 +89,9 @@ func splitHeads(x *torch.Tensor, heads int) *torch.Tensor {
 
 // Recollection says which rows of a cache each query sees.
 type Recollection struct {
-	slots *torch.Tensor // for our kernel
-	mask  *torch.Tensor // for libtorch; [1, 1, queries, rows]
+	slots *torch.Tensor
+	bias  *torch.Tensor // for our kernel; may be nil
+	mask  *torch.Tensor // for libtorch; broadcasts to [1, heads, queries, rows]
 }
 
 // NewRecollection takes slots [queries, n], padded on the left with repeats of the first, in a cache of this many rows.
@@ -91,17 +99,30 @@ func NewRecollection(backend torch.Backend, slots *torch.Tensor, rows int) Recol
 	if backend.Device.HasKernels() {
 		return Recollection{slots: slots}
 	}
-	// Masking the whole cache costs a GPU less than copying each query's part of it.
-	queries := slots.Shape()[0]
-	mask := backend.Device.Empty(backend.Precision, queries, rows)
+	return Recollection{slots: slots, mask: maskOf(slots, backend.Device.Zeros(backend.Precision, 1, slots.Shape()[0], slots.Shape()[1]), rows)}
+}
+
+// Biased adds fp32 [queries, n, heads] to the scores. Repeats of a slot must have the same bias.
+func (r Recollection) Biased(bias *torch.Tensor) Recollection {
+	if r.bias = bias; r.mask != nil {
+		r.mask = maskOf(r.slots, bias.Transpose(1, 2).Transpose(0, 1).To(r.mask.DType()), r.mask.Shape()[3])
+	}
+	return r
+}
+
+// maskOf puts values [heads, queries, n] at their slots, and Masked elsewhere. Masking the
+// whole cache costs a GPU less than copying each query's part of it.
+func maskOf(slots, values *torch.Tensor, rows int) *torch.Tensor {
+	device, heads, queries := slots.Device(), values.Shape()[0], values.Shape()[1]
+	mask := device.Empty(values.DType(), heads, queries, rows)
 	mask.Fill(Masked)
-	return Recollection{mask: mask.Scatter(slots, backend.Device.Zeros(backend.Precision, slots.Shape()...)).Reshape(1, 1, queries, rows)}
+	return mask.Scatter(slots.Add(device.Zeros(torch.Int64, heads, 1, 1)), values).Reshape(1, heads, queries, rows)
 }
 
 // Attend is attention from q [queries, width] to a cache [rows, 2·width], keys before values.
 func (r Recollection) Attend(q, cache *torch.Tensor, heads int) *torch.Tensor {
-	if r.slots != nil {
-		return torch.Recall(q, cache, heads, r.slots)
+	if r.mask == nil {
+		return torch.Recall(q, cache, heads, r.slots, r.bias)
 	}
 	queries, width := q.Shape()[0], q.Shape()[1]
 	kv := splitHeads(cache.Reshape(1, -1, 2*width), 2*heads)

@@ -45,7 +45,8 @@ type Grid struct {
 	tokens *torch.Tensor // for each cell its token; padding repeats the first one
 }
 
-func newGrid(device torch.Device, sizes []int) Grid {
+// NewGrid has groups of these sizes.
+func NewGrid(device torch.Device, sizes []int) Grid {
 	g := Grid{Rows: len(sizes), Columns: slices.Max(sizes)}
 	padding, tokens := slices.Repeat([]float32{Masked}, g.Rows*g.Columns), make([]int, g.Rows*g.Columns)
 	var cells []int

@@ -24,6 +24,24 @@ func (l LayerNorm) OfSum(x, y *torch.Tensor) *torch.Tensor {
 	return x.NormOfSum(y, l.Weight.Value, l.Bias.Value, l.epsilon)
 }
 
+// RMSNorm scales each token's vector to a mean square of one.
+type RMSNorm struct {
+	Weight *Parameter
+
+	epsilon float64
+}
+
+// RMSNorm takes T5's normalisation layer.
+func (w *Weights) RMSNorm(name string, width int, epsilon float64) RMSNorm {
+	return RMSNorm{w.Take(name+".weight", One, width), epsilon}
+}
+
+// Forward maps fp32 [n, width] to the same.
+func (l RMSNorm) Forward(x *torch.Tensor) *torch.Tensor {
+	meanSquare := x.Mul(x).SumOver(1).Scale(1 / float64(x.Shape()[1]))
+	return x.Mul(meanSquare.InverseRoot(l.epsilon).Reshape(-1, 1)).Mul(l.Weight.Value)
+}
+
 // Embedding is a table with a vector for each id.
 type Embedding struct{ *Parameter }
 

@@ -23,7 +23,14 @@ type Linear struct {
 
 // Linear takes a layer that multiplies in the backend's precision.
 func (w *Weights) Linear(name string, in, out int) Linear {
-	l := Linear{Weight: w.Take(name+".weight", Normal, out, in), Bias: w.Take(name+".bias", Zero, out), precision: w.Precision}
+	l := w.Projection(name, in, out)
+	l.Bias = w.Take(name+".bias", Zero, out)
+	return l
+}
+
+// Projection takes a Linear without a bias.
+func (w *Weights) Projection(name string, in, out int) Linear {
+	l := Linear{Weight: w.Take(name+".weight", Normal, out, in), precision: w.Precision}
 	w.linears = append(w.linears, l)
 	return l
 }

@@ -118,6 +118,11 @@ func (w *Weights) find(name string) (storedTensor, bool) {
 	return storedTensor{}, false
 }
 
+// FirstStored gives the first of these layers whose weight the folder has, or else the first of all.
+func (w *Weights) FirstStored(layers ...string) string {
+	return layers[max(0, slices.IndexFunc(layers, func(layer string) bool { _, found := w.find(layer + ".weight"); return found }))]
+}
+
 // Freeze keeps only the packed weights of the linear layers. In bf16 that is a third of
 // the memory, and the model can no longer be trained or saved.
 func (w *Weights) Freeze() {

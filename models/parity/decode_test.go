@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"reask/models/gpt2"
+	"reask/models/decode"
 	"reask/models/parity"
 	"reask/models/tiny"
 	"reask/models/torch"
@@ -22,16 +22,16 @@ type way struct {
 }
 
 // matchTexts decodes all prompts in one batch, and compares with transformers' texts.
-func matchTexts(t *testing.T, model *gpt2.Model, prompts [][]int, ways []way, want [][][]int) {
+func matchTexts(t *testing.T, model decode.Model, prompts [][]int, end int, ways []way, want [][][]int) {
 	t.Helper()
 	for i, w := range ways {
-		limits := gpt2.Limits{End: model.Vocabulary - 1, MinTokens: w.MinTokens, MaxTokens: w.MaxTokens, RepetitionPenalty: w.Penalty, LengthPenalty: w.Length}
+		limits := decode.Limits{End: end, MinTokens: w.MinTokens, MaxTokens: w.MaxTokens, RepetitionPenalty: w.Penalty, LengthPenalty: w.Length}
 		var got [][]int
 		tiny.Do(t, func() {
 			if w.Beams == 1 {
-				got = model.Greedy(prompts, limits)
+				got = decode.Greedy(model, prompts, limits)
 			} else {
-				got = model.Beam(prompts, w.Beams, limits)
+				got = decode.Beam(model, prompts, w.Beams, limits)
 			}
 		})
 		for j := range prompts {
@@ -44,8 +44,23 @@ func matchTexts(t *testing.T, model *gpt2.Model, prompts [][]int, ways []way, wa
 
 func TestParityOfTinyDecoding(t *testing.T) {
 	dir := tiny.Folder(t, tiny.Spec{Type: "gpt2", Seed: 1, Gain: 15, Noise: 0.3, Stop: 1.35})
-	model, _ := tiny.GPT2(t, dir, torch.Reference)
-	prompts, end := randomBatch(9, 30, 1, 17, 5, 12, 3, 22, 7, 14, 2, 11).sequences, model.Vocabulary-1
+	matchWays(t, dir, randomBatch(9, 30, 1, 17, 5, 12, 3, 22, 7, 14, 2, 11).sequences, tinyVocabulary-1)
+}
+
+func TestParityOfTinyT5Decoding(t *testing.T) {
+	dir := tiny.Folder(t, tiny.Spec{Type: "t5-1.1", Seed: 1, Gain: 15, Noise: 0.3, Stop: 1.5, Words: t5Words("t5")})
+	prompts := randomBatch(9, 30, 1, 17, 5, 12, 3, 22, 7, 14, 2, 11).sequences
+	for i := range prompts {
+		prompts[i] = append(prompts[i], t5End)
+	}
+	matchWays(t, dir, prompts, t5End)
+}
+
+// tinyVocabulary is GPT-2's: all bytes, and the end token.
+const tinyVocabulary = 257
+
+func matchWays(t *testing.T, dir string, prompts [][]int, end int) {
+	model, _ := tiny.Writer(t, dir, torch.Reference)
 	var ways []way
 	for _, beams := range []int{1, 2, 5} {
 		ways = append(ways, way{beams, 0, 10, 1, 1}, way{beams, 4, 10, 1, 1}, way{beams, 0, 10, 1.5, 1}, way{beams, 4, 10, 1.5, 1})
@@ -53,7 +68,7 @@ func TestParityOfTinyDecoding(t *testing.T) {
 	ways = append(ways, way{5, 0, 10, 1, 1}, way{5, 0, 10, 1, 0.5}, way{5, 4, 10, 1, 0.5}, way{5, 4, 10, 1, 0})
 	var want [][][]int
 	parity.Expect(t, "generate", parity.Arguments{"folder": dir, "prompts": prompts, "end": end, "ways": ways}, &want)
-	matchTexts(t, model, prompts, ways, want)
+	matchTexts(t, model, prompts, end, ways, want)
 
 	for i, texts := range want {
 		ended := 0
@@ -81,9 +96,9 @@ func (u uniform) Uint64() uint64 { return uint64(u*(1<<24)) << 32 }
 func TestParityOfTinySampling(t *testing.T) {
 	const draws = 4000
 	dir := tinyFolder(t, "gpt2")
-	model, _ := tiny.GPT2(t, dir, torch.Reference)
+	model, _ := tiny.Writer(t, dir, torch.Reference)
 	prompts := randomBatch(9).sequences
-	samplings := []gpt2.Sampling{
+	samplings := []decode.Sampling{
 		{Temperature: 1, TopP: 1},
 		{Temperature: 1, TopK: 10, TopP: 1},
 		{Temperature: 0.7, TopP: 0.8},
@@ -103,8 +118,10 @@ func TestParityOfTinySampling(t *testing.T) {
 	}
 	for i, s := range samplings {
 		var samples [][]int
-		tiny.Do(t, func() { samples = model.Sample(prompts, [][]*rand.Rand{streams}, s, gpt2.Limits{MaxTokens: 1})[0] })
-		counts := make([]float64, model.Vocabulary)
+		tiny.Do(t, func() {
+			samples = decode.Sample(model, prompts, [][]*rand.Rand{streams}, s, decode.Limits{MaxTokens: 1})[0]
+		})
+		counts := make([]float64, tinyVocabulary)
 		for j, sample := range samples {
 			if want[i][sample[0]] == 0 {
 				t.Fatalf("%+v: drew %d, which transformers excludes", s, sample[0])

@@ -3,21 +3,36 @@ package parity_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"reask/internal/seeded"
+	"reask/models/decode"
 	"reask/models/encoder"
-	"reask/models/gpt2"
 	"reask/models/nn"
 	"reask/models/parity"
 	"reask/models/tiny"
 	"reask/models/torch"
 )
 
-var modelTypes = []string{"gpt2", "roberta", "bert", "distilbert"}
+var (
+	writerTypes  = []string{"gpt2", "t5", "t5-1.1"}
+	encoderTypes = []string{"roberta", "bert", "distilbert"}
+	modelTypes   = slices.Concat(writerTypes, encoderTypes)
+)
+
+const t5End = 1
 
 func tinyFolder(t *testing.T, modelType string) string {
-	return tiny.Folder(t, tiny.Spec{Type: modelType, Seed: 1, Gain: 10, Noise: 0.3, Stop: 1, SpanHead: true})
+	return tiny.Folder(t, tiny.Spec{Type: modelType, Seed: 1, Gain: 10, Noise: 0.3, Stop: 1, SpanHead: true, Words: t5Words(modelType)})
+}
+
+// t5Words gives a tiny T5 as many ids as the other models have.
+func t5Words(modelType string) (words []string) {
+	for i := 0; strings.HasPrefix(modelType, "t5") && i < 60; i++ {
+		words = append(words, fmt.Sprint("w", i))
+	}
+	return words
 }
 
 // batch is an input for any of the networks.
@@ -51,9 +66,17 @@ func (b batch) inputs() (inputs []encoder.Input) {
 }
 
 // examples has GPT-2 predict something after every token.
-func (b batch) examples() (examples []gpt2.Example) {
+func (b batch) examples() (examples []decode.Example) {
 	for _, ids := range b.sequences {
-		examples = append(examples, gpt2.Example{Prompt: ids[:1], Target: slices.Concat(ids[1:], []int{0})})
+		examples = append(examples, decode.Example{Prompt: ids[:1], Target: slices.Concat(ids[1:], []int{0})})
+	}
+	return examples
+}
+
+// translations has T5 read each sequence's second text, and write all of it.
+func (b batch) translations() (examples []decode.Example) {
+	for i, ids := range b.sequences {
+		examples = append(examples, decode.Example{Prompt: slices.Concat(ids[b.seconds[i]:], []int{t5End}), Target: ids})
 	}
 	return examples
 }
@@ -62,10 +85,14 @@ func (b batch) examples() (examples []gpt2.Example) {
 type network func(batch) *torch.Tensor
 
 func open(t *testing.T, dir, modelType string) (network, *nn.Weights) {
-	if modelType == "gpt2" {
-		model, weights := tiny.GPT2(t, dir, torch.Reference)
+	if slices.Contains(writerTypes, modelType) {
+		examples := batch.translations
+		if modelType == "gpt2" {
+			examples = batch.examples
+		}
+		model, weights := tiny.Writer(t, dir, torch.Reference)
 		return func(b batch) *torch.Tensor {
-			states, _ := model.States(b.examples(), 0)
+			states, _ := model.States(examples(b), 0)
 			return model.Logits(states)
 		}, weights
 	}

@@ -18,7 +18,7 @@ func TestParityOfTinyGradientsAndAdamW(t *testing.T) {
 	settings := schemas.Training{WeightDecay: 0.3, Epsilon: 1e-3, Clip: 0.5}
 	rates := []float64{0.002, 0.004, 0.001}
 	b := randomBatch(9, 24, 4, 17)
-	targets := [][]int{{3, 5}, {14, 23}, {0, 0}, {9, 9}} // tokens for GPT-2, positions for the others
+	targets := [][]int{{3, 5}, {14, 23}, {0, 0}, {9, 9}} // tokens for GPT-2 and T5, positions for the others
 
 	for _, modelType := range modelTypes {
 		t.Run(modelType, func(t *testing.T) {
@@ -27,7 +27,7 @@ func TestParityOfTinyGradientsAndAdamW(t *testing.T) {
 			loss := func(b batch) *torch.Tensor {
 				var picked []*torch.Tensor
 				for i, row := range b.rows(forward(b)) {
-					if modelType == "gpt2" {
+					if slices.Contains(writerTypes, modelType) {
 						row = row.Narrow(0, len(b.sequences[i])-2, 2)
 					} else {
 						row = row.Transpose(0, 1)

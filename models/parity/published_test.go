@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"math"
 	"path"
+	"slices"
 	"testing"
 
 	"reask/internal/datasets"
 	"reask/internal/datasets/datasetstest"
 	"reask/internal/hub"
+	"reask/models/decode"
 	"reask/models/encoder"
-	"reask/models/gpt2"
 	"reask/models/parity"
 	"reask/models/tiny"
 	"reask/models/tokenizer"
@@ -80,12 +81,63 @@ func TestParityOfPublishedGPT2(t *testing.T) {
 		matchLogits(t, ours, dir, batch{sequences: prompts}, 1e-3)
 	})
 	t.Run("text", func(t *testing.T) {
-		model, _ := tiny.GPT2(t, dir, torch.Reference)
-		ways := []way{{1, 0, 16, 1, 1}, {5, 3, 16, 1.1, 1}, {5, 3, 16, 1, 0.5}}
-		var want [][][]int
-		parity.Ask(t, "generate", parity.Arguments{"folder": dir, "prompts": prompts, "end": model.Vocabulary - 1, "ways": ways}, &want)
-		matchTexts(t, model, prompts, ways, want)
+		matchPublishedTexts(t, dir, prompts, 50256)
 	})
+}
+
+func matchPublishedTexts(t *testing.T, dir string, prompts [][]int, end int) {
+	model, _ := tiny.Writer(t, dir, torch.Reference)
+	ways := []way{{1, 0, 16, 1, 1}, {5, 3, 16, 1.1, 1}, {5, 3, 16, 1, 0.5}}
+	var want [][][]int
+	parity.Ask(t, "generate", parity.Arguments{"folder": dir, "prompts": prompts, "end": end, "ways": ways}, &want)
+	matchTexts(t, model, prompts, end, ways, want)
+}
+
+func TestParityOfPublishedT5(t *testing.T) {
+	for _, name := range []string{"google-t5/t5-small", "google/flan-t5-small"} {
+		t.Run(path.Base(name), func(t *testing.T) {
+			dir := fetch(t, name)
+			tok, err := tokenizer.Load(dir)
+			must(t, err)
+			prompts := realPrompts(t, dir)
+			// The passage reaches past the furthest distance that T5 tells apart.
+			b := batch{append(slices.Clip(prompts), tok.IDs(realQuestions(t)[0].Passage)[:160]), []int{0, 3, 9, 0, 10}}
+			ours, _ := open(t, dir, "t5")
+			matchLogits(t, ours, dir, b, 1e-3)
+			for i := range prompts {
+				prompts[i] = append(prompts[i], t5End)
+			}
+			matchPublishedTexts(t, dir, prompts, t5End)
+			matchSaved(t, "t5", dir, saveRewriter(t, dir))
+
+			resaved := t.TempDir() // transformers 5 writes another config.json
+			parity.Ask(t, "resave", parity.Arguments{"folder": dir, "out": resaved}, new(any))
+			ours, _ = open(t, resaved, "t5")
+			matchLogits(t, ours, dir, randomBatch(9, 20), 1e-3)
+		})
+	}
+}
+
+func TestParityOfThePublishedClassifier(t *testing.T) {
+	dir := fetch(t, "distilbert/distilbert-base-uncased-finetuned-sst-2-english")
+	rows, err := datasets.Read(datasetstest.Path(t, "sentiment/sst2.dev.tsv"), "")
+	must(t, err)
+	var texts []string
+	for _, row := range rows {
+		texts = append(texts, row[0].Question)
+	}
+	var want [][]float32
+	parity.Ask(t, "classify", parity.Arguments{"folder": dir, "texts": texts}, &want)
+	got, right := classify(t, dir, texts), 0
+	for i, logits := range got {
+		if (logits[1] > logits[0]) == (rows[i][0].Answer == "1") {
+			right++
+		}
+	}
+	distance := parity.Distance(slices.Concat(got...), slices.Concat(want...))
+	if t.Logf("%d of %d are right; logits differ by at most %.2g", right, len(rows), distance); right != 794 || len(rows) != 872 || !(distance < 1e-3) {
+		t.Error("want 794 of 872, and at most 0.001")
+	}
 }
 
 // Rounding logits of about -100 to bf16 would alone cost a mean of some 0.1 nats.
@@ -93,7 +145,7 @@ func TestParityOfBF16WithFP32(t *testing.T) {
 	dir := fetch(t, "distilbert/distilgpt2")
 	examples := batch{sequences: realPrompts(t, dir)}.examples()
 	logProbs := func(precision torch.DType) (chosen []float32) {
-		model, _ := tiny.GPT2(t, dir, torch.Backend{Device: torch.CPU, Precision: precision})
+		model, _ := tiny.Writer(t, dir, torch.Backend{Device: torch.CPU, Precision: precision})
 		tiny.Do(t, func() { chosen = targetLogProbs(model, examples) })
 		return chosen
 	}
@@ -108,7 +160,7 @@ func TestParityOfBF16WithFP32(t *testing.T) {
 	}
 }
 
-func targetLogProbs(model *gpt2.Model, examples []gpt2.Example) []float32 {
+func targetLogProbs(model decode.Model, examples []decode.Example) []float32 {
 	states, targets := model.States(examples, 0)
 	return model.Logits(states).LogSoftmax().Pick(targets).Floats()
 }

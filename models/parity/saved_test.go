@@ -82,11 +82,13 @@ func saveReader(t *testing.T, from, heads string) string {
 }
 
 func TestParityOfSavedFolders(t *testing.T) {
-	t.Run("gpt2", func(t *testing.T) {
-		from := tinyFolder(t, "gpt2")
-		matchSaved(t, "gpt2", from, saveRewriter(t, from))
-	})
-	for _, modelType := range modelTypes[1:] {
+	for _, modelType := range writerTypes {
+		t.Run(modelType, func(t *testing.T) {
+			from := tinyFolder(t, modelType)
+			matchSaved(t, modelType, from, saveRewriter(t, from))
+		})
+	}
+	for _, modelType := range encoderTypes {
 		for _, heads := range []string{schemas.SpanHeads, schemas.CoQAHeads} {
 			t.Run(modelType+"-"+heads, func(t *testing.T) {
 				from := tinyFolder(t, modelType)

@@ -3,7 +3,7 @@ package ppo
 import (
 	"slices"
 
-	"reask/models/gpt2"
+	"reask/models/decode"
 	"reask/models/nn"
 	"reask/models/torch"
 	"reask/models/train"
@@ -24,10 +24,10 @@ func imitatedTokens(mixer *schemas.Mixer, step int) int {
 
 // pastImitation moves the imitated tokens into the prompts, where they get no
 // policy, value or KL term, and drops the rollouts that have no others.
-func pastImitation(examples []gpt2.Example, rollouts []*rollout, imitated int) (rest []gpt2.Example, kept []*rollout) {
+func pastImitation(examples []decode.Example, rollouts []*rollout, imitated int) (rest []decode.Example, kept []*rollout) {
 	for i, e := range examples {
 		if len(e.Target) > imitated {
-			rest = append(rest, gpt2.Example{Prompt: slices.Concat(e.Prompt, e.Target[:imitated]), Target: e.Target[imitated:]})
+			rest = append(rest, decode.Example{Prompt: slices.Concat(e.Prompt, e.Target[:imitated]), Target: e.Target[imitated:]})
 			kept = append(kept, rollouts[i])
 		}
 	}
@@ -35,7 +35,7 @@ func pastImitation(examples []gpt2.Example, rollouts []*rollout, imitated int) (
 }
 
 // lessons gives the questions' own first tokens as targets, and counts them.
-func (l *learner) lessons(batch []schemas.Question, imitated int) (examples []gpt2.Example, tokens float64) {
+func (l *learner) lessons(batch []schemas.Question, imitated int) (examples []decode.Example, tokens float64) {
 	if imitated == 0 {
 		return nil, 0
 	}
@@ -49,8 +49,8 @@ func (l *learner) lessons(batch []schemas.Question, imitated int) (examples []gp
 
 // imitate gathers the gradient of the lessons' cross-entropy as their share of a
 // mean over this many tokens, and returns that share.
-func (l *learner) imitate(lessons []gpt2.Example, tokens float64) float64 {
-	return train.Accumulate(nn.Batches(lessons, gpt2.Example.Len, l.Weights.Room(l.job.Settings.BatchTokens)), func(part []gpt2.Example) *torch.Tensor {
+func (l *learner) imitate(lessons []decode.Example, tokens float64) float64 {
+	return train.Accumulate(nn.Batches(lessons, decode.Example.Len, l.Weights.Room(l.job.Settings.BatchTokens)), func(part []decode.Example) *torch.Tensor {
 		return l.Loss(part, 0).Scale(1 / tokens)
 	})
 }

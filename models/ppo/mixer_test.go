@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"reask/models/gpt2"
+	"reask/models/decode"
 	"reask/models/tiny"
 	"reask/models/torch"
 	"reask/schemas"
@@ -33,7 +33,7 @@ func TestMixerForcesAndTeachesTheFirstTokensOfTheQuestion(t *testing.T) {
 	tiny.Do(t, func() {
 		for _, q := range batch {
 			e := l.Copying(q)
-			_, _, logProbs := l.evaluate(l.Model, []gpt2.Example{e})
+			_, _, logProbs := l.evaluate(l.Model, []decode.Example{e})
 			surprise -= logProbs.Narrow(0, 0, 3).Sum().Item()
 		}
 	})

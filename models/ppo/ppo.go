@@ -9,7 +9,7 @@ import (
 	"math/rand/v2"
 
 	"reask/internal/seeded"
-	"reask/models/gpt2"
+	"reask/models/decode"
 	"reask/models/nn"
 	"reask/models/reward"
 	"reask/models/rewriter"
@@ -40,7 +40,7 @@ func (l *learner) State() any { return &l.beta }
 // part is as many rollouts as go through the model at once. They stay together
 // for every pass, so that rounding is the same and the first ratio is exactly 1.
 type part struct {
-	examples []gpt2.Example
+	examples []decode.Example
 	rollouts []*rollout
 }
 
@@ -105,7 +105,7 @@ func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *sch
 	return nil
 }
 
-func (l *learner) split(examples []gpt2.Example, rollouts []*rollout) (parts []part) {
+func (l *learner) split(examples []decode.Example, rollouts []*rollout) (parts []part) {
 	indices := make([]int, len(examples))
 	for i := range indices {
 		indices[i] = i
@@ -123,7 +123,7 @@ func (l *learner) split(examples []gpt2.Example, rollouts []*rollout) (parts []p
 // evaluate gives, for the examples' target tokens, the states [tokens, width],
 // the log-distributions that they were sampled from [tokens, vocabulary], and
 // their own log-probabilities [tokens]. Dropout is off.
-func (l *learner) evaluate(model *gpt2.Model, examples []gpt2.Example) (states, distributions, logProbs *torch.Tensor) {
+func (l *learner) evaluate(model decode.Model, examples []decode.Example) (states, distributions, logProbs *torch.Tensor) {
 	states, targets := model.States(examples, 0)
 	distributions = model.Logits(states).Scale(1 / l.settings.Temperature).LogSoftmax()
 	return states, distributions, distributions.Pick(targets)

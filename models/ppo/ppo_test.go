@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"reask/models/gpt2"
 	"reask/models/parity"
 	"reask/models/reward"
 	"reask/models/tiny"
@@ -55,7 +56,7 @@ func TestGradientFlowsThroughThePrompt(t *testing.T) {
 	l := newLearner(t, torch.Float32)
 	learn(t, l, questions(6), func(float64, schemas.Step) {
 		// The first position is in every prompt, and never predicts a token of a rewrite.
-		if first := l.Model.Places.Value.Grad().Select(0, 0); !(first.Dot(first).Item() > 0) {
+		if first := l.Model.(*gpt2.Model).Places.Value.Grad().Select(0, 0); !(first.Dot(first).Item() > 0) {
 			t.Error("the first position has no gradient")
 		}
 	})
@@ -107,7 +108,7 @@ func TestRolloutsAreScoredByTheDistributionThatWasSampled(t *testing.T) {
 				t.Errorf("temperature %v: log-probabilities are %.1f deviations from their expectation", temperature, z)
 			}
 
-			end, ends := l.Model.Vocabulary-1, 0.0
+			end, ends := l.Model.(*gpt2.Model).Vocabulary-1, 0.0
 			for _, e := range examples {
 				if slices.Contains(e.Target, end) {
 					ends++

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"reask/internal/seeded"
-	"reask/models/gpt2"
+	"reask/models/decode"
 	"reask/models/reward"
 	"reask/models/rewriter"
 	"reask/models/tiny"
@@ -106,7 +106,7 @@ func learn(t *testing.T, l *learner, batch []schemas.Question, inspect func(loss
 }
 
 // rollOut gives the rewrites that step 1 draws.
-func rollOut(t *testing.T, l *learner, batch []schemas.Question) (examples []gpt2.Example) {
+func rollOut(t *testing.T, l *learner, batch []schemas.Question) (examples []decode.Example) {
 	t.Helper()
 	must(t, torch.Do(func() (err error) {
 		examples, err = l.RollOut(t.Context(), batch, rewriter.Rollouts{Temperature: l.settings.Temperature}, func(q schemas.Question) *rand.Rand {

@@ -69,11 +69,8 @@ func load(dir string, settings schemas.Reading, backend torch.Backend, takeHeads
 		return nil, fmt.Errorf("%s: window_tokens is %d and the model reads %d: both must be at least %d",
 			dir, settings.WindowTokens, r.config.MaxTokens(), minWindowTokens)
 	}
-	if r.tokenizer, err = tokenizer.Load(dir); err != nil {
+	if r.tokenizer, err = r.config.LoadTokenizer(dir); err != nil {
 		return nil, err
-	}
-	if r.tokenizer.CLS < 0 || r.tokenizer.SEP < 0 || r.tokenizer.Size() > r.config.Vocabulary {
-		return nil, fmt.Errorf("%s: the tokenizer is not this model's: copy its own into the folder", dir)
 	}
 	r.Weights = nn.Load(dir, backend, func(w *nn.Weights) {
 		r.network.encoder = encoder.New(r.config, w)

@@ -13,7 +13,8 @@ import (
 // so that a rewriter trained on one meets the same wording in another.
 const dontKnow = "I don't know."
 
-// Prompt lays a question out for the model, in at most Settings.Prompt.MaxTokens:
+// Prompt lays a question out for the model, in at most Settings.Prompt.MaxTokens. Without
+// a template, that is:
 //
 //	Title: Frank Zappa - Disbandment
 //	Q: What group disbanded?
@@ -24,6 +25,9 @@ const dontKnow = "I don't know."
 // The question has first call on the tokens and the titles second. Earlier turns
 // fill the rest, whole and from the newest back. The passage is never shown.
 func (r *Rewriter) Prompt(q schemas.Question) []int {
+	if r.Settings.Prompt.Template != "" {
+		return r.fromTemplate(q)
+	}
 	room := r.Settings.Prompt.MaxTokens
 	cue := r.tokenizer.IDs("Rewrite:")
 	room -= len(cue)
@@ -31,30 +35,18 @@ func (r *Rewriter) Prompt(q schemas.Question) []int {
 	add := func(line []int) { lines, room = append(lines, line), room-len(line) }
 	add(r.line("Question: "+q.Question, room))
 
-	turns, titled := r.Settings.Prompt.History, r.Settings.Prompt.Titles
-	if utterances := r.Settings.Prompt.Utterances; utterances > 0 {
-		pairs := (utterances - 1) / 2 // the two titles count as a turn before the first
-		if turns < 0 || pairs < turns {
-			turns = pairs
-		}
-		titled = titled && len(q.History) < pairs
-	}
-
+	titles, turns := r.shown(q)
 	var title []int
-	if titles := slices.DeleteFunc([]string{q.Title, q.Section}, isBlank); titled && len(titles) > 0 {
+	if len(titles) > 0 {
 		title = r.line("Title: "+strings.Join(titles, " - "), room/2)
 		room -= len(title)
 	}
 
-	for i, turn := range slices.Backward(q.History) {
-		shown := len(q.History) - 1 - i
-		if shown == turns {
-			break
-		}
+	for i, turn := range slices.Backward(turns) {
 		// The turn just before is what most questions refer to, so it is cut
 		// short rather than left out.
 		exchange, whole := r.exchange(turn, room)
-		if whole || shown == 0 {
+		if whole || i == len(turns)-1 {
 			add(exchange)
 		}
 		if !whole {
@@ -66,13 +58,37 @@ func (r *Rewriter) Prompt(q schemas.Question) []int {
 	return slices.Concat(lines...)
 }
 
+// shown gives the titles and the earlier turns that the settings allow, if there is room.
+func (r *Rewriter) shown(q schemas.Question) (titles []string, turns []schemas.Exchange) {
+	p, count := r.Settings.Prompt, len(q.History)
+	if p.History >= 0 {
+		count = min(count, p.History)
+	}
+	if p.Utterances > 0 {
+		pairs := (p.Utterances - 1) / 2 // the two titles count as a turn before the first
+		count, p.Titles = min(count, pairs), p.Titles && len(q.History) < pairs
+	}
+	if p.Template != "" && !strings.Contains(p.Template, "{history}") {
+		return nil, nil
+	}
+	if p.Titles {
+		titles = slices.DeleteFunc([]string{q.Title, q.Section}, isBlank)
+	}
+	return titles, q.History[len(q.History)-count:]
+}
+
+func answerOf(turn schemas.Exchange) string {
+	if turn.Unanswered {
+		return dontKnow
+	}
+	return turn.Answer
+}
+
 // exchange is an earlier turn in at most limit tokens, and whether that is all of
 // it. Where both lines are too long each gets half, and where that leaves nothing
 // but their labels, both are left out.
 func (r *Rewriter) exchange(turn schemas.Exchange, limit int) (ids []int, whole bool) {
-	if turn.Unanswered {
-		turn.Answer = dontKnow
-	}
+	turn.Answer = answerOf(turn)
 	question, answer := r.line("Q: "+turn.Question, math.MaxInt), r.line("A: "+turn.Answer, math.MaxInt)
 	if len(question)+len(answer) <= limit {
 		return append(question, answer...), true
@@ -107,7 +123,11 @@ func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // Prompter lays out prompts as text, as a rewriter in this folder sees them. It loads no weights.
 func Prompter(dir string, settings schemas.Rewriting) (func(schemas.Question) string, error) {
-	tokens, err := tokenizer.Load(dir)
-	r := &Rewriter{Settings: settings, tokenizer: tokens}
-	return func(q schemas.Question) string { return tokens.Decode(r.Prompt(q)) }, err
+	r, _, err := withoutWeights(dir, settings)
+	return func(q schemas.Question) string {
+		if settings.Prompt.Template != "" {
+			return tokenizer.Unmark(r.filled(q))
+		}
+		return r.tokenizer.Decode(r.Prompt(q))
+	}, err
 }

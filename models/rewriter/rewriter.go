@@ -8,22 +8,24 @@ import (
 	"fmt"
 
 	"reask/internal/store"
-	"reask/models/gpt2"
+	"reask/models/decode"
 	"reask/models/nn"
 	"reask/models/tokenizer"
 	"reask/models/torch"
+	"reask/models/writer"
 	"reask/schemas"
 )
 
-// Rewriter is a GPT-2, and the settings that it is used with.
+// Rewriter is a GPT-2 or a T5, and the settings that it is used with.
 type Rewriter struct {
 	Settings schemas.Rewriting
 	Weights  *nn.Weights
-	Model    *gpt2.Model
+	Model    decode.Model
 	Value    *nn.Linear // maps a state to the reward expected from it; see LoadWithValue
 
-	dir       string
-	tokenizer *tokenizer.Tokenizer
+	dir, class string
+	hasEncoder bool
+	tokenizer  *tokenizer.Tokenizer
 }
 
 // Describe checks a model folder without loading its weights. It returns the
@@ -31,15 +33,21 @@ type Rewriter struct {
 // that a prompt and its rewrite may have together.
 func Describe(dir string) (settings schemas.Rewriting, positions int, err error) {
 	settings = schemas.DefaultRewriting()
-	config, err := gpt2.ReadConfig(dir)
+	network, err := writer.Read(dir)
 	if err != nil {
 		return settings, 0, err
 	}
+	if network.HasEncoder {
+		settings.Prompt.Template, settings.Prompt.MaxTokens = Instruction, 256
+		if !store.Exists(store.Join(dir, nn.SettingsFile)) {
+			settings.Decoding.Keep = instructedKeep
+		}
+	}
 	err = nn.Remembered(dir, &settings)
-	return settings, config.Positions, err
+	return settings, network.Positions, err
 }
 
-// Fits refuses settings that ask for more tokens than a model has positions.
+// Fits refuses settings that contradict each other, or ask for more tokens than a model has positions.
 func Fits(s schemas.Rewriting, positions int) error {
 	if s.Decoding.MinTokens >= s.Decoding.MaxTokens {
 		return fmt.Errorf("decoding.min_tokens is %d: it must be below decoding.max_tokens, %d", s.Decoding.MinTokens, s.Decoding.MaxTokens)
@@ -47,7 +55,7 @@ func Fits(s schemas.Rewriting, positions int) error {
 	if sum := s.Prompt.MaxTokens + s.Decoding.MaxTokens; sum > positions {
 		return fmt.Errorf("prompt.max_tokens and decoding.max_tokens add up to %d, and the model holds %d: lower one", sum, positions)
 	}
-	return nil
+	return checkTemplate(s.Prompt)
 }
 
 // Load opens a rewriter. The caller must Free it.
@@ -60,26 +68,36 @@ func LoadWithValue(dir string, settings schemas.Rewriting, backend torch.Backend
 	return load(dir, settings, backend, true)
 }
 
-func load(dir string, settings schemas.Rewriting, backend torch.Backend, value bool) (*Rewriter, error) {
-	config, err := gpt2.ReadConfig(dir)
-	if err == nil {
-		err = Fits(settings, config.Positions)
+// withoutWeights can lay out prompts.
+func withoutWeights(dir string, settings schemas.Rewriting) (r *Rewriter, network writer.Network, err error) {
+	if network, err = writer.Read(dir); err == nil {
+		err = Fits(settings, network.Positions)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, err)
+		return nil, network, fmt.Errorf("%s: %w", dir, err)
 	}
-	r := &Rewriter{Settings: settings, dir: dir}
-	if r.tokenizer, err = tokenizer.Load(dir); err != nil {
+	r = &Rewriter{Settings: settings, dir: dir, class: network.Class, hasEncoder: network.HasEncoder}
+	switch r.tokenizer, err = tokenizer.Load(dir); {
+	case err != nil:
+		return nil, network, err
+	case r.tokenizer.EOS < 0 || r.tokenizer.Size() > network.Vocabulary:
+		return nil, network, fmt.Errorf("%s: the tokenizer is not this model's: copy its own into the folder", dir)
+	case settings.Prompt.Template != "" && !r.fitsPrompt(nil, nil, "who did that?"):
+		return nil, network, fmt.Errorf("%s: prompt.template leaves a question no room: raise prompt.max_tokens, or shorten it", dir)
+	}
+	return r, network, nil
+}
+
+func load(dir string, settings schemas.Rewriting, backend torch.Backend, value bool) (*Rewriter, error) {
+	r, network, err := withoutWeights(dir, settings)
+	if err != nil {
 		return nil, err
 	}
-	if r.tokenizer.EOS < 0 || r.tokenizer.Size() > config.Vocabulary {
-		return nil, fmt.Errorf("%s: the tokenizer is not this model's: copy its own into the folder", dir)
-	}
 	r.Weights = nn.Load(dir, backend, func(w *nn.Weights) {
-		if r.Model = gpt2.New(config, w); value {
+		if r.Model = network.New(w); value {
 			// A few of GPT-2's state dimensions are in the hundreds, so random
 			// weights would give values far outside the range of any reward.
-			w.Initialising(0, func() { r.Value = new(w.Head(nn.HeadPrefix+"value", nn.Zero, config.Width, 1)) })
+			w.Initialising(0, func() { r.Value = new(w.Head(nn.HeadPrefix+"value", nn.Zero, network.Width, 1)) })
 		}
 	})
 	return r, nil
@@ -89,7 +107,7 @@ func load(dir string, settings schemas.Rewriting, backend torch.Backend, value b
 func (r *Rewriter) Save(dir string) error {
 	return cmp.Or(
 		r.Weights.Save(dir),
-		nn.CopyConfig(r.dir, dir, gpt2.Class),
+		nn.CopyConfig(r.dir, dir, r.class),
 		tokenizer.Copy(r.dir, dir),
 		store.WriteJSON(store.Join(dir, nn.SettingsFile), r.Settings),
 	)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"reask/models/gpt2"
+	"reask/models/decode"
 	"reask/models/nn"
 	"reask/models/torch"
 	"reask/models/train"
@@ -27,7 +27,7 @@ type supervised struct {
 
 func (s supervised) Learn(_ context.Context, batch []schemas.Question, _ *schemas.Step, update func(float64) error) error {
 	parts, tokens := s.examples(batch)
-	return update(train.Accumulate(parts, func(part []gpt2.Example) *torch.Tensor {
+	return update(train.Accumulate(parts, func(part []decode.Example) *torch.Tensor {
 		return s.Loss(part, s.training.Dropout).Scale(1 / tokens)
 	}))
 }
@@ -47,18 +47,18 @@ func (s supervised) Validate(ctx context.Context, questions []schemas.Question, 
 
 // examples batches the questions, and counts their target tokens. A target that
 // is too long is cut, end token and all: the model should not learn to stop there.
-func (s supervised) examples(questions []schemas.Question) (parts [][]gpt2.Example, tokens float64) {
-	examples := make([]gpt2.Example, len(questions))
+func (s supervised) examples(questions []schemas.Question) (parts [][]decode.Example, tokens float64) {
+	examples := make([]decode.Example, len(questions))
 	for i, q := range questions {
 		target := s.target(q.Rewrite)
-		examples[i] = gpt2.Example{Prompt: s.Prompt(q), Target: target[:min(len(target), s.Settings.Decoding.MaxTokens)]}
+		examples[i] = decode.Example{Prompt: s.Prompt(q), Target: target[:min(len(target), s.Settings.Decoding.MaxTokens)]}
 		tokens += float64(len(examples[i].Target))
 	}
-	return nn.Batches(examples, gpt2.Example.Len, s.Weights.Room(s.training.BatchTokens)), tokens
+	return nn.Batches(examples, decode.Example.Len, s.Weights.Room(s.training.BatchTokens)), tokens
 }
 
 // Loss is the cross-entropy of the targets, summed over their tokens. Prompts add nothing to it.
-func (r *Rewriter) Loss(examples []gpt2.Example, dropout float64) *torch.Tensor {
+func (r *Rewriter) Loss(examples []decode.Example, dropout float64) *torch.Tensor {
 	states, targets := r.Model.States(examples, dropout)
 	return r.Model.Logits(states).LogSoftmax().Pick(targets).Sum().Scale(-1)
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"reask/models/gpt2"
+	"reask/models/decode"
 	"reask/models/tiny"
 	"reask/models/torch"
 	"reask/models/train"
@@ -91,7 +91,7 @@ func plainLoss(r *Rewriter, questions []schemas.Question) float64 {
 		seen := r.Prompt(q)
 		for _, token := range append(r.tokenizer.IDs(" "+q.Rewrite), r.tokenizer.EOS) {
 			torch.Scope(func() {
-				state, _ := r.Model.States([]gpt2.Example{{Prompt: seen, Target: []int{0}}}, 0)
+				state, _ := r.Model.States([]decode.Example{{Prompt: seen, Target: []int{0}}}, 0)
 				sum -= float64(r.Model.Logits(state).LogSoftmax().Floats()[token])
 			})
 			seen, count = append(seen, token), count+1

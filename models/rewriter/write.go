@@ -5,8 +5,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"reask/internal/metrics"
 	"reask/internal/seeded"
-	"reask/models/gpt2"
+	"reask/models/decode"
 	"reask/models/nn"
 	"reask/schemas"
 )
@@ -19,7 +20,7 @@ const writeBatchTokens = 16384
 func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Question) ([]string, error) {
 	rewrites := make([]string, len(questions))
 	err := r.inBatches(ctx, questions, r.Settings.Decoding.Beams, func(indices []int, prompts [][]int) {
-		texts := r.decode(prompts, 0)
+		texts := r.best(prompts, 0)
 		for i, index := range indices {
 			rewrites[index] = r.Usable(texts[i], questions[index])
 		}
@@ -32,7 +33,7 @@ func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Question) ([
 func (r *Rewriter) Sample(ctx context.Context, questions []schemas.Question, s schemas.Sampling, seed uint64) ([][]string, error) {
 	limits := r.limits(0)
 	limits.MinTokens = r.Settings.Decoding.MinTokens
-	drawn, err := r.draw(ctx, questions, s.Candidates, gpt2.Sampling{Temperature: s.Temperature, TopK: s.TopK, TopP: s.TopP}, limits,
+	drawn, err := r.draw(ctx, questions, s.Candidates, decode.Sampling{Temperature: s.Temperature, TopK: s.TopK, TopP: s.TopP}, limits,
 		func(q schemas.Question, sample int) *rand.Rand { return seeded.Stream(seed, "candidate", q.ID, sample) })
 	candidates := make([][]string, len(questions))
 	for i, samples := range drawn {
@@ -45,15 +46,15 @@ func (r *Rewriter) Sample(ctx context.Context, questions []schemas.Question, s s
 
 // RollOutGroups writes several continuations for each question, from the model's
 // own distribution at this temperature. They are indexed by question and sample.
-func (r *Rewriter) RollOutGroups(ctx context.Context, questions []schemas.Question, samples int, temperature float64, stream Streams) ([][]gpt2.Example, error) {
-	return r.draw(ctx, questions, samples, gpt2.Sampling{Temperature: temperature}, r.limits(0), stream)
+func (r *Rewriter) RollOutGroups(ctx context.Context, questions []schemas.Question, samples int, temperature float64, stream Streams) ([][]decode.Example, error) {
+	return r.draw(ctx, questions, samples, decode.Sampling{Temperature: temperature}, r.limits(0), stream)
 }
 
 // Streams gives each sample of a question its own random numbers.
 type Streams func(q schemas.Question, sample int) *rand.Rand
 
-func (r *Rewriter) draw(ctx context.Context, questions []schemas.Question, samples int, how gpt2.Sampling, limits gpt2.Limits, stream Streams) ([][]gpt2.Example, error) {
-	drawn := make([][]gpt2.Example, len(questions))
+func (r *Rewriter) draw(ctx context.Context, questions []schemas.Question, samples int, how decode.Sampling, limits decode.Limits, stream Streams) ([][]decode.Example, error) {
+	drawn := make([][]decode.Example, len(questions))
 	err := r.inBatches(ctx, questions, samples, func(indices []int, prompts [][]int) {
 		streams := make([][]*rand.Rand, len(indices))
 		for i, index := range indices {
@@ -61,9 +62,9 @@ func (r *Rewriter) draw(ctx context.Context, questions []schemas.Question, sampl
 				streams[i] = append(streams[i], stream(questions[index], sample))
 			}
 		}
-		for i, texts := range r.Model.Sample(prompts, streams, how, limits) {
+		for i, texts := range decode.Sample(r.Model, prompts, streams, how, limits) {
 			for _, tokens := range texts {
-				drawn[indices[i]] = append(drawn[indices[i]], gpt2.Example{Prompt: prompts[i], Target: tokens})
+				drawn[indices[i]] = append(drawn[indices[i]], decode.Example{Prompt: prompts[i], Target: tokens})
 			}
 		}
 	})
@@ -80,8 +81,8 @@ type Rollouts struct {
 }
 
 // RollOut writes one continuation for each question.
-func (r *Rewriter) RollOut(ctx context.Context, questions []schemas.Question, how Rollouts, stream func(schemas.Question) *rand.Rand) ([]gpt2.Example, error) {
-	rollouts := make([]gpt2.Example, len(questions))
+func (r *Rewriter) RollOut(ctx context.Context, questions []schemas.Question, how Rollouts, stream func(schemas.Question) *rand.Rand) ([]decode.Example, error) {
+	rollouts := make([]decode.Example, len(questions))
 	breadth := 1
 	if how.Decode {
 		breadth = r.Settings.Decoding.Beams
@@ -91,14 +92,14 @@ func (r *Rewriter) RollOut(ctx context.Context, questions []schemas.Question, ho
 		for i, index := range indices {
 			forced := r.target(questions[index].Question)
 			forced = forced[:min(how.Forced, len(forced)-1)] // never the end token
-			rollouts[index] = gpt2.Example{Prompt: prompts[i], Target: forced}
+			rollouts[index] = decode.Example{Prompt: prompts[i], Target: forced}
 			prompts[i], streams[i] = slices.Concat(prompts[i], forced), []*rand.Rand{stream(questions[index])}
 		}
 		var texts [][]int
 		if how.Decode {
-			texts = r.decode(prompts, how.Forced)
+			texts = r.best(prompts, how.Forced)
 		} else {
-			texts = slices.Concat(r.Model.Sample(prompts, streams, gpt2.Sampling{Temperature: how.Temperature}, r.limits(how.Forced))...)
+			texts = slices.Concat(decode.Sample(r.Model, prompts, streams, decode.Sampling{Temperature: how.Temperature}, r.limits(how.Forced))...)
 		}
 		for i, index := range indices {
 			rollouts[index].Target = append(rollouts[index].Target, texts[i]...)
@@ -108,34 +109,38 @@ func (r *Rewriter) RollOut(ctx context.Context, questions []schemas.Question, ho
 }
 
 // Copying is the example that teaches the model to leave a question as it is.
-func (r *Rewriter) Copying(q schemas.Question) gpt2.Example {
-	return gpt2.Example{Prompt: r.Prompt(q), Target: r.target(q.Question)}
+func (r *Rewriter) Copying(q schemas.Question) decode.Example {
+	return decode.Example{Prompt: r.Prompt(q), Target: r.target(q.Question)}
 }
 
-// decode gives the best continuations of prompts that end in some tokens of the rewrite.
-func (r *Rewriter) decode(prompts [][]int, written int) [][]int {
+// best gives the best continuations of prompts that end in some tokens of the rewrite.
+func (r *Rewriter) best(prompts [][]int, written int) [][]int {
 	decoding, limits := r.Settings.Decoding, r.limits(written)
 	limits.MinTokens, limits.RepetitionPenalty = decoding.MinTokens-written, decoding.RepetitionPenalty
 	limits.LengthPenalty = decoding.LengthPenalty
 	if decoding.Beams == 1 {
-		return r.Model.Greedy(prompts, limits)
+		return decode.Greedy(r.Model, prompts, limits)
 	}
-	return r.Model.Beam(prompts, decoding.Beams, limits)
+	return decode.Beam(r.Model, prompts, decoding.Beams, limits)
 }
 
-func (r *Rewriter) limits(written int) gpt2.Limits {
-	return gpt2.Limits{End: r.tokenizer.EOS, MaxTokens: r.Settings.Decoding.MaxTokens - written}
+func (r *Rewriter) limits(written int) decode.Limits {
+	return decode.Limits{End: r.tokenizer.EOS, MaxTokens: r.Settings.Decoding.MaxTokens - written}
 }
 
-// Usable is the text of the tokens, or else the question itself: if they spell
-// nothing, if they were cut off, mostly in a loop, or if the question is too long
-// to be written out again without losing its end.
+// Usable is the text of the tokens, or else the question itself: if they spell nothing,
+// if they were cut off, mostly in a loop, or if something would be lost. That is a character
+// that the vocabulary lacks, the end of a question that is too long, or more of its words than Decoding.Keep allows.
 func (r *Rewriter) Usable(tokens []int, q schemas.Question) string {
-	ended := tokens[len(tokens)-1] == r.tokenizer.EOS
-	if text := oneLine(r.tokenizer.Decode(tokens)); text != "" && ended && len(r.target(q.Question)) <= r.Settings.Decoding.MaxTokens {
-		return text
+	text, copied := oneLine(r.tokenizer.Decode(tokens)), r.target(q.Question)
+	switch {
+	case text == "", tokens[len(tokens)-1] != r.tokenizer.EOS,
+		slices.Contains(slices.Concat(tokens, copied), r.tokenizer.Unknown),
+		len(copied) > r.Settings.Decoding.MaxTokens, r.Settings.Prompt.Template != "" && !r.fitsPrompt(nil, nil, q.Question),
+		r.Settings.Decoding.Keep > 0 && metrics.Kept(q.Question, text) < r.Settings.Decoding.Keep:
+		return q.Question
 	}
-	return q.Question
+	return text
 }
 
 // inBatches calls write with the prompts of some questions, and their indices. They stay

@@ -11,7 +11,7 @@ import (
 
 	"reask/internal/metrics"
 	"reask/internal/seeded"
-	"reask/models/gpt2"
+	"reask/models/decode"
 	"reask/models/nn"
 	"reask/models/reward"
 	"reask/models/rewriter"
@@ -37,15 +37,15 @@ type learner struct {
 
 // group is the rollouts of one question. Equal ones go through the model once.
 type group struct {
-	distinct []gpt2.Example
+	distinct []decode.Example
 	drawn    []int     // for each rollout, its index in distinct
 	scores   []float64 // likewise
 }
 
-func newGroup(rollouts []gpt2.Example, scores []float64) group {
+func newGroup(rollouts []decode.Example, scores []float64) group {
 	g := group{scores: scores}
 	for _, rollout := range rollouts {
-		i := slices.IndexFunc(g.distinct, func(e gpt2.Example) bool { return slices.Equal(e.Target, rollout.Target) })
+		i := slices.IndexFunc(g.distinct, func(e decode.Example) bool { return slices.Equal(e.Target, rollout.Target) })
 		if i < 0 {
 			i, g.distinct = len(g.distinct), append(g.distinct, rollout)
 		}
@@ -115,8 +115,8 @@ func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *sch
 // part is as many groups as go through the model at once.
 type part struct {
 	groups    []group
-	examples  []gpt2.Example // their distinct rollouts
-	reference []float32      // the reference's log-probabilities of the examples' tokens
+	examples  []decode.Example // their distinct rollouts
+	reference []float32        // the reference's log-probabilities of the examples' tokens
 }
 
 func (l *learner) newPart(groups []group) part {
@@ -159,7 +159,7 @@ func (l *learner) loss(p part) (loss *torch.Tensor, kl float64) {
 }
 
 // logProbs gives those of the target tokens, in the distribution that they were sampled from. Dropout is off.
-func (l *learner) logProbs(model *gpt2.Model, examples []gpt2.Example) *torch.Tensor {
+func (l *learner) logProbs(model decode.Model, examples []decode.Example) *torch.Tensor {
 	states, targets := model.States(examples, 0)
 	return model.Logits(states).Scale(1 / l.settings.Temperature).LogSoftmax().Pick(targets)
 }

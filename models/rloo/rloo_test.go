@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"reask/internal/seeded"
-	"reask/models/gpt2"
+	"reask/models/decode"
 	"reask/models/reward"
 	"reask/models/rewriter"
 	"reask/models/tiny"
@@ -79,8 +79,8 @@ func plainLoop(t *testing.T, l *learner, batch []schemas.Question, scale float64
 	groups, _ := l.RollOutGroups(t.Context(), batch, k, l.settings.Temperature, func(q schemas.Question, sample int) *rand.Rand {
 		return seeded.Stream(1, "rollout", 1, q.ID, sample)
 	})
-	logProb := func(r *rewriter.Rewriter, e gpt2.Example) *torch.Tensor {
-		states, _ := r.Model.States([]gpt2.Example{e}, 0)
+	logProb := func(r *rewriter.Rewriter, e decode.Example) *torch.Tensor {
+		states, _ := r.Model.States([]decode.Example{e}, 0)
 		return r.Model.Logits(states).Scale(1 / l.settings.Temperature).LogSoftmax().Pick(e.Target).Sum()
 	}
 	n := float64(len(batch) * k)

@@ -39,10 +39,9 @@ func (s System) Predict(ctx context.Context, questions []schemas.Question, progr
 			return nil, err
 		}
 		for i, q := range chunk {
-			predictions = append(predictions, schemas.Prediction{
-				ID: q.ID, DialogueID: q.DialogueID, Number: q.Number,
-				Question: q.Question, Rewrite: asked[i].Question, Prediction: answers[i],
-			})
+			row := q.Rewritten(asked[i].Question)
+			row.Prediction = answers[i]
+			predictions = append(predictions, row)
 		}
 	}
 	return predictions, nil

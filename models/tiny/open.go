@@ -3,10 +3,11 @@ package tiny
 import (
 	"testing"
 
+	"reask/models/decode"
 	"reask/models/encoder"
-	"reask/models/gpt2"
 	"reask/models/nn"
 	"reask/models/torch"
+	"reask/models/writer"
 )
 
 // Do is torch.Do for a test, which fails if the work does. The work may call
@@ -30,14 +31,14 @@ func DoClean(t testing.TB, work func() error) {
 	}
 }
 
-// GPT2 opens the model in a folder until the test ends. Call it outside torch.Do.
-func GPT2(t testing.TB, dir string, backend torch.Backend) (model *gpt2.Model, weights *nn.Weights) {
+// Writer opens the GPT-2 or T5 in a folder until the test ends. Call it outside torch.Do.
+func Writer(t testing.TB, dir string, backend torch.Backend) (model decode.Model, weights *nn.Weights) {
 	t.Helper()
-	config, err := gpt2.ReadConfig(dir)
+	network, err := writer.Read(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	weights = open(t, dir, backend, func(w *nn.Weights) { model = gpt2.New(config, w) })
+	weights = open(t, dir, backend, func(w *nn.Weights) { model = network.New(w) })
 	return model, weights
 }
 

@@ -2,26 +2,30 @@
 package tiny
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"reask/internal/seeded"
 	"reask/internal/store"
 	"reask/models/encoder"
-	"reask/models/gpt2"
 	"reask/models/nn"
 	"reask/models/tokenizer/tokenizertest"
 	"reask/models/torch"
+	"reask/models/writer"
 )
 
 // Spec describes a model of two layers. The same Spec gives the same files.
 type Spec struct {
-	Type     string   // gpt2, roberta, bert or distilbert
+	Type     string   // gpt2, t5, t5-1.1, roberta, bert or distilbert
 	Words    []string // each becomes one token; any other text still has tokens
 	Width    int      // 32 if zero; a multiple of 4
 	Seed     uint64
-	SpanHead bool // makes an encoder a ready reader
+	SpanHead bool     // makes an encoder a ready reader
+	Labels   []string // make an encoder a classifier
 	// Gain multiplies the matrices. At their usual size, random layers change so
 	// little that a mistake in one would hardly show.
 	Gain float64
@@ -29,7 +33,7 @@ type Spec struct {
 	// They start as zeros and ones, where leaving one out would not show.
 	Noise float64
 	// Stop makes a GPT-2 with Noise inclined to end its texts. With a Gain of 10
-	// and a Noise of 0.3, a Stop of 1.2 gives samples of all lengths.
+	// and a Noise of 0.3, a Stop of 1.2 gives samples of all lengths. For a T5 it scales the end token's row of the output layer.
 	Stop float64
 }
 
@@ -51,7 +55,7 @@ func Write(dir string, spec Spec) error {
 	if err := store.WriteJSON(filepath.Join(dir, nn.ConfigFile), struct{}{}); err != nil { // makes the folder
 		return err
 	}
-	vocabulary, err := tokenizertest.Write(dir, spec.Type, spec.Words)
+	vocabulary, err := tokenizertest.Write(dir, spec.modelType(), spec.Words)
 	if err != nil {
 		return err
 	}
@@ -85,7 +89,12 @@ func (s Spec) adjust(w *nn.Weights) {
 		// Every final state holds the last bias, so a token along it is always likely.
 		named["transformer.wte.weight"].Select(0, -1).Set(named["transformer.ln_f.bias"].Scale(s.Stop))
 	}
+	if s.modelType() == "t5" && s.Stop != 0 {
+		cmp.Or(named["lm_head.weight"], named["shared.weight"]).Select(0, 1).ScaleBy(s.Stop)
+	}
 }
+
+func (s Spec) modelType() string { return strings.TrimSuffix(s.Type, "-1.1") }
 
 // Jitter adds normal noise of this deviation to a parameter. Call it inside torch.Do.
 func Jitter(p *nn.Parameter, deviation float64, seed uint64) {
@@ -98,13 +107,23 @@ func Jitter(p *nn.Parameter, deviation float64, seed uint64) {
 }
 
 func (s Spec) config(vocabulary int) map[string]any {
-	config := map[string]any{"model_type": s.Type, "vocab_size": vocabulary}
+	config := map[string]any{"model_type": s.modelType(), "vocab_size": vocabulary}
 	switch s.Type {
 	case "gpt2":
 		maps.Copy(config, map[string]any{
 			"n_embd": s.Width, "n_layer": 2, "n_head": 4, "n_positions": 256,
 			"bos_token_id": vocabulary - 1, "eos_token_id": vocabulary - 1,
 		})
+		return config
+	case "t5", "t5-1.1":
+		// Its heads are not as wide as the model, and short texts reach all its buckets.
+		maps.Copy(config, map[string]any{
+			"d_model": s.Width, "d_ff": 2 * s.Width, "d_kv": 6, "num_heads": 4, "num_layers": 2, "decoder_start_token_id": 0,
+			"relative_attention_num_buckets": 8, "relative_attention_max_distance": 20,
+		})
+		if s.Type == "t5-1.1" {
+			config["feed_forward_proj"], config["tie_word_embeddings"] = "gated-gelu", false
+		}
 		return config
 	case "distilbert":
 		maps.Copy(config, map[string]any{"dim": s.Width, "hidden_dim": 2 * s.Width, "n_layers": 2, "n_heads": 4})
@@ -118,14 +137,17 @@ func (s Spec) config(vocabulary int) map[string]any {
 	if s.SpanHead {
 		config["architectures"] = []string{encoder.Config{ModelType: s.Type}.Class()}
 	}
+	if s.Labels != nil {
+		config["architectures"], config["id2label"] = []string{"ModelForSequenceClassification"}, maps.Collect(slices.All(s.Labels))
+	}
 	return config
 }
 
 func (s Spec) build(dir string, w *nn.Weights) error {
-	if s.Type == "gpt2" {
-		config, err := gpt2.ReadConfig(dir)
+	if s.Type == "gpt2" || s.modelType() == "t5" {
+		network, err := writer.Read(dir)
 		if err == nil {
-			gpt2.New(config, w)
+			network.New(w)
 		}
 		return err
 	}
@@ -135,6 +157,9 @@ func (s Spec) build(dir string, w *nn.Weights) error {
 	}
 	if encoder.New(config, w); s.SpanHead {
 		w.Head("qa_outputs", nn.Normal, s.Width, 2)
+	}
+	if s.Labels != nil {
+		config.NewClassHead(w)
 	}
 	return nil
 }

@@ -14,23 +14,24 @@ import (
 )
 
 const (
-	pipelineFile = "tokenizer.json"
-	settingsFile = "tokenizer_config.json"
-	specialsFile = "special_tokens_map.json"
-	addedFile    = "added_tokens.json"
-	bpeFile      = "vocab.json"
-	mergesFile   = "merges.txt"
-	piecesFile   = "vocab.txt"
-	modelFile    = "config.json" // the model's, so Copy leaves it
+	pipelineFile      = "tokenizer.json"
+	settingsFile      = "tokenizer_config.json"
+	specialsFile      = "special_tokens_map.json"
+	addedFile         = "added_tokens.json"
+	bpeFile           = "vocab.json"
+	mergesFile        = "merges.txt"
+	piecesFile        = "vocab.txt"
+	sentencePieceFile = "spiece.model"
+	modelFile         = "config.json" // the model's, so Copy leaves it
 )
 
-var errNoVocabulary = errors.New("no tokenizer.json, vocab.json with merges.txt, or vocab.txt: save the model's tokenizer there with save_pretrained")
+var errNoVocabulary = errors.New("no tokenizer.json, vocab.json with merges.txt, vocab.txt or spiece.model: save the model's tokenizer there with save_pretrained")
 
 // Copy copies a folder's tokenizer files into another, which it creates if need
 // be. It follows links, as a hub snapshot holds nothing else.
 func Copy(from, to string) error {
 	hasVocabulary := false
-	for _, name := range []string{pipelineFile, settingsFile, specialsFile, addedFile, bpeFile, mergesFile, piecesFile} {
+	for _, name := range []string{pipelineFile, settingsFile, specialsFile, addedFile, bpeFile, mergesFile, piecesFile, sentencePieceFile} {
 		err := store.Copy(filepath.Join(from, name), store.Join(to, name))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
@@ -38,7 +39,7 @@ func Copy(from, to string) error {
 		if err != nil {
 			return fmt.Errorf("copying the tokenizer: %w", err)
 		}
-		hasVocabulary = hasVocabulary || name == pipelineFile || name == bpeFile || name == piecesFile
+		hasVocabulary = hasVocabulary || name == pipelineFile || name == bpeFile || name == piecesFile || name == sentencePieceFile
 	}
 	if !hasVocabulary {
 		return fmt.Errorf("tokenizer in %s: %w", from, errNoVocabulary)

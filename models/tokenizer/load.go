@@ -9,7 +9,7 @@ import (
 const maxID = 1 << 22
 
 // Load reads the tokenizer of a Hugging Face model folder: tokenizer.json, or
-// else vocab.json with merges.txt, or vocab.txt. Options and special tokens come
+// else vocab.json with merges.txt, vocab.txt or spiece.model. Options and special tokens come
 // from the files beside them, with transformers' precedence and defaults.
 func Load(dir string) (*Tokenizer, error) {
 	t, err := load(dir)
@@ -37,17 +37,21 @@ func load(dir string) (*Tokenizer, error) {
 	if s.class.algorithm != "" && s.class.algorithm != p.algorithm() {
 		return nil, fmt.Errorf("%s holds %s but the model uses %s: take both from the same model", pipelineFile, p.algorithm(), s.class.algorithm)
 	}
+	if p.algorithm() == unigramAlgorithm {
+		return loadUnigram(dir, p, s)
+	}
 	vocabulary, err := readVocabulary(dir, p)
 	if err != nil {
 		return nil, err
 	}
 	s.override(p)
 
-	t := &Tokenizer{}
+	t := &Tokenizer{Unknown: noToken}
 	if p.algorithm() == bpeAlgorithm {
 		t.trim, t.keepFirstSpace = p.PostProcessor.TrimOffsets, p.PostProcessor.AddPrefixSpace
 		t.model, err = newBPE(vocabulary, p.Model.Merges, p.PreTokenizer.AddPrefixSpace)
 	} else {
+		t.Unknown = vocabulary[p.Model.Unknown]
 		t.model, err = newWordPiece(vocabulary, p.Model.Unknown, bertOptions{
 			lowercase:    p.Normalizer.Lowercase,
 			stripAccents: valueOr(p.Normalizer.StripAccents, p.Normalizer.Lowercase),
@@ -58,6 +62,33 @@ func load(dir string) (*Tokenizer, error) {
 	if err != nil {
 		return nil, err
 	}
+	return t, t.index(vocabulary, s)
+}
+
+// loadUnigram takes only the pieces and the rules of normalisation from the files, as transformers does for T5.
+func loadUnigram(dir string, p *pipeline, s *settings) (t *Tokenizer, err error) {
+	if s.class.algorithm == "" {
+		return nil, unsupported("a Unigram tokenizer other than T5's")
+	}
+	var pieces []scoredPiece
+	var rules []byte
+	if p.Model.Vocabulary == nil {
+		if pieces, rules, err = readSentencePiece(dir, s.Sentinels); err != nil {
+			return nil, err
+		}
+	} else if err := json.Unmarshal(p.Model.Vocabulary, &pieces); err != nil {
+		return nil, damaged(pipelineFile, err)
+	}
+	for _, step := range append(p.Normalizer.Steps, p.Normalizer) {
+		if step.Type == "Precompiled" {
+			rules = step.Rules
+		}
+	}
+	model, vocabulary, err := newUnigram(pieces, rules, s)
+	if err != nil {
+		return nil, err
+	}
+	t = &Tokenizer{Unknown: unknownID, model: model}
 	return t, t.index(vocabulary, s)
 }
 
@@ -111,6 +142,7 @@ func (t *Tokenizer) index(vocabulary map[string]int, s *settings) error {
 	}
 
 	ids := map[string]int{"": noToken}
+	t.specials = map[string]int{}
 	for _, token := range s.addedTokens() {
 		id, known := vocabulary[token.Content]
 		if !known {
@@ -126,7 +158,9 @@ func (t *Tokenizer) index(vocabulary map[string]int, s *settings) error {
 		if !known {
 			t.entries = append(t.entries, entry{piece: token.Content, added: true})
 		}
-		t.entries[id].special = token.Special
+		if t.entries[id].special = token.Special; token.Special {
+			t.specials[token.Content] = id
+		}
 	}
 	t.CLS, t.SEP, t.EOS = ids[s.named["cls_token"]], ids[s.named["sep_token"]], ids[s.named["eos_token"]]
 	return nil

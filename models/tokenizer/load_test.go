@@ -11,7 +11,10 @@ import (
 
 func TestLoadRefusesWhatItCannotFollow(t *testing.T) {
 	for _, c := range []struct{ variant, file, old, new, want string }{
-		{"gpt2-saved", "tokenizer.json", `"type":"BPE"`, `"type":"Unigram"`, "Unigram model is not supported"},
+		{"gpt2-saved", "tokenizer.json", `"type":"BPE"`, `"type":"Unigram"`, "holds Unigram but the model uses BPE"},
+		{"gpt2-saved", "tokenizer.json", `"type":"BPE"`, `"type":"WordLevel"`, "WordLevel model is not supported"},
+		{"t5", "tokenizer_config.json", "T5Tokenizer", "PreTrainedTokenizerFast", "other than T5's"},
+		{"t5", "tokenizer.json", `"precompiled_charsmap":"`, `"precompiled_charsmap":"////`, "normalizer is damaged"},
 		{"gpt2-saved", "tokenizer.json", `"pre_tokenizer":{"type":"ByteLevel"`, `"pre_tokenizer":{"type":"Metaspace"`, "pre-tokenizer Metaspace"},
 		{"gpt2-saved", "tokenizer.json", `"normalizer":null`, `"normalizer":{"type":"NFC"}`, "normalizer NFC"},
 		{"gpt2-saved", "tokenizer.json", `"use_regex":true`, `"use_regex":false`, "use_regex"},

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,8 @@ func TestParityOfPublishedTokenizers(t *testing.T) {
 		"deepset/roberta-base-squad2",
 		"distilbert/distilbert-base-cased-distilled-squad",
 		"distilbert/distilbert-base-uncased",
+		"google-t5/t5-small",
+		"google/flan-t5-small",
 	}
 	var dirs []string
 	for _, name := range names {
@@ -33,6 +36,16 @@ func TestParityOfPublishedTokenizers(t *testing.T) {
 		dir, err := hub.Fetch(t.Context(), model, nil)
 		must(t, err)
 		dirs = append(dirs, dir)
+	}
+	// Many T5 checkpoints have only SentencePiece's own file.
+	bare := t.TempDir()
+	must(t, tokenizer.Copy(dirs[len(dirs)-1], bare))
+	must(t, os.Remove(filepath.Join(bare, "tokenizer.json")))
+	ours, whole := load(t, bare), load(t, dirs[len(dirs)-1])
+	for _, text := range texts {
+		if got, want := ours.IDs(text), whole.IDs(text); !slices.Equal(got, want) || ours.Size() != whole.Size() {
+			t.Fatalf("spiece.model makes %v of %+q, and tokenizer.json %v", got, text, want)
+		}
 	}
 	compare(t, names, dirs, texts)
 }
@@ -53,7 +66,7 @@ func TestParityOfTinyTokenizers(t *testing.T) {
 		dir, v := writeVariant(t, name)
 		add(name, dir, v.Files["config.json"])
 	}
-	for _, modelType := range []string{"gpt2", "roberta", "bert", "distilbert"} {
+	for _, modelType := range []string{"gpt2", "roberta", "bert", "distilbert", "t5"} {
 		dir := t.TempDir()
 		_, err := tokenizertest.Write(dir, modelType, []string{"the", "keeper", "When", "café"})
 		must(t, err)

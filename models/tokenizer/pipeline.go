@@ -23,6 +23,7 @@ type pipeline struct {
 		Suffix       string          `json:"end_of_word_suffix"`
 		MaxWord      int             `json:"max_input_chars_per_word"`
 		Unknown      string          `json:"unk_token"`
+		UnknownID    *int            `json:"unk_id"`
 	} `json:"model"`
 }
 
@@ -36,10 +37,12 @@ type step struct {
 	Chinese        bool   `json:"handle_chinese_chars"`
 	Lowercase      bool   `json:"lowercase"`
 	StripAccents   *bool  `json:"strip_accents"`
+	Steps          []step `json:"normalizers"` // of a Sequence
+	Rules          []byte `json:"precompiled_charsmap"`
 }
 
 func unsupported(what string) error {
-	return fmt.Errorf("%s is not supported: use a model with the tokenizer of GPT-2, RoBERTa, BERT or DistilBERT", what)
+	return fmt.Errorf("%s is not supported: use a model with the tokenizer of GPT-2, RoBERTa, BERT, DistilBERT or T5", what)
 }
 
 func (p *pipeline) algorithm() string {
@@ -50,8 +53,10 @@ func (p *pipeline) algorithm() string {
 		return bpeAlgorithm
 	case p.Model.MaxWord != 0:
 		return wordPieceAlgorithm
+	case p.Model.UnknownID != nil:
+		return unigramAlgorithm
 	}
-	return "Unigram or WordLevel"
+	return "WordLevel"
 }
 
 // check refuses every step and option that this package does not carry out.
@@ -90,6 +95,8 @@ func (p *pipeline) check() error {
 			require(model.Prefix == continuation, fmt.Sprintf("WordPiece with the prefix %q", model.Prefix)),
 			require(model.MaxWord == maxWordLength, fmt.Sprintf("WordPiece with words of up to %d characters", model.MaxWord)),
 		)
+	case unigramAlgorithm:
+		return nil // T5's class builds its own steps
 	}
 	return require(false, "the "+p.algorithm()+" model")
 }

@@ -16,7 +16,8 @@ type reference struct {
 	Size, CLS, SEP, EOS int
 	Cases               []struct {
 		IDs          []int
-		Offsets      []int // each token's start and end
+		Offsets      []int // each token's start and end; none for T5
+		Departs      bool  // from SentencePiece, which we follow; see tokens.py
 		Decoded      string
 		Noise        []int
 		NoiseDecoded string `json:"noise_decoded"`
@@ -57,10 +58,15 @@ func (r reference) check(t *testing.T, tok *tokenizer.Tokenizer, texts []string)
 	}
 	for i, c := range r.Cases {
 		want := make([]tokenizer.Token, len(c.IDs))
+		got := tok.Encode(texts[i])
 		for j, id := range c.IDs {
-			want[j] = tokenizer.Token{ID: id, Start: c.Offsets[2*j], End: c.Offsets[2*j+1]}
+			if want[j].ID = id; c.Offsets != nil {
+				want[j].Start, want[j].End = c.Offsets[2*j], c.Offsets[2*j+1]
+			} else if j < len(got) {
+				got[j].Start, got[j].End = 0, 0
+			}
 		}
-		if got := tok.Encode(texts[i]); !slices.Equal(got, want) {
+		if !slices.Equal(got, want) && !c.Departs {
 			fail("Encode(%+q)\n got %v\nwant %v", texts[i], got, want)
 		}
 		if got := tok.Decode(c.IDs); got != c.Decoded {

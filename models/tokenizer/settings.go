@@ -12,6 +12,7 @@ import (
 const (
 	bpeAlgorithm       = "BPE"
 	wordPieceAlgorithm = "WordPiece"
+	unigramAlgorithm   = "Unigram"
 )
 
 // class is a tokenizer class of transformers. It takes only the vocabulary from
@@ -41,6 +42,8 @@ func findClass(name string) (class, error) {
 		return class{wordPieceAlgorithm, false, map[string]string{
 			"unk_token": "[UNK]", "sep_token": "[SEP]", "pad_token": "[PAD]", "cls_token": "[CLS]", "mask_token": "[MASK]",
 		}}, nil
+	case "t5":
+		return class{unigramAlgorithm, false, map[string]string{"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}}, nil
 	case "", "pretrained", "tokenizersbackend":
 		return class{}, nil
 	}
@@ -56,6 +59,7 @@ type settings struct {
 	StripAccents   *bool              `json:"strip_accents"`
 	Chinese        *bool              `json:"tokenize_chinese_chars"`
 	Tidy           bool               `json:"clean_up_tokenization_spaces"`
+	Sentinels      int                `json:"extra_ids"` // T5's
 	Added          map[int]addedToken `json:"added_tokens_decoder"`
 
 	class  class
@@ -66,7 +70,7 @@ type settings struct {
 // readSettings takes a nil pipeline if the folder has none.
 func readSettings(dir string, p *pipeline) (*settings, error) {
 	var (
-		s     settings
+		s     = settings{Sentinels: 100}
 		keys  map[string]json.RawMessage
 		model struct {
 			ClassName string `json:"tokenizer_class"`
@@ -85,6 +89,11 @@ func readSettings(dir string, p *pipeline) (*settings, error) {
 	maps.Copy(s.named, s.class.specials)
 	if err := s.findSpecials(keys); err != nil {
 		return nil, damaged(settingsFile, err)
+	}
+	if s.Sentinels = min(s.Sentinels, maxID); s.class.algorithm == unigramAlgorithm {
+		for i := range s.Sentinels {
+			s.extras = append(s.extras, sentinel(i))
+		}
 	}
 
 	// added_tokens_decoder replaces the older files, which are then ignored.

@@ -1,12 +1,13 @@
 // Package tokenizer turns text into a model's token ids and back, as Hugging
 // Face's transformers 5 does.
 //
-// It knows byte-level BPE (GPT-2, RoBERTa) and WordPiece (BERT, DistilBERT).
+// It knows byte-level BPE (GPT-2, RoBERTa), WordPiece (BERT, DistilBERT) and Unigram (T5).
 // Load refuses anything else, since a near miss would go unnoticed.
 //
 // Letters, marks and punctuation are those of Go's Unicode tables. Hugging Face's
 // are newer for BPE and older for WordPiece, so a word may split differently
-// around a character that Unicode has lately added or reclassified.
+// around a character that Unicode has lately added or reclassified. For T5 we keep
+// a combining mark after a normalised character, as SentencePiece does and transformers does not.
 package tokenizer
 
 import "unicode/utf8"
@@ -15,7 +16,7 @@ import "unicode/utf8"
 //
 // Start and End never cut a character, so the tokens of one emoji all cover the
 // whole of it. RoBERTa leaves spaces out of them, and a token that is only a
-// space is then empty.
+// space is then empty. T5's offsets are not held to transformers', as no reader needs them.
 type Token struct{ ID, Start, End int }
 
 // Tokenizer is safe for concurrent use.
@@ -23,9 +24,11 @@ type Tokenizer struct {
 	// The ids that open an input, separate its parts, and end a generated text.
 	// Each is -1 where the model has none.
 	CLS, SEP, EOS int
+	Unknown       int // stands for text that the vocabulary cannot spell; -1 for BPE, which spells all
 
-	model   model
-	entries []entry // by id
+	model    model
+	entries  []entry        // by id
+	specials map[string]int // ids by text
 
 	// Added tokens are cut out before the model sees the text: some from the text
 	// as given, the rest from what is left of it, normalized.
@@ -43,7 +46,7 @@ type entry struct {
 	special bool
 }
 
-// model is the part in which BPE and WordPiece differ.
+// model is the part in which the algorithms differ.
 type model interface {
 	normalize(text passage) passage
 	encode(tokens []Token, text passage) []Token // appends to tokens

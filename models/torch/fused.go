@@ -100,9 +100,9 @@ func Attend(q, k, v *Tensor, heads int, starts, ends *Tensor, dropout float64) *
 
 // Recall is multi-head attention from q [queries, width] to rows of a cache [rows, 2·width],
 // keys before values. slots lists each query's rows, padded on the left with repeats
-// of the first. It has no gradient.
-func Recall(q, cache *Tensor, heads int, slots *Tensor) *Tensor {
-	return adopt(handle(C.reask_recall(raw(q), raw(cache), C.int(heads), raw(slots))))
+// of the first. The bias, fp32 [queries, slots, heads] or nil, is added to the scores. It has no gradient.
+func Recall(q, cache *Tensor, heads int, slots, bias *Tensor) *Tensor {
+	return adopt(handle(C.reask_recall(raw(q), raw(cache), C.int(heads), raw(slots), raw(bias))))
 }
 
 // TopK gives the k largest values along the last dimension, largest first, and their indices.

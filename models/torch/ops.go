@@ -62,6 +62,11 @@ func Where(condition, yes, no *Tensor) *Tensor {
 // Exp is e to the power t.
 func (t *Tensor) Exp() *Tensor { return unary(libtch.AtgExp, t) }
 
+// InverseRoot is 1 / √(t + epsilon).
+func (t *Tensor) InverseRoot(epsilon float64) *Tensor {
+	return unary(libtch.AtgRsqrt, withScalar(libtch.AtgAddScalar, t, epsilon))
+}
+
 // Tanh is the hyperbolic tangent.
 func (t *Tensor) Tanh() *Tensor { return unary(libtch.AtgTanh, t) }
 

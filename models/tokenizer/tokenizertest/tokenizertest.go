@@ -23,6 +23,7 @@ import (
 //	gpt2              all 256 bytes; <|endoftext|> is the last id
 //	roberta           all 256 bytes; <s> <pad> </s> <unk> are 0 to 3, <mask> is last
 //	bert, distilbert  visible ASCII, cased; [PAD] [UNK] [CLS] [SEP] [MASK] are 0 to 4
+//	t5                visible ASCII; <pad> </s> <unk> are 0 to 2
 func Write(dir, modelType string, words []string) (size int, err error) {
 	var files map[string]string
 	switch modelType {
@@ -32,8 +33,10 @@ func Write(dir, modelType string, words []string) (size int, err error) {
 		files = bpeFiles([]string{"<s>", "<pad>", "</s>", "<unk>"}, words, "<mask>")
 	case "bert", "distilbert":
 		files = wordPieceFiles(words)
+	case "t5":
+		files = unigramFiles(words)
 	default:
-		return 0, fmt.Errorf("no tiny tokenizer for %q: use gpt2, roberta, bert or distilbert", modelType)
+		return 0, fmt.Errorf("no tiny tokenizer for %q: use gpt2, roberta, bert, distilbert or t5", modelType)
 	}
 	files["tokenizer_config.json"] = settings[modelType] + "\n"
 
@@ -58,6 +61,7 @@ func Write(dir, modelType string, words []string) (size int, err error) {
 }
 
 var settings = map[string]string{
+	"t5":         `{"tokenizer_class": "T5Tokenizer", "extra_ids": 0}`,
 	"gpt2":       `{"tokenizer_class": "GPT2Tokenizer"}`,
 	"roberta":    `{"tokenizer_class": "RobertaTokenizer"}`,
 	"bert":       `{"tokenizer_class": "BertTokenizer", "do_lower_case": false}`,
@@ -130,4 +134,24 @@ func wordPieceFiles(words []string) map[string]string {
 		}
 	}
 	return map[string]string{"vocab.txt": strings.Join(pieces, "\n") + "\n"}
+}
+
+// unigramFiles gives all pieces one score, so the fewest win.
+func unigramFiles(words []string) map[string]string {
+	pieces := []string{"<pad>", "</s>", "<unk>", "▁"}
+	for r := '!'; r <= '~'; r++ {
+		pieces = append(pieces, string(r))
+	}
+	for _, word := range words {
+		if !slices.Contains(pieces, "▁"+word) {
+			pieces = append(pieces, "▁"+word)
+		}
+	}
+	var scored [][2]any
+	for _, piece := range pieces {
+		scored = append(scored, [2]any{piece, -1})
+	}
+	vocabulary, _ := json.Marshal(scored) // strings and ints cannot fail
+	return map[string]string{"tokenizer.json": fmt.Sprintf(
+		`{"version": "1.0", "added_tokens": [], "model": {"type": "Unigram", "unk_id": 2, "vocab": %s}}`+"\n", vocabulary)}
 }

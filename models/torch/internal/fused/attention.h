@@ -153,6 +153,8 @@ INLINE void recall_query(const Recall *r, int64_t query, float *spare, int d, bo
 			for (int c = 0; c < vectors; c++) sum += row_of(q, h)[c] * load(from(cache, slots[j], h * d), c * LANES, d);
 			p.at[h * p.stride + j] = total(sum);
 		}
+	for (int j = 0; r->bias && j < keys; j++)
+		for (int h = 0; h < heads; h++) p.at[h * p.stride + j] += __builtin_sqrtf(d) * r->bias[(slots + j - r->slots) * heads + h];
 	for (int h = 0; h < heads; h++) {
 		float share = 1 / exponentiate(row_of(p, h), p.columns / LANES, 1 / __builtin_sqrtf(d));
 		for (int j = 0; j < p.columns / LANES; j++) row_of(p, h)[j] *= share;

@@ -22,7 +22,7 @@ void *reask_gelu(void *x, int approximate);
 void *reask_dropout(void *x, double p);
 void *reask_norm_of_sum(void *x, void *y, void *weight, void *bias, double epsilon);
 void *reask_attend(void *q, void *k, void *v, int heads, void *starts, void *ends, double dropout);
-void *reask_recall(void *q, void *cache, int heads, void *slots);
+void *reask_recall(void *q, void *cache, int heads, void *slots, void *bias);
 void *reask_top(void *x, int k);
 void *reask_search(void *sorted, void *goals);
 void reask_adamw(void **tensors, int count, int step, double rate, double beta1, double beta2, double decay, double epsilon, double clip);

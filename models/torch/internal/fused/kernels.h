@@ -36,6 +36,7 @@ typedef struct {
 	Rows cache;  // [slots, 2·heads·d], keys before values
 	int heads, d, keys;
 	const int64_t *slots; // [queries, keys], padded on the left with repeats of the first
+	const float *bias;    // [queries, keys, heads], or null
 } Recall;
 
 // A task is one row.

@@ -226,10 +226,13 @@ void *reask_attend(void *q, void *k, void *v, int heads, void *starts, void *end
 	return result([&] { return Attend::apply(tensor(q), tensor(k), tensor(v), int64_t(heads), tensor(starts), optional(ends), dropout); });
 }
 
-void *reask_recall(void *queries, void *cache, int heads, void *listed) {
+void *reask_recall(void *queries, void *cache, int heads, void *listed, void *added) {
 	return result([&] {
 		Tensor q = tensor(queries), slots = tensor(listed).contiguous(), out = at::empty(q.sizes(), q.options());
 		Recall r = {rows(q), rows(out), rows(tensor(cache)), heads, int(q.size(1) / heads), int(slots.size(1)), slots.data_ptr<int64_t>()};
+		Tensor bias = added ? tensor(added).contiguous() : Tensor();
+		TORCH_CHECK(!added || bias.numel() == slots.numel() * heads, "the bias is not of these slots");
+		r.bias = added ? bias.data_ptr<float>() : nullptr;
 		parallel(q.size(0), r.keys * q.size(1), kernels().recall_scratch(&r), kernels().recall, r);
 		return out;
 	});

@@ -1,0 +1,97 @@
+// Package classifier labels texts, such as reviews by their sentiment, with a model
+// that was trained elsewhere. Whatever touches the network runs inside torch.Do.
+package classifier
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"reask/models/encoder"
+	"reask/models/nn"
+	"reask/models/tokenizer"
+	"reask/models/torch"
+	"reask/schemas"
+)
+
+// batchTokens keeps a batch's activations in the CPU's cache.
+const batchTokens = 2048
+
+// Classifier is an encoder with a head that picks one label.
+type Classifier struct {
+	Weights *nn.Weights
+	Encoder *encoder.Model
+	Head    encoder.ClassHead
+
+	tokenizer *tokenizer.Tokenizer
+}
+
+// Describe gives the names of a model's labels, in lower case, or nil if it does not pick one of several.
+func Describe(dir string) (labels []string, err error) {
+	config, err := encoder.ReadConfig(dir)
+	classifies := slices.ContainsFunc(config.Architectures, func(class string) bool { return strings.HasSuffix(class, "ForSequenceClassification") })
+	if err != nil || !classifies || len(config.Labels) < 2 || config.Problem == "multi_label_classification" || config.Problem == "regression" {
+		return nil, err
+	}
+	for i := range len(config.Labels) {
+		labels = append(labels, strings.ToLower(config.Labels[i]))
+	}
+	return labels, nil
+}
+
+// Load opens a classifier. The caller must Free it.
+func Load(dir string, backend torch.Backend) (*Classifier, error) {
+	config, err := encoder.ReadConfig(dir)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	c := &Classifier{}
+	if c.tokenizer, err = config.LoadTokenizer(dir); err != nil {
+		return nil, err
+	}
+	c.Weights = nn.Load(dir, backend, func(w *nn.Weights) { c.Encoder, c.Head = encoder.New(config, w), config.NewClassHead(w) })
+	return c, nil
+}
+
+// Free releases the weights.
+func (c *Classifier) Free() { c.Weights.Free() }
+
+// Logits scores each label for each text. It reads as much of a text's beginning as the model can.
+func (c *Classifier) Logits(ctx context.Context, texts []string) (logits [][]float32, err error) {
+	inputs := make([]encoder.Input, len(texts))
+	for i, text := range texts {
+		ids := c.tokenizer.IDs(text)
+		ids = slices.Concat([]int{c.tokenizer.CLS}, ids[:min(len(ids), c.Encoder.MaxTokens()-2)], []int{c.tokenizer.SEP})
+		inputs[i] = encoder.Input{IDs: ids, Second: len(ids)}
+	}
+	for _, batch := range nn.Chunks(inputs, func(input encoder.Input) int { return len(input.IDs) }, batchTokens) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		torch.Scope(func() {
+			logits = slices.AppendSeq(logits, slices.Chunk(c.Head.Forward(c.Encoder.Forward(batch, 0)).Floats(), len(c.Encoder.Labels)))
+		})
+	}
+	return logits, nil
+}
+
+// Labeller is a classifier that stands in for a reader.
+type Labeller struct {
+	*Classifier
+	Labels []string // what the data calls each of the model's
+}
+
+// Answer gives the label of each question.
+func (l Labeller) Answer(ctx context.Context, questions []schemas.Question) ([]string, error) {
+	texts := make([]string, len(questions))
+	for i, q := range questions {
+		texts[i] = q.Question
+	}
+	logits, err := l.Logits(ctx, texts)
+	labels := make([]string, len(logits))
+	for i, scores := range logits {
+		labels[i] = l.Labels[max(0, slices.Index(scores, slices.Max(scores)))]
+	}
+	return labels, err
+}

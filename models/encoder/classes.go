@@ -1,0 +1,30 @@
+package encoder
+
+import (
+	"reask/models/nn"
+	"reask/models/torch"
+)
+
+// ClassHead is transformers' head for classifying a sequence by its first token.
+type ClassHead struct {
+	Pool, Out nn.Linear
+
+	activate nn.Activation
+}
+
+// NewClassHead takes the head of a model that has Labels.
+func (c Config) NewClassHead(w *nn.Weights) ClassHead {
+	pool, out, activate := "bert.pooler.dense", "classifier", (*torch.Tensor).Tanh
+	switch c.ModelType {
+	case "roberta":
+		pool, out = "classifier.dense", "classifier.out_proj"
+	case "distilbert":
+		pool, activate = "pre_classifier", (*torch.Tensor).ReLU
+	}
+	return ClassHead{w.Head(pool, nn.Normal, c.Width, c.Width), w.Head(out, nn.Normal, c.Width, len(c.Labels)), activate}
+}
+
+// Forward gives logits, fp32 [inputs, labels].
+func (h ClassHead) Forward(encoded Output) *torch.Tensor {
+	return h.Out.Forward(h.activate(h.Pool.Forward(encoded.Spread(encoded.States).Select(1, 0))))
+}
