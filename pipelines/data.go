@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"reask/internal/datasets"
 	"reask/schemas"
@@ -36,7 +37,9 @@ func (b *builder) loadData(ctx context.Context) error {
 			return err
 		}
 		b.data[name] = d
-		tests = append(tests, d.test.source(transforms.DataInput)...)
+		if test := d.test.source(transforms.DataInput); len(test) > 0 && test[0][0].Format != schemas.Labelled {
+			tests = append(tests, test...)
+		}
 	}
 	for _, name := range b.names("data") {
 		d := b.data[name]
@@ -60,6 +63,7 @@ func (b *builder) dataSettings(name string) (settings schemas.Data, err error) {
 			return settings, b.errorf(path+".from", "%s must come before %s in the file", from, name)
 		}
 		settings = b.Experiment.Data[from]
+		settings.Labels = maps.Clone(settings.Labels)
 	}
 	err = b.decode(path, &settings)
 	settings.From = "" // the resolved file spells everything out
@@ -133,11 +137,24 @@ func (b *builder) readDataSet(ctx context.Context, name string) (*dataSet, error
 		if err != nil {
 			return nil, b.errorf(key, "%w", err)
 		}
+		if file.Dialogues[0][0].Format == schemas.Labelled && source.split != datasets.Test {
+			return nil, b.errorf(key, "these are labelled texts, and classifiers are only tested: name the file as test")
+		}
+		if count := datasets.Unquoted(file.Dialogues); count > 0 {
+			b.note("%s: %d answers are not in their passages word for word; training takes the closest span, and scores use them as they are", key, count)
+		}
 		source.plan.use(source.role, file)
 		*source.location = file.pinned(*source.location)
 	}
 	if held > 0 {
 		d.test.use(transforms.DataInput, d.training.files[transforms.DataInput])
+	}
+	if test := d.test.files[transforms.DataInput].Dialogues; settings.Labels != nil && (test == nil || test[0][0].Format != schemas.Labelled) {
+		return nil, b.errorf(path+".labels", "only a test file of labelled texts has labels: remove it")
+	}
+	d.test.task.Labels = map[string]string{}
+	for own, name := range settings.Labels {
+		d.test.task.Labels[strings.TrimPrefix(strings.ToLower(own), "__label__")] = strings.ToLower(name)
 	}
 	b.Experiment.Data[name] = settings
 	return d, nil

@@ -60,12 +60,15 @@ func (m trainedModel) diagnoseCandidates(r *report.Results, root artifact.Root) 
 		return err
 	}
 	var turns, ties, copies float64
+	var swings []metrics.Edit
 	for _, block := range blocks {
 		candidates, err := store.ReadTable[schemas.Candidate](store.Join(root.Stage(m.candidates), block))
 		if err != nil {
 			return err
 		}
-		for _, group := range m.selection.Competing(candidates) {
+		byTurn := m.selection.Competing(candidates)
+		swings = metrics.Swings(append(swings, metrics.EditsOfCandidates(byTurn)...), "sample")
+		for _, group := range byTurn {
 			var scores []float64
 			for _, c := range reward.Rivals(group, m.selection.Rule) {
 				scores = append(scores, c.Score(m.selection.Signal))
@@ -82,6 +85,7 @@ func (m trainedModel) diagnoseCandidates(r *report.Results, root artifact.Root) 
 		r.Warnings = append(r.Warnings, fmt.Sprintf("%s is taught to copy: %.0f%% of its winners are the question itself", m.name, share))
 	}
 	m.warnOfTies(r, 100*ties/turns)
+	r.AddSwings("candidates of "+m.name, swings)
 	return nil
 }
 

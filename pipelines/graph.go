@@ -23,13 +23,14 @@ type Graph struct {
 	Stages     []schemas.Stage    // parents first
 	Notes      []string           // what the user should know about the data
 
-	resolved  *yaml.Node
-	systems   []systemPlan
-	rewriters []rewriterPlan
-	trained   []trainedModel
-	sweeps    []sweepPlan
-	headroom  []headroomPlan
-	outside   []outsideModel
+	resolved   *yaml.Node
+	systems    []systemPlan
+	rewriters  []rewriterPlan
+	trained    []trainedModel
+	sweeps     []sweepPlan
+	headroom   []headroomPlan
+	robustness []robustnessPlan
+	outside    []outsideModel
 }
 
 // builder grows a Graph from a file.
@@ -109,7 +110,10 @@ func (b *builder) addModels(ctx context.Context) error {
 	if err := b.addSystems(ctx); err != nil || b.repeat {
 		return err
 	}
-	return b.addHeadroom(ctx)
+	if err := b.addHeadroom(ctx); err != nil {
+		return err
+	}
+	return b.addRobustness(ctx)
 }
 
 type inputs = map[string]schemas.Input

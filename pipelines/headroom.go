@@ -1,6 +1,7 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 
 	"reask/internal/artifact"
@@ -31,8 +32,8 @@ func (b *builder) addHeadroom(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if rewriter.given != nil {
-			return b.errorf(path+".rewriter", "rewrites from elsewhere cannot be sampled: name a model")
+		if rewriter.given != nil || rewriter.perturbation != nil {
+			return b.errorf(path+".rewriter", "perturbations and rewrites from elsewhere cannot be sampled: name a model")
 		}
 		data, err := b.chooseData(path, &entry.Data, func(d *dataSet) error { return d.answered(d.headroomPart()) })
 		if err != nil {
@@ -61,22 +62,19 @@ func (d *dataSet) headroomPart() string {
 	return transforms.ValidationPart
 }
 
-func (p headroomPlan) result(root artifact.Root, seed uint64) (report.Headroom, error) {
-	turns, err := artifact.Rows[schemas.Turn](root, p.split, p.part)
-	if err != nil {
-		return report.Headroom{}, err
+func (p headroomPlan) addResult(r *report.Results, root artifact.Root) error {
+	turns, turnsErr := artifact.Rows[schemas.Turn](root, p.split, p.part)
+	sampled, samplesErr := artifact.Rows[schemas.Candidate](root, p.samples, p.part)
+	edited, editsErr := artifact.Rows[schemas.Candidate](root, p.edits, p.part)
+	if err := cmp.Or(turnsErr, samplesErr, editsErr); err != nil {
+		return err
 	}
-	samples, err := artifact.Rows[schemas.Candidate](root, p.samples, p.part)
-	if err != nil {
-		return report.Headroom{}, err
-	}
-	edits, err := artifact.Rows[schemas.Candidate](root, p.edits, p.part)
 	first := transforms.Select{Candidates: p.Candidates}
-	if err != nil {
-		return report.Headroom{}, err
-	}
-	return report.Headroom{
+	samples, edits := first.Competing(sampled), first.Competing(edited)
+	r.Headroom = append(r.Headroom, report.Headroom{
 		Name: p.name, Data: p.Data, Split: p.part, Reader: p.Reader, Rewriter: p.Rewriter,
-		Headroom: metrics.MeasureHeadroom(turns, first.Competing(samples), first.Competing(edits), seed),
-	}, nil
+		Headroom: metrics.MeasureHeadroom(turns, samples, edits, r.Seed),
+	})
+	r.AddSwings("candidates of "+p.name, metrics.Swings(metrics.EditsOfCandidates(samples), p.Rewriter))
+	return nil
 }

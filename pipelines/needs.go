@@ -25,6 +25,16 @@ func forRewriteTraining(d *dataSet) error {
 // forAnswering is what a system needs, to be scored on a part.
 func forAnswering(part string) need { return func(d *dataSet) error { return d.answered(part) } }
 
+// forLabelling is what a classifier needs.
+func forLabelling(part string) need {
+	return func(d *dataSet) error {
+		if d.isLabelled(part) {
+			return nil
+		}
+		return firstError(d.present(part), fmt.Errorf("%s has no labelled texts, and the model is a classifier", d.name))
+	}
+}
+
 func firstError(errs ...error) error {
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
 		return errs[i]
@@ -48,11 +58,14 @@ func (d *dataSet) present(part string) error {
 func (d *dataSet) answered(part string) error {
 	for _, dialogue := range d.parts[part] {
 		for _, turn := range dialogue {
+			if turn.Format == schemas.Labelled {
+				return fmt.Errorf("%s has labelled texts, which need a classifier", d.name)
+			}
 			if !turn.Format.HasPassages() {
 				return fmt.Errorf("%s has rewrites but no passages", d.name)
 			}
 			if len(turn.References) == 0 {
-				return fmt.Errorf("%s has no answers for turn %d of dialogue %q: add them, or [] if the passage has none",
+				return fmt.Errorf("%s has no answers for turn %d of dialogue %q: add them, or an empty one if the passage has none",
 					d.name, turn.Number, turn.DialogueID)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/datasets/datasetstest"
+	"reask/models/tiny"
 	"reask/pipelines"
 	"reask/pipelines/pipelinetest"
 	"reask/schemas"
@@ -20,7 +21,7 @@ import (
 // drawn from the one file that is given for it.
 func eachPaperFile(p project, files map[string]string, overrides []string, test func(p project, graph *pipelines.Graph)) {
 	paths, _ := filepath.Glob("../experiments/paper/*.yaml")
-	if len(paths) < 3 {
+	if len(paths) < 5 {
 		p.Fatalf("found only %v", paths)
 	}
 	for _, path := range paths {
@@ -34,6 +35,15 @@ func eachPaperFile(p project, files map[string]string, overrides []string, test 
 			overrides := append([]string{"precision=fp32", "readers.roberta.from=" + p.path("reader")}, overrides...)
 			if _, has := written.Rewriters["gpt2"]; has {
 				overrides = append(overrides, "rewriters.gpt2.from="+p.path("rewriter"))
+			}
+			if _, has := written.Rewriters["spp"]; has {
+				overrides = append(overrides, "rewriters.spp={perturb: spp, from: "+p.path("t5")+", decoding: {max_tokens: 12}}")
+			}
+			if _, has := written.Readers["sentiment"]; has {
+				p.must(tiny.Write(p.path("classifier"), tiny.Spec{Type: "distilbert", Labels: []string{"NEGATIVE", "POSITIVE"}}))
+				p.write("reviews.csv", "label,content\n0,Dull.\n1,A good film.\n")
+				overrides = append(overrides, "readers.sentiment.from="+p.path("classifier"),
+					"data.amazon.test="+p.path("reviews.csv"), "data.yelp.test="+p.path("reviews.csv"))
 			}
 			for name, file := range files {
 				if _, has := written.Data[name]; has {
@@ -60,7 +70,7 @@ func TestThePapersFilesPlanOnRealSamples(t *testing.T) {
 		if p.must(err); len(ran(planned)) < 10 {
 			p.Errorf("it would run only %v", ran(planned))
 		}
-		if !slices.ContainsFunc(graph.Notes, func(note string) bool { return strings.HasPrefix(note, "data.canard.train: ") }) {
+		if _, has := graph.Experiment.Data["canard"]; has && !slices.ContainsFunc(graph.Notes, func(note string) bool { return strings.HasPrefix(note, "data.canard.train: ") }) {
 			p.Errorf("CANARD's rewrites of test dialogues are not counted: %q", graph.Notes)
 		}
 	})
@@ -83,7 +93,10 @@ func TestThePapersFilesRunScaledDown(t *testing.T) {
 				p.Errorf("%+v", s)
 			}
 		}
-		if text := results.String(); !strings.Contains(text, "(67.") {
+		if len(results.Robustness) != len(graph.Experiment.Robustness) || len(results.Headroom) != len(graph.Experiment.Headroom) {
+			p.Errorf("an analysis is missing:\n%v", results)
+		}
+		if text := results.String(); results.Name != "table2" && !strings.Contains(text, "67.") {
 			p.Errorf("QuAC's published F1 is not shown:\n%s", text)
 		}
 	})

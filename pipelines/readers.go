@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"reask/internal/metrics"
+	"reask/models/classifier"
 	"reask/models/reader"
 	"reask/models/torch"
 	"reask/schemas"
@@ -15,7 +16,8 @@ import (
 type readerNode struct {
 	model    schemas.Input
 	settings transforms.Reader
-	ready    bool // it has the heads that its settings call for
+	ready    bool     // it has the heads that its settings call for
+	labels   []string // of a classifier, which is never ready
 }
 
 // ErrNoHead is why a language model cannot be a reader as it is.
@@ -50,6 +52,9 @@ func (b *builder) reader(ctx context.Context, at, name string) (*readerNode, err
 		if node.settings.Reading, node.ready, err = reader.Describe(outside.Dir); err != nil {
 			return nil, b.errorf(path+".from", "%w", err)
 		}
+		if node.labels, err = classifier.Describe(outside.Dir); err != nil {
+			return nil, b.errorf(path+".from", "%w", err)
+		}
 		node.model = outside.input
 	}
 
@@ -69,7 +74,10 @@ func (b *builder) reader(ctx context.Context, at, name string) (*readerNode, err
 	node.ready = node.ready && entry.Heads == inherited.Heads
 	if outside.Dir != "" {
 		entry.From = outside.from
-		willLoad(b, path+".from", outside, func() (*reader.Reader, error) {
+		willLoad(b, path+".from", outside, func() (interface{ Free() }, error) {
+			if entry.Train == nil && node.labels != nil {
+				return classifier.Load(outside.Dir, torch.Reference)
+			}
 			if entry.Train == nil && node.ready {
 				return reader.Load(outside.Dir, inherited, torch.Reference)
 			}
@@ -84,7 +92,7 @@ func (b *builder) reader(ctx context.Context, at, name string) (*readerNode, err
 		if node.model, err = b.finetune(ctx, name, &entry, node.model); err != nil {
 			return nil, err
 		}
-		node.ready, node.settings.Tuned = true, true
+		node.ready, node.settings.Tuned, node.labels = true, true, nil
 	} else if entry.Data != "" || entry.Rewriter != "" {
 		return nil, b.errorf(path, "only a reader that is trained has data or a rewriter: add train: {}, or name them in the system")
 	}

@@ -44,7 +44,7 @@ func (b *builder) resolve() (*yaml.Node, error) {
 	}
 
 	// Maps are written in the order of the alphabet, and systems are shown in that of the file.
-	for section := range strings.FieldsSeq("data readers rewriters systems headroom") {
+	for section := range strings.FieldsSeq("data readers rewriters systems headroom robustness") {
 		if node, _ := out.lookup(section); node != nil {
 			var ordered []*yaml.Node
 			for _, name := range b.names(section) {

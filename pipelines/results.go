@@ -17,7 +17,7 @@ func (g *Graph) results(root artifact.Root, stages []report.Stage) (*report.Resu
 	r := &report.Results{
 		Format: schemas.FormatVersion, Name: g.Experiment.Name, Seed: g.Experiment.Seed, Margin: g.Experiment.Margin,
 		Systems: []report.System{}, Rewriters: []report.Rewriter{}, Models: []report.Model{},
-		Headroom: []report.Headroom{}, Sweeps: []report.Sweep{}, Copying: []report.Copying{},
+		Headroom: []report.Headroom{}, Sweeps: []report.Sweep{}, Copying: []report.Copying{}, Robustness: []report.Robustness{}, Swings: []report.Swings{},
 		Stages: stages, Notes: append([]string{}, g.Notes...), Warnings: []string{},
 	}
 	done, precisions := map[string]bool{}, map[string]bool{}
@@ -64,11 +64,12 @@ func (g *Graph) results(root artifact.Root, stages []report.Stage) (*report.Resu
 		if !done[plan.samples] || !done[plan.edits] {
 			continue
 		}
-		headroom, err := plan.result(root, r.Seed)
-		if err != nil {
+		if err := plan.addResult(r, root); err != nil {
 			return nil, err
 		}
-		r.Headroom = append(r.Headroom, headroom)
+	}
+	if err := g.robustnessResults(r, root, done); err != nil {
+		return nil, err
 	}
 	for _, plan := range g.sweeps {
 		if !done[plan.choose] {

@@ -10,12 +10,15 @@ import (
 	"reask/transforms"
 )
 
-// rewriterNode is a rewriter as later stages use it. It has a model, rewrites from elsewhere, or both.
+// rewriterNode is a rewriter as later stages use it. It has a model, rewrites from elsewhere, or both;
+// or it is a perturbation, which may have a model.
 type rewriterNode struct {
-	model     schemas.Input
-	settings  transforms.Rewriter
-	positions int
-	given     *givenRewrites
+	model        schemas.Input
+	settings     transforms.Rewriter
+	keepGiven    bool // decoding.keep comes from the file
+	positions    int
+	given        *givenRewrites
+	perturbation *perturbation
 }
 
 func (n *rewriterNode) hasModel() bool { return n.model != schemas.Input{} }
@@ -73,8 +76,10 @@ func (b *builder) buildRewriter(ctx context.Context, name, label string) (node r
 		if err != nil {
 			return node, entry, err
 		}
-		node = *start
-	case entry.From != "" || entry.Rewrites == "":
+		if node = *start; node.perturbation != nil {
+			return node, entry, b.errorf(path+".from", "%s is a perturbation, which nothing can start from: name a model", parent)
+		}
+	case entry.From != "" || entry.Rewrites+entry.Perturb == "":
 		if outside, err = b.findOutside(ctx, "rewriters", name, entry.From); err != nil {
 			return node, entry, err
 		}
@@ -84,6 +89,16 @@ func (b *builder) buildRewriter(ctx context.Context, name, label string) (node r
 		node.model = outside.input
 	}
 
+	if inherited := &node.settings; inherited.Prompt.Template == rewriter.Instruction {
+		if entry.Perturb == schemas.Paraphrase {
+			inherited.Prompt.Template = paraphrasePrompt
+		}
+		// The default is for a model that follows the instruction without having been taught to.
+		if !node.keepGiven && (entry.Perturb != "" || entry.Method == schemas.MethodSupervised || b.has(path+".prompt.template")) {
+			inherited.Decoding.Keep = 0
+		}
+	}
+	node.keepGiven = node.keepGiven || b.has(path+".decoding.keep")
 	if entry, err = b.rewriterSettings(path, entry.Method, node.settings.Rewriting); err != nil {
 		return node, entry, err
 	}
@@ -97,6 +112,11 @@ func (b *builder) buildRewriter(ctx context.Context, name, label string) (node r
 	}
 	if entry.Rewrites != "" {
 		if node.given, err = b.findRewrites(ctx, name, &entry.Rewrites); err != nil {
+			return node, entry, err
+		}
+	}
+	if entry.Perturb != "" {
+		if node.perturbation, err = b.perturbation(ctx, name, &entry, node); err != nil {
 			return node, entry, err
 		}
 	}
@@ -138,6 +158,8 @@ func (b *builder) rewriterSettings(path, method string, inherited schemas.Rewrit
 // checkRewriter refuses settings that do not go together.
 func (b *builder) checkRewriter(path string, node rewriterNode, entry schemas.Rewriter) error {
 	switch {
+	case entry.Perturb == "" && (entry.Rate != 0 || entry.Words != ""):
+		return b.errorf(path, "rate and words are only for a perturbation: set perturb, or remove them")
 	case node.given != nil && (entry.Method != "" || entry.Sweep != nil):
 		return b.errorf(path, "rewrites from elsewhere cannot be trained or swept: start from a model, and name the rewrites in another entry")
 	case !node.hasModel() && (b.has(path+".prompt") || b.has(path+".decoding")):

@@ -24,7 +24,15 @@ func (b *builder) predict(name string, u use) (_ schemas.Input, err error) {
 	if u.reader != nil {
 		task.Reader, in[transforms.ReaderInput] = &u.reader.settings, u.reader.model
 	}
-	if u.rewriter != nil && u.rewriter.hasModel() {
+	if u.reader != nil && u.reader.labels != nil {
+		task.Reader = nil
+		if task.Labels, err = b.labelsFor(u); err != nil {
+			return schemas.Input{}, err
+		}
+	}
+	if u.rewriter != nil && u.rewriter.perturbation != nil {
+		in[transforms.RewritesInput] = b.perturb(u)
+	} else if u.rewriter != nil && u.rewriter.hasModel() {
 		task.Rewriter, in[transforms.RewriterInput] = &u.rewriter.settings, u.rewriter.model
 	}
 	if u.rewriter != nil && u.rewriter.given != nil {
@@ -38,6 +46,23 @@ func (b *builder) evaluate(name string, u use) (schemas.Input, error) {
 	predictions, err := b.predict(name, u)
 	return b.add("evaluate/"+name, transforms.Evaluate{Part: u.part, Rewrites: u.reader == nil},
 		inputs{transforms.PredictionsInput: predictions, transforms.DataInput: b.split(u.data, u.part)}), err
+}
+
+// testing finds the reader or classifier that the entry at a path tests, and its data, whose name it fills in.
+func (b *builder) testing(ctx context.Context, path, reader string, data *string, part string) (u use, err error) {
+	u.part = part
+	if u.reader, err = b.reader(ctx, path+".reader", reader); err != nil {
+		return u, err
+	}
+	fits := forLabelling(part)
+	if u.reader.labels == nil {
+		if _, err := b.readyReader(ctx, path+".reader", reader); err != nil {
+			return u, err
+		}
+		fits = forAnswering(part)
+	}
+	u.data, err = b.chooseData(path, data, fits)
+	return u, err
 }
 
 // systemPlan is a system with the keys of its stages.
@@ -79,17 +104,15 @@ func (b *builder) addSystems(ctx context.Context) (err error) {
 func (b *builder) addSystem(ctx context.Context, name string) (plan systemPlan, err error) {
 	path, entry := "systems."+name, b.Experiment.Systems[name]
 	entry.Split, entry.Answers = cmp.Or(entry.Split, transforms.TestPart), cmp.Or(entry.Answers, schemas.GoldAnswers)
-	u := use{path: path + ".rewriter", part: entry.Split, ownAnswers: entry.Answers == schemas.OwnAnswers}
-	if u.reader, err = b.readyReader(ctx, path+".reader", entry.Reader); err != nil {
+	u, err := b.testing(ctx, path, entry.Reader, &entry.Data, entry.Split)
+	if err != nil {
 		return plan, err
 	}
+	u.path, u.ownAnswers = path+".rewriter", entry.Answers == schemas.OwnAnswers
 	if entry.Rewriter != "" {
 		if u.rewriter, err = b.rewriter(ctx, u.path, entry.Rewriter); err != nil {
 			return plan, err
 		}
-	}
-	if u.data, err = b.chooseData(path, &entry.Data, forAnswering(u.part)); err != nil {
-		return plan, err
 	}
 	scores, err := b.evaluate(name, u)
 	b.Experiment.Systems[name] = entry

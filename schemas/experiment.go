@@ -10,19 +10,20 @@ package schemas
 
 // Experiment names data sets and models, and the systems to compare.
 type Experiment struct {
-	Name      string              `yaml:"name"`
-	Seed      uint64              `yaml:"seed"`
-	Seeds     []uint64            `yaml:"seeds,omitempty,flow"`    // to repeat training with; Seed still draws the splits
-	Scale     float64             `yaml:"scale" above:"0" max:"1"` // the share of the data, and of step counts, to use
-	Precision string              `yaml:"precision" oneof:"auto fp32 bf16"`
-	Data      map[string]Data     `yaml:"data"`
-	Readers   map[string]Reader   `yaml:"readers"`
-	Rewriters map[string]Rewriter `yaml:"rewriters,omitempty"`
-	Systems   map[string]System   `yaml:"systems"`
-	Headroom  map[string]Headroom `yaml:"headroom,omitempty"`
-	Baseline  string              `yaml:"baseline,omitempty"`
-	Margin    float64             `yaml:"margin" min:"0" max:"100"` // F1 within which systems are equivalent
-	Dataflow  Dataflow            `yaml:"dataflow,omitempty"`
+	Name       string                `yaml:"name"`
+	Seed       uint64                `yaml:"seed"`
+	Seeds      []uint64              `yaml:"seeds,omitempty,flow"`    // to repeat training with; Seed still draws the splits
+	Scale      float64               `yaml:"scale" above:"0" max:"1"` // the share of the data, and of step counts, to use
+	Precision  string                `yaml:"precision" oneof:"auto fp32 bf16"`
+	Data       map[string]Data       `yaml:"data"`
+	Readers    map[string]Reader     `yaml:"readers"`
+	Rewriters  map[string]Rewriter   `yaml:"rewriters,omitempty"`
+	Systems    map[string]System     `yaml:"systems"`
+	Headroom   map[string]Headroom   `yaml:"headroom,omitempty"`
+	Robustness map[string]Robustness `yaml:"robustness,omitempty"`
+	Baseline   string                `yaml:"baseline,omitempty"`
+	Margin     float64               `yaml:"margin" min:"0" max:"100"` // F1 within which systems are equivalent
+	Dataflow   Dataflow              `yaml:"dataflow,omitempty"`
 }
 
 // Data is a data set, by its splits. Each is a path, or a gs or https address.
@@ -39,6 +40,8 @@ type Data struct {
 	Sample Sample  `yaml:"sample,omitempty"`
 	// Overlap is what becomes of training dialogues that share a passage with test data.
 	Overlap string `yaml:"overlap,omitempty" oneof:"drop keep"`
+	// Labels renames those of labelled texts, to what a classifier calls them.
+	Labels map[string]string `yaml:"labels,omitempty"`
 }
 
 // KeepOverlap trains on dialogues that share a passage with test data.
@@ -52,7 +55,7 @@ type Sample struct {
 	Test       int `yaml:"test,omitempty" json:"test,omitempty" min:"0"`
 }
 
-// Reader is a model that finds answers. Without Train it is used as it is.
+// Reader is a model that finds answers, or else labels texts. Without Train it is used as it is.
 type Reader struct {
 	From     string  `yaml:"from"` // another reader, a folder or a hub name
 	Data     string  `yaml:"data,omitempty"`
@@ -63,14 +66,17 @@ type Reader struct {
 }
 
 // Rewriter is a model that rewrites questions, rewrites that were made elsewhere,
-// or both. Without Method, the model is used as it is.
+// both, or a perturbation. Without Method, the model is used as it is.
 type Rewriter struct {
-	From      string `yaml:"from,omitempty"`     // another rewriter, a folder or a hub name
-	Rewrites  string `yaml:"rewrites,omitempty"` // a data set or a file; the model takes the turns that it lacks
-	Method    string `yaml:"method,omitempty" oneof:"supervised best-of ppo rloo"`
-	Data      string `yaml:"data,omitempty" for:"supervised best-of ppo rloo sweep"`
-	Reward    string `yaml:"reward,omitempty" for:"best-of ppo rloo sweep"` // the reader that judges
-	Signal    string `yaml:"signal,omitempty" oneof:"f1 probability none" for:"best-of ppo rloo"`
+	From      string  `yaml:"from,omitempty"`     // another rewriter, a folder or a hub name
+	Rewrites  string  `yaml:"rewrites,omitempty"` // a data set or a file; the model takes the turns that it lacks
+	Perturb   string  `yaml:"perturb,omitempty" oneof:"upc slw wif spp"`
+	Rate      float64 `yaml:"rate,omitempty" above:"0" max:"1"` // of characters or listed words to change
+	Words     string  `yaml:"words,omitempty"`                  // a file, in place of the built-in list
+	Method    string  `yaml:"method,omitempty" oneof:"supervised best-of ppo rloo"`
+	Data      string  `yaml:"data,omitempty" for:"supervised best-of ppo rloo sweep"`
+	Reward    string  `yaml:"reward,omitempty" for:"best-of ppo rloo sweep"` // the reader that judges
+	Signal    string  `yaml:"signal,omitempty" oneof:"f1 probability none" for:"best-of ppo rloo"`
 	Rewriting `yaml:",inline"`
 	Sampling  `yaml:",inline" for:"best-of"`
 	Selection string    `yaml:"selection,omitempty" oneof:"original-wins-ties first-sample" for:"best-of"`
@@ -90,6 +96,14 @@ const (
 	MethodBestOf     = "best-of"
 	MethodPPO        = "ppo"
 	MethodRLOO       = "rloo"
+)
+
+// The perturbations, by the paper's names.
+const (
+	UpperCase  = "upc"
+	SlangWords = "slw"
+	Inflection = "wif"
+	Paraphrase = "spp"
 )
 
 // What a rewriter is paid.
@@ -139,3 +153,17 @@ type Headroom struct {
 	Data     string `yaml:"data,omitempty"`
 	Sampling `yaml:",inline"`
 }
+
+// Robustness asks how much a reader or a classifier loses to edits that keep the meaning.
+type Robustness struct {
+	Reader    string   `yaml:"reader"`
+	Rewriters []string `yaml:"rewriters,omitempty,flow"` // all perturbations, if none are named
+	Data      string   `yaml:"data,omitempty"`
+	Split     string   `yaml:"split,omitempty" oneof:"test validation"`
+	Baseline  string   `yaml:"baseline,omitempty"` // another entry, whose drops these are set against
+	// Published has a paper's F1 by rewriter, and under Unperturbed without one.
+	Published map[string]float64 `yaml:"published,omitempty"`
+}
+
+// Unperturbed is the name of no perturbation.
+const Unperturbed = "none"

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"reask/models/classifier"
 	"reask/models/loaded"
 	"reask/models/reader"
 	"reask/models/rewriter"
@@ -33,6 +34,14 @@ func (r Reader) load(w *work, backend torch.Backend) (*reader.Reader, error) {
 		r.Threshold = remembered.Threshold
 	}
 	return loaded.Reader(dir, r.Reading, backend)
+}
+
+func labeller(w *work, backend torch.Backend, labels []string) (l classifier.Labeller, err error) {
+	dir, err := w.model(ReaderInput)
+	if l.Labels = labels; err == nil {
+		l.Classifier, err = loaded.Classifier(dir, backend)
+	}
+	return l, err
 }
 
 // Rewriter is how a stage uses its rewriter.

@@ -50,9 +50,7 @@ func (j Join) run(_ context.Context, w *work) error {
 		var rows []schemas.Prediction
 		for _, turn := range turns {
 			if given, found := rewrites.Of(turn); found {
-				rows = append(rows, schemas.Prediction{
-					ID: turn.ID, DialogueID: turn.DialogueID, Number: turn.Number, Question: turn.Question, Rewrite: given.Rewrite,
-				})
+				rows = append(rows, turn.Rewritten(given.Rewrite))
 			}
 		}
 		if err := store.WriteTable(w.out(block), rows); err != nil {

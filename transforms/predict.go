@@ -11,10 +11,11 @@ import (
 )
 
 // Predict puts one part of the data through a rewriter, a reader, or both. Where it
-// has the output of Join, those rewrites come first.
+// has the output of Join or Perturb, those rewrites come first.
 type Predict struct {
 	Rewriter   *Rewriter `json:"rewriter,omitempty"`
 	Reader     *Reader   `json:"reader,omitempty"`
+	Labels     []string  `json:"labels,omitempty"` // in place of Reader, for a classifier: what the data calls each of its own
 	Part       string    `json:"part"`
 	OwnAnswers bool      `json:"own_answers,omitempty"` // in the history, in place of the gold ones
 }
@@ -53,7 +54,7 @@ func (p Predict) run(ctx context.Context, w *work) error {
 		}
 		return store.WriteTable(w.out(w.block), predictions)
 	}
-	if p.Rewriter == nil && p.Reader == nil {
+	if p.Rewriter == nil && p.Reader == nil && p.Labels == nil {
 		return predict()
 	}
 	return w.onModels(ctx, func(backend torch.Backend) (err error) {
@@ -64,6 +65,11 @@ func (p Predict) run(ctx context.Context, w *work) error {
 		}
 		if p.Reader != nil {
 			if s.Reader, err = p.Reader.load(w, backend); err != nil {
+				return err
+			}
+		}
+		if p.Labels != nil {
+			if s.Reader, err = labeller(w, backend, p.Labels); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 package transforms
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,9 @@ import (
 // BlockDialogues is how many dialogues make a block. Models never batch across
 // blocks, so how blocks are spread over workers cannot change a result.
 const BlockDialogues = 16
+
+// blockTexts is the same for labelled texts, each of which is a dialogue.
+const blockTexts = 64
 
 // Split turns a data set's files into blocks of turns: either its test part, or
 // its training, reward and validation parts. Apart, a new test file need not
@@ -30,6 +34,7 @@ type Split struct {
 	// Only lists, by part, the dialogues to keep. It acts after the parts are
 	// drawn, so that they are subsets of those that are drawn without it.
 	Only   map[string][]string `json:"only,omitempty"`
+	Labels map[string]string   `json:"labels,omitempty"` // new names, in lower case
 	Sample schemas.Sample      `json:"sample"`
 	Seed   uint64              `json:"seed"`
 }
@@ -82,6 +87,9 @@ func (s Split) Parts(inputs map[string][]schemas.Dialogue) map[string][]schemas.
 	return parts
 }
 
+// Relabelled is a label's name in this stage's output.
+func (s Split) Relabelled(label string) string { return cmp.Or(s.Labels[label], label) }
+
 // Size is the setting that limits a part to a sample.
 func (s *Split) Size(part string) *int {
 	return map[string]*int{
@@ -103,7 +111,14 @@ func (s Split) run(_ context.Context, w *work) (err error) {
 		}
 	}
 	for part, dialogues := range s.Parts(inputs) {
-		for i, block := range slices.Collect(slices.Chunk(dialogues, BlockDialogues)) {
+		size := BlockDialogues
+		for _, dialogue := range dialogues {
+			if turn := &dialogue[0]; turn.Format == schemas.Labelled {
+				turn.Answer, size = s.Relabelled(turn.Answer), blockTexts
+				turn.References = []string{turn.Answer}
+			}
+		}
+		for i, block := range slices.Collect(slices.Chunk(dialogues, size)) {
 			if err := store.WriteTable(w.out(fmt.Sprintf("%s/%06d.parquet", part, i)), slices.Concat(block...)); err != nil {
 				return err
 			}

@@ -21,7 +21,8 @@ const (
 	RewriterInput    = "rewriter"
 	CandidatesInput  = "candidates"
 	PredictionsInput = "predictions"
-	RewritesInput    = "rewrites" // made elsewhere: for Join, files; else its output
+	RewritesInput    = "rewrites" // made elsewhere: for Join, files; else its output, or Perturb's
+	WordsInput       = "words"
 	ScoresInput      = "scores"
 )
 

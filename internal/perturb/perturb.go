@@ -15,15 +15,8 @@ const touchedShare = 0.1
 // that ignores case and so would see no edit.
 func Meaningless(text string, caseCounts bool, random *rand.Rand) string {
 	runes := []rune(text)
-	var letters []int
-	for i, r := range runes {
-		if unicode.IsLetter(r) {
-			letters = append(letters, i)
-		}
-	}
-	random.Shuffle(len(letters), func(i, j int) { letters[i], letters[j] = letters[j], letters[i] })
-	touched := letters[:min(len(letters), max(1, int(touchedShare*float64(len(letters))+0.5)))]
-	slices.Sort(touched)
+	letters := slices.DeleteFunc(slices.Clone(runes), func(r rune) bool { return !unicode.IsLetter(r) })
+	touched := pick(runes, unicode.IsLetter, touchedShare*float64(len(letters)), random)
 
 	var edited []rune
 	for i, r := range runes {
@@ -39,4 +32,27 @@ func Meaningless(text string, caseCounts bool, random *rand.Rand) string {
 		}
 	}
 	return string(edited)
+}
+
+// UpperCase raises this share of a text's characters, and at least one, chosen
+// at random among those that have an upper case.
+func UpperCase(text string, share float64, random *rand.Rand) string {
+	runes := []rune(text)
+	for _, i := range pick(runes, func(r rune) bool { return unicode.ToUpper(r) != r }, share*float64(len(runes)), random) {
+		runes[i] = unicode.ToUpper(runes[i])
+	}
+	return string(runes)
+}
+
+// pick draws about this many of the eligible runes, and at least one, and gives their indices in order.
+func pick(runes []rune, eligible func(rune) bool, wanted float64, random *rand.Rand) (picked []int) {
+	for i, r := range runes {
+		if eligible(r) {
+			picked = append(picked, i)
+		}
+	}
+	random.Shuffle(len(picked), func(i, j int) { picked[i], picked[j] = picked[j], picked[i] })
+	picked = picked[:min(len(picked), max(1, int(wanted+0.5)))]
+	slices.Sort(picked)
+	return picked
 }

@@ -18,21 +18,23 @@ const (
 
 // Results is the content of ResultsFile. Scores run from 0 to 100.
 type Results struct {
-	Format    int        `json:"format"`
-	Name      string     `json:"name"`
-	Run       string     `json:"run"`
-	Seed      uint64     `json:"seed"`
-	Margin    float64    `json:"margin"`
-	Precision string     `json:"precision"` // that its models ran in; several, if machines differed
-	Systems   []System   `json:"systems"`
-	Rewriters []Rewriter `json:"rewriters"`
-	Headroom  []Headroom `json:"headroom"`
-	Sweeps    []Sweep    `json:"sweeps"`
-	Copying   []Copying  `json:"copying"`
-	Models    []Model    `json:"models"`
-	Stages    []Stage    `json:"stages"`
-	Notes     []string   `json:"notes"`    // about the data
-	Warnings  []string   `json:"warnings"` // about training
+	Format     int          `json:"format"`
+	Name       string       `json:"name"`
+	Run        string       `json:"run"`
+	Seed       uint64       `json:"seed"`
+	Margin     float64      `json:"margin"`
+	Precision  string       `json:"precision"` // that its models ran in; several, if machines differed
+	Systems    []System     `json:"systems"`
+	Rewriters  []Rewriter   `json:"rewriters"`
+	Headroom   []Headroom   `json:"headroom"`
+	Sweeps     []Sweep      `json:"sweeps"`
+	Copying    []Copying    `json:"copying"`
+	Robustness []Robustness `json:"robustness"`
+	Swings     []Swings     `json:"swings"`
+	Models     []Model      `json:"models"`
+	Stages     []Stage      `json:"stages"`
+	Notes      []string     `json:"notes"`    // about the data
+	Warnings   []string     `json:"warnings"` // about training
 }
 
 // System is how one system did on its data. With several seeds, its scores are their means.

@@ -97,13 +97,18 @@ func PlanTable(stages []Stage) Table {
 // String gives the closing tables, and a few rewrites of the last system that changed any.
 func (r *Results) String() string {
 	var sections []string
-	for _, t := range []Table{r.SystemTable(), r.PublishedTable(), r.SeedTable(), r.RewriterTable(), r.SweepTable(), r.CorrelationTable()} {
+	for _, t := range []Table{r.SystemTable(), r.PublishedTable(), r.SeedTable(), r.RewriterTable(), r.SweepTable(), r.CorrelationTable(), r.RobustnessTable()} {
 		if len(t.Rows) > 0 {
 			sections = append(sections, t.String())
 		}
 	}
 	for _, h := range r.Headroom {
 		sections = append(sections, h.Table().String()+Printable(h.Finding())+"\n")
+	}
+	if len(r.Systems) == 0 { // beside systems they are an aside, for the page
+		for _, s := range r.Swings {
+			sections = append(sections, "The largest swings among the "+s.Among+":\n"+s.Table().String())
+		}
 	}
 	if len(sections) == 0 {
 		sections = append(sections, r.StageTable().String())
