@@ -14,10 +14,25 @@ LIBTORCH_VERSION = $(shell sed -n 's/^version=//p' models/torch/setup/env.sh)
 BEAM_VERSION = $(shell sed -n 's|.*apache/beam/sdks/v2 v||p' go.mod)
 GPU_TORCH = 2.11.0
 
-.PHONY: build demo test parity acceptance bench bench-scale lint images image-cpu image-cuda gpu-checks clean
+PREFIX = /usr/local
+DIST = out/dist
+VERSION = $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PACKAGE = reask-$(VERSION)-linux-amd64
+
+.PHONY: build install dist demo test parity acceptance bench bench-scale lint images image-cpu image-cuda gpu-checks clean
 
 build:
-	@$(WITH_TORCH) go build -o bin/reask ./cmd/reask
+	@$(WITH_TORCH) go build -ldflags=-X=main.release=$(VERSION) -o bin/reask ./cmd/reask
+
+install:
+	cmd/reask/install.sh "$(DESTDIR)$(PREFIX)" $(VERSION)
+
+# An archive that runs wherever it is unpacked.
+dist:
+	rm -rf "$(DIST)/$(PACKAGE)"
+	cmd/reask/install.sh "$(DIST)/$(PACKAGE)" $(VERSION)
+	tar -C "$(DIST)" --owner=0 --group=0 -I 'gzip -3' -cf "$(DIST)/$(PACKAGE).tar.gz" "$(PACKAGE)"
+	rm -rf "$(DIST)/$(PACKAGE)"
 
 demo: build
 	bin/reask run experiments/demo.yaml --out out/demo
@@ -50,9 +65,9 @@ lint:
 	@GOBIN=$(TOOLS) go install $(GO_LINTER)
 	@$(WITH_TORCH) $(TOOLS)/golangci-lint run
 	@test -x $(TOOLS)/python/bin/mypy || { python3 -m venv $(TOOLS)/python && $(TOOLS)/python/bin/pip install --quiet ruff mypy; }
-	@$(TOOLS)/python/bin/ruff check bench
-	@$(TOOLS)/python/bin/mypy --disallow-untyped-defs --ignore-missing-imports bench
-	@npx --yes --quiet $(DOCKERFILE_LINTER) lint runners/image/Dockerfile
+	@$(TOOLS)/python/bin/ruff check bench pipelines/card
+	@$(TOOLS)/python/bin/mypy --disallow-untyped-defs --ignore-missing-imports bench pipelines/card
+	@for file in runners/image experiments/nightly; do npx --yes --quiet $(DOCKERFILE_LINTER) lint $$file/Dockerfile || exit 1; done
 
 # Worker images, tagged $(IMAGE):cpu and $(IMAGE):cuda.
 images: image-cpu image-cuda

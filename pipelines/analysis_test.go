@@ -8,6 +8,7 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/report"
+	"reask/models/torch"
 	"reask/pipelines"
 	"reask/pipelines/pipelinetest"
 	"reask/schemas"
@@ -116,8 +117,8 @@ func aSweepPicksOnValidationData(p project) {
 	}
 	p.standsAlone(results)
 
-	files, err := pipelines.Export(p.path("out"), "best", p.path("exported"))
-	if p.must(err); len(files) != 6 || !strings.Contains(p.read("exported/train/pairs.jsonl"), `"chosen":" what is the`) {
+	files, err := pipelines.Export{From: p.path("out"), Name: "best", Out: p.path("exported"), Backend: torch.Reference}.Run(p.Context())
+	if p.must(err); len(files.Files) != 6 || !strings.Contains(p.read("exported/best/reask.json"), `"max_tokens": 8`) || !strings.Contains(p.read("exported/train/pairs.jsonl"), `"chosen":" what is the`) {
 		p.Errorf("the winner's export: %+v", files)
 	}
 }

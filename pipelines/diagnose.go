@@ -1,7 +1,9 @@
 package pipelines
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"reask/internal/artifact"
 	"reask/internal/metrics"
@@ -18,19 +20,26 @@ const (
 	tiedAbove      = 50
 )
 
-// diagnose adds what a rewriter's training shows: how its checkpoints copy, and whether it had anything to learn from.
+// diagnose adds what a model's training shows: its curves, and for a rewriter how its
+// checkpoints copy, and whether it had anything to learn from.
 func (m trainedModel) diagnose(r *report.Results, root artifact.Root) error {
+	steps, err := store.ReadTable[schemas.Step](store.Join(root.Stage(m.key), transforms.StepsFile))
+	if errors.Is(err, fs.ErrNotExist) { // a sweep only chooses
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r.AddTraining(m.name, steps)
 	switch m.method {
 	case schemas.MethodBestOf:
 		return m.diagnoseCandidates(r, root)
 	case schemas.MethodPPO, schemas.MethodRLOO:
-		return m.diagnoseSteps(r, root)
+		m.diagnoseSteps(r, steps)
 	}
 	return nil
 }
 
-func (m trainedModel) diagnoseSteps(r *report.Results, root artifact.Root) error {
-	steps, err := store.ReadTable[schemas.Step](store.Join(root.Stage(m.key), transforms.StepsFile))
+func (m trainedModel) diagnoseSteps(r *report.Results, steps []schemas.Step) {
 	var points []report.Point
 	var ties float64
 	for _, step := range steps {
@@ -51,7 +60,6 @@ func (m trainedModel) diagnoseSteps(r *report.Results, root artifact.Root) error
 		r.Copying = append(r.Copying, report.NewCopying("checkpoints of "+m.name, points))
 	}
 	m.warnOfTies(r, ties)
-	return err
 }
 
 func (m trainedModel) diagnoseCandidates(r *report.Results, root artifact.Root) error {

@@ -1,182 +1,126 @@
 package pipelines
 
 import (
-	"cmp"
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
-	"reask/internal/artifact"
-	"reask/internal/datasets"
-	"reask/internal/metrics"
 	"reask/internal/store"
-	"reask/models/reward"
+	"reask/models/nn"
 	"reask/models/rewriter"
+	"reask/models/torch"
+	"reask/pipelines/card"
 	"reask/schemas"
 	"reask/transforms"
 )
 
-// Exported is a file that Export wrote.
+// Export says which rewriter to write where.
+type Export struct {
+	From, Name, Out string
+	ModelOnly       bool          // leave out the training data of best-of
+	Backend         torch.Backend // to measure its latency on
+}
+
+// Exported is what an Export wrote.
 type Exported struct {
-	Path string `json:"path"`
-	Rows int    `json:"rows"` // questions, or pairs
+	Model        string  `json:"model"` // its folder
+	Milliseconds float64 `json:"latency_ms"`
+	Files        []File  `json:"files"` // of training data
 }
 
-// winnerRow is a winner as TRL's SFTTrainer reads it: prompt and completion.
-type winnerRow struct {
-	ID         string  `json:"id"`
-	Question   string  `json:"question"`
-	Rewrite    string  `json:"rewrite"`
-	F1         float64 `json:"f1"`
-	OriginalF1 float64 `json:"original_f1"`
-	Prompt     string  `json:"prompt"`
-	Completion string  `json:"completion"`
-}
-
-// pairRow is a turn's best and worst candidate, as TRL's DPOTrainer reads them.
-type pairRow struct {
-	ID            string  `json:"id"`
-	Prompt        string  `json:"prompt"`
-	Chosen        string  `json:"chosen"`
-	Rejected      string  `json:"rejected"`
-	ScoreChosen   float64 `json:"score_chosen"`
-	ScoreRejected float64 `json:"score_rejected"`
-}
-
-// exporter has the stages behind a best-of rewriter's winners.
-type exporter struct {
-	root              artifact.Root
-	split, candidates schemas.Stage
-	selection         transforms.Select
-	prompt            func(schemas.Question) string
-}
-
-// Export writes what a best-of rewriter of a run was trained on: under train and
-// under validation, the winners, preference pairs, and the rewritten data.
-func Export(runDir, name, out string) (files []Exported, err error) {
-	e, err := newExporter(runDir, name)
+// Run writes a trained rewriter as a folder of its name, with a model card. Beside that, and never
+// in it, since such a folder gets published, it writes what a best-of rewriter was trained on.
+func (e Export) Run(ctx context.Context) (out Exported, err error) {
+	run, err := openRun(e.From)
 	if err != nil {
-		return nil, Refusal{err}
+		return out, Refusal{err}
 	}
-	if _, err := store.Abs(out); err != nil {
-		return nil, Refusal{fmt.Errorf("--out: %w", err)}
+	c := card.Card{Name: e.Name, Results: run.results}
+	model, err := run.rewriter(&c)
+	if err != nil {
+		return out, Refusal{err}
 	}
-	if entries, err := store.List(out); err != nil || len(entries) > 0 {
-		return nil, Refusal{fmt.Errorf("--out %s is not an empty folder: name a new one", out)}
-	}
-	for _, part := range []string{transforms.TrainPart, transforms.RewardPart, transforms.ValidationPart} {
-		folder := transforms.TrainPart // only one of the first two has candidates
-		if part == transforms.ValidationPart {
-			folder = part
-		}
-		written, err := e.write(part, store.Join(out, folder))
-		if files = append(files, written...); err != nil {
-			return nil, err
+	var data *winners
+	if !e.ModelOnly {
+		if data, err = run.winners(e.Name); err != nil {
+			return out, Refusal{fmt.Errorf("%w, or add --model-only", err)}
 		}
 	}
-	return files, nil
+	if _, err := store.Abs(e.Out); err != nil {
+		return out, Refusal{fmt.Errorf("--out: %w", err)}
+	}
+	if entries, err := store.List(e.Out); err != nil || len(entries) > 0 {
+		return out, Refusal{fmt.Errorf("--out %s is not an empty folder: name a new one", e.Out)}
+	}
+
+	if err := c.Measure(ctx, model, e.Backend); err != nil {
+		return out, err
+	}
+	folder := strings.ReplaceAll(e.Name, "/", "-")
+	if folder == transforms.TrainPart || folder == transforms.ValidationPart {
+		folder += "-model"
+	}
+	out = Exported{store.Join(e.Out, folder), c.Milliseconds, []File{}}
+	if err := store.CopyModel(model, out.Model); err != nil {
+		return out, err
+	}
+	if err := firstError(store.WriteJSON(store.Join(out.Model, nn.SettingsFile), c.Settings), c.Write(out.Model)); err != nil || data == nil {
+		return out, err
+	}
+	out.Files, err = data.writeAll(e.Out)
+	return out, err
 }
 
-func newExporter(runDir, name string) (e exporter, err error) {
-	run, err := openRun(runDir)
-	if err != nil {
-		return e, err
-	}
-	if sweep, found := run.named("choose/" + name); found {
-		var choice transforms.Choice
-		if err := store.ReadJSON(store.Join(run.root.Stage(sweep.Key), transforms.ChoiceFile), &choice); err != nil {
-			return e, err
-		}
-		variant, seed, _ := strings.Cut(name, "/")
-		name = strings.TrimSuffix(fmt.Sprintf("%s/%d/%s", variant, choice.Winner+1, seed), "/")
-	}
-	winners, found := run.named("select/" + name)
-	if !found {
-		var names []string
-		for _, stage := range run.stages {
-			if rest, is := strings.CutPrefix(stage.Name, "select/"); is {
-				names = append(names, rest)
+// rewriter gives the folder, on this machine, of the card's model, and fills in its settings and its
+// origin. An entry that only decodes a trained model otherwise is found through a system that uses it.
+func (r storedRun) rewriter(c *card.Card) (dir string, err error) {
+	var names []string
+	var stage schemas.Stage
+	var used transforms.Predict
+	for _, s := range r.results.Systems {
+		predict := r.parent(r.maker(s.Scores), transforms.PredictionsInput)
+		if model := r.parent(predict, transforms.RewriterInput); model.Key != "" && predict.Inputs[transforms.RewritesInput].Stage == "" {
+			if names = append(names, s.Rewriter); strings.EqualFold(s.Rewriter, c.Name) {
+				stage, err = model, json.Unmarshal(predict.Settings, &used)
 			}
 		}
-		return e, fmt.Errorf("%q is not among the best-of rewriters of that run: %s", name, suggest(name, names))
 	}
-
-	e = exporter{root: run.root, split: run.parent(winners, transforms.DataInput), candidates: run.parent(winners, transforms.CandidatesInput)}
-	for _, stage := range []schemas.Stage{e.split, e.candidates} {
-		if _, err := run.root.Done(stage); err != nil {
-			return e, fmt.Errorf("%s is not done (%w): run the experiment again", stage.Name, err)
+	for _, m := range r.results.Models {
+		if m.Role == transforms.RewriterInput {
+			if names = append(names, m.Name); strings.EqualFold(m.Name, c.Name) {
+				stage = r.maker(m.Path)
+			}
 		}
 	}
-	for _, file := range e.split.Inputs {
-		if now, err := artifact.Outside(file.Path); err != nil || now.Digest != file.Digest {
-			return e, fmt.Errorf("%s has moved or changed since that run: run the experiment again", file.Path)
-		}
+	if slices.Sort(names); stage.Key == "" {
+		return "", fmt.Errorf("%q is not among the trained rewriters of that run: %s", c.Name, suggest(c.Name, slices.Compact(names)))
 	}
-
-	var sampled transforms.Candidates
-	if err := errors.Join(json.Unmarshal(winners.Settings, &e.selection), json.Unmarshal(e.candidates.Settings, &sampled)); err != nil {
-		return e, err
+	if err := firstError(err, r.whole(stage)); err != nil {
+		return "", err
 	}
-	model, err := store.LocalModel(transforms.ModelPath(run.root, e.candidates.Inputs[transforms.RewriterInput]))
-	if err != nil {
-		return e, err
+	if dir, err = store.LocalModel(store.Join(r.root.Stage(stage.Key), transforms.ModelFolder)); err != nil {
+		return "", err
 	}
-	settings, err := sampled.Rewriter.Settings(model)
-	if err == nil {
-		e.prompt, err = rewriter.Prompter(model, settings)
+	if c.Base = r.base(stage); used.Rewriter != nil {
+		c.Settings, err = used.Rewriter.Settings(dir)
+	} else {
+		c.Settings, _, err = rewriter.Describe(dir)
 	}
-	return e, err
+	return dir, err
 }
 
-func (e exporter) write(part, dir string) ([]Exported, error) {
-	candidates, err := artifact.Rows[schemas.Candidate](e.root, e.candidates.Key, part)
-	if err != nil || len(candidates) == 0 {
-		return nil, err
-	}
-	turns, err := artifact.Rows[schemas.Turn](e.root, e.split.Key, part)
-	if err != nil {
-		return nil, err
-	}
-	var winners []winnerRow
-	var pairs []pairRow
-	rewrites, byTurn, signal := map[string]string{}, e.selection.Competing(candidates), e.selection.Signal
-	for _, q := range schemas.Questions(schemas.Group(turns)...) {
-		prompt, best := e.prompt(q), reward.Best(byTurn[q.ID], e.selection.Rule, signal)
-		rewrites[q.ID] = best.Rewrite
-		winners = append(winners, winnerRow{q.ID, q.Question, best.Rewrite, best.F1, byTurn[q.ID][0].F1, prompt, rewriter.Completion(best.Rewrite)})
+var hubFolder = regexp.MustCompile(`/models--([^/]+)/snapshots/`)
 
-		worst := slices.MinFunc(reward.Rivals(byTurn[q.ID], e.selection.Rule), func(a, b schemas.Candidate) int {
-			return cmp.Compare(a.Score(signal), b.Score(signal))
-		})
-		if metrics.Beats(best.Score(signal), worst.Score(signal)) {
-			pairs = append(pairs, pairRow{
-				q.ID, prompt, rewriter.Completion(best.Rewrite), rewriter.Completion(worst.Rewrite), best.Score(signal), worst.Score(signal),
-			})
-		}
+// base is the name on the hub of the model that a stage's training began with, if it has one.
+func (r storedRun) base(stage schemas.Stage) string {
+	for stage.Inputs[transforms.RewriterInput].Stage != "" {
+		stage = r.parent(stage, transforms.RewriterInput)
 	}
-
-	var split transforms.Split
-	if err := json.Unmarshal(e.split.Settings, &split); err != nil {
-		return nil, err
+	if input := stage.Inputs[transforms.RewriterInput]; input.Commit != "" && hubFolder.MatchString(input.Path) {
+		return strings.ReplaceAll(hubFolder.FindStringSubmatch(input.Path)[1], "--", "/")
 	}
-	role, member := transforms.DataInput, datasets.Train
-	if _, own := e.split.Inputs[transforms.ValidationInput]; own && part == transforms.ValidationPart {
-		role, member = transforms.ValidationInput, datasets.Validation
-	}
-	source, extension := datasets.JoinMember(e.split.Inputs[role].Path, split.Members[role]), ".json"
-	if kind := filepath.Ext(strings.TrimSuffix(source, ".gz")); kind != ".json" && kind != ".zip" {
-		extension = ".jsonl"
-	}
-	files := []Exported{
-		{store.Join(dir, "winners.jsonl"), len(winners)}, {store.Join(dir, "pairs.jsonl"), len(pairs)}, {store.Join(dir, "data"+extension), len(winners)},
-	}
-	return files, errors.Join(
-		store.Write(files[0].Path, func(out io.Writer) error { return store.EncodeLines(out, winners) }),
-		store.Write(files[1].Path, func(out io.Writer) error { return store.EncodeLines(out, pairs) }),
-		store.Write(files[2].Path, func(out io.Writer) error { return datasets.WriteRewritten(out, source, member, rewrites) }),
-	)
+	return ""
 }

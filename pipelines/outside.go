@@ -92,6 +92,9 @@ func (b *builder) findOutside(ctx context.Context, section, name, from string) (
 		return m, b.errorf(path, "%w", err)
 	}
 	if m.hub != nil {
+		if m.hub.Unconfirmed {
+			b.note("%s: the hub is out of reach, so %s is used as it was cached, and may have changed since", path, m.hub.Name)
+		}
 		m.input, m.from = schemas.Input{Commit: m.hub.Commit, Path: m.Dir}, m.hub.Name+"@"+m.hub.Commit
 	} else if m.input, err = artifact.Outside(m.given); err != nil {
 		return m, b.errorf(path, "%w", err)

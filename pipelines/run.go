@@ -28,6 +28,11 @@ type Options struct {
 	Shards          int           // of a stage that fans out; 0 is one for each block
 	CheckpointEvery time.Duration // 0 is after every step
 
+	Gate    string // an earlier run to compare with: a pin or an id in Out, or a folder
+	Strict  bool   // the gate also fails what is inconclusive
+	Pin     string // a name for this run, unless it fails the gate
+	History string // its folder, if not the one in Out
+
 	// Runner runs a job to its end. Without one, Service gets the job.
 	Runner func(context.Context, *beam.Pipeline) error
 	// Elsewhere is whether the workers are other processes, which see nothing but Out.
@@ -54,6 +59,8 @@ func (o Options) say(format string, args ...any) {
 type Refusal struct{ error }
 
 func (r Refusal) Unwrap() error { return r.error }
+
+const runIDLayout = "20060102-150405.000"
 
 // run is one go at some stages.
 type run struct {
@@ -85,6 +92,10 @@ func (g *Graph) Run(ctx context.Context, o Options) (_ *report.Results, err erro
 	}
 	defer unlock()
 	r.root = root
+	gate, err := g.prepareGate(r)
+	if err != nil {
+		return nil, Refusal{err}
+	}
 
 	collected, err := r.attach(ctx)
 	if err == nil && !collected {
@@ -98,10 +109,10 @@ func (g *Graph) Run(ctx context.Context, o Options) (_ *report.Results, err erro
 		return nil, err
 	}
 	results.Run = r.ID
-	if err := results.Write(r.dir()); err != nil || o.Until != "" { // part of a run does not replace the latest results
-		return results, err
+	if o.Until != "" { // part of a run does not replace the latest results
+		return results, results.Write(r.dir())
 	}
-	return results, results.Write(string(root))
+	return results, g.publish(r, results, gate)
 }
 
 // claim waits until no other process is using the output folder.
@@ -147,7 +158,7 @@ func (g *Graph) start(ctx context.Context, r *run) (err error) {
 	if err := g.prepareModels(ctx, pending, r.Download); err != nil {
 		return Refusal{err}
 	}
-	r.ID = time.Now().UTC().Format("20060102-150405.000")
+	r.ID = time.Now().UTC().Format(runIDLayout)
 	if err := g.record(r.dir(), r.stages); err != nil || len(pending) == 0 {
 		return err
 	}

@@ -53,7 +53,7 @@ func (g *Graph) systemResults(r *report.Results, root artifact.Root, done map[st
 			}
 			pairs := metrics.Pairs(turns, baseline.outputs(), s.outputs())
 			comparisons[i], result.Slices = new(metrics.Compare(pairs, r.Seed)), metrics.Slices(pairs, r.Seed)
-			family = append(family, comparisons[i])
+			family, r.Cases = append(family, comparisons[i]), append(r.Cases, s.cases(baseline, turns)...)
 		}
 		result.Seeds, result.Spread = s.bySeed(root, g.Experiment.Seeds, baseline)
 		r.Systems = append(r.Systems, result)
@@ -109,6 +109,17 @@ func (s scored) outputs() (outputs []metrics.Output) {
 		outputs = append(outputs, output)
 	}
 	return outputs
+}
+
+// cases gives the first seed's largest wins and losses.
+func (s scored) cases(baseline *scored, turns []schemas.Turn) []report.Case {
+	var cases []report.Case
+	for i, q := range schemas.Questions(schemas.Group(turns)...) {
+		if before, after := baseline.scores[0][i], s.scores[0][i]; before.F1 != after.F1 {
+			cases = append(cases, report.Case{Of: s.name + " against " + baseline.name, Turn: q, Before: before, After: after})
+		}
+	}
+	return report.LargestCases(cases)
 }
 
 // varies reports whether the seeds gave the system different models.

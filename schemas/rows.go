@@ -1,5 +1,7 @@
 package schemas
 
+import "time"
+
 // Scores in these rows run from 0 to 100.
 
 // Step is one training step. A figure that its trainer does not have is null.
@@ -80,4 +82,31 @@ type Score struct {
 	EM      float64 `parquet:"em"`
 	Counted bool    `parquet:"counted"` // false where QuAC drops a turn because people disagree
 	Copied  bool    `parquet:"copied"`
+}
+
+// Outcome is how one system did in one run: a row of the history.
+type Outcome struct {
+	Run        string    `parquet:"run"`
+	Time       time.Time `parquet:"time,timestamp(millisecond)"`
+	Experiment string    `parquet:"experiment"`
+	System     string    `parquet:"system"`
+	Data       string    `parquet:"data"`
+	Split      string    `parquet:"split"`
+	Test       string    `parquet:"test"` // the key of the split, which changes with the data
+	Questions  int       `parquet:"questions"`
+	F1         float64   `parquet:"f1"`
+	EM         float64   `parquet:"em"`
+	CopyRate   float64   `parquet:"copy_rate"`
+
+	// Against its baseline in the same run, if it has one.
+	Baseline string   `parquet:"baseline"`
+	Delta    *float64 `parquet:"delta"`
+	Low      *float64 `parquet:"ci_low"`
+	High     *float64 `parquet:"ci_high"`
+	Verdict  *string  `parquet:"verdict"`
+
+	// Against itself in the run of a gate.
+	GateRun     *string  `parquet:"gate_run"`
+	GateDelta   *float64 `parquet:"gate_delta"`
+	GateVerdict *string  `parquet:"gate_verdict"`
 }

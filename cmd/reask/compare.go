@@ -8,22 +8,63 @@ import (
 	"reask/internal/datasets"
 	"reask/internal/metrics"
 	"reask/internal/report"
+	"reask/internal/store"
+	"reask/pipelines"
 	"reask/schemas"
 )
 
 type compareCommand struct {
-	Baseline  string `arg:"" help:"Predictions in CoQA's or QuAC's official format."`
-	Candidate string `arg:"" help:"Other predictions for the same data."`
-	dataFlag
-	Rewrites string  `placeholder:"FILE" help:"The candidate's rewrites, as reask rewrite writes them, to see the difference on changed questions alone."`
-	Margin   float64 `default:"1" placeholder:"F1" help:"The difference within which the two are equivalent (default: ${default})."`
+	Baseline  string  `arg:"" help:"A run, by its pin, id or folder; or with --data, predictions in CoQA's or QuAC's official format."`
+	Candidate string  `arg:"" help:"A later run, or other predictions for the same data."`
+	Data      string  `placeholder:"FILE" help:"The dialogues that two files of predictions answer."`
+	Out       string  `default:"out" placeholder:"DIR" help:"Where pins and ids of runs are looked up (default: ${default})."`
+	Rewrites  string  `placeholder:"FILE" help:"The candidate's rewrites, as reask rewrite writes them, to see the difference on changed questions alone."`
+	Margin    float64 `default:"1" placeholder:"F1" help:"The difference within which the two are equivalent (default: ${default})."`
+	Gate      bool    `help:"Exit with 3 if the candidate hurts."`
+	gateFlags
+}
+
+func (compareCommand) Help() string {
+	return examples("reask compare --data dialogues.csv old.json new.json", "reask compare --gate production out")
 }
 
 func (c compareCommand) Run(s session) error {
 	if !(c.Margin >= 0) {
 		return badInput{errors.New("--margin must be at least 0")}
 	}
-	dialogues, err := c.readAnswered(s)
+	if err := c.check(c.Gate); err != nil {
+		return err
+	}
+	for _, path := range []string{c.Baseline, c.Candidate} {
+		entry, err := store.Stat(path)
+		if isFile := err == nil && !entry.IsDir; isFile && c.Data == "" {
+			return badInput{fmt.Errorf("%s is a file: for predictions add --data, and for a run name its folder", path)}
+		} else if err == nil && !isFile && c.Data != "" {
+			return badInput{fmt.Errorf("%s is a folder: runs have their own data, so remove --data", path)}
+		}
+	}
+	if c.Data == "" {
+		return c.runs(s)
+	}
+	return c.files(s)
+}
+
+func (c compareCommand) runs(s session) error {
+	if c.Rewrites != "" {
+		return badInput{errors.New("--rewrites needs --data and two files of predictions")}
+	}
+	gate, err := pipelines.CompareRuns(c.Out, c.Baseline, c.Candidate, c.Margin, c.Strict, c.Gate)
+	if err != nil {
+		return badInput{err}
+	}
+	if !c.Gate {
+		return c.conclude(s, gate, gate.Table().String()+report.Printable(gate.Uncompared())+"\n", gate.Table().Markdown(), nil)
+	}
+	return c.conclude(s, gate, gate.String(), gate.Markdown(), outcome(gate))
+}
+
+func (c compareCommand) files(s session) error {
+	dialogues, err := dataFlag{c.Data}.readAnswered(s)
 	if err != nil {
 		return err
 	}
@@ -63,7 +104,17 @@ func (c compareCommand) Run(s session) error {
 	if text += "verdict       " + result.Verdict + "\n"; len(result.Slices) > 0 {
 		text += "\n" + report.SliceTable(result.Slices).String()
 	}
-	return s.print(result, text)
+	sentence := fmt.Sprintf("The verdict is %s: F1 moved by %+.1f %s.", result.Verdict, result.Delta, report.Interval(result.Low, result.High))
+	if c.Gate && !report.Passes(result.Verdict, c.Strict) {
+		err = fmt.Errorf("%w: the verdict is %s", errRegression, result.Verdict)
+	} else if c.Gate {
+		passed := "The gate passed. " + report.Missable(result.Comparison)
+		text, sentence = text+"\n"+passed+"\n", sentence+" "+passed
+	}
+	if len(result.Slices) > 0 {
+		sentence += "\n\n" + report.SliceTable(result.Slices).Markdown()
+	}
+	return c.conclude(s, result, text, sentence+"\n", err)
 }
 
 func (c compareCommand) readRewrites(turns []schemas.Turn) (map[string]string, error) {

@@ -18,6 +18,8 @@ type doctorCommand struct {
 	precisionFlag
 }
 
+func (doctorCommand) Help() string { return examples("reask doctor --precision fp32") }
+
 func (c doctorCommand) Run(s session) error {
 	backend, err := torch.NewBackend(c.Device, c.Precision)
 	if err != nil {

@@ -5,23 +5,34 @@ import (
 	"strings"
 
 	"reask/internal/report"
+	"reask/models/torch"
 	"reask/pipelines"
 )
 
 type exportCommand struct {
-	Rewriter string `arg:"" help:"The name of a best-of rewriter."`
-	From     string `default:"out" placeholder:"DIR" help:"A run's --out for its latest run, or a folder under its runs (default: ${default})."`
-	Out      string `required:"" placeholder:"DIR" help:"A new folder for the files."`
+	Rewriter  string `arg:"" help:"The name of a rewriter that the run trained."`
+	From      string `default:"out" placeholder:"DIR" help:"A run's --out for its latest run, or a folder under its runs (default: ${default})."`
+	Out       string `required:"" placeholder:"DIR" help:"A new folder. The model goes into a folder of its name there."`
+	ModelOnly bool   `help:"Leave out the training data that a best-of rewriter comes with."`
+	precisionFlag
+	deviceFlag
 }
 
+func (exportCommand) Help() string { return examples("reask export ppo --out release") }
+
 func (c exportCommand) Run(s session) error {
-	files, err := pipelines.Export(c.From, c.Rewriter, c.Out)
+	backend, err := torch.NewBackend(c.Device, c.Precision)
+	if err != nil {
+		return badInput{err}
+	}
+	exported, err := pipelines.Export{From: c.From, Name: c.Rewriter, Out: c.Out, ModelOnly: c.ModelOnly, Backend: backend}.Run(s.ctx)
 	if err != nil {
 		return err
 	}
 	var text strings.Builder
-	for _, file := range files {
+	fmt.Fprintf(&text, "wrote the model and its card to %s; a question takes it %.0f ms\n", report.Printable(exported.Model), exported.Milliseconds)
+	for _, file := range exported.Files {
 		fmt.Fprintf(&text, "wrote %d rows to %s\n", file.Rows, report.Printable(file.Path))
 	}
-	return s.print(map[string]any{"files": files}, text.String())
+	return s.print(exported, text.String())
 }

@@ -14,9 +14,11 @@ import (
 
 type gcCommand struct {
 	outFlag
-	Keep   *int `placeholder:"N" help:"Keep only the latest N runs, and the one behind results.json (default: all)."`
+	Keep   *int `placeholder:"N" help:"Keep only the latest N runs, pinned ones, and the one behind results.json (default: all)."`
 	Delete bool `help:"Remove what is listed."`
 }
+
+func (gcCommand) Help() string { return examples("reask gc --keep 5", "reask gc --keep 5 --delete") }
 
 func (c gcCommand) Run(s session) error {
 	keep := 0

@@ -20,23 +20,27 @@ import (
 
 // Exit statuses.
 const (
-	exitFailed   = 1
-	exitBadInput = 2
+	exitFailed     = 1
+	exitBadInput   = 2
+	exitRegression = 3
 )
 
 type commands struct {
-	Run     runCommand     `cmd:"" help:"Run the stages of an experiment that are not yet done."`
-	Plan    planCommand    `cmd:"" help:"Check an experiment, and show what a run would do."`
-	Inspect inspectCommand `cmd:"" help:"Describe a data file, or something that a run stored."`
-	Score   scoreCommand   `cmd:"" help:"Score predictions with the official CoQA or QuAC metrics."`
-	Answer  answerCommand  `cmd:"" help:"Answer the questions of a data file with a reader."`
-	Rewrite rewriteCommand `cmd:"" help:"Rewrite the questions of a data file with a rewriter."`
-	Compare compareCommand `cmd:"" help:"Say whether one file of predictions is better than another."`
-	Export  exportCommand  `cmd:"" help:"Write the winners of best-of as training data for other tools."`
-	GC      gcCommand      `cmd:"" name:"gc" help:"List, and on request remove, what no kept run uses."`
-	Doctor  doctorCommand  `cmd:"" help:"Show libtorch and the devices, and check that they compute correctly."`
+	Init       initCommand       `cmd:"" help:"Write a first experiment file for your data."`
+	Run        runCommand        `cmd:"" help:"Run the stages of an experiment that are not yet done."`
+	Plan       planCommand       `cmd:"" help:"Check an experiment, and show what a run would do."`
+	Inspect    inspectCommand    `cmd:"" help:"Describe a data file, or something that a run stored."`
+	Score      scoreCommand      `cmd:"" help:"Score predictions with the official CoQA or QuAC metrics."`
+	Answer     answerCommand     `cmd:"" help:"Answer the questions of a data file with a reader."`
+	Rewrite    rewriteCommand    `cmd:"" help:"Rewrite the questions of a data file with a rewriter."`
+	Compare    compareCommand    `cmd:"" help:"Say whether one run, or one file of predictions, is better than another."`
+	Export     exportCommand     `cmd:"" help:"Write a trained rewriter as a folder with a model card."`
+	GC         gcCommand         `cmd:"" name:"gc" help:"List, and on request remove, what no kept run uses."`
+	Doctor     doctorCommand     `cmd:"" help:"Show libtorch and the devices, and check that they compute correctly."`
+	Completion completionCommand `cmd:"" help:"Print what a shell needs to complete reask's commands and flags."`
 
-	JSON bool `help:"Print the result as JSON."`
+	JSON    bool             `help:"Print the result as JSON."`
+	Version kong.VersionFlag `help:"Print the version."`
 }
 
 // session is what every command is given.
@@ -69,7 +73,10 @@ func main() {
 func run() int {
 	var cli commands
 	parser := kong.Must(&cli, kong.Name("reask"),
-		kong.Description("Find out whether rewriting questions helps your conversational QA, and train the rewriter."))
+		kong.Description("Find out whether rewriting questions helps your conversational QA, and train the rewriter.\n\n"+
+			examples("reask init dialogues.csv", "reask run experiment.yaml")),
+		kong.Vars{"version": version()})
+	answerShell(parser)
 	args := os.Args[1:]
 	if len(args) == 0 {
 		args = []string{"--help"}
@@ -101,6 +108,9 @@ func statusOf(err error) int {
 	_, bad := errors.AsType[badInput](err)
 	_, refused := errors.AsType[pipelines.Refusal](err)
 	_, offline := errors.AsType[*net.OpError](err)
+	if errors.Is(err, errRegression) {
+		return exitRegression
+	}
 	if (bad || refused) && !offline {
 		return exitBadInput
 	}

@@ -37,6 +37,10 @@ type answerCommand struct {
 	History *int `placeholder:"N" help:"Earlier turns that the reader sees (default: as it was trained, or else 0)."`
 }
 
+func (answerCommand) Help() string {
+	return examples("reask answer --reader deepset/roberta-base-squad2 --data dialogues.csv --out new.json")
+}
+
 func (c answerCommand) Run(s session) error {
 	if c.History != nil && *c.History < 0 {
 		return badInput{errors.New("--history must be at least 0")}
@@ -71,6 +75,10 @@ func (c answerCommand) Run(s session) error {
 type rewriteCommand struct {
 	Rewriter string `required:"" placeholder:"MODEL" help:"A folder, or a name on the Hugging Face hub."`
 	predictFlags
+}
+
+func (rewriteCommand) Help() string {
+	return examples("reask rewrite --rewriter google/flan-t5-base --data dialogues.csv --out rewrites.jsonl")
 }
 
 func (c rewriteCommand) Run(s session) error {

@@ -144,3 +144,15 @@ func keyOf(results report.Results, name string) string {
 	}
 	return "absent"
 }
+
+func (p project) read(name string) string {
+	p.Helper()
+	text, err := os.ReadFile(p.path(name))
+	p.must(err)
+	return string(text)
+}
+
+func (p project) write(name, text string) {
+	p.Helper()
+	p.must(store.WriteBytes(p.path(name), []byte(text)))
+}

@@ -45,12 +45,27 @@ type runCommand struct {
 	Until           string        `placeholder:"STAGE" help:"Stop after this stage, such as finetune/base, or after all of a kind, such as finetune."`
 	CheckpointEvery time.Duration `default:"10m" placeholder:"TIME" help:"How often training saves what it needs to resume (default: ${default})."`
 	Shards          int           `placeholder:"N" help:"The most pieces to cut a stage into (default: one for every 16 dialogues)."`
+	Gate            string        `placeholder:"RUN" help:"Compare with an earlier run, by its pin, id or folder, and exit with 3 if a system hurts."`
+	gateFlags
+	Pin     string `placeholder:"NAME" help:"Name this run for later gates, unless it fails its own. gc keeps it."`
+	History string `placeholder:"DIR" help:"Folder or gs:// address of the history that this run adds to (default: history in --out)."`
 	runnerFlags
+}
+
+func (runCommand) Help() string {
+	return examples("reask run experiment.yaml", "reask run experiment.yaml --set seed=2 --until split",
+		"reask run experiment.yaml --pin production", "reask run experiment.yaml --gate production --summary summary.md")
 }
 
 func (c runCommand) Run(s session) error {
 	if c.Shards < 0 || c.CheckpointEvery < 0 {
 		return badInput{errors.New("--shards and --checkpoint-every cannot be negative")}
+	}
+	if c.Until != "" && c.Gate+c.Pin+c.History != "" {
+		return badInput{errors.New("--gate, --pin and --history need a whole run: remove --until")}
+	}
+	if err := c.check(c.Gate != ""); err != nil {
+		return err
 	}
 	graph, err := c.load(s)
 	if err != nil {
@@ -58,6 +73,7 @@ func (c runCommand) Run(s session) error {
 	}
 	options := pipelines.Options{
 		Out: c.Out, Until: c.Until, Device: c.Device, Shards: c.Shards, CheckpointEvery: c.CheckpointEvery,
+		Gate: c.Gate, Strict: c.Strict, Pin: c.Pin, History: c.History,
 		Download: s.progress.download, Progress: s.progress.update, Say: s.progress.say,
 	}
 	if err := c.configure(&options, graph.Experiment.Dataflow); err != nil {
@@ -78,10 +94,12 @@ func (c runCommand) Run(s session) error {
 	if c.Until == "" {
 		s.progress.say("wrote " + store.Join(c.Out, report.ResultsFile) + " and " + store.Join(c.Out, report.PageFile))
 	}
-	return s.print(results, results.String())
+	return c.conclude(s, results, results.String(), results.Summary(), outcome(results.Gate))
 }
 
 type planCommand struct{ experimentFlags }
+
+func (planCommand) Help() string { return examples("reask plan experiment.yaml --set scale=0.1") }
 
 func (c planCommand) Run(s session) error {
 	graph, err := c.load(s)

@@ -13,7 +13,7 @@ import (
 )
 
 type dataFlag struct {
-	Data string `required:"" placeholder:"FILE" help:"The dialogues: CoQA, QuAC, CANARD, QReCC or your own JSON Lines."`
+	Data string `required:"" placeholder:"FILE" help:"The dialogues: your own as CSV, Parquet or JSON Lines, or CoQA, QuAC, CANARD or QReCC."`
 }
 
 func (f dataFlag) read(s session) ([]schemas.Dialogue, error) {
@@ -28,7 +28,7 @@ func (f dataFlag) read(s session) ([]schemas.Dialogue, error) {
 func (f dataFlag) readPassages(s session) ([]schemas.Dialogue, error) {
 	dialogues, err := f.read(s)
 	if err == nil && !dialogues[0][0].Format.HasPassages() {
-		return nil, badInput{fmt.Errorf("%s has rewrites but no passages: give CoQA, QuAC or your own dialogues", f.Data)}
+		return nil, badInput{fmt.Errorf("%s has no passages: give CoQA, QuAC or your own dialogues", f.Data)}
 	}
 	return dialogues, err
 }
@@ -38,7 +38,7 @@ func (f dataFlag) readAnswered(s session) ([]schemas.Dialogue, error) {
 	dialogues, err := f.readPassages(s)
 	for _, turn := range slices.Concat(dialogues...) {
 		if len(turn.References) == 0 {
-			return nil, badInput{fmt.Errorf("%s has no answers for turn %d of dialogue %q: add them, or [] if the passage has none",
+			return nil, badInput{fmt.Errorf("%s has no answers for turn %d of dialogue %q: add them, or an empty one if the passage has none",
 				f.Data, turn.Number, turn.DialogueID)}
 		}
 	}
@@ -64,6 +64,10 @@ func scoreFile(s session, dialogues []schemas.Dialogue, path string) (map[string
 type scoreCommand struct {
 	dataFlag
 	Predictions string `required:"" placeholder:"FILE" help:"The answers, in CoQA's or QuAC's official format."`
+}
+
+func (scoreCommand) Help() string {
+	return examples("reask score --data dialogues.csv --predictions new.json")
 }
 
 func (c scoreCommand) Run(s session) error {

@@ -28,9 +28,13 @@ var (
 )
 
 // Garbage lists what the kept runs do not use, runs first. Those are all runs if
-// keep is 0, and else the latest few, the one named, and any that a user renamed.
+// keep is 0, and else the latest few, the one named, and any that a user pinned or renamed.
 func (r Root) Garbage(keep int, named string) (garbage []Garbage, err error) {
 	runs, err := store.List(r.Runs())
+	if err != nil {
+		return nil, err
+	}
+	pinned, err := r.pinnedRuns()
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +46,7 @@ func (r Root) Garbage(keep int, named string) (garbage []Garbage, err error) {
 			continue
 		}
 		if runName.MatchString(run.Name) {
-			if counted++; keep > 0 && counted > keep && run.Name != named {
+			if counted++; keep > 0 && counted > keep && run.Name != named && !pinned[run.Name] {
 				garbage = append(garbage, Garbage{Path: dir, What: "an older run"})
 				continue
 			}

@@ -54,7 +54,7 @@ func TestFetchReusesBlobsAndReplacesLostOnes(t *testing.T) {
 	h := newHub(t)
 	fetchTiny(t)
 	h.heard("/")
-	dir, err := Fetch(t.Context(), Model{tiny.Name, digest("newer")[:40]}, nil)
+	dir, err := Fetch(t.Context(), Model{Name: tiny.Name, Commit: digest("newer")[:40]}, nil)
 	must(t, err)
 	wantFile(t, filepath.Join(dir, weightsFile), weights)
 	if len(h.heard("/stored/")) != 0 {
@@ -174,7 +174,7 @@ func TestFetchKeepsPathsInsideTheCache(t *testing.T) {
 	wantError(t, err, "no valid ETag")
 	_, err = Resolve(t.Context(), tiny.Name)
 	wantError(t, err, "no valid commit")
-	_, err = Fetch(t.Context(), Model{tiny.Name, "../outside"}, nil)
+	_, err = Fetch(t.Context(), Model{Name: tiny.Name, Commit: "../outside"}, nil)
 	wantError(t, err, "full commit")
 	if store.Exists(h.cache) {
 		t.Error("something was written")

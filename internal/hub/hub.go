@@ -18,7 +18,10 @@ import (
 )
 
 // Model is a repository on the hub, pinned to one commit.
-type Model struct{ Name, Commit string }
+type Model struct {
+	Name, Commit string
+	Unconfirmed  bool // the hub was out of reach, so a later commit would have gone unseen
+}
 
 // Progress hears how many bytes of a file have arrived. The total is -1 where
 // the server does not say. It may be nil.
@@ -50,7 +53,7 @@ func Resolve(ctx context.Context, name string) (Model, error) {
 	repository, revision, _ := strings.Cut(name, "@")
 	revision = cmp.Or(revision, "main")
 	if commitPattern.MatchString(revision) {
-		return Model{repository, revision}, nil
+		return Model{Name: repository, Commit: revision}, nil
 	}
 	cache, err := openCache(repository)
 	if err != nil {
@@ -61,7 +64,7 @@ func Resolve(ctx context.Context, name string) (Model, error) {
 		if !cached {
 			return Model{}, notCached(name)
 		}
-		return Model{repository, known}, nil
+		return Model{Name: repository, Commit: known}, nil
 	}
 
 	remote, err := openRemote(repository, revision)
@@ -72,7 +75,7 @@ func Resolve(ctx context.Context, name string) (Model, error) {
 	file, err := remote.describe(ctx, configFile, cached)
 	switch {
 	case cached && unreachable(err):
-		return Model{repository, known}, nil
+		return Model{repository, known, true}, nil
 	case err != nil:
 		return Model{}, explain(name, configFile, err)
 	case !commitPattern.MatchString(file.commit):
@@ -82,7 +85,7 @@ func Resolve(ctx context.Context, name string) (Model, error) {
 		// The record only serves offline runs, so a read-only cache is no failure.
 		_ = cache.setRef(revision, file.commit)
 	}
-	return Model{repository, file.commit}, nil
+	return Model{Name: repository, Commit: file.commit}, nil
 }
 
 func notCached(name string) error {

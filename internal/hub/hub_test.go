@@ -59,7 +59,7 @@ func TestResolveFollowsARenamedModel(t *testing.T) {
 		}
 		return renamed
 	})
-	if got, err := Resolve(t.Context(), "tiny"); got != (Model{"tiny", commit}) || err != nil {
+	if got, err := Resolve(t.Context(), "tiny"); got != (Model{Name: "tiny", Commit: commit}) || err != nil {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
@@ -85,7 +85,7 @@ func TestResolveFallsBackOnTheCache(t *testing.T) {
 			shorten(t, &hurriedWait, 100*time.Millisecond)
 			cut(t, h)
 			began := time.Now()
-			if got, err := Resolve(t.Context(), tiny.Name); got != tiny || err != nil {
+			if got, err := Resolve(t.Context(), tiny.Name); got != (Model{tiny.Name, commit, name != "offline"}) || err != nil {
 				t.Errorf("got %v, %v", got, err)
 			}
 			if n := len(h.heard("/")); n > 1 || name == "offline" && n > 0 || time.Since(began) > 10*time.Second {

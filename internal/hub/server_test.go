@@ -17,7 +17,7 @@ import (
 
 var (
 	commit  = strings.Repeat("c0", 20)
-	tiny    = Model{"owner/tiny", commit}
+	tiny    = Model{Name: "owner/tiny", Commit: commit}
 	weights = strings.Repeat("0123456789", 10_000)
 )
 

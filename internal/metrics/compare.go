@@ -23,8 +23,8 @@ const (
 	alpha     = 0.05
 	power     = 0.8 // the chance of finding a difference that counts as detectable
 	resamples = 10_000
-	// minDialogues is the fewest for which the bootstrap's interval is trusted.
-	minDialogues = 10
+	// MinDialogues is the fewest for which the bootstrap's interval is trusted.
+	MinDialogues = 10
 )
 
 // Difference is a candidate's mean F1 minus a baseline's, with its 95% interval.
@@ -131,7 +131,7 @@ func sumByDialogue(pairs []Pair) []dialogueSum {
 func Judge(comparisons []*Comparison, margin float64) {
 	// A p-value that is not trusted must not lower the bar for the others.
 	trustedP := func(c *Comparison) float64 {
-		if c.Dialogues < minDialogues {
+		if c.Dialogues < MinDialogues {
 			return 1
 		}
 		return c.P
@@ -142,12 +142,12 @@ func Judge(comparisons []*Comparison, margin float64) {
 	significant := true // Holm's procedure stops at the first failure
 	for rank, c := range ranked {
 		significant = significant && trustedP(c) <= alpha/float64(len(ranked)-rank)
-		if t, _ := studentsT(c.Dialogues); c.Dialogues >= minDialogues && Beats(c.Error, 0) {
+		if t, _ := studentsT(c.Dialogues); c.Dialogues >= MinDialogues && Beats(c.Error, 0) {
 			// Against Holm's first bar, which a lone difference has to clear.
 			c.Detectable = new(c.Error * (t.Quantile(1-alpha/2/float64(len(ranked))) + t.Quantile(power)))
 		}
 		switch {
-		case c.Same, c.Dialogues >= minDialogues && -margin <= c.Low && c.High <= margin:
+		case c.Same, c.Dialogues >= MinDialogues && -margin <= c.Low && c.High <= margin:
 			c.Verdict = Equivalent
 		case significant && c.Delta > 0:
 			c.Verdict = Helps

@@ -1,19 +1,9 @@
-// Package report presents the results of a run: as JSON, as text and as a page.
+// Package report presents the results of a run: as JSON, text, Markdown and a page.
 package report
 
 import (
-	"cmp"
-	"io"
-
 	"reask/internal/metrics"
-	"reask/internal/store"
 	"reask/schemas"
-)
-
-// The files that Write leaves.
-const (
-	ResultsFile = "results.json"
-	PageFile    = "report.html"
 )
 
 // Results is the content of ResultsFile. Scores run from 0 to 100.
@@ -34,7 +24,13 @@ type Results struct {
 	Models     []Model      `json:"models"`
 	Stages     []Stage      `json:"stages"`
 	Notes      []string     `json:"notes"`    // about the data
-	Warnings   []string     `json:"warnings"` // about training
+	Warnings   []string     `json:"warnings"` // about training, and the history
+	Gate       *Gate        `json:"gate,omitempty"`
+
+	// Only the page has these.
+	Training []Chart           `json:"-"`
+	Cases    []Case            `json:"-"`
+	History  []schemas.Outcome `json:"-"` // oldest first, and this run's last
 }
 
 // System is how one system did on its data. With several seeds, its scores are their means.
@@ -162,12 +158,4 @@ type Stage struct {
 	Path    string   `json:"path"`
 	Backend string   `json:"backend,omitempty"`
 	Seconds float64  `json:"seconds"` // that it took, whenever it ran
-}
-
-// Write puts the results and their page into a folder.
-func (r *Results) Write(dir string) error {
-	return cmp.Or(
-		store.WriteJSON(store.Join(dir, ResultsFile), r),
-		store.Write(store.Join(dir, PageFile), func(out io.Writer) error { return page.Execute(out, r) }),
-	)
 }

@@ -64,16 +64,8 @@ func (r *Results) RobustnessTable() Table {
 func (s Swings) Table() Table {
 	t := newTable("by", "question", "answer", "#F1")
 	for _, e := range s.Edits {
-		t.add("", e.Question, shortened(e.Answer), score(e.F1))
-		t.add(e.By, e.Edited, shortened(e.EditedAnswer), score(e.EditedF1))
+		t.add("", e.Question, shortened(e.Answer, 60), score(e.F1))
+		t.add(e.By, e.Edited, shortened(e.EditedAnswer, 60), score(e.EditedF1))
 	}
 	return t
-}
-
-func shortened(text string) string {
-	const longest = 60
-	if runes := []rune(text); len(runes) > longest {
-		return string(runes[:longest-1]) + "…"
-	}
-	return text
 }

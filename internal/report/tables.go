@@ -1,18 +1,11 @@
 package report
 
 import (
-	_ "embed"
 	"fmt"
-	"html/template"
+	"maps"
 	"slices"
 	"strings"
-	"time"
 )
-
-//go:embed page.html
-var pageText string
-
-var page = template.Must(template.New("page").Funcs(template.FuncMap{"sliceTable": SliceTable}).Parse(pageText))
 
 func score(x float64) string { return fmt.Sprintf("%.1f", x) }
 
@@ -49,6 +42,31 @@ func (r *Results) SystemTable() Table {
 	return t.withoutEmpty()
 }
 
+// DomainTable has F1 by CoQA's sources.
+func (r *Results) DomainTable() Table {
+	domains := map[string]bool{}
+	for _, s := range r.Systems {
+		for name := range s.Domains {
+			domains[name] = true
+		}
+	}
+	t, names := newTable("system"), slices.Sorted(maps.Keys(domains))
+	for _, name := range names {
+		t.Columns = append(t.Columns, Column{name, true})
+	}
+	for _, s := range r.Systems {
+		cells := []string{s.Name}
+		for _, name := range names {
+			domain, has := s.Domains[name]
+			cells = append(cells, map[bool]string{true: score(domain.F1)}[has])
+		}
+		if len(s.Domains) > 0 {
+			t.add(cells...)
+		}
+	}
+	return t
+}
+
 // RewriterTable scores the supervised rewriters.
 func (r *Results) RewriterTable() Table {
 	t := newTable("rewriter", "data", "#questions", "#BLEU", "#BLEU of copying", "#ROUGE-1 recall", "#ROUGE-L", "#copied %")
@@ -76,7 +94,7 @@ func (r *Results) StageTable() Table {
 		if s.Cached {
 			cached = "yes"
 		}
-		t.add(s.Name, time.Duration(s.Seconds*float64(time.Second)).Round(time.Second).String(), s.Backend, cached, s.Key)
+		t.add(s.Name, duration(s.Seconds), s.Backend, cached, s.Key)
 	}
 	return t.withoutEmpty()
 }
@@ -94,7 +112,7 @@ func PlanTable(stages []Stage) Table {
 	return t
 }
 
-// String gives the closing tables, and a few rewrites of the last system that changed any.
+// String gives the closing tables, a few rewrites of the last system that changed any, and the verdict.
 func (r *Results) String() string {
 	var sections []string
 	for _, t := range []Table{r.SystemTable(), r.PublishedTable(), r.SeedTable(), r.RewriterTable(), r.SweepTable(), r.CorrelationTable(), r.RobustnessTable()} {
@@ -125,6 +143,12 @@ func (r *Results) String() string {
 	}
 	if r.Precision != "" {
 		sections = append(sections, "computed in "+r.Precision+"\n")
+	}
+	if len(r.Systems)+len(r.Robustness) > 0 {
+		sections = append(sections, Printable(r.Headline())+"\n")
+	}
+	if r.Gate != nil {
+		sections = append(sections, r.Gate.String())
 	}
 	return strings.Join(sections, "\n")
 }

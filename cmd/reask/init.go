@@ -1,0 +1,62 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"reask/internal/datasets"
+	"reask/internal/report"
+	"reask/internal/store"
+	"reask/pipelines"
+)
+
+type initCommand struct {
+	Data     string `arg:"" help:"Dialogues with their answers, or labelled texts."`
+	Out      string `default:"experiment.yaml" placeholder:"FILE" help:"The file to write (default: ${default})."`
+	Reader   string `placeholder:"MODEL" help:"Your reader: a folder, or a name on the Hugging Face hub (default: deepset/roberta-base-squad2)."`
+	Rewriter string `placeholder:"MODEL" help:"A rewriter to use as it is (default: one trained on the data's rewrites if there are enough, and else google/flan-t5-base)."`
+}
+
+func (initCommand) Help() string {
+	return examples("reask init dialogues.csv", "reask init dialogues.csv --reader models/our-reader --out ours.yaml")
+}
+
+func (c initCommand) Run(s session) error {
+	if store.Exists(c.Out) {
+		return badInput{fmt.Errorf("%s exists: remove it, or name another file with --out", c.Out)}
+	}
+	dialogues, err := dataFlag{c.Data}.read(s)
+	if err != nil {
+		return err
+	}
+	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(c.Data), "."), ".")
+	var text bytes.Buffer
+	notes, err := pipelines.Starter{Name: name, Data: c.fromFile(c.Data), Reader: c.fromFile(c.Reader), Rewriter: c.fromFile(c.Rewriter)}.Write(&text, dialogues)
+	if err != nil {
+		return badInput{fmt.Errorf("%s: %w", c.Data, err)}
+	}
+	if err := store.WriteBytes(c.Out, text.Bytes()); err != nil {
+		return err
+	}
+	for _, note := range notes {
+		s.progress.say(note)
+	}
+	return s.print(map[string]any{"out": c.Out}, fmt.Sprintf("wrote %s; reask run %[1]s gives the verdict\n", report.Printable(c.Out)))
+}
+
+// fromFile spells a path of this machine as the experiment file must. Addresses and hub names stay as they are.
+func (c initCommand) fromFile(name string) string {
+	file, _ := datasets.SplitMember(name)
+	if name == "" || strings.Contains(name, "://") || filepath.IsAbs(name) || !store.Exists(file) {
+		return name
+	}
+	path, _ := filepath.Abs(name) // it fails only without a current folder, where nothing exists
+	if folder, _ := filepath.Abs(filepath.Dir(c.Out)); !store.Remote(c.Out) {
+		if relative, err := filepath.Rel(folder, path); err == nil {
+			return "./" + relative // which no entry, share or hub model is called
+		}
+	}
+	return path
+}

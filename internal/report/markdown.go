@@ -1,0 +1,77 @@
+package report
+
+import (
+	"regexp"
+	"strings"
+)
+
+// active is what could start a link, a tag, a mention, a formula, emphasis or a new cell.
+var active = regexp.MustCompile("[\\\\`*_<>|~&$#!@]|\\]\\(|://|www\\.")
+
+// Literal keeps users' text from being read as Markdown.
+func Literal(text string) string {
+	return active.ReplaceAllStringFunc(Printable(text), func(found string) string {
+		switch found {
+		case "@", "://", "www.": // GitHub links these even when they are escaped
+			return found[:1] + "\u2060" + found[1:]
+		}
+		return found[:len(found)-1] + `\` + found[len(found)-1:]
+	})
+}
+
+// Markdown lays the table out in GitHub's flavour.
+func (t Table) Markdown() string {
+	var names, rules []string
+	for _, column := range t.Columns {
+		names, rules = append(names, column.Name), append(rules, map[bool]string{true: "--:", false: "---"}[column.Number])
+	}
+	var text strings.Builder
+	for _, cells := range append([][]string{names, rules}, t.Rows...) {
+		for _, cell := range cells {
+			text.WriteString("| " + Literal(cell) + " ")
+		}
+		text.WriteString("|\n")
+	}
+	return text.String()
+}
+
+// Markdown is the gate's sentence and its table.
+func (g *Gate) Markdown() string {
+	return "**" + Literal(g.Sentence()) + "**\n\n" + g.Table().Markdown() + "\n" + Literal(g.Uncompared()) + "\n"
+}
+
+// Summary is the verdict and the main tables, for CI. It quotes nothing from the data.
+func (r *Results) Summary() string {
+	text := "# " + Literal(r.Name) + "\n\n"
+	if r.Gate != nil {
+		text += r.Gate.Markdown() + "\n"
+	}
+	text += Literal(r.Headline()) + "\n"
+	for _, warning := range r.Warnings {
+		text += "\nWarning: " + Literal(warning) + "\n"
+	}
+	return text + section("Systems", r.SystemTable()) + section("Robustness", r.RobustnessTable())
+}
+
+// Markdown has every table of the page.
+func (r *Results) Markdown() string {
+	text := r.Summary() + section("Beside the published figures", r.PublishedTable()) + section("F1 by domain", r.DomainTable()) + section("Seeds", r.SeedTable())
+	for _, h := range r.Headroom {
+		text += section("Headroom of "+h.Name, h.Table())
+	}
+	for _, s := range r.Swings {
+		text += section("The largest swings among the "+s.Among, s.Table())
+	}
+	for _, s := range r.Systems {
+		text += section(s.Name+" against "+s.Baseline+", by slice", SliceTable(s.Slices))
+	}
+	return text + section("Sweeps", r.SweepTable()) + section("Copying", r.CopyingTable()) + section("Copying and F1", r.CorrelationTable()) +
+		section("Rewrites against the data's own", r.RewriterTable()) + section("Stages", r.StageTable())
+}
+
+func section(title string, t Table) string {
+	if len(t.Rows) == 0 {
+		return ""
+	}
+	return "\n## " + Literal(title) + "\n\n" + t.Markdown()
+}

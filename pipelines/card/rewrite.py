@@ -1,0 +1,125 @@
+"""Rewrites questions as reask does, with the model and the reask.json in this folder.
+
+It needs transformers 5 and PyTorch.
+"""
+
+import json
+import re
+import string
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+Turns = Sequence[tuple[str, str | None]]
+PRONOUNS = {"he", "him", "his", "she", "her", "hers", "it", "its", "they", "them", "their", "theirs"}
+PRONOUNS |= {"this", "that", "these", "those", "there"}
+
+
+def one_line(text: str | None) -> str:
+    return "I don't know." if text is None else " ".join(text.split())
+
+
+def words(text: str) -> list[str]:
+    return re.sub(r"\b(a|an|the)\b", " ", text.lower().translate(str.maketrans("", "", string.punctuation))).split()
+
+
+class Rewriter:
+    def __init__(self, folder: str | Path = Path(__file__).parent, device: str = "cpu") -> None:
+        settings = json.loads((Path(folder) / "reask.json").read_text(encoding="utf-8"))
+        self.layout, self.decoding = settings["prompt"], settings["decoding"]
+        self.t5 = transformers.AutoConfig.from_pretrained(folder).is_encoder_decoder
+        auto: Any = transformers.AutoModelForSeq2SeqLM if self.t5 else transformers.AutoModelForCausalLM
+        self.model = auto.from_pretrained(folder, dtype=torch.float32).to(device).eval()
+        self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
+        self.end = self.tokenizer.eos_token_id
+
+    def __call__(self, question: str, history: Turns = (), title: str = "", section: str = "") -> str:
+        """history has the earlier questions with their answers, oldest first; None is no answer."""
+        count, titles = len(history), [text for text in (title, section) if text.strip() and self.layout["titles"]]
+        if self.layout["history"] >= 0:
+            count = min(count, self.layout["history"])
+        if self.layout.get("utterances"):
+            pairs = (self.layout["utterances"] - 1) // 2
+            count, titles = min(count, pairs), titles if len(history) < pairs else []
+        turns = [(one_line(asked), one_line(said)) for asked, said in history[len(history) - count :]]
+        lay_out = self.from_template if self.layout.get("template") else self.prompt
+        prompt, copy = lay_out(one_line(question), turns, titles), self.ids(" " + one_line(question))
+        if len(prompt) > self.layout["max_tokens"] or len(copy) >= self.decoding["max_tokens"]:
+            return question
+
+        ids, beams = torch.tensor([prompt], device=self.model.device), self.decoding["beams"]
+        search = {"length_penalty": self.decoding["length_penalty"], "early_stopping": False} if beams > 1 else {}
+        written = self.model.generate(
+            ids,
+            attention_mask=torch.ones_like(ids),
+            do_sample=False,
+            num_beams=beams,
+            min_new_tokens=self.decoding["min_tokens"],
+            max_new_tokens=self.decoding["max_tokens"],
+            repetition_penalty=float(self.decoding["repetition_penalty"]),
+            no_repeat_ngram_size=0,
+            eos_token_id=self.end,
+            pad_token_id=self.end,
+            **search,
+        )[0, 1 if self.t5 else len(prompt) :].tolist()
+
+        text = one_line(self.tokenizer.decode(written, skip_special_tokens=True))
+        needed = [word for word in words(question) if word not in PRONOUNS]
+        kept = 1 - sum(word not in words(text) for word in needed) / max(len(needed), 1)
+        unspelled = self.t5 and self.tokenizer.unk_token_id in written + copy
+        usable = text and written[-1] == self.end and not unspelled and kept >= self.decoding.get("keep", 0)
+        return text if usable else question
+
+    def ids(self, text: str) -> list[int]:
+        return list(self.tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids)
+
+    def line(self, text: str, limit: int = 10**9) -> list[int]:
+        return self.ids(one_line(text))[: limit - 1] + self.ids("\n") if limit > 1 else []
+
+    def prompt(self, question: str, turns: list[tuple[str, str]], titles: list[str]) -> list[int]:
+        """Gives the question the tokens first, the titles next, and then the turns from the newest back."""
+        room = self.layout["max_tokens"]
+        tail = self.line("Question: " + question, room - len(self.ids("Rewrite:"))) + self.ids("Rewrite:")
+        head = self.line("Title: " + " - ".join(titles), (room - len(tail)) // 2) if titles else []
+        for age, (asked, said) in enumerate(reversed(turns)):
+            left, first, second = room - len(head + tail), self.line("Q: " + asked), self.line("A: " + said)
+            if len(first + second) > left:
+                if age == 0 and left // 2 > len(self.line("Q:")):
+                    first = self.line("Q: " + asked, max(left // 2, left - len(second)))
+                    tail = first + self.line("A: " + said, left - len(first)) + tail
+                break
+            tail = first + second + tail
+        return head + tail
+
+    def from_template(self, question: str, turns: list[tuple[str, str]], titles: list[str]) -> list[int]:
+        def fits(shown: list[tuple[str, str]]) -> bool:
+            return len(self.fill(question, shown, titles)) <= self.layout["max_tokens"]
+
+        titles, kept = titles if fits([]) else [], 0
+        while kept < len(turns) and fits(turns[len(turns) - kept - 1 :]):
+            kept += 1
+        shown = turns[len(turns) - kept :]
+        if turns and not shown:  # the last answer is cut short
+            asked, said = turns[-1][0], turns[-1][1].split()
+            while kept < len(said) and fits([(asked, " ".join(said[: kept + 1]))]):
+                kept += 1
+            shown = [(asked, " ".join(said[:kept]))] if kept else []
+        return self.fill(question, shown, titles)
+
+    def fill(self, question: str, turns: list[tuple[str, str]], titles: list[str]) -> list[int]:
+        """Only a layout can spell special tokens. They are marked off by \\v, which no text holds any more."""
+        specials = "|".join(map(re.escape, sorted(self.tokenizer.all_special_tokens, key=len, reverse=True)))
+
+        def put(key: str, default: str, **texts: str) -> str:
+            marked = re.sub(specials, "\v\\g<0>\v", self.layout.get(key, default))
+            return re.sub(r"\{(\w+)\}", lambda name: texts[name[1]], marked)
+
+        history = [put("title", "Title: {title}\n", title=one_line(title)) for title in titles]
+        history += [put("turn", "Q: {question}\nA: {answer}\n", question=asked, answer=said) for asked, said in turns]
+        ids: list[int] = []
+        for i, part in enumerate(put("template", "", history="".join(history), question=question).split("\v")):
+            ids += [self.tokenizer.convert_tokens_to_ids(part)] if i % 2 else self.ids(part)
+        return [*ids, self.end] if self.t5 and ids[-1:] != [self.end] else ids

@@ -1,0 +1,28 @@
+package pipelines
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"reask/pipelines/pipelinetest"
+	"reask/schemas"
+)
+
+// No file or override may crash or hang the reader.
+func FuzzExperimentFile(f *testing.F) {
+	f.Add(pipelinetest.EveryStage, "readers.base.train.epochs=1")
+	f.Add("a: &a {<<: *a}\n", "seeds=[1, 2]")
+	f.Add("rewriters: {a: &a {method: ppo, sweep: {ppo.beta: [1]}}, b: {<<: [*a]}}\n", "rewriters.a=null")
+	path := filepath.Join(f.TempDir(), "experiment.yaml")
+	f.Fuzz(func(t *testing.T, text, override string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		for _, overrides := range [][]string{nil, {override}} {
+			if file, err := readFile(path, overrides); err == nil {
+				_ = file.root.Decode(new(schemas.Experiment))
+			}
+		}
+	})
+}
