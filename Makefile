@@ -47,7 +47,7 @@ parity:
 
 # Parity, and the long checks with real models.
 acceptance:
-	@$(WITH_TORCH) go test -tags acceptance -count=1 -p 1 -timeout 2h -v -run 'Parity|Acceptance' ./...
+	@$(WITH_TORCH) go test -tags acceptance -count=1 -p 1 -timeout 3h -v -run 'Parity|Acceptance' ./...
 
 # Against transformers, TRL, CTranslate2 and ONNX Runtime, which it installs. BENCH=--help lists its flags.
 bench:

@@ -1,4 +1,4 @@
-# Every stage on samples of CoQA and QReCC: about ten minutes on one core.
+# Every stage on samples of CoQA and QReCC: a few minutes on two cores.
 name: coqa-small
 seed: 1
 

@@ -1,4 +1,4 @@
-# Every stage on samples of QuAC and CANARD: about an hour on two cores.
+# Every stage on samples of QuAC and CANARD: under half an hour on two cores.
 name: quac-small
 seed: 1
 

@@ -54,6 +54,8 @@ func TestRobustnessFindsADropAndThatTrainingOnThePerturbationNarrowsIt(t *testin
 		t.Errorf("two readers needed %d stages of slang", count)
 	}
 
+	p.standsAlone(results)
+
 	edited := func(r *report.Results) []schemas.Prediction {
 		return table[schemas.Prediction](p, stage(r, "perturb/upc/explicit/test"), "test/*")
 	}
@@ -153,4 +155,18 @@ rewriters:
 			t.Errorf("%s keeps %v, want %v", name, got, want)
 		}
 	}
+}
+
+func TestASweepChoosesBetweenAGPT2AndAT5(t *testing.T) {
+	p := newProject(t, 20, `
+precision: fp32
+data: {d: {train: fluent.jsonl}}
+rewriters:
+  either: {method: supervised, sweep: {from: [rewriter, t5]}, decoding: {beams: 1, max_tokens: 8}, train: {epochs: 1}}
+`)
+	results := p.run()
+	if len(results.Sweeps[0].Variants) != 2 || results.Rewriters[0].BLEU != max(results.Sweeps[0].Variants[0].Score, results.Sweeps[0].Variants[1].Score) {
+		t.Errorf("%v", results)
+	}
+	p.standsAlone(results)
 }

@@ -232,10 +232,10 @@ def t5(rules: dict[str, str], **settings: Any) -> Variant:
     parts = Counter(word[i:j] for word in words for i in range(len(word)) for j in range(i + 2, len(word) + 1))
     pieces = sorted(set("".join(words)) - set("🦀船で帰я")) + [part for part, _ in parts.most_common(150)]
     chance = random.Random(0)
-    vocabulary = [[special, 0] for special in ("<pad>", "</s>", "<unk>")]
+    vocabulary: list[Any] = [[special, 0] for special in ("<pad>", "</s>", "<unk>")]
     vocabulary += [[piece, -round(chance.uniform(2, 12), 3)] for piece in pieces]
     vocabulary += [["<extra_id_1>", 0], ["<extra_id_0>", 0]]
-    pipeline = {
+    pipeline: dict[str, Any] = {
         "version": "1.0",
         "added_tokens": [],
         "normalizer": {"type": "Precompiled", "precompiled_charsmap": character_map(rules)} if rules else None,

@@ -113,6 +113,20 @@ func TestAcceptanceCoQA(t *testing.T) {
 	}
 }
 
+func TestAcceptanceEveryPerturbationChangesEnoughRealTexts(t *testing.T) {
+	results := experiment(t, "robustness", map[string]string{
+		"coqa.train": "coqa/dev.rebuilt.json", "quac.train": "quac/train.merged.json", "quac.test": "quac/val.whole50.json",
+		"amazon.test": "sentiment/amazon.test1000.ft.txt", "sst2.test": "sentiment/sst2.dev.tsv",
+	})
+	for _, entry := range results.Robustness {
+		for _, p := range entry.Perturbations {
+			if len(entry.Perturbations) != 4 || p.Texts < 270 || p.Changed < 30 || p.Original < 35 {
+				t.Errorf("%s with %s: %+v", entry.Name, p.Name, p.Sensitivity)
+			}
+		}
+	}
+}
+
 // That is what allows bf16 as a default.
 func TestAcceptanceTheDefaultPrecisionCostsNoF1(t *testing.T) {
 	data := map[string]string{"doqa.test": "doqa/cooking.json"}

@@ -32,7 +32,7 @@ func (c compareCommand) Run(s session) error {
 	if !(c.Margin >= 0) {
 		return badInput{errors.New("--margin must be at least 0")}
 	}
-	if err := c.check(c.Gate); err != nil {
+	if err := c.check(c.Gate, c.Baseline, c.Candidate, c.Data, c.Rewrites); err != nil {
 		return err
 	}
 	for _, path := range []string{c.Baseline, c.Candidate} {

@@ -100,9 +100,9 @@ func (p project) asTheManualAssumes() (env []string) {
 	p.write("paper.yaml", pipelinetest.EveryStage)
 	stories, err := datasets.Read(p.path("coqa.json"), "")
 	p.must(err)
-	ruled := ""
+	ruled := "dialogue_id,passage,question,answer,rewrite\n"
 	for _, turn := range slices.Concat(stories...) {
-		ruled += fmt.Sprintf(`{"Conversation_no": %q, "Turn_no": %d, "Context": [], "Question": %q, "Rewrite": "what?"}`+"\n", turn.DialogueID, turn.Number, turn.Question)
+		ruled += strings.Join([]string{turn.DialogueID, turn.Passage, turn.Question, turn.Answer, "what?\n"}, ",")
 	}
 	p.write("ruled.jsonl", ruled)
 

@@ -17,12 +17,20 @@ type gateFlags struct {
 	Summary string `placeholder:"FILE" help:"Also write the verdict and its table as Markdown, for CI."`
 }
 
-func (f gateFlags) check(gated bool) error {
+// check also empties the summary, so that a command which fails does not leave an earlier night's pass there.
+func (f gateFlags) check(gated bool, inputs ...string) error {
 	if f.Strict && !gated {
 		return badInput{errors.New("--strict needs --gate")}
 	}
-	if entry, err := store.Stat(f.Summary); f.Summary != "" && err == nil && entry.IsDir {
-		return badInput{fmt.Errorf("--summary %s is a folder: name a file", f.Summary)}
+	if f.Summary == "" {
+		return nil
+	}
+	err := checkOutput("--summary", f.Summary, inputs...)
+	if err == nil {
+		err = store.WriteBytes(f.Summary, []byte("reask has not finished, so there is no verdict. Its log says why.\n"))
+	}
+	if err != nil {
+		return badInput{err}
 	}
 	return nil
 }

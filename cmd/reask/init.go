@@ -55,7 +55,7 @@ func (c initCommand) fromFile(name string) string {
 	path, _ := filepath.Abs(name) // it fails only without a current folder, where nothing exists
 	if folder, _ := filepath.Abs(filepath.Dir(c.Out)); !store.Remote(c.Out) {
 		if relative, err := filepath.Rel(folder, path); err == nil {
-			return "./" + relative // which no entry, share or hub model is called
+			return map[bool]string{true: "./"}[filepath.IsLocal(relative)] + relative // which no entry, share or hub model is called
 		}
 	}
 	return path

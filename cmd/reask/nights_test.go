@@ -72,7 +72,10 @@ func TestThreeNights(t *testing.T) {
 	}
 
 	p.must(os.Remove(p.path("support.jsonl")))
-	p.fails(p.start("run", "nightly.yaml", "--gate", "live"), 2, "no file")
+	p.fails(p.start("run", "nightly.yaml", "--gate", "live", "--summary", "summary.md"), 2, "no file")
+	if !strings.Contains(p.read("summary.md"), "no verdict") {
+		t.Errorf("a night without data leaves the summary %s", p.read("summary.md"))
+	}
 	rows := p.history(p.path("out/history"))
 	if len(rows) != 3 || rows[0].F1 != pinned.Systems[0].F1 || rows[0].GateRun != nil || *rows[2].GateVerdict != metrics.Hurts || rows[2].Time.Year() < 2026 {
 		t.Errorf("the history is %+v", rows)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"reask/internal/datasets"
@@ -102,7 +101,7 @@ func (c rewriteCommand) Run(s session) error {
 func (f predictFlags) predict(s session, task, name string, dialogues []schemas.Dialogue,
 	load func(dir string, backend torch.Backend) (system.System, error), write func(io.Writer, []schemas.Prediction) error,
 ) error {
-	if err := f.checkOut(); err != nil {
+	if err := checkOutput("--out", f.Out, f.Data); err != nil {
 		return badInput{err}
 	}
 	backend, err := torch.NewBackend(f.Device, f.Precision)
@@ -148,20 +147,4 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 	s.progress.update(task, 1, false)
 	return s.print(map[string]any{"out": f.Out, "questions": total, "precision": backend.Precision.String()},
 		fmt.Sprintf("wrote %d questions to %s, computed in %v\n", total, f.Out, backend.Precision))
-}
-
-func (f predictFlags) checkOut() error {
-	address, err := store.Abs(f.Out)
-	if err != nil {
-		return fmt.Errorf("--out %s: %w", f.Out, err)
-	}
-	out, absent := os.Stat(f.Out)
-	if absent == nil && !out.Mode().IsRegular() {
-		return fmt.Errorf("--out %s is not a plain file: name one", f.Out)
-	}
-	path, _ := datasets.SplitMember(f.Data)
-	if data, err := os.Stat(path); err == nil && os.SameFile(data, out) || store.Join(path) == address {
-		return fmt.Errorf("--out %s would overwrite the data: name another file", f.Out)
-	}
-	return nil
 }

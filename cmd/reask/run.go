@@ -64,7 +64,7 @@ func (c runCommand) Run(s session) error {
 	if c.Until != "" && c.Gate+c.Pin+c.History != "" {
 		return badInput{errors.New("--gate, --pin and --history need a whole run: remove --until")}
 	}
-	if err := c.check(c.Gate != ""); err != nil {
+	if err := c.check(c.Gate != "", c.Experiment); err != nil {
 		return err
 	}
 	graph, err := c.load(s)
