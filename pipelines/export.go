@@ -1,8 +1,10 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -26,7 +28,7 @@ type Export struct {
 
 // Exported is what an Export wrote.
 type Exported struct {
-	Model        string  `json:"model"` // its folder
+	Model        string  `json:"model"` // its folder; empty if the run stopped before it was trained
 	Milliseconds float64 `json:"latency_ms"`
 	Files        []File  `json:"files"` // of training data
 }
@@ -39,15 +41,15 @@ func (e Export) Run(ctx context.Context) (out Exported, err error) {
 		return out, Refusal{err}
 	}
 	c := card.Card{Name: e.Name, Results: run.results}
-	model, err := run.rewriter(&c)
-	if err != nil {
-		return out, Refusal{err}
-	}
 	var data *winners
 	if !e.ModelOnly {
 		if data, err = run.winners(e.Name); err != nil {
 			return out, Refusal{fmt.Errorf("%w, or add --model-only", err)}
 		}
+	}
+	model, err := run.rewriter(&c)
+	if err != nil && (data == nil || !errors.Is(err, errUntrained)) {
+		return out, Refusal{err}
 	}
 	if _, err := store.Abs(e.Out); err != nil {
 		return out, Refusal{fmt.Errorf("--out: %w", err)}
@@ -56,23 +58,28 @@ func (e Export) Run(ctx context.Context) (out Exported, err error) {
 		return out, Refusal{fmt.Errorf("--out %s is not an empty folder: name a new one", e.Out)}
 	}
 
-	if err := c.Measure(ctx, model, e.Backend); err != nil {
-		return out, err
+	if out.Files = []File{}; model != "" {
+		folder := strings.ReplaceAll(e.Name, "/", "-")
+		if folder == transforms.TrainPart || folder == transforms.ValidationPart {
+			folder += "-model"
+		}
+		out.Model = store.Join(e.Out, folder)
+		if err := c.Measure(ctx, model, e.Backend); err != nil {
+			return out, err
+		}
+		out.Milliseconds = c.Milliseconds
+		if err := cmp.Or(store.CopyModel(model, out.Model), store.WriteJSON(store.Join(out.Model, nn.SettingsFile), c.Settings), c.Write(out.Model)); err != nil {
+			return out, err
+		}
 	}
-	folder := strings.ReplaceAll(e.Name, "/", "-")
-	if folder == transforms.TrainPart || folder == transforms.ValidationPart {
-		folder += "-model"
-	}
-	out = Exported{store.Join(e.Out, folder), c.Milliseconds, []File{}}
-	if err := store.CopyModel(model, out.Model); err != nil {
-		return out, err
-	}
-	if err := firstError(store.WriteJSON(store.Join(out.Model, nn.SettingsFile), c.Settings), c.Write(out.Model)); err != nil || data == nil {
-		return out, err
+	if data == nil {
+		return out, nil
 	}
 	out.Files, err = data.writeAll(e.Out)
 	return out, err
 }
+
+var errUntrained = errors.New("is not among the trained rewriters of that run")
 
 // rewriter gives the folder, on this machine, of the card's model, and fills in its settings and its
 // origin. An entry that only decodes a trained model otherwise is found through a system that uses it.
@@ -96,7 +103,7 @@ func (r storedRun) rewriter(c *card.Card) (dir string, err error) {
 		}
 	}
 	if slices.Sort(names); stage.Key == "" {
-		return "", fmt.Errorf("%q is not among the trained rewriters of that run: %s", c.Name, suggest(c.Name, slices.Compact(names)))
+		return "", fmt.Errorf("%q %w: %s", c.Name, errUntrained, suggest(c.Name, slices.Compact(names)))
 	}
 	if err := firstError(err, r.whole(stage)); err != nil {
 		return "", err

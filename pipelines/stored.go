@@ -49,15 +49,17 @@ func openRun(dir string) (run storedRun, err error) {
 	if dir, err = store.Abs(dir); err != nil {
 		return run, err
 	}
-	if err := store.ReadJSON(store.Join(dir, report.ResultsFile), &run.results); errors.Is(err, fs.ErrNotExist) {
+	run.loose = store.Exists(store.Join(dir, artifact.StagesFile))
+	switch err := store.ReadJSON(store.Join(dir, report.ResultsFile), &run.results); {
+	case errors.Is(err, fs.ErrNotExist) && !run.loose: // a run that broke off has stages, and no results
 		return run, fmt.Errorf("%s holds no whole run: name the --out of one, or a folder under its runs", dir)
-	} else if err != nil {
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return run, err
 	}
 	if run.results.Format > schemas.FormatVersion {
 		return run, fmt.Errorf("%s has format %d, and this reask reads up to %d: upgrade it", dir, run.results.Format, schemas.FormatVersion)
 	}
-	if run.loose = store.Exists(store.Join(dir, artifact.StagesFile)); !run.loose {
+	if !run.loose {
 		dir = store.Join(artifact.Root(dir).Runs(), run.results.Run)
 	}
 	run.root, run.id = artifact.Root(store.Dir(store.Dir(dir))), path.Base(dir)

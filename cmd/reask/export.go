@@ -30,7 +30,9 @@ func (c exportCommand) Run(s session) error {
 		return err
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "wrote the model and its card to %s; a question takes it %.0f ms\n", report.Printable(exported.Model), exported.Milliseconds)
+	if exported.Model != "" {
+		fmt.Fprintf(&text, "wrote the model and its card to %s; a question takes it %.0f ms\n", report.Printable(exported.Model), exported.Milliseconds)
+	}
 	for _, file := range exported.Files {
 		fmt.Fprintf(&text, "wrote %d rows to %s\n", file.Rows, report.Printable(file.Path))
 	}

@@ -185,3 +185,20 @@ func TestTheSchedulingExamplesPassAGoodNightAndFailABadOne(t *testing.T) {
 		t.Errorf("the bucket's history is %+v", rows)
 	}
 }
+
+func TestANewCommitOfAHubModelIsEvaluatedAgain(t *testing.T) {
+	p := newProject(t, 1)
+	p.onHub()
+	p.write("dialogues.csv", spreadsheet(3, false))
+	p.write("nightly.yaml", strings.Replace(example(p, "nightly.yaml"), "flan-t5-base}", "flan-t5-base, decoding: {beams: 1}}", 1))
+	p.night(0, "--pin", "production")
+
+	dir, commit := "hub/models--google--flan-t5-base", strings.Repeat("b", 40)
+	p.write(dir+"/refs/main", commit)
+	p.must(tiny.Write(p.path(dir+"/snapshots/"+commit), tiny.Spec{Type: "t5", Seed: 2}))
+	for _, stage := range p.night(0, "--gate", "production").Stages {
+		if stage.Cached == strings.HasSuffix(stage.Name, "/rewritten") {
+			t.Errorf("%+v", stage)
+		}
+	}
+}
