@@ -156,7 +156,7 @@ func TestErrorsNameThePlaceInOneLine(t *testing.T) {
 		{"baseline: end-to-end", "baseline: end2end", "experiment.yaml:25: baseline: "},
 		{"from: augmented", "from: augmentd", `rewriters.ppo.from: did you mean "augmented"?`},
 		{"from: rewriter", "from: ppo", "is made from itself"},
-		{"from: rewriter", "from: reader", "experiment.yaml:12: rewriters.supervised.from: a rewriter must be a GPT-2 model"},
+		{"from: rewriter", "from: reader", "experiment.yaml:12: rewriters.supervised.from: a rewriter must be a GPT-2 or T5 model"},
 		{"from: reader", "from: ./nowhere", "readers.base.from: there is no config.json in nowhere"},
 		{", data: explicit, train: {epochs: 2, learning_rate: 0.003}", "", "base: this model has no heads"},
 		{"data: explicit,", "", "readers.base.data: it is missing, and several data sets fit"},
