@@ -89,12 +89,16 @@ class Variant:
 def departs(tokenizer: Any, text: str) -> bool:
     """Whether SentencePiece, which reask follows, reads a text otherwise than transformers' T5.
 
-    That lets text spell a special token, and drops a mark after a character that it normalises.
+    That lets text spell a special token. It also normalises by grapheme, and so drops a mark after
+    a character that it changes, and composes no letter that has several.
     """
     rules = tokenizer.backend_tokenizer.normalizer
+
+    def is_mark(character: str) -> bool:
+        return unicodedata.category(character)[0] == "M" or character == "\u200d"
+
     return any(token in text for token in tokenizer.all_special_tokens) or any(
-        (unicodedata.category(mark)[0] == "M" or mark == "\u200d") and rules and rules.normalize_str(base) != base
-        for base, mark in pairwise(text)
+        rules and is_mark(mark) and (is_mark(base) or rules.normalize_str(base) != base) for base, mark in pairwise(text)
     )
 
 

@@ -6,8 +6,8 @@
 //
 // Letters, marks and punctuation are those of Go's Unicode tables. Hugging Face's
 // are newer for BPE and older for WordPiece, so a word may split differently
-// around a character that Unicode has lately added or reclassified. For T5 we keep
-// a combining mark after a normalised character, as SentencePiece does and transformers does not.
+// around a character that Unicode has lately added or reclassified. For T5 we follow
+// SentencePiece where transformers does not: on a combining mark after another, or after a normalised character.
 package tokenizer
 
 import "unicode/utf8"
