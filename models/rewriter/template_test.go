@@ -85,3 +85,13 @@ func TestLoadRefusesATemplateThatWouldMislead(t *testing.T) {
 		}
 	}
 }
+
+func TestKeepDiscardsARewriteThatStraysOrEchoesItsPrompt(t *testing.T) {
+	r := templated(t, "t5", schemas.Prompt{MaxTokens: 150, Template: "{question}"})
+	r.Settings.Decoding.Keep = 0.8
+	for written, want := range map[string]string{"did Ann win": "did Ann win", "did Ann sing": "did they win", "A: did Ann win": "did they win"} {
+		if got := r.Usable(r.target(written), schemas.Question{Turn: schemas.Turn{Question: "did they win"}}); got != want {
+			t.Errorf("%q gives %q", written, got)
+		}
+	}
+}

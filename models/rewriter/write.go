@@ -3,6 +3,7 @@ package rewriter
 import (
 	"context"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 
 	"reask/internal/metrics"
@@ -128,6 +129,9 @@ func (r *Rewriter) limits(written int) decode.Limits {
 	return decode.Limits{End: r.tokenizer.EOS, MaxTokens: r.Settings.Decoding.MaxTokens - written}
 }
 
+// echoedLabel opens the text of a model that goes on with its prompt, and does not rewrite.
+var echoedLabel = regexp.MustCompile(`^(Q|A|Question|Title):`)
+
 // Usable is the text of the tokens, or else the question itself: if they spell nothing,
 // if they were cut off, mostly in a loop, or if something would be lost. That is a character
 // that the vocabulary lacks, the end of a question that is too long, or more of its words than Decoding.Keep allows.
@@ -137,7 +141,7 @@ func (r *Rewriter) Usable(tokens []int, q schemas.Question) string {
 	case text == "", tokens[len(tokens)-1] != r.tokenizer.EOS,
 		slices.Contains(slices.Concat(tokens, copied), r.tokenizer.Unknown),
 		len(copied) > r.Settings.Decoding.MaxTokens, r.Settings.Prompt.Template != "" && !r.fitsPrompt(nil, nil, q.Question),
-		r.Settings.Decoding.Keep > 0 && metrics.Kept(q.Question, text) < r.Settings.Decoding.Keep:
+		r.Settings.Decoding.Keep > 0 && (metrics.Kept(q.Question, text) < r.Settings.Decoding.Keep || echoedLabel.MatchString(text)):
 		return q.Question
 	}
 	return text

@@ -69,6 +69,8 @@ class Rewriter:
         text = one_line(self.tokenizer.decode(written, skip_special_tokens=True))
         needed = [word for word in words(question) if word not in PRONOUNS]
         kept = 1 - sum(word not in words(text) for word in needed) / max(len(needed), 1)
+        if re.match("(Q|A|Question|Title):", text):  # it went on with its prompt
+            kept = 0
         unspelled = self.t5 and self.tokenizer.unk_token_id in written + copy
         usable = text and written[-1] == self.end and not unspelled and kept >= self.decoding.get("keep", 0)
         return text if usable else question
