@@ -1,0 +1,76 @@
+package main
+
+import (
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"reask/internal/metrics"
+	"reask/internal/report"
+	"reask/internal/store"
+)
+
+// storedProject unpacks a project as commit a864266 left it: its data and models, its
+// experiment.yaml with every kind of stage, the plan.json of that, and an output folder
+// with two runs, the pin "production" and their history. The archive must never be
+// made again. A new format gets an archive of its own.
+func storedProject(t *testing.T) project {
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	t.Setenv("OMP_NUM_THREADS", "1")
+	p := project{t, t.TempDir()}
+	p.must(exec.CommandContext(t.Context(), "tar", "-xzf", "testdata/format1.tar.gz", "-C", p.dir).Run())
+	return p
+}
+
+func keysByName(stages []report.Stage) map[string]string {
+	keys := map[string]string{}
+	for _, stage := range stages {
+		keys[stage.Name] = stage.Key
+	}
+	return keys
+}
+
+func TestAStoredProjectKeepsItsKeys(t *testing.T) {
+	p := storedProject(t)
+	var stored, now report.Results
+	p.must(store.ReadJSON(p.path("plan.json"), &stored))
+	p.decode(&now, "plan", "experiment.yaml")
+	if got, want := keysByName(now.Stages), keysByName(stored.Stages); len(want) != 36 || !maps.Equal(got, want) {
+		t.Errorf("the keys are %v, want %v", got, want)
+	}
+	if done := cached(now.Stages); done != len(now.Stages) {
+		t.Errorf("%d of %d stages are cached", done, len(now.Stages))
+	}
+}
+
+func TestAStoredProjectOpensWholeAndGatesANewRun(t *testing.T) {
+	p := storedProject(t)
+	var stored report.Results
+	p.must(store.ReadJSON(p.path("out/results.json"), &stored))
+
+	p.finish(p.start("compare", "production", stored.Run), 0)
+	p.finish(p.start("export", "augmented", "--out", "release", "--model-only"), 0)
+	stages, err := filepath.Glob(p.path("out/stages/*"))
+	p.must(err)
+	for _, stage := range stages {
+		p.finish(p.start("inspect", stage), 0)
+	}
+
+	now := p.run("experiment.yaml", "--gate", "production")
+	if !now.Gate.Passed || now.Gate.Verdict != metrics.Equivalent {
+		t.Errorf("an unchanged run has the gate %+v", now.Gate)
+	}
+	for i, want := range stored.Systems {
+		if got := now.Systems[i]; got.Name != want.Name || got.F1 != want.F1 || got.EM != want.EM {
+			t.Errorf("%s has %v F1 and %v EM, want %v and %v", want.Name, got.F1, got.EM, want.F1, want.EM)
+		}
+	}
+	if rows := p.history(p.path("out/history")); len(rows) != 3*len(stored.Systems) {
+		t.Errorf("the history of three runs has %d rows", len(rows))
+	}
+
+	// The stored models answer again, with a rewriter that only copies in place of a good one.
+	p.finish(p.start("run", "experiment.yaml", "--gate", "production",
+		"--set", "systems.ppo.rewriter=supervised", "--set", "systems.ppo.answers=own"), exitRegression)
+}
