@@ -65,8 +65,8 @@ lint:
 	@GOBIN=$(TOOLS) go install $(GO_LINTER)
 	@$(WITH_TORCH) $(TOOLS)/golangci-lint run
 	@test -x $(TOOLS)/python/bin/mypy || { python3 -m venv $(TOOLS)/python && $(TOOLS)/python/bin/pip install --quiet ruff mypy; }
-	@$(TOOLS)/python/bin/ruff check bench pipelines/card
-	@$(TOOLS)/python/bin/mypy --disallow-untyped-defs --ignore-missing-imports bench pipelines/card
+	@$(TOOLS)/python/bin/ruff check bench pipelines/card runners/gpu
+	@$(TOOLS)/python/bin/mypy --disallow-untyped-defs --ignore-missing-imports bench pipelines/card runners/gpu
 	@for file in runners/image experiments/nightly; do npx --yes --quiet $(DOCKERFILE_LINTER) lint $$file/Dockerfile || exit 1; done
 
 # Worker images, tagged $(IMAGE):cpu and $(IMAGE):cuda.
@@ -76,7 +76,7 @@ image-cpu image-cuda: image-%:
 	docker build --platform linux/amd64 --tag $(IMAGE):$* --build-arg FLAVOUR=$* \
 		--build-arg LIBTORCH_VERSION=$(LIBTORCH_VERSION) --build-arg BEAM_VERSION=$(BEAM_VERSION) runners/image
 
-# For a GPU machine that has PyTorch $(GPU_TORCH), but no Go and no network.
+# For a GPU machine that has PyTorch $(GPU_TORCH), but no Go and no network. It packs data from REASK_TEST_DATA.
 gpu-checks:
 	runners/gpu/pack.sh $(GPU_TORCH) out/gpu-checks
 

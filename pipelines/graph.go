@@ -130,6 +130,9 @@ func (b *builder) add(name string, task transforms.Task, in inputs) schemas.Inpu
 	if in[transforms.ReaderInput] != (schemas.Input{}) || in[transforms.RewriterInput] != (schemas.Input{}) {
 		stage.Precision = b.Experiment.Precision
 	}
+	if sized, trains := task.(transforms.Sized); trains {
+		stage.DeviceSized = sized.SizedByDevice()
+	}
 	stage.Key = keyOf(stage)
 	for _, stage.Name = range []string{name, b.seeded(name)} {
 		if slices.ContainsFunc(b.Stages, func(s schemas.Stage) bool { return s.Name == stage.Name && s.Key == stage.Key }) {
@@ -167,7 +170,8 @@ func (b *builder) addCandidates(name string, task transforms.Candidates, count i
 
 // keyOf hashes all that decides a stage's output, and nothing else: no name, path or device.
 func keyOf(stage schemas.Stage) string {
-	stage.Name, stage.Key, stage.Extent, stage.Inputs = "", "", 0, maps.Clone(stage.Inputs)
+	stage.Name, stage.Key, stage.Extent, stage.DeviceSized = "", "", 0, false
+	stage.Inputs = maps.Clone(stage.Inputs)
 	for role, input := range stage.Inputs {
 		input.Path = ""
 		stage.Inputs[role] = input

@@ -159,5 +159,9 @@ func (b *builder) fit(training *schemas.Training, parts ...string) transforms.Fi
 	if t.Warmup >= 1 {
 		t.Warmup = max(1, t.Warmup*scale)
 	}
-	return transforms.Fit{Train: t, Seed: b.seed, Parts: parts}
+	deviceSized := t.BatchTokens == 0
+	if deviceSized {
+		t.BatchTokens = schemas.CPUBatchTokens
+	}
+	return transforms.Fit{Train: t, Seed: b.seed, Parts: parts, DeviceSized: deviceSized}
 }

@@ -8,6 +8,7 @@ import (
 	"reask/internal/artifact"
 	"reask/internal/report"
 	"reask/internal/store"
+	"reask/models/nn"
 	"reask/schemas"
 	"reask/transforms"
 )
@@ -27,6 +28,9 @@ func (g *Graph) results(root artifact.Root, stages []report.Stage) (*report.Resu
 			return nil, err
 		}
 		stages[i].Seconds, stages[i].Backend, done[stage.Key] = manifest.Seconds, manifest.Backend, true
+		if manifest.Shrunk > 0 {
+			r.Warnings = append(r.Warnings, stage.Name+": "+nn.ShrunkWarning(manifest.Shrunk))
+		}
 		for backend := range strings.SplitSeq(manifest.Backend, ", ") {
 			if _, precision, ran := strings.Cut(backend, " "); ran {
 				precisions[precision] = true

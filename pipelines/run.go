@@ -25,7 +25,7 @@ type Options struct {
 	Out             string
 	Until           string // a stage's name or its beginning; empty for all
 	Device          string
-	Shards          int           // of a stage that fans out; 0 is one for each block
+	Shards          int           // of a stage that fans out; 0 leaves it to the device
 	CheckpointEvery time.Duration // 0 is after every step
 
 	Gate    string // an earlier run to compare with: a pin or an id in Out, or a folder

@@ -16,6 +16,7 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/report"
+	"reask/models/loaded"
 	"reask/models/tiny"
 	"reask/models/torch"
 	"reask/pipelines"
@@ -313,5 +314,25 @@ func TestAReaderThatNamesARewriterIsTrainedOnItsOutput(t *testing.T) {
 	p.write("train.jsonl", file.String())
 	if _, want := losses(second + "}"); !slices.Equal(onRewrites, want) || slices.Equal(onRewrites, onOriginals) {
 		t.Errorf("losses on rewrites %v, on a rewritten file %v, on originals %v", onRewrites, want, onOriginals)
+	}
+}
+
+func TestOnAGPUEachModelIsLoadedOnceAndNoKeyChanges(t *testing.T) {
+	p := newProject(t, 100, pipelinetest.EveryStage)
+	keys := p.load().Stages
+	defer torch.ImitateGPU(tiny.GPUMemory)()
+	before := loaded.Loads()
+	results := p.run()
+	// The reader and the three rewriters are each used frozen: by blocks of several stages, and by PPO.
+	if loads := loaded.Loads() - before; loads != 4 {
+		t.Errorf("four models were loaded %d times", loads)
+	}
+	for i, stage := range p.load("readers.base.train.batch_tokens=2048").Stages {
+		if stage.Key != keys[i].Key || results.Stages[i].Key != stage.Key {
+			t.Errorf("%s has another key", stage.Name)
+		}
+		if stage.Kind == "finetune" && (stage.DeviceSized || !keys[i].DeviceSized) {
+			t.Error("batch_tokens is left to the device where it is set, or not where it is unset")
+		}
 	}
 }

@@ -17,7 +17,11 @@ type Stage struct {
 	Precision string          `json:"precision,omitempty"` // as asked for; only where a model runs
 	// Extent is how many candidates a turn has. It does not enter the key: a stage
 	// that has more than are needed is done, and one that has fewer runs again.
-	Extent int              `json:"extent,omitempty"`
+	Extent int `json:"extent,omitempty"`
+	// DeviceSized is true if the device chooses batch_tokens. It does not enter the key,
+	// and Settings then have what a CPU chooses.
+	DeviceSized bool `json:"device_sized,omitempty"`
+
 	Inputs map[string]Input `json:"inputs"` // by their roles
 }
 
@@ -36,6 +40,13 @@ type Manifest struct {
 	Outputs map[string]string `json:"outputs"` // SHA-256 by path within the folder
 	Parents map[string]string `json:"parents"` // by key: the digest of the Outputs that this was made from
 
+	Cost // summed over its blocks
+}
+
+// Cost is what some work took.
+type Cost struct {
 	Backend string  `json:"backend,omitempty"` // device and precision used, such as "cpu bf16"
-	Seconds float64 `json:"seconds"`           // of work, summed over shards
+	Seconds float64 `json:"seconds"`
+	// Shrunk is how often a GPU ran out of memory, and the work went on in smaller batches.
+	Shrunk int `json:"shrunk,omitempty"`
 }

@@ -87,8 +87,8 @@ type Training struct {
 	Steps  int `yaml:"steps" json:"steps" min:"0"` // stops sooner; 0 is no limit
 	Batch  int `yaml:"batch" json:"batch" min:"1"` // questions a step
 	// BatchTokens bounds memory. A batch with more tokens goes through the model
-	// in parts, and their gradients are accumulated.
-	BatchTokens  int     `yaml:"batch_tokens" json:"batch_tokens" min:"1"`
+	// in parts, and their gradients are accumulated. 0 leaves it to the device.
+	BatchTokens  int     `yaml:"batch_tokens,omitempty" json:"batch_tokens" min:"1"`
 	LearningRate float64 `yaml:"learning_rate" json:"learning_rate" above:"0"`
 	Warmup       float64 `yaml:"warmup" json:"warmup" min:"0"` // steps, or below 1 their share
 	Decay        string  `yaml:"decay" json:"decay" oneof:"linear none"`
@@ -101,10 +101,13 @@ type Training struct {
 	Patience      int     `yaml:"patience" json:"patience" min:"1"`             // validations without a new best
 }
 
+// CPUBatchTokens is what a CPU takes for BatchTokens where that is not set.
+const CPUBatchTokens = 2048
+
 // DefaultReaderTraining suits a few thousand questions or more.
 func DefaultReaderTraining() Training {
 	return Training{
-		Epochs: 3, Batch: 16, BatchTokens: 2048, LearningRate: 3e-5, Warmup: 0.06, Decay: "linear",
+		Epochs: 3, Batch: 16, LearningRate: 3e-5, Warmup: 0.06, Decay: "linear",
 		WeightDecay: 0.01, Epsilon: 1e-8, Clip: 1, Dropout: 0.1, Patience: 3,
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"reask/internal/perturb"
 	"reask/internal/seeded"
 	"reask/internal/store"
-	"reask/models/loaded"
+	"reask/models/nn"
 	"reask/models/reward"
 	"reask/models/rewriter"
 	"reask/models/torch"
@@ -27,9 +27,6 @@ type Candidates struct {
 	Parts  []string `json:"parts"`
 }
 
-// candidateQuestions are sampled and scored between two reports of progress.
-const candidateQuestions = 12
-
 func init() { register(Candidates{}) }
 
 // Kind implements Task.
@@ -42,20 +39,20 @@ func (c Candidates) run(ctx context.Context, w *work) error {
 	if err != nil {
 		return err
 	}
-	return w.onModels(ctx, func(backend torch.Backend) error {
+	var rows []schemas.Candidate
+	err = w.onModels(ctx, func(backend torch.Backend) error {
 		reader, err := c.Reader.load(w, backend)
 		if err != nil {
 			return err
 		}
 		var sampler *rewriter.Rewriter
 		if c.Rewriter != nil {
-			if sampler, err = c.Rewriter.load(w, backend, loaded.Rewriter); err != nil {
+			if sampler, err = c.Rewriter.load(w, backend, w.models.Rewriter); err != nil {
 				return err
 			}
 		}
-		var rows []schemas.Candidate
 		questions, each := schemas.Questions(dialogues...), w.Stage.Extent+1
-		for chunk := range slices.Chunk(questions, candidateQuestions) {
+		for chunk := range slices.Chunk(questions, nn.QuestionsAtOnce(backend.Device)) {
 			w.progress(len(rows)/each, len(questions))
 			samples, err := c.draw(ctx, w, sampler, chunk, reader.CaseCounts())
 			if err != nil {
@@ -67,8 +64,12 @@ func (c Candidates) run(ctx context.Context, w *work) error {
 			}
 			rows = append(rows, scored...)
 		}
-		return store.WriteTable(w.out(w.block), rows)
+		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return store.WriteTable(w.out(w.block), rows)
 }
 
 func (c Candidates) draw(ctx context.Context, w *work, sampler *rewriter.Rewriter, questions []schemas.Question, caseCounts bool) ([][]string, error) {

@@ -33,13 +33,13 @@ func (r Reader) load(w *work, backend torch.Backend) (*reader.Reader, error) {
 		}
 		r.Threshold = remembered.Threshold
 	}
-	return loaded.Reader(dir, r.Reading, backend)
+	return w.models.Reader(dir, r.Reading, backend)
 }
 
 func labeller(w *work, backend torch.Backend, labels []string) (l classifier.Labeller, err error) {
 	dir, err := w.model(ReaderInput)
 	if l.Labels = labels; err == nil {
-		l.Classifier, err = loaded.Classifier(dir, backend)
+		l.Classifier, err = w.models.Classifier(dir, backend)
 	}
 	return l, err
 }

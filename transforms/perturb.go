@@ -8,7 +8,6 @@ import (
 	"reask/internal/perturb"
 	"reask/internal/seeded"
 	"reask/internal/store"
-	"reask/models/loaded"
 	"reask/models/torch"
 	"reask/schemas"
 )
@@ -102,7 +101,7 @@ func (p Perturb) paraphrase(ctx context.Context, w *work, questions []schemas.Qu
 	}
 	texts := make([]string, len(questions))
 	return texts, w.onModels(ctx, func(backend torch.Backend) error {
-		model, err := p.Rewriter.load(w, backend, loaded.Rewriter)
+		model, err := p.Rewriter.load(w, backend, w.models.Rewriter)
 		if err != nil {
 			return err
 		}

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"reask/internal/store"
-	"reask/models/loaded"
+	"reask/models/nn"
 	"reask/models/system"
 	"reask/models/torch"
 	"reask/schemas"
@@ -58,8 +58,9 @@ func (p Predict) run(ctx context.Context, w *work) error {
 		return predict()
 	}
 	return w.onModels(ctx, func(backend torch.Backend) (err error) {
+		s.AtOnce = nn.QuestionsAtOnce(backend.Device)
 		if p.Rewriter != nil {
-			if s.Rewriter, err = p.Rewriter.load(w, backend, loaded.Rewriter); err != nil {
+			if s.Rewriter, err = p.Rewriter.load(w, backend, w.models.Rewriter); err != nil {
 				return err
 			}
 		}

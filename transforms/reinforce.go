@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"reask/models/loaded"
 	"reask/models/ppo"
 	"reask/models/reward"
 	"reask/models/rewriter"
@@ -73,7 +72,7 @@ func (j Judge) reinforce(w *work, backend torch.Backend, start Rewriter, load lo
 	if err != nil {
 		return nil, err
 	}
-	reference, err := start.load(w, backend, loaded.Rewriter)
+	reference, err := start.load(w, backend, w.models.Rewriter)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@
 package transforms
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,8 +16,11 @@ import (
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"golang.org/x/sync/errgroup"
 
 	"reask/internal/artifact"
+	"reask/models/nn"
+	"reask/models/torch"
 	"reask/schemas"
 )
 
@@ -28,6 +30,12 @@ type Task interface {
 	// inputs come to give another output.
 	Kind() (name string, version int)
 	run(ctx context.Context, w *work) error
+}
+
+// Sized is a Task that trains.
+type Sized interface {
+	// SizedByDevice is true if the user has left batch_tokens to the device.
+	SizedByDevice() bool
 }
 
 // fanned is a Task that runs once for each block of a parent, and not just once.
@@ -48,7 +56,7 @@ type Site struct {
 	Board  artifact.Board
 	Device string
 
-	Shards          int // that a stage's blocks are dealt into; 0 is one for each
+	Shards          int // that a stage's blocks are dealt into; 0 leaves it to the device
 	CheckpointEvery time.Duration
 }
 
@@ -130,7 +138,11 @@ type listFn struct{ Job }
 func (fn *listFn) ProcessElement(ctx context.Context, _ []byte, _ func(*string) bool, emit func(shard)) error {
 	var blocks []string
 	var draft artifact.Draft
+	var device torch.Device
 	err := fn.do(ctx, func(_ context.Context, task Task) (err error) {
+		if device, err = fn.device(); err != nil {
+			return err
+		}
 		if draft, err = fn.Site.Root.Draft(fn.Stage); err != nil {
 			return err
 		}
@@ -141,7 +153,12 @@ func (fn *listFn) ProcessElement(ctx context.Context, _ []byte, _ func(*string) 
 		blocks, err = fn.blocksOf(task)
 		return err
 	})
-	shards := min(cmp.Or(fn.Site.Shards, len(blocks)), len(blocks))
+	shards := len(blocks)
+	if fn.Site.Shards > 0 {
+		shards = min(fn.Site.Shards, len(blocks))
+	} else if device.IsGPU() {
+		shards = (len(blocks) + gpuShardBlocks - 1) / gpuShardBlocks
+	}
 	for i := range shards {
 		emit(shard{blocks[i*len(blocks)/shards : (i+1)*len(blocks)/shards], len(blocks), draft.Name()})
 	}
@@ -152,21 +169,37 @@ type runFn struct{ Job }
 
 func (fn *runFn) ProcessElement(ctx context.Context, s shard) (int, error) {
 	return len(s.Blocks), fn.do(ctx, func(ctx context.Context, task Task) error {
-		draft := fn.Site.Root.Reopen(fn.Stage, s.Draft)
-		for _, block := range s.Blocks {
-			progress := fn.Site.Board.Reporter(fn.Stage.Key, block, s.Of)
-			err := draft.Make(block, func(dir string) (string, float64, error) {
-				w := &work{Job: fn.Job, block: block, dir: dir, checkpoint: draft.Checkpoint(), progress: progress, started: time.Now()}
-				err := task.run(ctx, w)
-				return w.backend, time.Since(w.started).Seconds(), err
-			})
-			if err != nil {
-				return err
-			}
-			progress(1, 1)
+		device, err := fn.device()
+		if err != nil {
+			return err
 		}
-		return nil
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(nn.BlocksAtOnce(device))
+		for _, block := range s.Blocks {
+			group.Go(func() error { return fn.makeBlock(ctx, task, s, block) })
+		}
+		return group.Wait()
 	})
+}
+
+func (fn *runFn) makeBlock(ctx context.Context, task Task, s shard, block string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	draft, progress := fn.Site.Root.Reopen(fn.Stage, s.Draft), fn.Site.Board.Reporter(fn.Stage.Key, block, s.Of)
+	err := draft.Make(block, func(dir string) (schemas.Cost, error) {
+		w := &work{Job: fn.Job, block: block, dir: dir, checkpoint: draft.Checkpoint(), progress: progress}
+		started := time.Now()
+		err := task.run(ctx, w)
+		if w.cost.Backend == "" {
+			w.cost.Seconds = time.Since(started).Seconds()
+		}
+		return w.cost, err
+	})
+	if err == nil {
+		progress(1, 1)
+	}
+	return err
 }
 
 type waitFn struct{}

@@ -2,8 +2,6 @@ package transforms
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"reask/internal/artifact"
 	"reask/internal/store"
@@ -50,8 +48,8 @@ type work struct {
 	dir        string // for its outputs
 	checkpoint string
 	progress   func(done, total int)
-	started    time.Time
-	backend    string
+	models     loaded.Lease
+	cost       schemas.Cost // of its model work, if it has any
 }
 
 // out is the path of one of this stage's outputs.
@@ -97,35 +95,28 @@ func (w *work) blockDialogues() ([]schemas.Dialogue, error) {
 	return schemas.Group(turns), err
 }
 
-// onModels runs f on the tensor thread, once it is this block's turn.
-func (w *work) onModels(ctx context.Context, f func(torch.Backend) error) error {
-	backend, err := torch.NewBackend(w.Site.Device, w.Stage.Precision)
-	if err != nil {
-		return err
-	}
-	w.backend = fmt.Sprint(backend.Device, " ", backend.Precision)
-	return torch.Do(func() error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		w.started = time.Now()
-		return f(backend)
-	})
-}
-
 // Fit is the settings that all training stages share.
 type Fit struct {
 	Train schemas.Training `json:"train"`
 	Seed  uint64           `json:"seed"`
 	Parts []string         `json:"parts"` // of the data, to train on
+
+	// DeviceSized becomes the stage's, which is how it stays out of the key.
+	DeviceSized bool `json:"-"`
 }
+
+// SizedByDevice implements Sized.
+func (f Fit) SizedByDevice() bool { return f.DeviceSized }
 
 // run gives a trainer its job, and writes the figures that it returns.
 func (f Fit) run(ctx context.Context, w *work, trainer func(train.Job, torch.Backend) ([]schemas.Step, error)) error {
-	return w.onModels(ctx, func(backend torch.Backend) (err error) {
+	return w.alone(ctx, func(backend torch.Backend) (err error) {
 		job := train.Job{
 			Settings: f.Train, Seed: f.Seed, Out: w.out(ModelFolder), Progress: w.progress,
 			Checkpoint: w.checkpoint, Every: w.Site.CheckpointEvery,
+		}
+		if w.Stage.DeviceSized {
+			job.Settings.BatchTokens = 0
 		}
 		if job.Train, err = w.questions(f.Parts...); err != nil {
 			return err
@@ -133,7 +124,7 @@ func (f Fit) run(ctx context.Context, w *work, trainer func(train.Job, torch.Bac
 		if job.Validation, err = w.questions(ValidationPart); err != nil {
 			return err
 		}
-		loaded.Clear()
+		loaded.MakeRoom(backend.Device)
 		steps, err := trainer(job, backend)
 		if err != nil {
 			return err

@@ -22,6 +22,7 @@ from setting import Question, Setting
 from writing import Rewriter, rewriter_training
 
 CANDIDATES = 10
+WINDOWS = 2  # more than a question has on average
 
 Step = Callable[[list[Question]], list[str] | None]
 
@@ -87,16 +88,22 @@ def run(job: str, s: Setting, rounds: list[list[Question]], wait: Callable[[], A
 
 def tune(job: str, s: Setting, trial: list[Question], precisions: list[str]) -> dict[str, Any]:
     """Halves or doubles the batch while that helps, and then tries the other precision."""
-    warm_up, largest = (trial, SAMPLES * len(trial)) if job == "rloo" else (trial[:1], len(trial))
+    per_question = {"rloo": SAMPLES, "reader": WINDOWS, "reader-training": WINDOWS}.get(job, 1)
+    largest = per_question * len(trial)
+    rounds = [trial if job == "rloo" else trial[:1], trial]
+    first = 4
+    if s.on_gpu:  # where a round is short, and so uneven
+        rounds, first = [trial] * 4, min(largest, 128 if job == "reader" else largest)
 
     @cache
     def seconds(s: Setting) -> float:
         told: list[dict] = []
-        run("sampling" if job == "candidates" else job, s, [warm_up, trial], lambda: None, told.append)
-        print(f"{job}, {s.side}: {s.precision} in batches of {s.batch} takes {told[-1]['seconds']:.2f} s", file=sys.stderr)
-        return told[-1]["seconds"]
+        run("sampling" if job == "candidates" else job, s, rounds, lambda: None, told.append)
+        least = min(lap["seconds"] for lap in told[1:])
+        print(f"{job}, {s.side}: {s.precision} in batches of {s.batch} takes {least:.3f} s", file=sys.stderr)
+        return least
 
-    best = replace(s, precision=precisions[0], batch=4)
+    best = replace(s, precision=precisions[0], batch=first)
     for factor in (0.5, 2):
         while 1 <= (size := int(best.batch * factor)) <= largest and seconds(replace(best, batch=size)) < seconds(best):
             best = replace(best, batch=size)
@@ -110,6 +117,7 @@ def main(mode: str, side: str, path: str) -> None:
     os.dup2(2, 1)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for every shape
 
     def tell(answer: dict) -> None:
         print(json.dumps(answer), file=answers, flush=True)
@@ -118,8 +126,10 @@ def main(mode: str, side: str, path: str) -> None:
     common = (plan[key] for key in ("reader", "rewriter", "engines", "device", "min_tokens"))
     s = replace(Setting(side, *common), **plan["settings"].get(side, {}))
     if mode == "tune":
-        bf16 = side == "tuned" and plan["precision"] == "bf16"
-        tell(tune(plan["job"], s, plan["trial"], ["bf16", "fp32"] if bf16 else ["fp32"]))
+        precisions = ["fp32"]
+        if side == "tuned" and plan["precision"] == "bf16":
+            precisions = ["bf16"] if s.on_gpu else ["bf16", "fp32"]
+        tell(tune(plan["job"], s, plan["trial"], precisions))
     else:
         run(plan["job"], s, plan["rounds"], sys.stdin.readline, tell)
         sys.stdin.read()  # its memory is read while it lives

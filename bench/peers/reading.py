@@ -4,6 +4,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import torch
@@ -21,7 +22,6 @@ def windows(tokenizer: Any, questions: list[Question], asked: list[str]) -> Any:
         max_length=WINDOW,
         stride=OVERLAP,
         return_overflowing_tokens=True,
-        return_offsets_mapping=True,
     )
 
 
@@ -53,28 +53,39 @@ class Reader:
         if self.s.side == "engine":
             outputs = self.session.run(None, {"input_ids": ids.numpy(), "attention_mask": mask.numpy()})
             return [torch.from_numpy(output) for output in outputs]
-        return [output.float().cpu() for output in self.model(ids, mask).to_tuple()]
+        return [output.float() for output in self.model(ids, mask).to_tuple()]
+
+    def search(self, cut: Any, batch: list[int]) -> torch.Tensor:
+        """Gives each window's best score, the start and the end of that span, and the score of no answer."""
+        owners, bounds = cut["overflow_to_sample_mapping"], []
+        for w in batch:
+            first, last = cut.sequence_ids(w).index(1), len(cut["input_ids"][w]) - 1
+            # As in the paper, an answer starts only in the window that shows it with the most context.
+            follows = w > 0 and owners[w - 1] == owners[w]
+            precedes = w + 1 < len(owners) and owners[w + 1] == owners[w]
+            bounds.append([first + follows * OVERLAP // 2, last - precedes * OVERLAP // 2, last])
+        first_start, after_starts, after_ends = torch.tensor(bounds, device=self.s.device).T[:, :, None]
+
+        starts, ends = self.logits([cut["input_ids"][w] for w in batch])
+        null, places = starts[:, 0] + ends[:, 0], torch.arange(starts.shape[1], device=starts.device)
+        starts = starts.masked_fill((places < first_start) | (places >= after_starts), -torch.inf)
+        ends = torch.nn.functional.pad(ends.masked_fill(places >= after_ends, -torch.inf), (0, LONGEST_ANSWER - 1), value=-torch.inf)
+        scores, spans = (starts[:, :, None] + ends.unfold(1, LONGEST_ANSWER, 1)).flatten(1).max(1)
+        start = spans // LONGEST_ANSWER
+        return torch.stack([scores, start, start + spans % LONGEST_ANSWER, null], 1)
 
     @torch.inference_mode()
     def answer(self, questions: list[Question], asked: list[str]) -> list[str]:
         cut = windows(self.tokenizer, questions, asked)
-        owners = cut["overflow_to_sample_mapping"]
+        batches = self.s.batches(cut["input_ids"], self.s.read_batch)
+        found = torch.cat([self.search(cut, batch) for batch in batches]).tolist()
         best, null = [(-torch.inf, "")] * len(questions), [torch.inf] * len(questions)
-        for batch in self.s.batches(cut["input_ids"], self.s.read_batch):
-            for w, starts, ends in zip(batch, *self.logits([cut["input_ids"][w] for w in batch]), strict=True):
-                q, first, last = owners[w], cut.sequence_ids(w).index(1), len(cut["input_ids"][w]) - 1
-                scores = starts[first:last, None] + ends[None, first:last]
-                allowed = torch.ones_like(scores, dtype=torch.bool).triu().tril(LONGEST_ANSWER - 1)
-                # As in the paper, an answer starts only in the window that shows it with the most context.
-                if w > 0 and owners[w - 1] == q:
-                    allowed[: OVERLAP // 2] = False
-                if w + 1 < len(owners) and owners[w + 1] == q:
-                    allowed[-OVERLAP // 2 :] = False
-                start, end = divmod(int(scores.masked_fill(~allowed, -torch.inf).argmax()), last - first)
-                offsets = cut["offset_mapping"][w][first:]
-                text = questions[q]["passage"][offsets[start][0] : offsets[end][1]]
-                best[q] = max(best[q], (float(scores[start, end]), text))
-                null[q] = min(null[q], float(starts[0] + ends[0]))
+        for w, (score, start, end, none) in zip(chain(*batches), found, strict=True):
+            q = cut["overflow_to_sample_mapping"][w]
+            null[q] = min(null[q], none)
+            if score > best[q][0]:
+                first, last = cut.token_to_chars(w, int(start)), cut.token_to_chars(w, int(end))
+                best[q] = (score, questions[q]["passage"][first.start : last.end])
         return [q["no_answer"] if n > score else text for q, (score, text), n in zip(questions, best, null, strict=True)]
 
     def reward(self, questions: list[Question], asked: list[str]) -> list[float]:

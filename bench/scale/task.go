@@ -100,11 +100,11 @@ func makeUp(root artifact.Root, stage schemas.Stage) error {
 				})
 			}
 		}
-		err = draft.Make(block, func(dir string) (string, float64, error) {
+		err = draft.Make(block, func(dir string) (schemas.Cost, error) {
 			if stage.Kind == "predict" {
-				return "", 0, store.WriteTable(store.Join(dir, block), predictions)
+				return schemas.Cost{}, store.WriteTable(store.Join(dir, block), predictions)
 			}
-			return "", 0, store.WriteTable(store.Join(dir, block), candidates)
+			return schemas.Cost{}, store.WriteTable(store.Join(dir, block), candidates)
 		})
 		if err != nil {
 			return err

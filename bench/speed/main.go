@@ -29,7 +29,7 @@ type options struct {
 	Jobs      []string `default:"${jobs}" enum:"${jobs}"`
 	Peers     []string `default:"default,tuned,engine" enum:"default,tuned,engine,none"`
 	Rounds    int      `default:"3"`
-	Scale     int      `default:"1" help:"Multiplies the questions of a round, as a GPU needs."`
+	Scale     int      `default:"1" help:"Multiplies the questions of a round."`
 	Python    string   `default:"bench/peers/python.sh" help:"Another one must have bench/*/requirements.txt."`
 
 	Serve string `hidden:"" help:"Be reask's side of this plan."`

@@ -19,19 +19,20 @@ const ours, plain, tuned, engine = "reask", "default", "tuned", "engine"
 type job struct {
 	name      string
 	questions int  // in a round: some twenty seconds of the default peer on two cores
+	onGPU     int  // the same there: enough to fill it, or a step of the default size
 	learns    bool // a round is a step, and there is no engine for it
 	inOrder   bool // whole dialogues, and not a sample of their turns
 	rewrites  bool // on the data that has them
 }
 
 var jobs = []job{
-	{name: "reader", questions: 24}, // first, since the other jobs read as it was tuned to
-	{name: "rewriting", questions: 32, inOrder: true},
-	{name: "candidates", questions: 4},
-	{name: "ppo", questions: 8, learns: true},
-	{name: "rloo", questions: 4, learns: true},
-	{name: "reader-training", questions: 8, learns: true},
-	{name: "rewriter-training", questions: 16, learns: true, rewrites: true},
+	{name: "reader", questions: 24, onGPU: 192}, // first, since the other jobs read as it was tuned to
+	{name: "rewriting", questions: 32, onGPU: 256, inOrder: true},
+	{name: "candidates", questions: 4, onGPU: 32},
+	{name: "ppo", questions: 8, onGPU: 16, learns: true},
+	{name: "rloo", questions: 4, onGPU: 16, learns: true},
+	{name: "reader-training", questions: 8, onGPU: 16, learns: true},
+	{name: "rewriter-training", questions: 16, onGPU: 16, learns: true, rewrites: true},
 }
 
 func jobNames() string {
@@ -102,6 +103,10 @@ func readQuestions(path string) ([]schemas.Question, error) {
 // plan deals out the job's questions. None comes twice.
 func (b *bench) plan(j job) (plan, error) {
 	p, path, size := b.common, b.Dialogues, j.questions*b.Scale
+	onGPU := b.backend.Device.IsGPU()
+	if onGPU {
+		size = j.onGPU * b.Scale
+	}
 	if p.Job, p.Settings = j.name, (map[string]setting{}); j.rewrites {
 		path = b.Rewrites
 	}
@@ -128,7 +133,7 @@ func (b *bench) plan(j job) (plan, error) {
 		})
 	}
 	p.Trial, p.Rounds = questions[:size], slices.Collect(slices.Chunk(questions[size:], size))
-	if !j.learns {
+	if !j.learns && !onGPU { // a GPU loads its kernels and takes its memory by the size of a batch
 		p.Rounds[0] = p.Rounds[0][:1]
 	}
 	return p, nil

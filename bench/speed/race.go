@@ -73,16 +73,23 @@ func (b *bench) race(ctx context.Context, j job) (r row, err error) {
 			}
 			if round > 0 {
 				r.Sides[name].Laps = append(r.Sides[name].Laps, lap)
-				say("%s, round %d: %s takes %.2f s", j.name, round, name, lap.Seconds)
+				say("%s, round %d: %s takes %.3f s", j.name, round, name, lap.Seconds)
 			}
-			time.Sleep(300 * time.Millisecond) // its threads spin for a while before they sleep
+			b.settle()
 		}
 		if err := torch.Do(func() error { r.Peak = max(r.Peak, fastestProduct(b.backend)); return nil }); err != nil {
 			return r, err
 		}
-		time.Sleep(300 * time.Millisecond)
+		b.settle()
 	}
 	return r, nil
+}
+
+// settle waits for the threads of the side that has just worked on the CPU, which spin for a while before they sleep.
+func (b *bench) settle() {
+	if !b.backend.Device.IsGPU() {
+		time.Sleep(300 * time.Millisecond)
+	}
 }
 
 // tune finds a peer's best setting, or recalls it for this machine.
@@ -155,7 +162,7 @@ func fastestProduct(backend torch.Backend) (rate float64) {
 	for _, shape := range [][3]int{{512, 768, 3072}, {512, 3072, 768}, {2048, 768, 3072}, {2048, 2048, 2048}} {
 		x, weight := ones(shape[0], shape[1]), ones(shape[2], shape[1])
 		packed := weight.Packed()
-		for _, multiply := range []func(){func() { x.Linear(packed, nil, nil, nil) }, func() { x.MatMul(weight.Transpose(0, 1)) }} {
+		for _, multiply := range []func(){func() { x.Linear(packed, nil) }, func() { x.MatMul(weight.Transpose(0, 1)) }} {
 			for range 3 {
 				start := time.Now()
 				for range repeats {

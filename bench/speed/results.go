@@ -52,7 +52,7 @@ func (r results) print(out io.Writer) error {
 	for _, row := range r.Rows {
 		seconds, _, _ := row.spread(func(_ int, own lap) float64 { return own.Seconds })
 		share, _, _ := row.spread(func(_ int, own lap) float64 { return own.Work / own.Seconds / row.Peak })
-		fmt.Fprintf(&text, "| %s | %.0f | %.0f%% of %.0f |%s\n", row.Job, 1000*seconds/float64(row.Questions), 100*share, row.Peak/1e9,
+		fmt.Fprintf(&text, "| %s | %.4g | %.0f%% of %.0f |%s\n", row.Job, 1000*seconds/float64(row.Questions), 100*share, row.Peak/1e9,
 			row.cells([]string{tuned, engine, plain}, func(peer *side) string {
 				median, least, most := row.spread(func(round int, own lap) float64 { return peer.Laps[round].Seconds / own.Seconds })
 				return fmt.Sprintf("%.2f (%.2f-%.2f)", median, least, most)

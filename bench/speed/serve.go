@@ -28,7 +28,7 @@ type lap struct {
 	Seconds float64  `json:"seconds"`
 	Outputs []string `json:"outputs,omitempty"`
 	// Only reask says these.
-	Work float64 `json:"work,omitempty"` // see nn.Work
+	Work float64 `json:"work,omitempty"` // see torch.Counts
 	Read int     `json:"read,omitempty"` // rewrites that were put to the reader
 }
 
@@ -36,6 +36,7 @@ type lap struct {
 type server struct {
 	plan
 	backend torch.Backend
+	models  loaded.Lease
 	orders  *bufio.Scanner
 	started time.Time
 	lap     lap
@@ -61,7 +62,7 @@ func serve(ctx context.Context, path string) (err error) {
 func (s *server) turn() {
 	if !s.started.IsZero() {
 		s.backend.Device.Zeros(torch.Float32, 1).Item() // waits for a GPU
-		s.lap.Seconds, s.lap.Work = time.Since(s.started).Seconds(), nn.Work
+		s.lap.Seconds, s.lap.Work = time.Since(s.started).Seconds(), torch.Counted.Work
 		if err := json.NewEncoder(os.Stdout).Encode(s.lap); err != nil {
 			torch.Failf("%w", err)
 		}
@@ -69,7 +70,7 @@ func (s *server) turn() {
 	if !s.orders.Scan() {
 		os.Exit(0)
 	}
-	s.started, s.lap, nn.Work = time.Now(), lap{}, 0
+	s.started, s.lap, torch.Counted = time.Now(), lap{}, torch.Counts{}
 }
 
 func own(questions []question) (all []schemas.Question) {
@@ -81,7 +82,7 @@ func own(questions []question) (all []schemas.Question) {
 
 // Weigh implements reward.Reader, to count what is read.
 func (s *server) Weigh(ctx context.Context, questions []schemas.Question) ([]string, []float64, error) {
-	r, err := loaded.Reader(s.Reader, s.reading(), s.backend)
+	r, err := s.models.Reader(s.Reader, s.reading(), s.backend)
 	if s.lap.Read += len(questions); err != nil {
 		return nil, nil, err
 	}
@@ -91,15 +92,15 @@ func (s *server) Weigh(ctx context.Context, questions []schemas.Question) ([]str
 func (s *server) infer(ctx context.Context) (err error) {
 	var r *reader.Reader
 	var w *rewriter.Rewriter
-	var parts system.System
+	parts := system.System{AtOnce: nn.QuestionsAtOnce(s.backend.Device)}
 	if s.Job != "rewriting" {
-		if r, err = loaded.Reader(s.Reader, s.reading(), s.backend); err != nil {
+		if r, err = s.models.Reader(s.Reader, s.reading(), s.backend); err != nil {
 			return err
 		}
 		parts.Reader = r
 	}
 	if s.Job != "reader" {
-		if w, err = loaded.Rewriter(s.Rewriter, s.rewriting(), s.backend); err != nil {
+		if w, err = s.models.Rewriter(s.Rewriter, s.rewriting(), s.backend); err != nil {
 			return err
 		}
 		parts.Rewriter = w
@@ -174,8 +175,8 @@ func (s *server) learn(ctx context.Context) error {
 	if s.Job == schemas.MethodPPO {
 		load = rewriter.LoadWithValue
 	}
-	reference, frozenErr := loaded.Rewriter(s.Rewriter, s.rewriting(), s.backend)
-	_, readerErr := loaded.Reader(s.Reader, s.reading(), s.backend)
+	reference, frozenErr := s.models.Rewriter(s.Rewriter, s.rewriting(), s.backend)
+	_, readerErr := s.models.Reader(s.Reader, s.reading(), s.backend)
 	policy, err := load(s.Rewriter, s.rewriting(), s.backend)
 	if err := errors.Join(frozenErr, readerErr, err); err != nil {
 		return err

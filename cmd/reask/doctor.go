@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/klauspost/cpuid/v2"
 
 	"reask/models/doctor"
@@ -35,7 +36,7 @@ func (c doctorCommand) Run(s session) error {
 	fmt.Fprintf(&text, "libtorch   %s in %s\ncpu        %s\n", library.Version, library.Dir, cpu)
 	gpus, none := torch.GPUs()
 	for i, gpu := range gpus {
-		fmt.Fprintf(&text, "%-10v %s\n", torch.Device(i), gpu.Name)
+		fmt.Fprintf(&text, "%-10v %s, %s\n", torch.Device(i), gpu.Name, humanize.IBytes(uint64(gpu.Memory)))
 	}
 	if none != nil {
 		fmt.Fprintf(&text, "gpus       none: %v\n", none)

@@ -1,14 +1,19 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"reask/internal/datasets"
 	"reask/internal/store"
 	"reask/models/loaded"
+	"reask/models/nn"
 	"reask/models/reader"
 	"reask/models/rewriter"
 	"reask/models/system"
@@ -48,7 +53,7 @@ func (c answerCommand) Run(s session) error {
 	if err != nil {
 		return err
 	}
-	load := func(dir string, backend torch.Backend) (system.System, error) {
+	load := func(models *loaded.Lease, dir string, backend torch.Backend) (system.System, error) {
 		settings, ready, err := reader.Describe(dir)
 		if err == nil && !ready {
 			err = pipelines.ErrNoHead
@@ -59,7 +64,7 @@ func (c answerCommand) Run(s session) error {
 		if c.History != nil {
 			settings.History = *c.History
 		}
-		r, err := loaded.Reader(dir, settings, backend)
+		r, err := models.Reader(dir, settings, backend)
 		return system.System{Reader: r}, err
 	}
 	return c.predict(s, "answer", c.Reader, dialogues, load, func(out io.Writer, predictions []schemas.Prediction) error {
@@ -85,12 +90,12 @@ func (c rewriteCommand) Run(s session) error {
 	if err != nil {
 		return err
 	}
-	load := func(dir string, backend torch.Backend) (system.System, error) {
+	load := func(models *loaded.Lease, dir string, backend torch.Backend) (system.System, error) {
 		settings, _, err := rewriter.Describe(dir)
 		if err != nil {
 			return system.System{}, fmt.Errorf("%s: %w", c.Rewriter, err)
 		}
-		r, err := loaded.Rewriter(dir, settings, backend)
+		r, err := models.Rewriter(dir, settings, backend)
 		return system.System{Rewriter: r}, err
 	}
 	return c.predict(s, "rewrite", c.Rewriter, dialogues, load, store.EncodeLines[schemas.Prediction])
@@ -99,7 +104,7 @@ func (c rewriteCommand) Run(s session) error {
 // predict loads a model, which then lives as long as the process, and writes
 // what it makes of the dialogues. It goes block by block, so it gives what a run gives.
 func (f predictFlags) predict(s session, task, name string, dialogues []schemas.Dialogue,
-	load func(dir string, backend torch.Backend) (system.System, error), write func(io.Writer, []schemas.Prediction) error,
+	load func(*loaded.Lease, string, torch.Backend) (system.System, error), write func(io.Writer, []schemas.Prediction) error,
 ) error {
 	if err := checkOutput("--out", f.Out, f.Data); err != nil {
 		return badInput{err}
@@ -114,37 +119,62 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 	}
 	var ready system.System
 	if err == nil {
-		err = torch.Do(func() (err error) {
-			ready, err = load(model.Dir, backend)
-			return err
-		})
+		ready, err = load(new(loaded.Lease), model.Dir, backend)
 	}
 	if err != nil {
 		return badInput{err}
 	}
 
-	var all []schemas.Prediction
+	ready.AtOnce = nn.QuestionsAtOnce(backend.Device)
 	total := len(slices.Concat(dialogues...))
 	// The file is opened first, so that a folder that cannot be written to costs no model work.
 	err = store.Write(f.Out, func(out io.Writer) error {
-		for block := range slices.Chunk(dialogues, transforms.BlockDialogues) {
-			err := torch.Do(func() error {
-				predictions, err := ready.Predict(s.ctx, schemas.Questions(block...), func(done, _ int) {
-					s.progress.update(task, float64(len(all)+done)/float64(total), false)
-				})
-				all = append(all, predictions...)
-				return err
-			})
-			if err != nil {
-				return err
-			}
+		predictions, err := inBlocks(s.ctx, ready, dialogues, nn.BlocksAtOnce(backend.Device), func(done int) {
+			s.progress.update(task, min(0.99, float64(done)/float64(total)), false)
+		})
+		if err != nil {
+			return err
 		}
-		return write(out, all)
+		return write(out, predictions)
 	})
 	if err != nil {
 		return err
 	}
 	s.progress.update(task, 1, false)
-	return s.print(map[string]any{"out": f.Out, "questions": total, "precision": backend.Precision.String()},
-		fmt.Sprintf("wrote %d questions to %s, computed in %v\n", total, f.Out, backend.Precision))
+
+	text := fmt.Sprintf("wrote %d questions to %s, computed in %v\n", total, f.Out, backend.Precision)
+	shrunk := nn.TakeShrunk()
+	if shrunk > 0 {
+		text += nn.ShrunkWarning(shrunk) + "\n"
+	}
+	return s.print(map[string]any{"out": f.Out, "questions": total, "precision": backend.Precision.String(), "shrunk": shrunk}, text)
+}
+
+// inBlocks predicts several blocks at once, and reports how many questions are done in all.
+func inBlocks(ctx context.Context, s system.System, dialogues []schemas.Dialogue, atOnce int, progress func(done int)) ([]schemas.Prediction, error) {
+	blocks := slices.Collect(slices.Chunk(dialogues, transforms.BlockDialogues))
+	predictions := make([][]schemas.Prediction, len(blocks))
+	var mutex sync.Mutex
+	allDone := 0
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for i, block := range blocks {
+		group.Go(func() (err error) {
+			reported := 0
+			report := func(done, _ int) {
+				mutex.Lock()
+				defer mutex.Unlock()
+				allDone, reported = allDone+done-reported, done
+				progress(allDone)
+			}
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			predictions[i], err = s.Predict(ctx, schemas.Questions(block...), report)
+			report(len(predictions[i]), 0)
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(predictions...), err
 }

@@ -44,7 +44,7 @@ type runCommand struct {
 	deviceFlag
 	Until           string        `placeholder:"STAGE" help:"Stop after this stage, such as finetune/base, or after all of a kind, such as finetune."`
 	CheckpointEvery time.Duration `default:"10m" placeholder:"TIME" help:"How often training saves what it needs to resume (default: ${default})."`
-	Shards          int           `placeholder:"N" help:"The most pieces to cut a stage into (default: one for every 16 dialogues)."`
+	Shards          int           `placeholder:"N" help:"The most pieces to cut a stage into (default: one for every 16 dialogues, or for every 256 on a GPU)."`
 	Gate            string        `placeholder:"RUN" help:"Compare with an earlier run, by its pin, id or folder, and exit with 3 if a system hurts."`
 	gateFlags
 	Pin     string `placeholder:"NAME" help:"Name this run for later gates, unless it fails its own. gc keeps it."`

@@ -29,8 +29,8 @@ func produce(root artifact.Root, key, content string, input schemas.Input) error
 	}
 	return errors.Join(
 		store.RemoveAll(root.Stage(key)),
-		d.Make("", func(dir string) (string, float64, error) {
-			return "", 0, store.WriteJSON(store.Join(dir, "part/out.json"), content)
+		d.Make("", func(dir string) (schemas.Cost, error) {
+			return schemas.Cost{}, store.WriteJSON(store.Join(dir, "part/out.json"), content)
 		}),
 		d.Commit([]string{""}),
 	)

@@ -30,8 +30,7 @@ type Draft struct {
 type receipt struct {
 	Attempt string            `json:"attempt"` // the folder, within the draft's
 	Outputs map[string]string `json:"outputs"`
-	Backend string            `json:"backend"`
-	Seconds float64           `json:"seconds"`
+	schemas.Cost
 }
 
 // ErrUnfinished is why a draft with a block missing is not committed.
@@ -94,7 +93,7 @@ func (d Draft) receipt(block string) (r receipt, err error) {
 
 // Make has fill write a block's outputs into a folder, unless the block is
 // finished. A stage that does not fan out has one block, with an empty name.
-func (d Draft) Make(block string, fill func(dir string) (backend string, seconds float64, err error)) (err error) {
+func (d Draft) Make(block string, fill func(dir string) (schemas.Cost, error)) (err error) {
 	if _, err := d.receipt(block); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errDamaged) {
 		return err
 	}
@@ -103,7 +102,7 @@ func (d Draft) Make(block string, fill func(dir string) (backend string, seconds
 	}
 	r := receipt{Attempt: store.Join("attempts", rand.Text())}
 	dir := store.Join(d.dir, r.Attempt)
-	if r.Backend, r.Seconds, err = fill(dir); err != nil {
+	if r.Cost, err = fill(dir); err != nil {
 		_ = store.RemoveAll(dir) // or else with the draft
 		return err
 	}
@@ -190,7 +189,9 @@ func (d Draft) publish(blocks []string) error {
 	backends := map[string]bool{}
 	for _, r := range receipts {
 		maps.Copy(m.Outputs, r.Outputs)
-		m.Seconds, backends[r.Backend] = m.Seconds+r.Seconds, true
+		m.Seconds += r.Seconds
+		m.Shrunk += r.Shrunk
+		backends[r.Backend] = true
 	}
 	m.Backend = strings.Join(slices.Sorted(maps.Keys(backends)), ", ")
 	files, err := store.Walk(dir)

@@ -24,9 +24,9 @@ func advance(t *testing.T, root artifact.Root, content any, blocks ...string) (d
 	d, err := root.Draft(schemas.Stage{Key: "child", Inputs: map[string]schemas.Input{"data": {Stage: "parent"}}})
 	must(t, err)
 	for _, block := range blocks {
-		must(t, d.Make(block, func(dir string) (string, float64, error) {
+		must(t, d.Make(block, func(dir string) (schemas.Cost, error) {
 			made = append(made, block)
-			return "cpu", 1, store.WriteJSON(store.Join(dir, block), content)
+			return schemas.Cost{Backend: "cpu", Seconds: 1}, store.WriteJSON(store.Join(dir, block), content)
 		}))
 	}
 	return d, made
@@ -75,8 +75,8 @@ func TestAttemptsThatRaceLeaveTheFilesOfOne(t *testing.T) {
 	must(t, produce(root, "parent", "one", schemas.Input{}))
 	d, _ := advance(t, root, nil)
 	attempt := func(content int, meanwhile func() error) error {
-		return d.Make("", func(dir string) (string, float64, error) {
-			return "", 0, errors.Join(store.WriteJSON(dir+"/weights", content), meanwhile(), store.WriteJSON(dir+"/steps", content))
+		return d.Make("", func(dir string) (schemas.Cost, error) {
+			return schemas.Cost{}, errors.Join(store.WriteJSON(dir+"/weights", content), meanwhile(), store.WriteJSON(dir+"/steps", content))
 		})
 	}
 	must(t, attempt(1, func() error { return attempt(2, func() error { return nil }) }))

@@ -1,5 +1,5 @@
 // Package classifier labels texts, such as reviews by their sentiment, with a model
-// that was trained elsewhere. Whatever touches the network runs inside torch.Do.
+// that was trained elsewhere. A model is loaded and freed inside torch.Do.
 package classifier
 
 import (
@@ -8,15 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"reask/internal/parallel"
 	"reask/models/encoder"
 	"reask/models/nn"
 	"reask/models/tokenizer"
 	"reask/models/torch"
 	"reask/schemas"
 )
-
-// batchTokens keeps a batch's activations in the CPU's cache.
-const batchTokens = 2048
 
 // Classifier is an encoder with a head that picks one label.
 type Classifier struct {
@@ -59,21 +57,26 @@ func (c *Classifier) Free() { c.Weights.Free() }
 
 // Logits scores each label for each text. It reads as much of a text's beginning as the model can.
 func (c *Classifier) Logits(ctx context.Context, texts []string) (logits [][]float32, err error) {
-	inputs := make([]encoder.Input, len(texts))
-	for i, text := range texts {
+	if len(texts) == 0 {
+		return nil, nil
+	}
+	inputs := parallel.Map(texts, func(text string) encoder.Input {
 		ids := c.tokenizer.IDs(text)
 		ids = slices.Concat([]int{c.tokenizer.CLS}, ids[:min(len(ids), c.Encoder.MaxTokens()-2)], []int{c.tokenizer.SEP})
-		inputs[i] = encoder.Input{IDs: ids, Second: len(ids)}
-	}
-	for _, batch := range nn.Chunks(inputs, func(input encoder.Input) int { return len(input.IDs) }, batchTokens) {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+		return encoder.Input{IDs: ids, Second: len(ids)}
+	})
+	err = c.Weights.Reading.Fit(func(tokens int) error {
+		var outputs []*torch.Tensor
+		for _, batch := range nn.Chunks(inputs, func(input encoder.Input) int { return len(input.IDs) }, tokens) {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			outputs = append(outputs, torch.Compute(func() *torch.Tensor { return c.Head.Forward(c.Encoder.Forward(batch, 0)) }))
 		}
-		torch.Scope(func() {
-			logits = slices.AppendSeq(logits, slices.Chunk(c.Head.Forward(c.Encoder.Forward(batch, 0)).Floats(), len(c.Encoder.Labels)))
-		})
-	}
-	return logits, nil
+		logits = slices.Collect(slices.Chunk(torch.Cat(0, outputs...).Floats(), len(c.Encoder.Labels)))
+		return nil
+	})
+	return logits, err
 }
 
 // Labeller is a classifier that stands in for a reader.

@@ -1,96 +1,111 @@
 package decode
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
 	"reask/models/torch"
 )
 
-// hypothesis is a text with its score: the sum of its log-probabilities while
-// it grows, and its merit once it is finished.
-type hypothesis struct {
-	tokens []int
-	parent int // the decoder's branch that has all but the last of them
-	score  float32
-}
-
-func bestFirst(a, b hypothesis) int { return cmp.Compare(b.score, a.score) }
-
-// search is the state of one prompt's beam search.
-type search struct{ growing, finished []hypothesis }
-
-// merit is what finished texts of different lengths are ranked by.
-func (l Limits) merit(h hypothesis) float32 {
-	return h.score / float32(math.Pow(float64(len(h.tokens)), l.LengthPenalty))
-}
+// impossible is the score of a beam or a finished text that does not exist.
+var impossible = math.Inf(-1)
 
 // Beam continues each prompt with the best text that a search of this breadth
 // finds. It chooses as transformers does without early stopping.
 func Beam(m Model, prompts [][]int, breadth int, limits Limits) [][]int {
-	searches := make([]search, len(prompts))
-	for i := range searches {
-		searches[i].growing = []hypothesis{{}}
+	s := &search{results: make([][]int, len(prompts))}
+	for prompt := range prompts {
+		s.prompts = append(s.prompts, prompt)
 	}
 	torch.Scope(func() {
-		d := m.Start(prompts, len(prompts)*breadth)
-		// Each hypothesis has one way to end, so twice the breadth leaves enough that go on.
-		k := min(2*breadth, d.logits.Shape()[1])
-		for {
-			var scores []float32 // [branches, k]
-			var tokens []int
-			torch.Scope(func() {
-				values, indices := limits.constrain(d.logits.LogSoftmax(), d).TopK(k)
-				scores, tokens = values.Floats(), indices.Ints()
-			})
-
-			var parents, ids []int
-			branch := 0
-			for i := range searches {
-				s := &searches[i]
-				var options []hypothesis
-				for _, h := range s.growing {
-					for j := branch * k; j < (branch+1)*k; j++ {
-						options = append(options, hypothesis{append(slices.Clip(h.tokens), tokens[j]), branch, h.score + scores[j]})
-					}
-					branch++
-				}
-				s.advance(options, breadth, limits)
-				for _, h := range s.growing {
-					parents, ids = append(parents, h.parent), append(ids, h.tokens[d.written])
-				}
-			}
-			if len(ids) == 0 {
-				return
-			}
-			d.advance(parents, ids)
-		}
+		s.decoder = newDecoder(m, prompts, limits)
+		s.breadth = min(breadth, s.Logits.Shape()[1])
+		s.scores = s.device.Zeros(torch.Float32, len(prompts), 1)
+		s.merits = s.device.Full(impossible, torch.Float32, len(prompts), s.breadth)
+		s.best = s.tokens.Clone()
+		s.run(s)
 	})
-
-	texts := make([][]int, len(prompts))
-	for i, s := range searches {
-		texts[i] = s.finished[0].tokens
-	}
-	return texts
+	return s.results
 }
 
-// advance keeps the best options, and ends the search when none looks able to
-// beat the finished ones.
-func (s *search) advance(options []hypothesis, breadth int, limits Limits) {
-	slices.SortStableFunc(options, bestFirst)
-	s.growing = nil
-	for rank, h := range options {
-		switch done := limits.finished(h.tokens); {
-		case done && rank < breadth:
-			h.score = limits.merit(h)
-			s.finished = append(s.finished, h)
-		case !done && len(s.growing) < breadth:
-			s.growing = append(s.growing, h)
+// search is the strategy of Beam. Its tensors have a row for each prompt that goes on, with the best first.
+type search struct {
+	*decoder
+	breadth int
+	prompts []int
+	results [][]int // by prompt
+
+	scores *torch.Tensor // [prompts, beams], the log-probabilities of its branches; impossible once it has ended
+	merits *torch.Tensor // [prompts, breadth], of the texts that are finished: a score over a power of the length
+	best   *torch.Tensor // [prompts, columns of tokens], the first of those texts
+}
+
+func (s *search) choose(logits *torch.Tensor) {
+	// 1. List each prompt's best options. A beam has one way to end, so twice the breadth leaves enough that go on.
+	branches, k := logits.Shape()[0], min(2*s.breadth, logits.Shape()[1])
+	logProbs, ids := s.constrain(logits.LogSoftmax()).TopK(k) // [branches, k]
+	s.watch(logProbs.Select(1, 0))
+	byPrompt := func(x *torch.Tensor) *torch.Tensor { return x.Reshape(len(s.prompts), -1) }
+	scores, options := byPrompt(logProbs.Add(s.scores.Reshape(-1, 1))).TopK(k) // [prompts, k]
+	ids = byPrompt(ids).Gather(options)
+	parents := byPrompt(s.device.Range(0, branches).Reshape(-1, 1).Expand(-1, k)).Gather(options)
+
+	// 2. Those that end are finished texts, if they rank within the breadth.
+	length := s.written.Offset(1)
+	penalty := length.To(torch.Float32).Pow(s.LengthPenalty)
+	ends := ids.Equals(float64(s.End)).Or(length.Equals(float64(s.MaxTokens)))
+	s.finish(scores.Div(penalty).MaskedFill(ends.Not(), impossible).Narrow(1, 0, s.breadth), parents, ids)
+
+	// 3. The best of the others go on, unless not even the first looks able to displace a finished text.
+	scores, kept := scores.MaskedFill(ends, impossible).TopK(s.breadth)
+	hopeless := scores.Narrow(1, 0, 1).Div(penalty).AtMost(s.merits.Narrow(1, -1, 1))
+	s.scores.Assign(scores.MaskedFill(hopeless, impossible))
+	s.extend(parents.Gather(kept), ids.Gather(kept))
+}
+
+// finish takes in the merits [prompts, breadth] of the first options. An earlier text wins a tie.
+func (s *search) finish(merits, parents, ids *torch.Tensor) {
+	highest, option := merits.TopK(1)
+	stands := highest.AtMost(s.merits.Narrow(1, 0, 1))
+	s.best.Set(torch.Where(stands, s.best, s.continued(parents.Gather(option), ids.Gather(option))))
+	merits, _ = torch.Cat(1, s.merits, merits).TopK(s.breadth)
+	s.merits.Set(merits)
+}
+
+// leading waits for the score of each prompt's best beam.
+func (s *search) leading() (scores []float32) {
+	torch.Scope(func() { scores = s.scores.Select(1, 0).Floats() })
+	return scores
+}
+
+// goesOn is false of NaN too.
+func goesOn(score float32) bool { return float64(score) > impossible }
+
+func (s *search) unfinished() bool { return slices.ContainsFunc(s.leading(), goesOn) }
+
+func (s *search) harvest() (branches, prompts []int) {
+	leading := s.leading()
+	var texts [][]int
+	var rows, open []int
+	for row, prompt := range s.prompts {
+		if !goesOn(leading[row]) {
+			if texts == nil {
+				texts = s.texts(s.best)
+			}
+			s.results[prompt] = texts[row]
+			continue
+		}
+		rows, open = append(rows, row), append(open, prompt)
+		for beam := range s.breadth {
+			branches, prompts = append(branches, row*s.breadth+beam), append(prompts, prompt)
 		}
 	}
-	slices.SortStableFunc(s.finished, bestFirst)
-	if len(s.finished) >= breadth && len(s.growing) > 0 && limits.merit(s.growing[0]) <= s.finished[breadth-1].score {
-		s.growing = nil
-	}
+	s.prompts = open
+	torch.Scope(func() {
+		kept := s.device.Ints(rows)
+		for _, state := range []*torch.Tensor{s.scores, s.merits, s.best} {
+			state.Become(state.Rows(kept))
+		}
+	})
+	return branches, prompts
 }

@@ -8,7 +8,6 @@ import (
 
 	"reask/internal/seeded"
 	"reask/models/decode"
-	"reask/models/nn"
 	"reask/models/parity"
 	"reask/models/tiny"
 	"reask/models/torch"
@@ -113,15 +112,15 @@ func TestASharedBeginningIsReadOnceAndChangesNothing(t *testing.T) {
 	for _, kernels := range []torch.Kernels{torch.Plain, torch.BestKernels()} {
 		tiny.Do(t, func() {
 			torch.Using(kernels, func() {
-				before := nn.Work
+				before := torch.Counted.Work
 				var alone []float32
 				for i := range examples {
 					states, _ := model.States(examples[i:i+1], 0)
 					alone = append(alone, states.Floats()...)
 				}
-				apart := nn.Work - before
+				apart := torch.Counted.Work - before
 				together, _ := model.States(examples, 0)
-				if distance, share := parity.Distance(together.Floats(), alone), (nn.Work-before-apart)/apart; distance > 1e-4 || share > 0.7 {
+				if distance, share := parity.Distance(together.Floats(), alone), (torch.Counted.Work-before-apart)/apart; distance > 1e-4 || share > 0.7 {
 					t.Errorf("%v: states are %v off, for %v of the work", kernels, distance, share)
 				}
 			})
@@ -168,11 +167,11 @@ func TestTheModelLearnsToStopInAPaddedBatch(t *testing.T) {
 		tiny.Do(t, func() {
 			optimiser := train.NewAdamW(weights.Parameters, schemas.Training{Epsilon: 1e-8, Clip: 1})
 			for range 80 {
-				train.Accumulate([][]decode.Example{examples}, func(part []decode.Example) *torch.Tensor {
+				loss := train.Accumulate([][]decode.Example{examples}, func(part []decode.Example) *torch.Tensor {
 					states, tokens := model.States(part, 0.05)
 					return model.Logits(states).LogSoftmax().Pick(tokens).Sum().Scale(-1)
 				})
-				optimiser.Update(0.005)
+				optimiser.Update(0.005, loss)
 			}
 			if got := decode.Greedy(model, prompts[:len(targets)], limits); !slices.EqualFunc(got, targets, slices.Equal) {
 				t.Errorf("%v: got %v, want %v", precision, got, targets)

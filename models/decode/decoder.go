@@ -3,6 +3,8 @@
 package decode
 
 import (
+	"errors"
+	"math"
 	"slices"
 
 	"reask/models/nn"
@@ -16,8 +18,8 @@ type Model interface {
 	States(examples []Example, dropout float64) (states *torch.Tensor, targets []int)
 	// Logits maps states [n, width] to fp32 [n, vocabulary].
 	Logits(states *torch.Tensor) *torch.Tensor
-	// Start reads the prompts, which become a Decoder's branches. They may grow to be this many.
-	Start(prompts [][]int, branches int) *Decoder
+	// Start reads the prompts. What it gives lives in the current scope.
+	Start(prompts [][]int) Beginning
 }
 
 // Example is a prompt with its continuation. Neither is empty.
@@ -26,96 +28,158 @@ type Example struct{ Prompt, Target []int }
 // Len counts the example's tokens.
 func (e Example) Len() int { return len(e.Prompt) + len(e.Target) }
 
-// Decoder feeds a model one token a branch at a time. A branch is a prompt with
-// what has been written after it.
-//
-// Every token that the model reads takes the next slot of the cache, and a branch
-// is a list of slots. So no keys or values are copied when branches fork or end.
-// The state is tensors, so that a GPU can take steps without waiting for the host.
-type Decoder struct {
-	backend torch.Backend
-	read    func(Step) *torch.Tensor
-	cache   []*torch.Tensor // for each layer [slots, 2·width], keys before values
-	used    int             // slots
-	written int             // tokens after each prompt
-
-	// These have a row for each branch.
-	slots, tokens *torch.Tensor // [branches, n], padded on the left with repeats of the first
-	origins       *torch.Tensor // [branches], the index of its prompt
-	logits        *torch.Tensor // of the next token, [branches, vocabulary]
-}
-
-// Step is one more token for each branch.
-type Step struct {
-	IDs, Origins *torch.Tensor   // [branches]: the token, and the index of the branch's prompt
-	Written      int             // tokens between the prompt and this one
-	Seen         nn.Recollection // the branch's slots, this token's included
-}
-
-// stepsAhead is for how many steps the cache makes room at once. Most texts are shorter than
-// their limit, so room for all of that would be most of the process's memory.
-const stepsAhead = 16
-
-// Beginning is what a model reads before the first step.
+// Beginning is a model that has read some prompts. Each is a branch so far.
 type Beginning struct {
-	Tokens, Slots [][]int // for each prompt
-	Used          int     // slots in all
+	Tokens [][]int       // for each prompt, those that the decoding network has read
+	Logits *torch.Tensor // of the first token to write, [prompts, vocabulary]
+	Cache  *nn.Cache
+	Source *nn.Cache // of an encoder's output, which does not grow; nil without an encoder
+	// Next reads one more token for each branch, and gives logits [branches, vocabulary].
+	// It is a torch.Replay's step, so it uploads and reads nothing.
+	Next func(ids, positions *torch.Tensor) *torch.Tensor
 }
 
-// NewDecoder has a cache for layers of this width. first reads the beginning, and
-// next reads a step. Both call Store for each layer, and give logits [branches, vocabulary].
-func NewDecoder(backend torch.Backend, layers, width, branches int, b Beginning, first func(*Decoder) *torch.Tensor, next func(*Decoder, Step) *torch.Tensor) *Decoder {
-	device := backend.Device
-	d := &Decoder{backend: backend, slots: Padded(device, b.Slots), tokens: Padded(device, b.Tokens), origins: device.Range(0, len(b.Tokens))}
-	for range layers {
-		d.cache = append(d.cache, device.Empty(backend.Precision, b.Used+branches*stepsAhead, 2*width))
+// ErrNotNumbers is the failure of a model with broken weights, which would otherwise pass for one that writes nonsense.
+var ErrNotNumbers = errors.New("the rewriter's scores are not numbers: download or train it again")
+
+// strategy is a way to choose tokens.
+type strategy interface {
+	// choose extends the decoder's branches, given their logits. It is part of a torch.Replay's step.
+	choose(logits *torch.Tensor)
+	// unfinished waits for the device, and reports whether any text goes on.
+	unfinished() bool
+	// harvest waits for the device, and keeps the texts that are finished. It gives the
+	// branches that go on, in order, and the prompt of each.
+	harvest() (branches, prompts []int)
+}
+
+// decoder feeds a model one token a branch at a time. A branch is a prompt with what has been
+// written after it. Its state is tensors, so that a GPU takes steps without waiting for the host.
+type decoder struct {
+	Beginning
+	Limits
+	device torch.Device
+
+	tokens    *torch.Tensor // [branches, prompt + MaxTokens], padded on both sides with repeats of the first
+	prompt    int           // columns of tokens before the text
+	positions *torch.Tensor // [branches], of each one's last token
+	written   *torch.Tensor // [1], the tokens of a text
+	checksum  *torch.Tensor // [1], of scores; it is NaN if any was
+}
+
+func newDecoder(m Model, prompts [][]int, limits Limits) *decoder {
+	d := &decoder{Beginning: m.Start(prompts), Limits: limits}
+	d.device = d.Logits.Device()
+	positions := make([]int, len(prompts))
+	for i, tokens := range d.Tokens {
+		positions[i] = len(tokens) - 1
 	}
-	d.logits = torch.Compute(func() *torch.Tensor { return first(d) })
-	d.used, d.read = b.Used, func(s Step) *torch.Tensor { return next(d, s) }
+	read := nn.PadLeft(d.device, d.Tokens)
+	d.prompt = read.Shape()[1]
+	d.tokens = torch.Cat(1, read, read.Narrow(1, 0, 1).Expand(-1, limits.MaxTokens))
+	d.positions = d.device.Ints(positions)
+	d.written = d.device.Zeros(torch.Int64, 1)
+	d.checksum = d.device.Zeros(torch.Float32, 1)
 	return d
 }
 
-// Padded makes a matrix of rows, which it pads on the left with repeats of their first element.
-func Padded(device torch.Device, rows [][]int) *torch.Tensor {
-	var all []int
-	longest := len(slices.MaxFunc(rows, func(a, b []int) int { return len(a) - len(b) }))
-	for _, row := range rows {
-		all = append(append(all, slices.Repeat(row[:1], longest-len(row))...), row...)
-	}
-	return device.Ints(all, len(rows), longest)
-}
+// run takes steps until every text is finished.
+func (d *decoder) run(s strategy) {
+	torch.Scope(func() { s.choose(d.Logits) })
+	d.Logits.Free()
+	for written := 1; ; {
+		branches, prompts := s.harvest()
+		if len(branches) == 0 {
+			break
+		}
+		steps := min(d.stretch(len(branches)), d.MaxTokens-written)
+		torch.Scope(func() { d.follow(d.device.Ints(branches)) })
+		d.Cache.Reserve(prompts, steps)
+		if d.Source != nil {
+			d.Source.Reserve(prompts, 0)
+		}
 
-// Store writes a pass's keys and values, and returns all that the layer now has.
-func (d *Decoder) Store(layer int, kv *torch.Tensor) *torch.Tensor {
-	added := kv.Shape()[0]
-	d.cache[layer].Narrow(0, d.used, added).Set(kv)
-	return d.cache[layer].Narrow(0, 0, d.used+added)
-}
-
-// step replaces the branches: the new branch i is the old one parents[i], and then the token ids[i].
-func (d *Decoder) step(parents, ids *torch.Tensor) {
-	device, branches := d.backend.Device, ids.Len()
-	for layer, full := range d.cache {
-		if shape := full.Shape(); d.used+branches > shape[0] {
-			d.cache[layer] = torch.Replace(full, func() *torch.Tensor {
-				return torch.Cat(0, full, device.Empty(d.backend.Precision, branches*stepsAhead, shape[1]))
-			})
+		replay := torch.Replay{Device: d.device, Step: func() { s.choose(d.read()) }}
+		for end := written + steps; written < end; {
+			replay.Run()
+			written++
+			if written%lookEvery == 0 && written > d.MinTokens && written < end && !s.unfinished() {
+				break
+			}
 		}
 	}
-	d.slots = torch.Replace(d.slots, func() *torch.Tensor {
-		return torch.Cat(1, d.slots.Rows(parents), device.Range(d.used, d.used+branches).Reshape(-1, 1))
-	})
-	d.tokens = torch.Replace(d.tokens, func() *torch.Tensor { return torch.Cat(1, d.tokens.Rows(parents), ids.Reshape(-1, 1)) })
-	d.origins = torch.Replace(d.origins, func() *torch.Tensor { return d.origins.Rows(parents) })
-
-	d.logits.Free()
-	d.logits = torch.Compute(func() *torch.Tensor {
-		return d.read(Step{ids, d.origins, d.written, nn.NewRecollection(d.backend, d.slots, d.used+branches)})
-	})
-	d.used, d.written = d.used+branches, d.written+1
+	if math.IsNaN(d.checksum.Item()) {
+		torch.Failf("%w", ErrNotNumbers)
+	}
 }
 
-// advance is step, from the host.
-func (d *Decoder) advance(parents, ids []int) {
-	d.step(d.backend.Device.Ints(parents), d.backend.Device.Ints(ids))
+// lookEvery is after how many steps of a stretch the host sees whether all texts have ended.
+const lookEvery = 4
+
+// stretch is how many steps are taken with the same branches, finished or not. A CPU gains by dropping
+// those at every step. A GPU must then record its step anew, which pays only where it has many.
+func (d *decoder) stretch(branches int) int {
+	switch {
+	case !d.device.IsGPU():
+		return 1
+	case branches > 128:
+		return 16
+	default:
+		return 64
+	}
+}
+
+// read has the model read each branch's last token, and gives the logits of the next.
+func (d *decoder) read() *torch.Tensor {
+	d.Cache.Extend()
+	last := d.tokens.Gather(d.column(-1, d.positions.Len()))
+	return d.Next(last.Reshape(-1), d.positions)
+}
+
+// column is an index [rows, 1] into tokens, at an offset from the end of the text.
+func (d *decoder) column(offset, rows int) *torch.Tensor {
+	return d.written.Offset(d.prompt+offset).Reshape(1, 1).Expand(rows, 1)
+}
+
+// continued gives the tokens of the branches parents[i], each with the token ids[i] after them.
+func (d *decoder) continued(parents, ids *torch.Tensor) *torch.Tensor {
+	return d.tokens.Rows(parents.Reshape(-1)).Scatter(d.column(0, ids.Len()), ids.Reshape(-1, 1))
+}
+
+// follow replaces the branches: the new branch i is the old one parents[i].
+func (d *decoder) follow(parents *torch.Tensor) {
+	d.tokens.Assign(d.tokens.Rows(parents))
+	d.positions.Assign(d.positions.Rows(parents))
+	d.Cache.Follow(parents)
+	if d.Source != nil {
+		d.Source.Follow(parents)
+	}
+}
+
+// extend is follow, and then adds the token ids[i] to branch i.
+func (d *decoder) extend(parents, ids *torch.Tensor) {
+	d.follow(parents.Reshape(-1))
+	d.tokens.Set(d.tokens.Scatter(d.column(0, ids.Len()), ids.Reshape(-1, 1)))
+	d.positions.Set(d.positions.Offset(1))
+	d.written.Set(d.written.Offset(1))
+}
+
+// watch notes whether any of the scores is NaN. None may be infinite.
+func (d *decoder) watch(scores *torch.Tensor) { d.checksum.Set(d.checksum.Add(scores.Sum())) }
+
+// texts reads what rows of tokens have after their prompts, each up to and with its end token.
+func (d *decoder) texts(tokens *torch.Tensor) (texts [][]int) {
+	var all []int
+	torch.Scope(func() { // in one wait
+		all = torch.Cat(0, d.written, tokens.Narrow(1, d.prompt, d.MaxTokens).Reshape(-1)).Ints()
+	})
+	written := all[0]
+	for row := range slices.Chunk(all[1:], d.MaxTokens) {
+		text := row[:written:written]
+		if end := slices.Index(text, d.End); end >= 0 {
+			text = text[: end+1 : end+1]
+		}
+		texts = append(texts, text)
+	}
+	return texts
 }

@@ -19,14 +19,16 @@ type Limits struct {
 	LengthPenalty float64
 }
 
-// constrain applies the limits to the scores [branches, vocabulary] of a decoder's next token, which it may overwrite.
-func (l Limits) constrain(scores *torch.Tensor, d *Decoder) *torch.Tensor {
+// constrain applies the limits to the scores [branches, vocabulary] of the next token, which it may overwrite.
+func (d *decoder) constrain(scores *torch.Tensor) *torch.Tensor {
+	l := d.Limits
 	if l.RepetitionPenalty != 0 && l.RepetitionPenalty != 1 {
 		old := scores.Gather(d.tokens) // naming a token twice changes nothing
 		scores = scores.Scatter(d.tokens, torch.Where(old.Below(0), old.Scale(l.RepetitionPenalty), old.Scale(1/l.RepetitionPenalty)))
 	}
-	if d.written < l.MinTokens {
-		scores.Select(1, l.End).Fill(math.Inf(-1))
+	if l.MinTokens > 0 {
+		end := scores.Select(1, l.End)
+		end.Set(end.MaskedFill(d.written.Below(float64(l.MinTokens)), math.Inf(-1)))
 	}
 	return scores
 }

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 
@@ -14,85 +15,89 @@ type Sampling struct {
 	TopP        float64 // of those, only the fewest that hold this share; 0 and 1 are all
 }
 
-// sample is a text that is being written.
-type sample struct {
-	text   *[]int
-	stream *rand.Rand
-	branch int // of the decoder; samples that are the same so far have the same
-}
-
 // Sample writes one continuation for each of a prompt's streams, and draws its
 // tokens from that stream alone. The result is indexed like the streams, by
 // prompt and sample.
 func Sample(m Model, prompts [][]int, streams [][]*rand.Rand, sampling Sampling, limits Limits) [][][]int {
 	texts := make([][][]int, len(prompts))
 	var samples []sample
+	var branches []int
+	var shares []float32
 	for prompt := range prompts {
 		texts[prompt] = make([][]int, len(streams[prompt]))
 		for i, stream := range streams[prompt] {
-			samples = append(samples, sample{&texts[prompt][i], stream, prompt})
+			samples = append(samples, sample{&texts[prompt][i], prompt})
+			branches = append(branches, prompt)
+			for range limits.MaxTokens {
+				shares = append(shares, 1-stream.Float32())
+			}
 		}
 	}
 	torch.Scope(func() {
-		d := m.Start(prompts, len(samples))
-		// Looking at the tokens lets finished samples go and equal ones share a branch.
-		// A CPU gains by that at every step. A GPU would stand idle meanwhile.
-		stride := 8
-		if d.backend.Device.HasKernels() {
-			stride = 1
-		}
-		for {
-			sampling.write(d, samples, min(stride, limits.MaxTokens-d.written), limits)
-			if samples = slices.DeleteFunc(samples, func(s sample) bool { return limits.finished(*s.text) }); len(samples) == 0 {
-				return
-			}
-			var parents, ids []int
-			branches := map[[2]int]int{}
-			for i, s := range samples {
-				fork := [2]int{s.branch, (*s.text)[d.written]}
-				if _, known := branches[fork]; !known {
-					branches[fork], parents, ids = len(ids), append(parents, fork[0]), append(ids, fork[1])
-				}
-				samples[i].branch = branches[fork]
-			}
-			d.advance(parents, ids)
-		}
+		d := newDecoder(m, prompts, limits)
+		d.run(&sampler{
+			decoder: d, sampling: sampling, samples: samples,
+			branches: d.device.Ints(branches), shares: d.device.Floats(shares, len(samples), limits.MaxTokens),
+		})
 	})
 	return texts
 }
 
-// write adds up to n tokens to each sample, and waits for the device only once. The model has yet to read the last.
-func (s Sampling) write(d *Decoder, samples []sample, n int, limits Limits) {
-	device := d.backend.Device
-	branches, shares := make([]int, len(samples)), make([]float32, len(samples)*n)
-	for i, sample := range samples {
-		branches[i] = sample.branch
-		for step := range n {
-			shares[i*n+step] = 1 - sample.stream.Float32()
-		}
-	}
-	from, goals := device.Ints(branches), device.Floats(shares, len(samples), n)
+// sample is a text that is being written.
+type sample struct {
+	text   *[]int
+	prompt int
+}
 
-	drawn := make([]*torch.Tensor, n)
-	for step := range n {
-		if step > 0 {
-			d.step(from, drawn[step-1].Reshape(-1))
-			from = device.Range(0, len(samples))
-		}
-		drawn[step] = torch.Compute(func() *torch.Tensor { return s.draw(limits.constrain(d.logits, d), from, goals.Narrow(1, step, 1)) })
-	}
+// sampler is the strategy of Sample. Its tensors have a row for each sample that goes on.
+type sampler struct {
+	*decoder
+	sampling Sampling
+	samples  []sample
+	branches *torch.Tensor // [samples], that each continues
+	shares   *torch.Tensor // [samples, MaxTokens], a uniform draw for each token
+}
 
-	tokens := torch.Cat(1, drawn...).Ints()
-	for i, sample := range samples {
-		for _, token := range tokens[i*n:][:n] {
-			if !limits.finished(*sample.text) {
-				*sample.text = append(*sample.text, token)
+// choose leaves a branch for each sample.
+func (s *sampler) choose(logits *torch.Tensor) {
+	shares := s.shares.Gather(s.written.Reshape(1, 1).Expand(len(s.samples), 1))
+	s.extend(s.branches, s.draw(s.constrain(logits), shares))
+}
+
+func (s *sampler) unfinished() bool {
+	return slices.ContainsFunc(s.texts(s.tokens), func(text []int) bool { return !s.finished(text) })
+}
+
+// harvest lets samples that are the same so far share a branch, where they can part again at the next step.
+func (s *sampler) harvest() (branches, prompts []int) {
+	var samples []sample
+	var rows, continues []int
+	known := map[string]int{} // branches by prompt and text
+	for i, text := range s.texts(s.tokens) {
+		sample := s.samples[i]
+		if s.finished(text) {
+			*sample.text = text
+			continue
+		}
+		branch := len(branches)
+		if s.stretch(len(s.samples)) == 1 {
+			key := fmt.Sprint(sample.prompt, text)
+			if _, seen := known[key]; !seen {
+				known[key] = branch
 			}
+			branch = known[key]
 		}
-		if n > 1 {
-			samples[i].branch = i
+		if branch == len(branches) {
+			branches, prompts = append(branches, i), append(prompts, sample.prompt)
 		}
+		samples, rows, continues = append(samples, sample), append(rows, i), append(continues, branch)
 	}
+	s.samples = samples
+	torch.Scope(func() {
+		s.branches.Become(s.device.Ints(continues))
+		s.shares.Become(s.shares.Rows(s.device.Ints(rows)))
+	})
+	return branches, prompts
 }
 
 // Greedy continues each prompt with the likeliest token at every step.
@@ -112,24 +117,26 @@ func Greedy(m Model, prompts [][]int, limits Limits) [][]int {
 // draw picks a token [samples, 1] from each sample's branch of the logits: the first at
 // which the distribution function reaches the sample's share [samples, 1]. That is above
 // zero and at most one, so it never falls on an excluded token.
-func (s Sampling) draw(logits, branches, shares *torch.Tensor) *torch.Tensor {
-	vocabulary := logits.Shape()[1]
-	nucleus := s.TopP > 0 && s.TopP < 1
+func (s *sampler) draw(logits, shares *torch.Tensor) *torch.Tensor {
+	how, vocabulary := s.sampling, logits.Shape()[1]
+	nucleus := how.TopP > 0 && how.TopP < 1
 	var ids *torch.Tensor // of the columns, once they are sorted
-	if s.TopK > 0 {
-		logits, ids = logits.TopK(min(s.TopK, vocabulary))
+	if how.TopK > 0 {
+		logits, ids = logits.TopK(min(how.TopK, vocabulary))
 	} else if nucleus {
 		logits, ids = logits.TopK(vocabulary)
 	}
-	p := logits.Scale(1 / s.Temperature).Softmax()
+	p := logits.Scale(1 / how.Temperature).Softmax()
 	if nucleus {
 		// A token stays if the likelier ones hold less than TopP together.
-		p = p.Mul(p.CumSum().Sub(p).Below(s.TopP))
+		p = p.Mul(p.CumSum().Sub(p).Below(how.TopP))
 	}
-	totals := p.CumSum().Rows(branches)
-	columns := totals.Search(totals.Narrow(1, -1, 1).Mul(shares))
+	totals := p.CumSum().Rows(s.branches)
+	whole := totals.Narrow(1, -1, 1)
+	s.watch(whole)
+	columns := totals.Search(whole.Mul(shares))
 	if ids == nil {
 		return columns
 	}
-	return ids.Rows(branches).Gather(columns)
+	return ids.Rows(s.branches).Gather(columns)
 }

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"reask/models/decode"
-	"reask/models/nn"
 	"reask/models/parity"
 	"reask/models/tiny"
 	"reask/models/torch"
@@ -61,15 +60,15 @@ func TestT5EncodesASharedPromptOnceAndItChangesNothing(t *testing.T) {
 		{Prompt: append(slices.Clone(t5Prompts[1]), 9), Target: []int{7, t5End}}, {Prompt: t5Prompts[0], Target: []int{3, t5End}},
 	}
 	tiny.Do(t, func() {
-		before := nn.Work
+		before := torch.Counted.Work
 		var alone []float32
 		for i := range examples {
 			states, _ := model.States(examples[i:i+1], 0)
 			alone = append(alone, states.Floats()...)
 		}
-		apart := nn.Work - before
+		apart := torch.Counted.Work - before
 		together, _ := model.States(examples, 0)
-		if distance, share := parity.Distance(together.Floats(), alone), (nn.Work-before-apart)/apart; distance > 1e-4 || share > 0.7 {
+		if distance, share := parity.Distance(together.Floats(), alone), (torch.Counted.Work-before-apart)/apart; distance > 1e-4 || share > 0.7 {
 			t.Errorf("states are %v off, for %v of the work", distance, share)
 		}
 	})

@@ -3,12 +3,14 @@ package doctor
 
 import (
 	"math"
+	"strings"
 
 	"reask/internal/seeded"
 	"reask/models/decode"
 	"reask/models/encoder"
 	"reask/models/gpt2"
 	"reask/models/nn"
+	"reask/models/t5"
 	"reask/models/torch"
 )
 
@@ -50,24 +52,69 @@ func reader(w *nn.Weights, sequences [][]int) func() *torch.Tensor {
 }
 
 func rewriter(w *nn.Weights, sequences [][]int) func() *torch.Tensor {
-	model := gpt2.New(gpt2.Config{
+	return writing(gpt2.New(gpt2.Config{
 		Vocabulary: vocabulary, Positions: positions,
 		Width: width, Inner: 4 * width, Heads: heads, Layers: layers, Epsilon: 1e-5, Activation: "gelu_new",
-	}, w)
-	var examples []decode.Example
-	for _, ids := range sequences {
-		examples = append(examples, decode.Example{Prompt: ids[:3], Target: ids[3:]})
+	}, w), sequences)
+}
+
+func encoderDecoder(w *nn.Weights, sequences [][]int) func() *torch.Tensor {
+	config := t5.Config{
+		Vocabulary: vocabulary, Width: width, HeadWidth: width / heads, Inner: 4 * width, Heads: heads,
+		Layers: layers, DecoderLayers: layers, Buckets: 8, MaxDistance: 20,
+		FeedForward: "gated-gelu", Epsilon: 1e-6, End: 1, Scaled: new(true),
 	}
+	for _, ids := range sequences {
+		ids[promptTokens-1] = config.End
+	}
+	model := t5.New(config, w)
+	// T5 does not scale its scores down. Its own initialisation does, by making the queries smaller.
+	for _, p := range w.Parameters {
+		if strings.HasSuffix(p.Name, ".q.weight") {
+			p.Value.ScaleBy(1 / math.Sqrt(width/heads))
+		}
+	}
+	return writing(model, sequences)
+}
+
+const promptTokens = 3
+
+// writing reads the sequences apart, and then two with the same beginning, which take another way through attention.
+func writing(model decode.Model, sequences [][]int) func() *torch.Tensor {
+	var apart []decode.Example
+	for _, ids := range sequences {
+		apart = append(apart, decode.Example{Prompt: ids[:promptTokens], Target: ids[promptTokens:]})
+	}
+	alike := []decode.Example{apart[0], {Prompt: apart[0].Prompt, Target: apart[2].Target}}
 	return func() *torch.Tensor {
-		states, _ := model.States(examples, 0)
-		return model.Logits(states)
+		first, _ := model.States(apart, 0)
+		second, _ := model.States(alike, 0)
+		return model.Logits(torch.Cat(0, first, second))
 	}
 }
 
-// Examine checks both kinds of network on a backend. Call it outside torch.Do.
+// replayed takes a step several times as decoding does, which on a GPU is a CUDA graph.
+func replayed(w *nn.Weights, sequences [][]int) func() *torch.Tensor {
+	table := w.Embedding("table", vocabulary, width)
+	matrix := w.Take("matrix", nn.Normal, width, width)
+	return func() *torch.Tensor {
+		start := table.Forward(w.Device.Ints(sequences[0]))
+		state, turn := start.Detach().Clone(), matrix.Value.Detach()
+		replay := torch.Replay{Device: w.Device, Step: func() { state.Set(state.MatMul(turn).Tanh()) }}
+		for range 4 {
+			replay.Run()
+		}
+		return start.Add(state.MatMul(matrix.Value))
+	}
+}
+
+// Examine checks every kind of network on a backend.
 func Examine(backend torch.Backend) (checks []Check, err error) {
 	err = torch.Do(func() error {
-		checks = []Check{compare("reader", reader, backend), compare("rewriter", rewriter, backend)}
+		checks = []Check{
+			compare("reader", reader, backend), compare("rewriter", rewriter, backend),
+			compare("t5", encoderDecoder, backend), compare("replay", replayed, backend),
+		}
 		return nil
 	})
 	return checks, err

@@ -80,18 +80,8 @@ type Output struct {
 
 // Forward encodes a batch.
 func (m *Model) Forward(inputs []Input, dropout float64) Output {
-	var ids, positions, kinds, sizes []int
-	for _, input := range inputs {
-		ids, sizes = append(ids, input.IDs...), append(sizes, len(input.IDs))
-		for position := range input.IDs {
-			kind := 0
-			if m.ModelType == "bert" && position >= input.Second { // RoBERTa was trained with zeros
-				kind = 1
-			}
-			positions, kinds = append(positions, m.firstPosition()+position), append(kinds, kind)
-		}
-	}
-	device, layout, activate := m.backend.Device, nn.NewLayout(m.backend, sizes, nil), nn.Activations[m.Activation]
+	ids, positions, kinds, sizes := m.pack(inputs)
+	device, layout, activate := m.backend.Device, nn.NewLayout(m.backend, sizes), nn.Activations[m.Activation]
 
 	x := torch.Compute(func() *torch.Tensor { // [tokens, width]
 		x := m.Tokens.Forward(device.Ints(ids)).Add(m.Places.Forward(device.Ints(positions)))
@@ -112,4 +102,25 @@ func (m *Model) Forward(inputs []Input, dropout float64) Output {
 		})
 	}
 	return Output{x, layout.Grid}
+}
+
+// pack lists the inputs' tokens one after another, and gives the size of each input.
+func (m *Model) pack(inputs []Input) (ids, positions, kinds, sizes []int) {
+	tokens := 0
+	for _, input := range inputs {
+		sizes = append(sizes, len(input.IDs))
+		tokens += len(input.IDs)
+	}
+	ids, positions, kinds = make([]int, 0, tokens), make([]int, tokens), make([]int, tokens)
+	first, segmented := m.firstPosition(), m.ModelType == "bert" // RoBERTa was trained with zeros
+	for _, input := range inputs {
+		for position := range input.IDs {
+			positions[len(ids)+position] = first + position
+			if segmented && position >= input.Second {
+				kinds[len(ids)+position] = 1
+			}
+		}
+		ids = append(ids, input.IDs...)
+	}
+	return ids, positions, kinds, sizes
 }

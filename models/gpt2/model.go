@@ -61,8 +61,8 @@ type pass struct {
 	ids, positions *torch.Tensor // [tokens]
 	wanted         *torch.Tensor // the tokens whose final states are needed; nil for all
 	dropout        float64
-	// attend maps a layer's queries [tokens, width], keys and values [tokens, 2·width] to [tokens, width].
-	attend func(layer int, q, kv *torch.Tensor) *torch.Tensor
+	// attend maps a layer's queries, keys and values [tokens, 3·width] to [tokens, width].
+	attend func(layer int, qkv *torch.Tensor) *torch.Tensor
 }
 
 // forward gives final states, fp32 [wanted, width].
@@ -73,8 +73,7 @@ func (m *Model) forward(p pass) *torch.Tensor {
 	})
 	for layer, block := range m.Blocks {
 		x = torch.Replace(x, func() *torch.Tensor {
-			qkv := block.QKV.Forward(block.AttentionNorm.Forward(x))
-			x, attended := x, p.attend(layer, qkv.Narrow(1, 0, m.Width), qkv.Narrow(1, m.Width, 2*m.Width))
+			x, attended := x, p.attend(layer, block.QKV.Forward(block.AttentionNorm.Forward(x)))
 			if layer == m.Layers-1 && p.wanted != nil { // nothing looks at the others any more
 				x, attended = x.Rows(p.wanted), attended.Rows(p.wanted)
 			}
@@ -88,56 +87,56 @@ func (m *Model) forward(p pass) *torch.Tensor {
 	return m.Norm.Forward(x)
 }
 
-// over prepares a pass over a forest. Nothing is padded, so no token id is set aside for that.
-func (m *Model) over(f forest, wanted []int, dropout float64) pass {
-	device, layout := m.backend.Device, nn.NewLayout(m.backend, f.sizes, f.ends)
-	return pass{device.Ints(f.ids), device.Ints(f.positions), device.Ints(wanted), dropout, func(_ int, q, kv *torch.Tensor) *torch.Tensor {
-		return layout.Attend(q, kv.Narrow(1, 0, m.Width), kv.Narrow(1, m.Width, m.Width), m.Heads, dropout)
-	}}
+// over prepares a pass over a tree. Nothing is padded, so no token id is set aside for that.
+func (m *Model) over(tree nn.PrefixTree, wanted []int, dropout float64) pass {
+	device, layout := m.backend.Device, nn.NewCausalLayout(m.backend, tree)
+	attend := func(_ int, qkv *torch.Tensor) *torch.Tensor {
+		parts := qkv.Split(3)
+		return layout.Attend(parts[0], parts[1], parts[2], m.Heads, dropout)
+	}
+	return pass{device.Ints(tree.IDs), device.Ints(tree.Positions), device.Ints(wanted), dropout, attend}
 }
 
 // States implements decode.Model.
 func (m *Model) States(examples []decode.Example, dropout float64) (states *torch.Tensor, targets []int) {
 	var sequences [][]int
 	for _, e := range examples {
-		sequences, targets = append(sequences, slices.Concat(e.Prompt, e.Target[:len(e.Target)-1])), append(targets, e.Target...)
+		sequences = append(sequences, slices.Concat(e.Prompt, e.Target[:len(e.Target)-1]))
+		targets = append(targets, e.Target...)
 	}
-	f := plant(sequences, dropout == 0) // with dropout, each example has noise of its own
+	tree := nn.NewPrefixTree(sequences, dropout == 0) // with dropout, each example has noise of its own
 	var predicting []int
 	for i, e := range examples {
-		predicting = append(predicting, f.paths[i][len(e.Prompt)-1:]...)
+		predicting = append(predicting, tree.Paths[i][len(e.Prompt)-1:]...)
 	}
-	return m.forward(m.over(f, predicting, dropout)), targets
+	return m.forward(m.over(tree, predicting, dropout)), targets
 }
 
 // Logits implements decode.Model.
 func (m *Model) Logits(states *torch.Tensor) *torch.Tensor { return m.Output.Forward(states) }
 
 // Start implements decode.Model.
-func (m *Model) Start(prompts [][]int, branches int) *decode.Decoder {
-	f := plant(prompts, true)
-	var last, lengths []int
-	for _, path := range f.paths {
-		last, lengths = append(last, path[len(path)-1]), append(lengths, len(path))
-	}
-	promptLengths := m.backend.Device.Ints(lengths)
+func (m *Model) Start(prompts [][]int) decode.Beginning {
+	tree := nn.NewPrefixTree(prompts, true)
+	cache := nn.NewCache(m.backend, m.Layers, tree)
+	keysAndValues := func(qkv *torch.Tensor) *torch.Tensor { return qkv.Narrow(1, m.Width, 2*m.Width) }
 
-	first := func(d *decode.Decoder) *torch.Tensor {
-		p := m.over(f, last, 0)
+	logits := torch.Compute(func() *torch.Tensor {
+		p := m.over(tree, tree.Lasts(), 0)
 		attend := p.attend
-		p.attend = func(layer int, q, kv *torch.Tensor) *torch.Tensor {
-			d.Store(layer, kv)
-			return attend(layer, q, kv)
+		p.attend = func(layer int, qkv *torch.Tensor) *torch.Tensor {
+			cache.Fill(layer, keysAndValues(qkv))
+			return attend(layer, qkv)
 		}
 		return m.Logits(m.forward(p))
+	})
+	next := func(ids, positions *torch.Tensor) *torch.Tensor {
+		attendCached := cache.Attention(m.Heads, nil)
+		attend := func(layer int, qkv *torch.Tensor) *torch.Tensor {
+			cache.Store(layer, keysAndValues(qkv))
+			return attendCached(layer, qkv.Narrow(1, 0, m.Width))
+		}
+		return m.Logits(m.forward(pass{ids: ids, positions: positions, attend: attend}))
 	}
-	next := func(d *decode.Decoder, s decode.Step) *torch.Tensor {
-		return m.Logits(m.forward(pass{
-			ids: s.IDs, positions: promptLengths.Rows(s.Origins).Offset(s.Written),
-			attend: func(layer int, q, kv *torch.Tensor) *torch.Tensor {
-				return s.Seen.Attend(q, d.Store(layer, kv), m.Heads)
-			},
-		}))
-	}
-	return decode.NewDecoder(m.backend, m.Layers, m.Width, branches, decode.Beginning{Tokens: prompts, Slots: f.paths, Used: len(f.ids)}, first, next)
+	return decode.Beginning{Tokens: prompts, Logits: logits, Cache: cache, Next: next}
 }

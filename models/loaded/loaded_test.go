@@ -15,21 +15,26 @@ import (
 type models struct {
 	reader   *reader.Reader
 	rewriter *rewriter.Rewriter
-	live     int // tensors, once both were loaded
 }
 
+// get leases two models, and releases them at once.
 func get(readerDir, rewriterDir string, history int) (m models, err error) {
+	var lease loaded.Lease
+	defer lease.Release()
 	reading, rewriting := schemas.DefaultReading(), schemas.DefaultRewriting()
 	reading.History, rewriting.Prompt.History = history, history
-	err = torch.Do(func() (err error) {
-		if m.reader, err = loaded.Reader(readerDir, reading, torch.Reference); err != nil {
-			return err
-		}
-		m.rewriter, err = loaded.Rewriter(rewriterDir, rewriting, torch.Reference)
-		m.live = torch.Live()
-		return err
-	})
+	if m.reader, err = lease.Reader(readerDir, reading, torch.Reference); err != nil {
+		return m, err
+	}
+	m.rewriter, err = lease.Rewriter(rewriterDir, rewriting, torch.Reference)
 	return m, err
+}
+
+func mustGet(t *testing.T, readerDir, rewriterDir string) {
+	t.Helper()
+	if _, err := get(readerDir, rewriterDir, 0); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // folders writes a reader and a rewriter, and checks in the end that Clear frees all that was loaded.
@@ -43,60 +48,62 @@ func folders(t *testing.T) (readerDir, rewriterDir string) {
 	return tiny.Folder(t, tiny.Spec{Type: "roberta", SpanHead: true}), tiny.Folder(t, tiny.Spec{Type: "gpt2"})
 }
 
-func TestAProcessHoldsOneCopyOfAModel(t *testing.T) {
+func TestAllWhoUseAModelShareOneCopyUnderTheirOwnSettings(t *testing.T) {
 	readerDir, rewriterDir := folders(t)
-	want, err := get(readerDir, rewriterDir, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
+	otherReader, otherRewriter := folders(t)
+	before := loaded.Loads()
 	var shards sync.WaitGroup
-	for range 16 {
+	for history := range 16 {
 		shards.Go(func() {
-			if got, err := get(readerDir, rewriterDir, 0); got != want || err != nil {
-				t.Errorf("got %+v and %v, want %+v", got, err, want)
+			for _, dirs := range [][2]string{{readerDir, rewriterDir}, {otherReader, otherRewriter}} {
+				got, err := get(dirs[0], dirs[1], history)
+				if err != nil || got.reader.Settings.History != history || got.rewriter.Settings.Prompt.History != history {
+					t.Errorf("got %+v and %v, want a history of %d", got, err, history)
+				}
 			}
 		})
 	}
 	shards.Wait()
+	if loads := loaded.Loads() - before; loads != 4 {
+		t.Errorf("four models took %d loads", loads)
+	}
 }
 
-func TestAnotherFolderOrOtherSettingsReplaceTheModel(t *testing.T) {
+func TestOnlyIdleModelsMakeRoom(t *testing.T) {
+	defer torch.ImitateGPU(1)() // which has room for none
 	readerDir, rewriterDir := folders(t)
 	otherReader, otherRewriter := folders(t)
-	last, err := get(readerDir, rewriterDir, 0)
+	var lease loaded.Lease
+	defer lease.Release()
+	held, err := lease.Reader(readerDir, schemas.DefaultReading(), torch.Reference)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for history := range 2 { // first the folders change, then the settings
-		got, err := get(otherReader, otherRewriter, history)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got.reader == last.reader || got.rewriter == last.rewriter || got.live != last.live {
-			t.Errorf("got %+v after %+v, want other models in as many tensors", got, last)
-		}
-		if got.reader.Settings.History != history || got.rewriter.Settings.Prompt.History != history {
-			t.Errorf("got %+v and %+v, want a history of %d", got.reader.Settings, got.rewriter.Settings, history)
-		}
-		last = got
+	before := loaded.Loads()
+	mustGet(t, readerDir, rewriterDir)
+	mustGet(t, otherReader, otherRewriter)
+	mustGet(t, readerDir, rewriterDir)
+	if loads := loaded.Loads() - before; loads != 4 {
+		t.Errorf("%d loads, want the first rewriter twice, and the other two models once", loads)
+	}
+	if _, err := held.Answer(t.Context(), []schemas.Question{{}}); err != nil {
+		t.Errorf("the reader that was in use: %v", err)
 	}
 }
 
 func TestAFailedLoadIsNotRemembered(t *testing.T) {
 	readerDir, rewriterDir := folders(t)
+	mustGet(t, readerDir, rewriterDir)
+	want := torch.Live()
 	// The first returns an error, and the second unwinds to torch.Do.
 	for _, bad := range []string{t.TempDir(), tiny.Folder(t, tiny.Spec{Type: "roberta"})} {
-		want, err := get(readerDir, rewriterDir, 0)
-		if err != nil {
-			t.Fatal(err)
-		}
 		for range 2 {
 			if _, err := get(bad, rewriterDir, 0); err == nil {
 				t.Errorf("%s was loaded", bad)
 			}
 		}
-		if got, err := get(readerDir, rewriterDir, 0); err != nil || got.live != want.live {
-			t.Errorf("got %d tensors and %v, want %d", got.live, err, want.live)
+		if mustGet(t, readerDir, rewriterDir); torch.Live() != want {
+			t.Errorf("got %d tensors, want %d", torch.Live(), want)
 		}
 	}
 }

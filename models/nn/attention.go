@@ -2,130 +2,100 @@ package nn
 
 import (
 	"math"
-	"slices"
 
 	"reask/models/torch"
 )
 
-// Masked is added to a score to take it out of a softmax. It is finite, so that
-// a row with nothing left gives no NaN.
-const Masked = -1e9
-
 // Layout says which tokens of a batch see which.
 //
-// Networks hold a batch as one matrix [tokens, width], group after group, so that
-// nothing is spent on padding. A token sees no other group than its own.
+// Networks hold a batch as one matrix [tokens, width], so that their linear layers spend nothing
+// on padding. Our kernel and FlashAttention read that as it is. For libtorch's other attention
+// it is spread over a grid, where a token that sequences share is in the row of each.
 type Layout struct {
-	Grid // a row for each group
+	Grid // a row for each sequence
 
-	pairs        int           // of a query and a key that it sees
-	starts, ends *torch.Tensor // for our kernel
-	mask         *torch.Tensor // for libtorch; broadcasts to [groups, heads, longest, longest]
+	backend torch.Backend
+	causal  bool
+	pairs   int           // of a query and a key that it sees
+	starts  *torch.Tensor // each group's first token; nil if only the grid can serve
+	ends    *torch.Tensor // see torch.Attend
+	mask    *torch.Tensor // of the grid's padding, unless causality hides that
 }
 
-// NewLayout has groups of these sizes. Without ends, every token sees its whole group.
-// With them, token j is seen by the tokens from j to before ends[j]: each group is
-// a tree, listed depth first, in which a token sees itself and its ancestors.
-func NewLayout(backend torch.Backend, sizes, ends []int) Layout {
-	device := backend.Device
-	l, starts := Layout{Grid: NewGrid(device, sizes)}, []int{0}
-	for i, size := range sizes {
-		if starts = append(starts, starts[i]+size); ends == nil {
-			l.pairs += size * size
-		}
-	}
-	for j, end := range ends {
-		l.pairs += end - j
-	}
-
-	switch {
-	case device.HasKernels():
-		if l.starts = device.Ints(starts); ends != nil {
-			l.ends = device.Ints(ends)
-		}
-	case ends == nil:
-		l.mask = l.Padding.Reshape(l.Rows, 1, 1, l.Columns).To(backend.Precision)
-	default:
-		mask := slices.Repeat([]float32{Masked}, l.Rows*l.Columns*l.Columns)
-		for group, size := range sizes {
-			for key, end := range ends[starts[group]:][:size] {
-				for query := key; query < end-starts[group]; query++ {
-					mask[(group*l.Columns+query)*l.Columns+key] = 0
-				}
-			}
-		}
-		l.mask = device.Floats(mask, l.Rows, 1, l.Columns, l.Columns).To(backend.Precision)
+// NewLayout has sequences of these sizes, in which every token sees all.
+func NewLayout(backend torch.Backend, sizes []int) Layout {
+	l := Layout{Grid: NewGrid(backend.Device, sizes), backend: backend, starts: startsOf(backend.Device, sizes)}
+	l.mask = l.Padding.Reshape(l.Rows, 1, 1, l.Columns).To(backend.Precision)
+	for _, size := range sizes {
+		l.pairs += size * size
 	}
 	return l
 }
 
-// Attend is multi-head scaled dot-product attention. q, k, v and the result are [tokens, width].
-func (l Layout) Attend(q, k, v *torch.Tensor, heads int, dropout float64) *torch.Tensor {
-	d := q.Shape()[1] / heads
-	count(2 * l.pairs * heads * d)
-	if l.starts != nil {
-		return torch.Attend(q, k, v, heads, l.starts, l.ends, dropout)
+// NewCausalLayout has the sequences of a tree, in which a token sees itself and those before it.
+func NewCausalLayout(backend torch.Backend, tree PrefixTree) Layout {
+	device := backend.Device
+	l := Layout{Grid: tree.Grid(device), backend: backend, causal: true}
+	for _, position := range tree.Positions {
+		l.pairs += position + 1
 	}
-	if dropout > 0 {
-		return l.AttendTo(q, l.Spread(k), l.Spread(v), heads, l.mask, dropout)
+	if device.HasKernels() {
+		l.starts, l.ends = startsOf(device, tree.sizes), device.Ints(tree.ends)
+	} else if len(tree.sizes) == len(tree.Paths) { // nothing is shared
+		l.starts = startsOf(device, tree.sizes)
 	}
-	split := func(x *torch.Tensor) *torch.Tensor { return splitHeads(l.Spread(x), heads) } // [groups, heads, longest, d]
-	return l.gather(torch.Attention(split(q), split(k), split(v), l.mask).Transpose(1, 2))
+	return l
 }
 
-// AttendTo is attention, spelled out, from the grid's tokens q [tokens, width] to keys and values
-// [rows, keys, width]. The bias broadcasts to the scores [rows, heads, columns, keys], which have its precision.
+func startsOf(device torch.Device, sizes []int) *torch.Tensor {
+	starts := make([]int, len(sizes)+1)
+	for i, size := range sizes {
+		starts[i+1] = starts[i] + size
+	}
+	if device.HasKernels() {
+		return device.Ints(starts)
+	}
+	return device.Ints(starts).To(torch.Int32)
+}
+
+// Attend is multi-head scaled dot-product attention. q, k, v and the result are [tokens, width].
+func (l Layout) Attend(q, k, v *torch.Tensor, heads int, dropout float64) *torch.Tensor {
+	width := q.Shape()[1]
+	count(2 * l.pairs * width)
+	switch {
+	case l.backend.Device.HasKernels():
+		return torch.Attend(q, k, v, heads, l.starts, l.ends, dropout)
+	case l.starts != nil && l.backend.HasFlashAttention(width/heads):
+		return torch.FlashAttention(q, k, v, heads, l.starts, l.Columns, l.causal, dropout)
+	default:
+		return l.attend(q, l.Spread(k), l.Spread(v), heads, l.mask, l.causal, dropout)
+	}
+}
+
+// AttendTo is attention from the grid's tokens q [tokens, width] to keys and values [rows, keys, width].
+// The bias broadcasts to the scores [rows, heads, columns, keys], which have its precision.
 func (g Grid) AttendTo(q, k, v *torch.Tensor, heads int, bias *torch.Tensor, dropout float64) *torch.Tensor {
-	split := func(x *torch.Tensor) *torch.Tensor { return splitHeads(x.To(bias.DType()), heads) }
-	scores := split(g.Spread(q)).Scale(1 / math.Sqrt(float64(q.Shape()[1]/heads))).MatMul(split(k).Transpose(2, 3))
-	return g.gather(scores.Add(bias).Softmax().Dropout(dropout).MatMul(split(v)).Transpose(1, 2))
+	precision := bias.DType()
+	q, k, v = q.To(precision), k.To(precision), v.To(precision)
+	if !q.Device().HasKernels() {
+		return g.attend(q, k, v, heads, bias, false, dropout)
+	}
+	// On a CPU libtorch would spell it out too, wherever the bias has a gradient, and with a slower dropout.
+	scale := 1 / math.Sqrt(float64(q.Shape()[1]/heads))
+	scores := splitHeads(g.Spread(q), heads).Scale(scale).MatMul(splitHeads(k, heads).Transpose(2, 3))
+	weights := scores.Add(bias).Softmax().Dropout(dropout)
+	return g.gather(weights.MatMul(splitHeads(v, heads)).Transpose(1, 2))
+}
+
+// attend is libtorch's fused attention from the grid's tokens to keys and values [rows, keys, width].
+func (g Grid) attend(q, k, v *torch.Tensor, heads int, mask *torch.Tensor, causal bool, dropout float64) *torch.Tensor {
+	torch.Counted.Scores += g.Rows * g.Columns * k.Shape()[1]
+	q, k, v = splitHeads(g.Spread(q), heads), splitHeads(k, heads), splitHeads(v, heads)
+	return g.gather(torch.Attention(q, k, v, mask, causal, dropout).Transpose(1, 2))
 }
 
 // splitHeads maps [rows, columns, width] to [rows, heads, columns, width/heads].
 func splitHeads(x *torch.Tensor, heads int) *torch.Tensor {
 	shape := x.Shape()
 	return x.Reshape(shape[0], shape[1], heads, -1).Transpose(1, 2)
-}
-
-// Recollection says which rows of a cache each query sees.
-type Recollection struct {
-	slots *torch.Tensor
-	bias  *torch.Tensor // for our kernel; may be nil
-	mask  *torch.Tensor // for libtorch; broadcasts to [1, heads, queries, rows]
-}
-
-// NewRecollection takes slots [queries, n], padded on the left with repeats of the first, in a cache of this many rows.
-func NewRecollection(backend torch.Backend, slots *torch.Tensor, rows int) Recollection {
-	if backend.Device.HasKernels() {
-		return Recollection{slots: slots}
-	}
-	return Recollection{slots: slots, mask: maskOf(slots, backend.Device.Zeros(backend.Precision, 1, slots.Shape()[0], slots.Shape()[1]), rows)}
-}
-
-// Biased adds fp32 [queries, n, heads] to the scores. Repeats of a slot must have the same bias.
-func (r Recollection) Biased(bias *torch.Tensor) Recollection {
-	if r.bias = bias; r.mask != nil {
-		r.mask = maskOf(r.slots, bias.Transpose(1, 2).Transpose(0, 1).To(r.mask.DType()), r.mask.Shape()[3])
-	}
-	return r
-}
-
-// maskOf puts values [heads, queries, n] at their slots, and Masked elsewhere. Masking the
-// whole cache costs a GPU less than copying each query's part of it.
-func maskOf(slots, values *torch.Tensor, rows int) *torch.Tensor {
-	device, heads, queries := slots.Device(), values.Shape()[0], values.Shape()[1]
-	mask := device.Empty(values.DType(), heads, queries, rows)
-	mask.Fill(Masked)
-	return mask.Scatter(slots.Add(device.Zeros(torch.Int64, heads, 1, 1)), values).Reshape(1, heads, queries, rows)
-}
-
-// Attend is attention from q [queries, width] to a cache [rows, 2·width], keys before values.
-func (r Recollection) Attend(q, cache *torch.Tensor, heads int) *torch.Tensor {
-	if r.mask == nil {
-		return torch.Recall(q, cache, heads, r.slots, r.bias)
-	}
-	queries, width := q.Shape()[0], q.Shape()[1]
-	kv := splitHeads(cache.Reshape(1, -1, 2*width), 2*heads)
-	attended := torch.Attention(splitHeads(q.Reshape(1, queries, width), heads), kv.Narrow(1, 0, heads), kv.Narrow(1, heads, heads), r.mask)
-	return attended.Transpose(1, 2).Reshape(queries, width)
 }

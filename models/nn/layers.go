@@ -38,8 +38,7 @@ func (w *Weights) RMSNorm(name string, width int, epsilon float64) RMSNorm {
 
 // Forward maps fp32 [n, width] to the same.
 func (l RMSNorm) Forward(x *torch.Tensor) *torch.Tensor {
-	meanSquare := x.Mul(x).SumOver(1).Scale(1 / float64(x.Shape()[1]))
-	return x.Mul(meanSquare.InverseRoot(l.epsilon).Reshape(-1, 1)).Mul(l.Weight.Value)
+	return x.RMSNorm(l.Weight.Value, l.epsilon)
 }
 
 // Embedding is a table with a vector for each id.

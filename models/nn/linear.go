@@ -2,13 +2,11 @@ package nn
 
 import "reask/models/torch"
 
-// Work counts the floating-point operations of all matrix products so far, with those
-// of their backward passes. It leaves out padding, and attention to a cache.
-var Work float64
-
+// count adds a product to torch.Counted. Its backward pass takes two more of that size.
 func count(multiplications int) {
-	if Work += 2 * float64(multiplications); torch.Recording() {
-		Work += 4 * float64(multiplications)
+	torch.Counted.Work += 2 * float64(multiplications)
+	if torch.Recording() {
+		torch.Counted.Work += 4 * float64(multiplications)
 	}
 }
 
@@ -59,24 +57,40 @@ func (w *Weights) Head(name string, fresh Init, in, out int) Linear {
 // product is taken with the table less a typical row, and that row's share is added
 // in fp32. Any row would do: the sum is the same, and so is its gradient.
 func (w *Weights) Unembedding(e Embedding) Linear {
+	w.vocabulary = e.Value.Shape()[0]
 	return Linear{Weight: e.Parameter, precision: w.Precision, centred: w.Precision != torch.Float32}
 }
 
 // Forward maps [n, in] to [n, out].
 func (l Linear) Forward(x *torch.Tensor) *torch.Tensor {
-	var bias, weight, sum *torch.Tensor
-	if l.Bias != nil {
-		bias = l.Bias.Value
-	}
+	// A CPU's memory is at its peak in training, and casting a weight again costs it little beside a pass.
+	reuse := x.Device().IsGPU()
+	var y *torch.Tensor
 	if torch.Recording() {
-		weight, sum = l.outputFirst(l.Weight.Value), l.outputFirst(l.Weight.Value.Grad())
-		defer l.Weight.Changed() // memory is at its peak in training, and packing again costs little beside it
+		y = x.To(l.precision).TrainedLinear(l.packed(), l.packedBias(), l.trained(reuse))
+		if !reuse {
+			l.Weight.Changed()
+		}
+	} else {
+		y = x.To(l.precision).Linear(l.packed(), l.packedBias())
 	}
-	y := x.To(l.precision).Linear(l.packed(), bias, weight, sum)
-	if count(x.Len() * y.Shape()[1]); l.centred {
-		return y.Add(x.Detach().MatMul(l.centre().Reshape(-1, 1)))
+	count(x.Len() * y.Shape()[1])
+
+	if !l.centred {
+		return y
 	}
-	return y
+	if !reuse { // the backward pass has the whole table, and so the centre's share too
+		x = x.Detach()
+	}
+	return y.Add(x.MatMul(l.centre().Reshape(-1, 1)))
+}
+
+func (l Linear) trained(reuse bool) torch.Trained {
+	t := torch.Trained{Weight: l.outputFirst(l.Weight.Value), Sum: l.outputFirst(l.Weight.Value.Grad()), Reuse: reuse}
+	if l.Bias != nil {
+		t.Bias = l.Bias.Value
+	}
+	return t
 }
 
 // packed is the weight as it is multiplied with. It is kept until the weight changes.
@@ -91,6 +105,19 @@ func (l Linear) packed() *torch.Tensor {
 		})
 	}
 	return l.Weight.packed
+}
+
+// packedBias is the bias as it is added, or nil. oneDNN takes it in fp32.
+func (l Linear) packedBias() *torch.Tensor {
+	switch {
+	case l.Bias == nil:
+		return nil
+	case !l.Bias.Value.Device().IsGPU():
+		return l.Bias.Value
+	case l.Bias.packed == nil:
+		l.Bias.packed = l.Bias.Value.Detach().To(l.precision).Retain()
+	}
+	return l.Bias.packed
 }
 
 func (l Linear) outputFirst(t *torch.Tensor) *torch.Tensor {

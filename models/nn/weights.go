@@ -28,12 +28,14 @@ func (p *Parameter) Changed() {
 // Weights owns the parameters of one model, which its layers take by name.
 type Weights struct {
 	torch.Backend
+	Budgets
 	Parameters []*Parameter
 
-	linears []Linear
-	dir     string
-	stored  map[string]storedTensor // only while the network is being built
-	seed    *uint64                 // see Initialising
+	linears    []Linear
+	vocabulary int // of its output layer, if it has one
+	dir        string
+	stored     map[string]storedTensor // only while the network is being built
+	seed       *uint64                 // see Initialising
 }
 
 // Load opens a model folder and calls build, which makes the network by taking
@@ -56,6 +58,7 @@ func Load(dir string, backend torch.Backend, build func(*Weights)) *Weights {
 		w.stored = stored
 	}
 	build(w)
+	w.planBudgets()
 	built = true
 	return w
 }
@@ -124,13 +127,18 @@ func (w *Weights) FirstStored(layers ...string) string {
 }
 
 // Freeze keeps only the packed weights of the linear layers. In bf16 that is a third of
-// the memory, and the model can no longer be trained or saved.
-func (w *Weights) Freeze() {
+// the memory, and the model can no longer be trained or saved. It returns the bytes that are left.
+func (w *Weights) Freeze() (bytes int) {
+	for _, p := range w.Parameters {
+		bytes += p.Value.Len() * torch.Float32.Size()
+	}
 	for _, l := range w.linears {
+		bytes -= l.Weight.Value.Len() * (torch.Float32.Size() - l.precision.Size())
 		l.packed()
 		l.Weight.Value.Free()
 	}
 	torch.Trim()
+	return bytes
 }
 
 // Free releases all parameters.

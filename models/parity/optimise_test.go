@@ -48,10 +48,12 @@ func TestParityOfTinyGradientsAndAdamW(t *testing.T) {
 				}
 				optimiser := train.NewAdamW(weights.Parameters, settings)
 				for step, rate := range rates {
-					if got.Losses = append(got.Losses, train.Accumulate([]batch{b}, loss)); step == 0 {
+					accumulated := train.Accumulate([]batch{b}, loss)
+					if step == 0 {
 						got.Gradients = parity.Gradients(weights.Parameters)
 					}
-					got.Norms = append(got.Norms, optimiser.Update(rate))
+					figures, norm := optimiser.Update(rate, accumulated)
+					got.Losses, got.Norms = append(got.Losses, float64(figures[0])), append(got.Norms, norm)
 				}
 				got.Changes = parity.Sketches{}
 				for i, p := range weights.Parameters {

@@ -4,9 +4,6 @@ import (
 	"slices"
 
 	"reask/models/decode"
-	"reask/models/nn"
-	"reask/models/torch"
-	"reask/models/train"
 	"reask/schemas"
 )
 
@@ -45,12 +42,4 @@ func (l *learner) lessons(batch []schemas.Question, imitated int) (examples []de
 		examples, tokens = append(examples, e), tokens+float64(len(e.Target))
 	}
 	return examples, tokens
-}
-
-// imitate gathers the gradient of the lessons' cross-entropy as their share of a
-// mean over this many tokens, and returns that share.
-func (l *learner) imitate(lessons []decode.Example, tokens float64) float64 {
-	return train.Accumulate(nn.Batches(lessons, decode.Example.Len, l.Weights.Room(l.job.Settings.BatchTokens)), func(part []decode.Example) *torch.Tensor {
-		return l.Loss(part, 0).Scale(1 / tokens)
-	})
 }

@@ -38,7 +38,7 @@ func TestMixerForcesAndTeachesTheFirstTokensOfTheQuestion(t *testing.T) {
 		}
 	})
 	var loss float64
-	step := learn(t, l, batch, func(sum float64, _ schemas.Step) { loss = sum })
+	step := learn(t, l, batch, func(losses []float32) { loss = float64(losses[0]) })
 
 	// Every rollout has its two forced tokens and at least one more, so all tokens count once.
 	if want := surprise / (*step.Length * float64(len(batch))); math.Abs(loss-want) > 1e-4 || want == 0 {

@@ -8,14 +8,13 @@ import (
 	"reask/models/parity"
 	"reask/models/tiny"
 	"reask/models/torch"
-	"reask/schemas"
 )
 
 // The policy is moved between the two passes, so that the second is clipped.
 func TestParityOfTinyPPO(t *testing.T) {
 	l, batch := newLearner(t, torch.Float32), questions(12)
 	l.settings.Temperature, l.settings.Gamma, l.settings.ClipValue = 0.9, 0.97, 0.15
-	l.job.Settings.BatchTokens = 80 // three parts or so
+	l.Weights.LimitTraining(80) // three parts or so
 	tiny.Do(t, func() { jitter(l.Rewriter, 0.03, 2) })
 
 	var prompts, responses [][]int
@@ -30,17 +29,17 @@ func TestParityOfTinyPPO(t *testing.T) {
 	}
 
 	type pass struct {
-		Losses    []float64          // total, policy, value
+		Losses    []float32          // total, policy, value
 		Clipped   map[string]float64 // share of the tokens
 		Gradients parity.Sketches
 	}
 	var got []pass
 	policies := []string{t.TempDir(), t.TempDir()}
-	step := learn(t, l, batch, func(loss float64, step schemas.Step) {
+	step := learn(t, l, batch, func(losses []float32) {
 		if err := l.Save(policies[len(got)]); err != nil {
 			t.Error(err)
 		}
-		got = append(got, pass{Losses: []float64{loss, *step.PolicyLoss, *step.ValueLoss}, Gradients: parity.Gradients(l.Weights.Parameters)})
+		got = append(got, pass{Losses: losses, Gradients: parity.Gradients(l.Weights.Parameters)})
 		jitter(l.Rewriter, 0.03, 3)
 	})
 

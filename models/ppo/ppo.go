@@ -7,6 +7,7 @@ package ppo
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 
 	"reask/internal/seeded"
 	"reask/models/decode"
@@ -21,7 +22,7 @@ import (
 // Train improves the policy, which needs a value head, while keeping it near the
 // frozen reference. The model that is kept has the best validation F1.
 func Train(ctx context.Context, job train.Job, settings schemas.PPO, policy, reference *rewriter.Rewriter, judge reward.Reward, signal string) ([]schemas.Step, error) {
-	return train.Run(ctx, job, policy.Weights.Parameters, &learner{policy, reference, judge, signal, job, settings, settings.Beta})
+	return train.Run(ctx, job, policy.Weights, &learner{policy, reference, judge, signal, job, settings, settings.Beta})
 }
 
 type learner struct {
@@ -37,14 +38,14 @@ type learner struct {
 // State implements train.Adaptive.
 func (l *learner) State() any { return &l.beta }
 
-// part is as many rollouts as go through the model at once. They stay together
-// for every pass, so that rounding is the same and the first ratio is exactly 1.
+// part is as many rollouts as go through the model at once. They are the same in
+// every pass, so that rounding is too, and the first ratio is exactly 1.
 type part struct {
 	examples []decode.Example
-	rollouts []*rollout
+	rollouts []*rollout // nil for the lessons of MIXER
 }
 
-func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *schemas.Step, update func(float64) error) error {
+func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *schemas.Step, update train.Update) error {
 	// 1. Sample a rewrite of each question.
 	imitated := imitatedTokens(l.settings.Mixer, step.Step)
 	how := rewriter.Rollouts{Temperature: l.settings.Temperature, Decode: l.settings.BeamRollouts, Forced: max(0, imitated-1)}
@@ -79,10 +80,13 @@ func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *sch
 
 	// 3. See what the policy and the reference made of each token, and 4. estimate its advantage.
 	examples, rollouts = pastImitation(examples, rollouts, imitated)
-	parts := l.split(examples, rollouts)
 	var entropy, kl, tokens float64
-	for _, p := range parts {
-		entropy += l.observe(p)
+	err = l.Weights.Training.Fit(func(budget int) error {
+		entropy = l.observe(split(examples, rollouts, budget))
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	estimate(rollouts, l.beta, l.settings)
 	for _, r := range rollouts {
@@ -93,9 +97,13 @@ func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *sch
 	lessons, lessonTokens := l.lessons(batch, imitated)
 	all := tokens + lessonTokens
 	for range l.settings.Updates {
-		if err := update(l.backward(parts, all, step) + l.imitate(lessons, all)); err != nil {
+		figures, err := update(func(budget int) *torch.Tensor {
+			return l.backward(slices.Concat(split(examples, rollouts, budget), split(lessons, nil, budget)), all)
+		})
+		if err != nil {
 			return err
 		}
+		step.PolicyLoss, step.ValueLoss = new(float64(figures[1])), new(float64(figures[2]))
 	}
 
 	// 6. Adapt the penalty.
@@ -105,15 +113,18 @@ func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *sch
 	return nil
 }
 
-func (l *learner) split(examples []decode.Example, rollouts []*rollout) (parts []part) {
+func split(examples []decode.Example, rollouts []*rollout, tokens int) (parts []part) {
 	indices := make([]int, len(examples))
 	for i := range indices {
 		indices[i] = i
 	}
-	for _, batch := range nn.Batches(indices, func(i int) int { return examples[i].Len() }, l.Weights.Room(l.job.Settings.BatchTokens)) {
+	for _, batch := range nn.Batches(indices, func(i int) int { return examples[i].Len() }, tokens) {
 		var p part
 		for _, i := range batch {
-			p.examples, p.rollouts = append(p.examples, examples[i]), append(p.rollouts, rollouts[i])
+			p.examples = append(p.examples, examples[i])
+			if rollouts != nil {
+				p.rollouts = append(p.rollouts, rollouts[i])
+			}
 		}
 		parts = append(parts, p)
 	}
@@ -131,38 +142,50 @@ func (l *learner) evaluate(model decode.Model, examples []decode.Example) (state
 
 // observe fills in the rollouts' log-probabilities and values, and returns the
 // policy's entropy summed over their tokens.
-func (l *learner) observe(p part) (entropy float64) {
-	var logProbs, referenceLogProbs, values []float32
-	torch.Scope(func() {
-		states, distributions, chosen := l.evaluate(l.Model, p.examples)
-		logProbs, values = chosen.Floats(), l.Value.Forward(states).Floats()
-		entropy = -distributions.Exp().Mul(distributions).Sum().Item()
-	})
-	torch.Scope(func() {
-		_, _, chosen := l.evaluate(l.reference.Model, p.examples)
-		referenceLogProbs = chosen.Floats()
-	})
-	token := 0
-	for i, r := range p.rollouts {
-		for range p.examples[i].Target {
-			r.logProbs = append(r.logProbs, float64(logProbs[token]))
-			r.referenceLogProbs = append(r.referenceLogProbs, float64(referenceLogProbs[token]))
-			r.values = append(r.values, float64(values[token]))
-			token++
+func (l *learner) observe(parts []part) (entropy float64) {
+	if len(parts) == 0 { // MIXER may leave no token to the reward
+		return 0
+	}
+	var tables []*torch.Tensor // [tokens, 4]
+	for _, p := range parts {
+		policy := torch.Compute(func() *torch.Tensor {
+			states, distributions, chosen := l.evaluate(l.Model, p.examples)
+			entropies := distributions.Exp().Mul(distributions).SumOver(1).Scale(-1)
+			return torch.Cat(1, chosen.Reshape(-1, 1), l.Value.Forward(states), entropies.Reshape(-1, 1))
+		})
+		tables = append(tables, torch.Compute(func() *torch.Tensor {
+			_, _, chosen := l.evaluate(l.reference.Model, p.examples)
+			return torch.Cat(1, policy, chosen.Reshape(-1, 1))
+		}))
+	}
+
+	rows := torch.Cat(0, tables...).Floats()
+	for _, p := range parts {
+		for i, r := range p.rollouts {
+			for range p.examples[i].Target {
+				r.logProbs = append(r.logProbs, float64(rows[0]))
+				r.values = append(r.values, float64(rows[1]))
+				entropy += float64(rows[2])
+				r.referenceLogProbs = append(r.referenceLogProbs, float64(rows[3]))
+				rows = rows[4:]
+			}
 		}
 	}
 	return entropy
 }
 
-// backward gathers the gradient of the mean loss over all tokens, and returns that loss.
-func (l *learner) backward(parts []part, tokens float64, step *schemas.Step) float64 {
-	step.PolicyLoss, step.ValueLoss = new(0.0), new(0.0)
+// backward gathers the gradient of the mean loss over this many tokens. Its figures
+// are that loss, and the policy's and the value's shares of it before weighting.
+func (l *learner) backward(parts []part, tokens float64) *torch.Tensor {
 	return train.Accumulate(parts, func(p part) *torch.Tensor {
+		if p.rollouts == nil {
+			imitation := l.Loss(p.examples, 0).Reshape(1)
+			return torch.Cat(0, imitation, l.Weights.Device.Zeros(torch.Float32, 2)).Scale(1 / tokens)
+		}
 		states, _, logProbs := l.evaluate(l.Model, p.examples)
 		policy, value := losses(logProbs, l.Value.Forward(states).Reshape(-1), p.rollouts, l.settings)
-		*step.PolicyLoss += policy.Item() / tokens
-		*step.ValueLoss += value.Item() / tokens
-		return policy.Add(value.Scale(l.settings.ValueWeight)).Scale(1 / tokens)
+		loss := policy.Add(value.Scale(l.settings.ValueWeight))
+		return torch.Cat(0, loss.Reshape(1), policy.Reshape(1), value.Reshape(1)).Scale(1 / tokens)
 	})
 }
 

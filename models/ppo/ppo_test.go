@@ -21,7 +21,8 @@ func TestFirstRatioIsExactlyOneAndFirstKLExactlyZero(t *testing.T) {
 	for _, precision := range []torch.DType{torch.Float32, torch.BFloat16} {
 		t.Run(precision.String(), func(t *testing.T) {
 			l, batch := newLearner(t, precision), questions(8)
-			l.job.Settings.Dropout, l.job.Settings.BatchTokens = 0.5, 60
+			l.job.Settings.Dropout = 0.5
+			l.Weights.LimitTraining(60)
 			if step := learn(t, l, batch, nil); *step.KL != 0 {
 				t.Errorf("the first KL is %v", *step.KL)
 			}
@@ -30,9 +31,9 @@ func TestFirstRatioIsExactlyOneAndFirstKLExactlyZero(t *testing.T) {
 			tiny.Do(t, func() {
 				optimiser := train.NewAdamW(l.Weights.Parameters, l.job.Settings)
 				for round := range 2 { // the second would meet any copy of the weights that outlived an update
-					parts := l.split(examples, blank(len(examples)))
+					parts := split(examples, blank(len(examples)), l.Weights.Training.Tokens)
+					l.observe(parts)
 					for _, p := range parts {
-						l.observe(p)
 						var old []float64
 						for _, r := range p.rollouts {
 							old = append(old, r.logProbs...)
@@ -45,7 +46,7 @@ func TestFirstRatioIsExactlyOneAndFirstKLExactlyZero(t *testing.T) {
 							logProbs.Sum().Backward()
 						})
 					}
-					optimiser.Update(0.01)
+					optimiser.Update(0.01, torch.CPU.Zeros(torch.Float32, 1))
 				}
 			})
 		})
@@ -54,7 +55,7 @@ func TestFirstRatioIsExactlyOneAndFirstKLExactlyZero(t *testing.T) {
 
 func TestGradientFlowsThroughThePrompt(t *testing.T) {
 	l := newLearner(t, torch.Float32)
-	learn(t, l, questions(6), func(float64, schemas.Step) {
+	learn(t, l, questions(6), func([]float32) {
 		// The first position is in every prompt, and never predicts a token of a rewrite.
 		if first := l.Model.(*gpt2.Model).Places.Value.Grad().Select(0, 0); !(first.Dot(first).Item() > 0) {
 			t.Error("the first position has no gradient")
@@ -66,7 +67,8 @@ func TestGradientFlowsThroughThePrompt(t *testing.T) {
 func TestNothingPullsTowardsTheOriginalQuestion(t *testing.T) {
 	l := newLearner(t, torch.Float32)
 	l.judge, l.settings.Miss = scoring(func(int, string) float64 { return 0 }), 0
-	learn(t, l, questions(6), func(loss float64, _ schemas.Step) {
+	learn(t, l, questions(6), func(losses []float32) {
+		loss := losses[0]
 		for name, gradient := range parity.Gradients(l.Weights.Parameters) {
 			if loss != 0 || gradient[0] != 0 {
 				t.Errorf("the loss is %v, and %s has a gradient of norm %v", loss, name, gradient[0])
@@ -79,9 +81,9 @@ func TestNothingPullsTowardsTheOriginalQuestion(t *testing.T) {
 func TestPaddingAndAccumulationLeaveTheGradientAlone(t *testing.T) {
 	gather := func(batchTokens int) (loss float64, gradients parity.Sketches) {
 		l := newLearner(t, torch.Float32)
-		l.job.Settings.BatchTokens = batchTokens
+		l.Weights.LimitTraining(batchTokens)
 		tiny.Do(t, func() { jitter(l.Rewriter, 0.03, 2) })
-		learn(t, l, questions(10), func(sum float64, _ schemas.Step) { loss, gradients = sum, parity.Gradients(l.Weights.Parameters) })
+		learn(t, l, questions(10), func(losses []float32) { loss, gradients = float64(losses[0]), parity.Gradients(l.Weights.Parameters) })
 		return loss, gradients
 	}
 	wantLoss, want := gather(1)

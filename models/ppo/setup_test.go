@@ -88,19 +88,18 @@ func scoring(f1 func(place int, rewrite string) float64) reward.Reward {
 var byPlace = scoring(func(place int, _ string) float64 { return float64(place%3) / 2 })
 
 // learn takes step 1. In place of each update it calls inspect, and clears the gradient.
-func learn(t *testing.T, l *learner, batch []schemas.Question, inspect func(loss float64, step schemas.Step)) schemas.Step {
+func learn(t *testing.T, l *learner, batch []schemas.Question, inspect func(losses []float32)) schemas.Step {
 	t.Helper()
 	step := schemas.Step{Step: 1}
 	must(t, torch.Do(func() error {
-		return l.Learn(t.Context(), batch, &step, func(loss float64) error {
+		return l.Learn(t.Context(), batch, &step, tiny.Gather(l.Weights.Training.Tokens, func(losses []float32) {
 			if inspect != nil {
-				inspect(loss, step)
+				inspect(losses)
 			}
 			for _, p := range l.Weights.Parameters {
 				p.Value.Grad().Fill(0)
 			}
-			return nil
-		})
+		}))
 	}))
 	return step
 }

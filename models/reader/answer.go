@@ -3,20 +3,13 @@ package reader
 import (
 	"context"
 	"fmt"
-	"iter"
 	"math"
 	"slices"
-	"strings"
 
+	"reask/internal/parallel"
 	"reask/models/nn"
 	"reask/models/torch"
 	"reask/schemas"
-)
-
-const (
-	answerBatchTokens = 2048
-	// questionsAtOnce bounds the windows in memory, and leaves enough to batch by length.
-	questionsAtOnce = 128
 )
 
 // Answer gives the answer to each question.
@@ -60,76 +53,97 @@ func (g guess) answer(threshold float64, format schemas.Format) string {
 	return g.text
 }
 
-// guess reads every window of the questions. It shows their logits to also, if that is not nil.
-func (r *Reader) guess(ctx context.Context, questions []schemas.Question, also func(question int, w window, starts, ends, classes []float32)) ([]guess, error) {
-	var all []guess
-	for chunk := range slices.Chunk(questions, questionsAtOnce) {
-		guesses := slices.Repeat([]guess{{score: math.Inf(-1), null: math.Inf(1)}}, len(chunk))
-		for _, batch := range nn.Batches(r.windows(chunk), window.len, answerBatchTokens) {
-			if err := ctx.Err(); err != nil {
-				return nil, err
-			}
-			var starts, ends, classes []float32
-			torch.Scope(func() {
-				l := r.network.forward(batch, 0)
-				if starts, ends = l.start.Floats(), l.end.Floats(); l.classes != nil {
-					classes = l.classes.Floats()
-				}
-			})
-			longest, count := len(starts)/len(batch), len(classes)/len(batch)
-			for i, w := range batch {
-				starts, ends, classes := starts[i*longest:], ends[i*longest:], classes[i*count:][:count]
-				guesses[w.question].consider(w, chunk[w.question].Passage, starts, ends, classes, r.Settings.AnswerTokens)
-				if also != nil {
-					also(len(all)+w.question, w, starts, ends, classes)
-				}
-			}
+// scored is a window with what the network made of it.
+type scored struct {
+	window
+	starts, ends []float32 // logits by position
+	classes      []float32 // empty without CoQA heads
+	spans        spans
+}
+
+// guess reads every window of the questions. It shows each question's to also, if that is not nil, from several goroutines.
+func (r *Reader) guess(ctx context.Context, questions []schemas.Question, also func(question int, windows []scored)) ([]guess, error) {
+	guesses := make([]guess, len(questions))
+	atOnce := nn.QuestionsAtOnce(r.Weights.Device)
+	for first := 0; first < len(questions); first += atOnce {
+		chunk := questions[first:min(first+atOnce, len(questions))]
+		all, err := r.score(ctx, r.windows(chunk))
+		if err != nil {
+			return nil, err
 		}
-		all = append(all, guesses...)
+		byQuestion := make([][]scored, len(chunk))
+		for _, s := range all {
+			byQuestion[s.question] = append(byQuestion[s.question], s)
+		}
+		parallel.Each(len(chunk), func(i int) {
+			g, windows := guess{score: math.Inf(-1), null: math.Inf(1)}, byQuestion[i]
+			for j, w := range windows {
+				windows[j].spans = w.searchSpans(chunk[i].Passage, w.starts, w.ends, r.Settings.AnswerTokens)
+				g.consider(windows[j], chunk[i].Passage)
+			}
+			guesses[first+i] = g
+			if also != nil {
+				also(first+i, windows)
+			}
+		})
+	}
+	return guesses, nil
+}
+
+// score gives the windows' logits, in any order. Only this takes the tensor thread, and it waits for the device once.
+func (r *Reader) score(ctx context.Context, windows []window) (all []scored, err error) {
+	var batches [][]window
+	var values []float32
+	err = r.Weights.Reading.Fit(func(tokens int) error {
+		batches = nn.Batches(windows, window.len, tokens)
+		outputs := make([]*torch.Tensor, len(batches))
+		for i, batch := range batches {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			outputs[i] = torch.Compute(func() *torch.Tensor { return r.network.forward(batch, 0).inRows().Reshape(-1) })
+		}
+		values = torch.Cat(0, outputs...).Floats()
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	take := func(count int) (taken []float32) {
+		taken, values = values[:count], values[count:]
+		return taken
+	}
+	classes := 0
+	if r.network.coqa != nil {
+		classes = classCount
+	}
+	for _, batch := range batches {
+		longest := batch[0].len()
+		for _, w := range batch {
+			all = append(all, scored{window: w, starts: take(longest), ends: take(longest), classes: take(classes)})
+		}
 	}
 	return all, nil
 }
 
-// consider takes in one window's logits. Without CoQA heads, classes is empty.
-func (g *guess) consider(w window, passage string, starts, ends, classes []float32, longest int) {
+// consider takes in one window.
+func (g *guess) consider(w scored, passage string) {
 	offer := func(text string, score float32) {
 		if float64(score) > g.score {
 			g.text, g.score = text, float64(score)
 		}
 	}
-	if len(classes) == 0 {
-		g.null = min(g.null, float64(starts[0]+ends[0]))
+	if len(w.classes) == 0 {
+		g.null = min(g.null, float64(w.starts[0]+w.ends[0]))
 	} else {
 		// A class stands for both the start and the end.
-		g.null = min(g.null, float64(2*classes[unknownClass]))
-		offer("yes", 2*classes[yesClass])
-		offer("no", 2*classes[noClass])
+		g.null = min(g.null, float64(2*w.classes[unknownClass]))
+		offer("yes", 2*w.classes[yesClass])
+		offer("no", 2*w.classes[noClass])
 	}
-
-	best, bestScore := stretch{}, float32(math.Inf(-1))
-	for tokens, score := range w.spans(passage, starts, ends, longest) {
-		if score > bestScore {
-			best, bestScore = stretch{w.passage[tokens.start].Start, w.passage[tokens.end-1].End}, score
-		}
-	}
-	best = wholeWords(passage, best)
-	offer(passage[best.start:best.end], bestScore)
-}
-
-// spans lists the answers that this window may give, as tokens of the passage, with their scores.
-func (w window) spans(passage string, starts, ends []float32, longest int) iter.Seq2[stretch, float32] {
-	blank := make([]bool, w.shown.len())
-	for i, token := range w.passage[w.shown.start:w.shown.end] {
-		blank[i] = strings.TrimSpace(passage[token.Start:token.End]) == ""
-	}
-	return func(yield func(stretch, float32) bool) {
-		for first := w.central.start; first < w.central.end; first++ {
-			for last := first; last < min(first+longest, w.shown.end); last++ {
-				if !blank[first-w.shown.start] && !blank[last-w.shown.start] &&
-					!yield(stretch{first, last + 1}, starts[w.position(first)]+ends[w.position(last)]) {
-					return
-				}
-			}
-		}
+	if tokens := w.spans.best; tokens.len() > 0 {
+		bytes := wholeWords(passage, stretch{w.passage[tokens.start].Start, w.passage[tokens.end-1].End})
+		offer(passage[bytes.start:bytes.end], w.spans.score)
 	}
 }

@@ -57,7 +57,7 @@ func bruteForce(r *Reader, q schemas.Question) guess {
 func TestDecodingMatchesBruteForce(t *testing.T) {
 	eachHeads(t, func(t *testing.T, heads string, format schemas.Format) {
 		untrained(t, "roberta", narrow(heads), func(r *Reader) error {
-			questions := quiz(format, questionsAtOnce+10, 1)
+			questions := quiz(format, 138, 1)
 			guesses, err := r.guess(t.Context(), questions, nil)
 			for i, got := range guesses {
 				torch.Scope(func() {
@@ -74,13 +74,18 @@ func TestDecodingMatchesBruteForce(t *testing.T) {
 	})
 }
 
+// scoredAs gives a window these logits.
+func scoredAs(w window, passage string, starts, ends, classes []float32) scored {
+	return scored{w, starts, ends, classes, w.searchSpans(passage, starts, ends, 50)}
+}
+
 func TestOneCharacterIsAnAnswer(t *testing.T) {
 	q := schemas.Question{Turn: schemas.Turn{Format: schemas.CoQA, Passage: "so 3 cat"}}
 	w := tokenizing(t, "bert", narrow(schemas.CoQAHeads)).windows([]schemas.Question{q})[0]
 	logits := make([]float32, w.len())
 	logits[w.position(1)] = 2
 	g := guess{score: math.Inf(-1), null: math.Inf(1)}
-	g.consider(w, q.Passage, logits, logits, []float32{1, 1, 1}, 50)
+	g.consider(scoredAs(w, q.Passage, logits, logits, []float32{1, 1, 1}), q.Passage)
 	if got := g.answer(0, q.Format); got != "3" {
 		t.Errorf("got %q", got)
 	}
@@ -110,7 +115,8 @@ func TestCannotAnswerNeverAppearsInsideASpan(t *testing.T) {
 			ends[i] = float32(i)
 		}
 		var g guess
-		g.consider(w, questions[w.question].Passage, starts, ends, nil, 50)
+		passage := questions[w.question].Passage
+		g.consider(scoredAs(w, passage, starts, ends, nil), passage)
 		if given, withheld := g.answer(0, schemas.QuAC), g.answer(-100, schemas.QuAC); given != "it was red" || withheld != "CANNOTANSWER" {
 			t.Errorf("got %q, and %q when abstaining", given, withheld)
 		}

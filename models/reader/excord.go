@@ -2,7 +2,9 @@ package reader
 
 import (
 	"context"
+	"slices"
 
+	"reask/internal/parallel"
 	"reask/models/nn"
 	"reask/models/torch"
 	"reask/models/train"
@@ -14,7 +16,7 @@ import (
 // from its rewritten form, which is given by turn id, and learns to give for the
 // first what it gives for the second. It is validated on the questions alone.
 func (r *Reader) TrainConsistent(ctx context.Context, job train.Job, settings schemas.EXCORD, rewritten map[string]schemas.Question) ([]schemas.Step, error) {
-	return train.Run(ctx, labelled(job), r.Weights.Parameters, consistent{learner{r, job.Settings}, settings, rewritten})
+	return train.Run(ctx, labelled(job), r.Weights, consistent{learner{r, job.Settings}, settings, rewritten})
 }
 
 type consistent struct {
@@ -28,28 +30,32 @@ type twins struct{ original, rewritten window }
 
 func (t twins) len() int { return t.original.len() + t.rewritten.len() }
 
-func (c consistent) twins(batch []schemas.Question) (all []twins) {
-	for i, q := range batch {
+func (c consistent) twins(batch []schemas.Question) []twins {
+	byQuestion := make([][]twins, len(batch))
+	parallel.Each(len(batch), func(i int) {
+		q := batch[i]
 		passage, original, rewritten := c.tokenizer.Encode(q.Passage), c.asked(q), c.asked(c.rewritten[q.ID])
 		room := min(c.room(original), c.room(rewritten))
 		others := c.cut(i, rewritten, passage, room)
 		for j, w := range c.cut(i, original, passage, room) {
-			all = append(all, twins{w, others[j]})
+			byQuestion[i] = append(byQuestion[i], twins{w, others[j]})
 		}
-	}
-	return all
+	})
+	return slices.Concat(byQuestion...)
 }
 
-func (c consistent) Learn(_ context.Context, batch []schemas.Question, _ *schemas.Step, update func(float64) error) error {
+func (c consistent) Learn(_ context.Context, batch []schemas.Question, _ *schemas.Step, update train.Update) error {
 	all, labels := c.twins(batch), labelsOf(batch)
-	return update(train.Accumulate(nn.Batches(all, twins.len, c.Weights.Room(c.training.BatchTokens)), func(part []twins) *torch.Tensor {
+	loss := func(part []twins) *torch.Tensor {
 		var originals, rewrites []window
 		for _, t := range part {
 			originals, rewrites = append(originals, t.original), append(rewrites, t.rewritten)
 		}
 		original, rewritten := c.read(originals, labels), c.read(rewrites, labels)
 		return excordLoss(original, rewritten, c.settings).Scale(1 / float64(len(all)))
-	}))
+	}
+	_, err := update(func(tokens int) *torch.Tensor { return train.Accumulate(nn.Batches(all, twins.len, tokens), loss) })
+	return err
 }
 
 // excordLoss is summed over the windows:

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"reask/models/tiny"
 	"reask/models/torch"
 	"reask/schemas"
 )
@@ -51,7 +52,7 @@ func TestEXCORDMatchesAPlainLoop(t *testing.T) {
 				p.Value.Trainable()
 			}
 			for _, s := range []schemas.EXCORD{schemas.DefaultEXCORD(), {RewriteWeight: 0.3, ConsistencyWeight: 7, Temperature: 0.6}} {
-				c := consistent{learner{r, schemas.Training{BatchTokens: 200}}, s, rewritten}
+				c := consistent{learner{r, schemas.Training{}}, s, rewritten}
 				all, want, divergence := c.twins(questions), 0.0, 0.0
 				for _, pair := range all {
 					o, w := pair.original, pair.rewritten
@@ -67,12 +68,11 @@ func TestEXCORDMatchesAPlainLoop(t *testing.T) {
 				if divergence/float64(len(all)) < 0.002*want/s.ConsistencyWeight {
 					t.Errorf("a divergence of %v is too small to show in a loss of %v", divergence, want)
 				}
-				err := c.Learn(t.Context(), questions, nil, func(got float64) error {
-					if !near(got, want) {
+				err := c.Learn(t.Context(), questions, nil, tiny.Gather(100, func(figures []float32) {
+					if got := float64(figures[0]); !near(got, want) {
 						t.Errorf("%+v: got %v, want %v", s, got, want)
 					}
-					return nil
-				})
+				}))
 				if err != nil {
 					return err
 				}

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"reask/internal/metrics"
+	"reask/internal/parallel"
 	"reask/schemas"
 )
 
@@ -86,11 +87,7 @@ func labelOf(turn schemas.Turn) label {
 }
 
 func labelsOf(questions []schemas.Question) []label {
-	labels := make([]label, len(questions))
-	for i, q := range questions {
-		labels[i] = labelOf(q.Turn)
-	}
-	return labels
+	return parallel.Map(questions, func(q schemas.Question) label { return labelOf(q.Turn) })
 }
 
 // locate finds the answer in the rationale: as whole words, else inside words, else

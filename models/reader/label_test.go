@@ -93,7 +93,7 @@ func TestAccentsAndEmojiBeforeTheAnswerSliceBack(t *testing.T) {
 				starts, ends := make([]float32, w.len()), make([]float32, w.len())
 				starts[span.start], ends[span.end-1] = 1, 1
 				var g guess
-				if g.consider(w, passage, starts, ends, nil, 50); g.text != answer {
+				if g.consider(scoredAs(w, passage, starts, ends, nil), passage); g.text != answer {
 					t.Errorf("%s, %s: got %q, want %q", family, format, g.text, answer)
 				}
 			}

@@ -66,6 +66,14 @@ type logits struct {
 	rationale    *torch.Tensor // [windows, longest], arbitrary on padding
 }
 
+// inRows has a row for each window: its start logits, its end logits, and then any of classes.
+func (l logits) inRows() *torch.Tensor {
+	if l.classes == nil {
+		return torch.Cat(1, l.start, l.end)
+	}
+	return torch.Cat(1, l.start, l.end, l.classes)
+}
+
 func (n *network) forward(windows []window, dropout float64) (l logits) {
 	inputs := make([]encoder.Input, len(windows))
 	for i, w := range windows {

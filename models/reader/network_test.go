@@ -7,6 +7,7 @@ import (
 
 	"reask/models/encoder"
 	"reask/models/nn"
+	"reask/models/tiny"
 	"reask/models/torch"
 	"reask/schemas"
 )
@@ -133,7 +134,8 @@ func learnOnce(t *testing.T, r *Reader, batch []schemas.Question, training schem
 	for _, p := range r.Weights.Parameters {
 		p.Value.Trainable()
 	}
-	if err := (learner{r, training}).Learn(t.Context(), batch, nil, func(l float64) error { loss = l; return nil }); err != nil {
+	update := tiny.Gather(training.BatchTokens, func(figures []float32) { loss = float64(figures[0]) })
+	if err := (learner{r, training}).Learn(t.Context(), batch, nil, update); err != nil {
 		t.Error(err)
 	}
 	for _, p := range r.Weights.Parameters {

@@ -13,11 +13,11 @@ import (
 // It is 0 for a free-form answer that shares no word with the passage.
 func (r *Reader) Weigh(ctx context.Context, questions []schemas.Question) (answers []string, probabilities []float64, err error) {
 	beliefs := make([]belief, len(questions))
-	for i, q := range questions {
-		beliefs[i] = newBelief(q.Turn, r.Settings.Heads)
-	}
-	guesses, err := r.guess(ctx, questions, func(question int, w window, starts, ends, classes []float32) {
-		beliefs[question].consider(w, questions[question].Passage, starts, ends, classes, r.Settings.AnswerTokens)
+	guesses, err := r.guess(ctx, questions, func(i int, windows []scored) {
+		beliefs[i] = newBelief(questions[i].Turn, r.Settings.Heads)
+		for _, w := range windows {
+			beliefs[i].consider(w, questions[i].Passage, r.Settings.AnswerTokens)
+		}
 	})
 	if err != nil {
 		return nil, nil, err
@@ -49,25 +49,18 @@ func newBelief(turn schemas.Turn, heads string) belief {
 	return belief{gold, never, never, never, never}
 }
 
-func (b *belief) consider(w window, passage string, starts, ends, classes []float32, longest int) {
-	if len(classes) > 0 {
-		b.yes, b.no = max(b.yes, float64(2*classes[yesClass])), max(b.no, float64(2*classes[noClass]))
+func (b *belief) consider(w scored, passage string, longest int) {
+	if len(w.classes) > 0 {
+		b.yes, b.no = max(b.yes, float64(2*w.classes[yesClass])), max(b.no, float64(2*w.classes[noClass]))
 	}
+	b.spans = logSumExp(b.spans, w.spans.logSum)
+
 	// Of an answer that is longer than the reader can give, the beginning counts.
 	gold := tokensOf(w.passage, b.gold.span)
 	gold.end = min(gold.end, gold.start+longest, w.shown.end)
-
-	highest := math.Inf(-1)
-	for _, score := range w.spans(passage, starts, ends, longest) {
-		highest = max(highest, float64(score))
+	if b.gold.span.len() > 0 && w.mayGive(passage, gold) {
+		b.span = float64(w.starts[w.position(gold.start)]) + float64(w.ends[w.position(gold.end-1)])
 	}
-	sum := 0.0
-	for tokens, score := range w.spans(passage, starts, ends, longest) {
-		if sum += math.Exp(float64(score) - highest); tokens == gold && b.gold.span.len() > 0 {
-			b.span = float64(score)
-		}
-	}
-	b.spans = logSumExp(b.spans, highest+math.Log(sum))
 }
 
 // probability takes the score of "no answer", less the threshold that it has to clear.

@@ -38,7 +38,7 @@ func TestTheGoldAnswersProbabilityMatchesAPlainLoop(t *testing.T) {
 		settings := narrow(heads)
 		settings.Threshold = 0.7
 		untrained(t, "roberta", settings, func(r *Reader) error {
-			questions := quiz(format, questionsAtOnce+12, 3)
+			questions := quiz(format, 140, 3)
 			answers, got, err := r.Weigh(t.Context(), questions)
 			if plain, _ := r.Answer(t.Context(), questions); !slices.Equal(answers, plain) {
 				t.Error("weighing changes the answers")

@@ -1,5 +1,5 @@
 // Package reader finds the answer to a question in a passage, and learns to.
-// Whatever touches the network runs inside torch.Do.
+// A model is loaded, trained and freed inside torch.Do. To answer, it enters that by itself.
 package reader
 
 import (
@@ -61,13 +61,12 @@ func LoadForTraining(dir string, settings schemas.Reading, backend torch.Backend
 }
 
 func load(dir string, settings schemas.Reading, backend torch.Backend, takeHeads func(*Reader, *nn.Weights)) (r *Reader, err error) {
-	r = &Reader{Settings: settings, dir: dir}
+	r = &Reader{dir: dir}
 	if r.config, err = encoder.ReadConfig(dir); err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	if min(settings.WindowTokens, r.config.MaxTokens()) < minWindowTokens {
-		return nil, fmt.Errorf("%s: window_tokens is %d and the model reads %d: both must be at least %d",
-			dir, settings.WindowTokens, r.config.MaxTokens(), minWindowTokens)
+	if r, err = r.With(settings); err != nil {
+		return nil, err
 	}
 	if r.tokenizer, err = r.config.LoadTokenizer(dir); err != nil {
 		return nil, err
@@ -77,6 +76,16 @@ func load(dir string, settings schemas.Reading, backend torch.Backend, takeHeads
 		takeHeads(r, w)
 	})
 	return r, nil
+}
+
+// With gives the same network under other settings, which must name the same heads.
+func (r Reader) With(settings schemas.Reading) (*Reader, error) {
+	r.Settings = settings
+	if r.windowTokens() < minWindowTokens {
+		return nil, fmt.Errorf("%s: window_tokens is %d and the model reads %d: both must be at least %d",
+			r.dir, settings.WindowTokens, r.config.MaxTokens(), minWindowTokens)
+	}
+	return &r, nil
 }
 
 // Save writes a folder that Load and transformers open.

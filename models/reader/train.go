@@ -19,7 +19,7 @@ const rationaleWeight = 5
 // Train fine-tunes a reader from LoadForTraining. The model that is kept has the
 // best validation F1, and remembers the threshold that gave it.
 func (r *Reader) Train(ctx context.Context, job train.Job) ([]schemas.Step, error) {
-	return train.Run(ctx, labelled(job), r.Weights.Parameters, learner{r, job.Settings})
+	return train.Run(ctx, labelled(job), r.Weights, learner{r, job.Settings})
 }
 
 // labelled skips the questions that nobody labelled, as they would teach "no answer".
@@ -35,11 +35,14 @@ type learner struct {
 	training schemas.Training
 }
 
-func (l learner) Learn(_ context.Context, batch []schemas.Question, _ *schemas.Step, update func(float64) error) error {
+func (l learner) Learn(_ context.Context, batch []schemas.Question, _ *schemas.Step, update train.Update) error {
 	windows, labels := l.windows(batch), labelsOf(batch)
-	return update(train.Accumulate(nn.Batches(windows, window.len, l.Weights.Room(l.training.BatchTokens)), func(part []window) *torch.Tensor {
-		return l.read(part, labels).loss().Scale(1 / float64(len(windows)))
-	}))
+	_, err := update(func(tokens int) *torch.Tensor {
+		return train.Accumulate(nn.Batches(windows, window.len, tokens), func(part []window) *torch.Tensor {
+			return l.read(part, labels).loss().Scale(1 / float64(len(windows)))
+		})
+	})
+	return err
 }
 
 // reading is what the network made of some windows, and what it should have.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"reask/internal/parallel"
 	"reask/models/encoder"
 	"reask/models/tokenizer"
 	"reask/schemas"
@@ -59,18 +60,20 @@ func (w window) position(token int) int { return w.Second + token - w.shown.star
 
 // windows cuts the passage of every question into inputs.
 func (r *Reader) windows(questions []schemas.Question) []window {
-	passages := map[string][]tokenizer.Token{}
-	var windows []window
-	for i, q := range questions {
-		passage, known := passages[q.Passage]
-		if !known {
-			passage = r.tokenizer.Encode(q.Passage)
-			passages[q.Passage] = passage
+	places := map[string]int{}
+	var texts []string
+	for _, q := range questions {
+		if _, known := places[q.Passage]; !known {
+			places[q.Passage], texts = len(texts), append(texts, q.Passage)
 		}
-		asked := r.asked(q)
-		windows = append(windows, r.cut(i, asked, passage, r.room(asked))...)
 	}
-	return windows
+	passages := parallel.Map(texts, r.tokenizer.Encode)
+	byQuestion := make([][]window, len(questions))
+	parallel.Each(len(questions), func(i int) {
+		asked := r.asked(questions[i])
+		byQuestion[i] = r.cut(i, asked, passages[places[questions[i].Passage]], r.room(asked))
+	})
+	return slices.Concat(byQuestion...)
 }
 
 func (r *Reader) windowTokens() int { return min(r.Settings.WindowTokens, r.config.MaxTokens()) }

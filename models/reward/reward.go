@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"reask/internal/metrics"
+	"reask/internal/parallel"
 	"reask/schemas"
 )
 
@@ -48,12 +49,10 @@ func Of(reader Reader) Reward {
 		if err != nil {
 			return nil, err
 		}
-		outcomes := make([]Outcome, len(attempts))
-		for i, attempt := range attempts {
+		return parallel.Map(attempts, func(attempt Attempt) Outcome {
 			j := place[[2]string{attempt.Of.ID, attempt.Rewrite}]
-			outcomes[i] = Outcome{answers[j], metrics.ScoreTurn(attempt.Of.Turn, answers[j]), probabilities[j]}
-		}
-		return outcomes, nil
+			return Outcome{answers[j], metrics.ScoreTurn(attempt.Of.Turn, answers[j]), probabilities[j]}
+		}), nil
 	}
 }
 

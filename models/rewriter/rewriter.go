@@ -1,6 +1,6 @@
 // Package rewriter turns a question that leans on its dialogue into one that
 // stands alone, and learns to from examples.
-// Whatever touches the network runs inside torch.Do.
+// A model is loaded, trained and freed inside torch.Do. To write, it enters that by itself.
 package rewriter
 
 import (
@@ -25,6 +25,7 @@ type Rewriter struct {
 
 	dir, class string
 	hasEncoder bool
+	positions  int
 	tokenizer  *tokenizer.Tokenizer
 }
 
@@ -70,22 +71,30 @@ func LoadWithValue(dir string, settings schemas.Rewriting, backend torch.Backend
 
 // withoutWeights can lay out prompts.
 func withoutWeights(dir string, settings schemas.Rewriting) (r *Rewriter, network writer.Network, err error) {
-	if network, err = writer.Read(dir); err == nil {
-		err = Fits(settings, network.Positions)
-	}
-	if err != nil {
+	if network, err = writer.Read(dir); err != nil {
 		return nil, network, fmt.Errorf("%s: %w", dir, err)
 	}
-	r = &Rewriter{Settings: settings, dir: dir, class: network.Class, hasEncoder: network.HasEncoder}
-	switch r.tokenizer, err = tokenizer.Load(dir); {
-	case err != nil:
+	r = &Rewriter{dir: dir, class: network.Class, hasEncoder: network.HasEncoder, positions: network.Positions}
+	if r.tokenizer, err = tokenizer.Load(dir); err != nil {
 		return nil, network, err
-	case r.tokenizer.EOS < 0 || r.tokenizer.Size() > network.Vocabulary:
-		return nil, network, fmt.Errorf("%s: the tokenizer is not this model's: copy its own into the folder", dir)
-	case settings.Prompt.Template != "" && !r.fitsPrompt(nil, nil, "who did that?"):
-		return nil, network, fmt.Errorf("%s: prompt.template leaves a question no room: raise prompt.max_tokens, or shorten it", dir)
 	}
-	return r, network, nil
+	if r.tokenizer.EOS < 0 || r.tokenizer.Size() > network.Vocabulary {
+		return nil, network, fmt.Errorf("%s: the tokenizer is not this model's: copy its own into the folder", dir)
+	}
+	r, err = r.With(settings)
+	return r, network, err
+}
+
+// With gives the same network under other settings.
+func (r Rewriter) With(settings schemas.Rewriting) (*Rewriter, error) {
+	r.Settings = settings
+	if err := Fits(settings, r.positions); err != nil {
+		return nil, fmt.Errorf("%s: %w", r.dir, err)
+	}
+	if settings.Prompt.Template != "" && !r.fitsPrompt(nil, nil, "who did that?") {
+		return nil, fmt.Errorf("%s: prompt.template leaves a question no room: raise prompt.max_tokens, or shorten it", r.dir)
+	}
+	return &r, nil
 }
 
 func load(dir string, settings schemas.Rewriting, backend torch.Backend, value bool) (*Rewriter, error) {

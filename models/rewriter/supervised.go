@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"reask/internal/parallel"
 	"reask/models/decode"
 	"reask/models/nn"
 	"reask/models/torch"
@@ -17,7 +18,7 @@ func (r *Rewriter) Train(ctx context.Context, job train.Job) ([]schemas.Step, er
 	bare := func(q schemas.Question) bool { return isBlank(q.Rewrite) }
 	job.Train = slices.DeleteFunc(slices.Clone(job.Train), bare)
 	job.Validation = slices.DeleteFunc(slices.Clone(job.Validation), bare)
-	return train.Run(ctx, job, r.Weights.Parameters, supervised{r, job.Settings})
+	return train.Run(ctx, job, r.Weights, supervised{r, job.Settings})
 }
 
 type supervised struct {
@@ -25,36 +26,42 @@ type supervised struct {
 	training schemas.Training
 }
 
-func (s supervised) Learn(_ context.Context, batch []schemas.Question, _ *schemas.Step, update func(float64) error) error {
-	parts, tokens := s.examples(batch)
-	return update(train.Accumulate(parts, func(part []decode.Example) *torch.Tensor {
-		return s.Loss(part, s.training.Dropout).Scale(1 / tokens)
-	}))
+func (s supervised) Learn(_ context.Context, batch []schemas.Question, _ *schemas.Step, update train.Update) error {
+	examples, targets := s.examples(batch)
+	_, err := update(func(tokens int) *torch.Tensor {
+		return train.Accumulate(nn.Batches(examples, decode.Example.Len, tokens), func(part []decode.Example) *torch.Tensor {
+			return s.Loss(part, s.training.Dropout).Scale(1 / targets)
+		})
+	})
+	return err
 }
 
 func (s supervised) Validate(ctx context.Context, questions []schemas.Question, step *schemas.Step) error {
-	parts, tokens := s.examples(questions)
-	mean := 0.0
-	for _, part := range parts {
-		if err := ctx.Err(); err != nil {
-			return err
+	examples, targets := s.examples(questions)
+	return s.Weights.Training.Fit(func(tokens int) error {
+		var sums []*torch.Tensor
+		for _, part := range nn.Batches(examples, decode.Example.Len, tokens) {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			sums = append(sums, torch.Compute(func() *torch.Tensor { return s.Loss(part, 0).Reshape(1) }))
 		}
-		torch.Scope(func() { mean += s.Loss(part, 0).Item() / tokens })
-	}
-	step.ValidationLoss = &mean
-	return nil
+		step.ValidationLoss = new(torch.Cat(0, sums...).Sum().Item() / targets)
+		return nil
+	})
 }
 
-// examples batches the questions, and counts their target tokens. A target that
-// is too long is cut, end token and all: the model should not learn to stop there.
-func (s supervised) examples(questions []schemas.Question) (parts [][]decode.Example, tokens float64) {
-	examples := make([]decode.Example, len(questions))
-	for i, q := range questions {
+// examples also counts the questions' target tokens. A target that is too long is
+// cut, end token and all: the model should not learn to stop there.
+func (s supervised) examples(questions []schemas.Question) (examples []decode.Example, targets float64) {
+	examples = parallel.Map(questions, func(q schemas.Question) decode.Example {
 		target := s.target(q.Rewrite)
-		examples[i] = decode.Example{Prompt: s.Prompt(q), Target: target[:min(len(target), s.Settings.Decoding.MaxTokens)]}
-		tokens += float64(len(examples[i].Target))
+		return decode.Example{Prompt: s.Prompt(q), Target: target[:min(len(target), s.Settings.Decoding.MaxTokens)]}
+	})
+	for _, e := range examples {
+		targets += float64(len(e.Target))
 	}
-	return nn.Batches(examples, decode.Example.Len, s.Weights.Room(s.training.BatchTokens)), tokens
+	return examples, targets
 }
 
 // Loss is the cross-entropy of the targets, summed over their tokens. Prompts add nothing to it.

@@ -60,9 +60,9 @@ func TestAPromptThatOverflowsKeepsItsTargetAndAFiniteLoss(t *testing.T) {
 	questions[3].History = slices.Repeat(questions[3].History, 500)
 	untrained(t, func(r *Rewriter) error {
 		job := jobOf(t, 1, questions, questions)
-		parts, _ := supervised{r, job.Settings}.examples(questions)
+		examples, _ := supervised{r, job.Settings}.examples(questions)
 		want := append(r.tokenizer.IDs(" "+questions[0].Rewrite), r.tokenizer.EOS)
-		for _, e := range slices.Concat(parts...) {
+		for _, e := range examples {
 			if len(e.Prompt) > r.Settings.Prompt.MaxTokens || !slices.Equal(e.Target, want) {
 				t.Errorf("a prompt of %d tokens has the target %v, want %v", len(e.Prompt), e.Target, want)
 			}
@@ -78,8 +78,8 @@ func TestAPromptThatOverflowsKeepsItsTargetAndAFiniteLoss(t *testing.T) {
 func TestATargetThatIsCutDoesNotTeachToStop(t *testing.T) {
 	r, questions := prompting(t), followUps(1, 1)
 	questions[0].Rewrite = strings.Repeat(" sing", 300)
-	parts, tokens := supervised{r, schemas.DefaultReaderTraining()}.examples(questions)
-	if got := parts[0][0].Target; tokens != 10 || !slices.Equal(got, slices.Repeat(r.tokenizer.IDs(" sing"), 10)) {
+	examples, tokens := supervised{r, schemas.DefaultReaderTraining()}.examples(questions)
+	if got := examples[0].Target; tokens != 10 || !slices.Equal(got, slices.Repeat(r.tokenizer.IDs(" sing"), 10)) {
 		t.Errorf("got %v, counted as %v", got, tokens)
 	}
 }

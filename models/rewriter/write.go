@@ -7,26 +7,25 @@ import (
 	"slices"
 
 	"reask/internal/metrics"
+	"reask/internal/parallel"
 	"reask/internal/seeded"
 	"reask/models/decode"
 	"reask/models/nn"
 	"reask/schemas"
 )
 
-// writeBatchTokens bounds a batch's prompts and all their continuations, which
-// is what the attention cache holds.
-const writeBatchTokens = 16384
-
 // Rewrite gives the model's best rewrite of each question.
 func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Question) ([]string, error) {
-	rewrites := make([]string, len(questions))
+	texts := make([][]int, len(questions))
 	err := r.inBatches(ctx, questions, r.Settings.Decoding.Beams, func(indices []int, prompts [][]int) {
-		texts := r.best(prompts, 0)
-		for i, index := range indices {
-			rewrites[index] = r.Usable(texts[i], questions[index])
-		}
+		copy(texts[indices[0]:], r.best(prompts, 0))
 	})
-	return rewrites, err
+	if err != nil {
+		return nil, err
+	}
+	rewrites := make([]string, len(questions))
+	parallel.Each(len(questions), func(i int) { rewrites[i] = r.Usable(texts[i], questions[i]) })
+	return rewrites, nil
 }
 
 // Sample draws candidate rewrites of each question. A candidate depends on the
@@ -37,11 +36,11 @@ func (r *Rewriter) Sample(ctx context.Context, questions []schemas.Question, s s
 	drawn, err := r.draw(ctx, questions, s.Candidates, decode.Sampling{Temperature: s.Temperature, TopK: s.TopK, TopP: s.TopP}, limits,
 		func(q schemas.Question, sample int) *rand.Rand { return seeded.Stream(seed, "candidate", q.ID, sample) })
 	candidates := make([][]string, len(questions))
-	for i, samples := range drawn {
-		for _, sample := range samples {
+	parallel.Each(len(questions), func(i int) {
+		for _, sample := range drawn[i] {
 			candidates[i] = append(candidates[i], r.Usable(sample.Target, questions[i]))
 		}
-	}
+	})
 	return candidates, err
 }
 
@@ -147,23 +146,24 @@ func (r *Rewriter) Usable(tokens []int, q schemas.Question) string {
 	return text
 }
 
-// inBatches calls write with the prompts of some questions, and their indices. They stay
-// in order, since the turns of a dialogue begin alike, and the model reads that once.
+// inBatches calls write on the tensor thread, with the prompts of some questions and their indices.
+// They stay in order, since the turns of a dialogue begin alike, and the model reads that once.
+// If a GPU runs out of memory, write is called again for the same questions in smaller batches.
 func (r *Rewriter) inBatches(ctx context.Context, questions []schemas.Question, breadth int, write func(indices []int, prompts [][]int)) error {
-	indices, prompts := make([]int, len(questions)), make([][]int, len(questions))
-	for i, q := range questions {
-		indices[i], prompts[i] = i, r.Prompt(q)
+	prompts := parallel.Map(questions, r.Prompt)
+	waiting := make([]int, len(questions))
+	for i := range waiting {
+		waiting[i] = i
 	}
 	length := func(i int) int { return len(prompts[i]) + breadth*r.Settings.Decoding.MaxTokens }
-	for _, batch := range nn.Chunks(indices, length, writeBatchTokens) {
-		if err := ctx.Err(); err != nil {
-			return err
+	return r.Weights.Writing.Fit(func(tokens int) error {
+		for _, batch := range nn.Chunks(waiting, length, tokens) {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			write(batch, slices.Clone(prompts[batch[0]:][:len(batch)]))
+			waiting = waiting[len(batch):]
 		}
-		batchPrompts := make([][]int, len(batch))
-		for i, index := range batch {
-			batchPrompts[i] = prompts[index]
-		}
-		write(batch, batchPrompts)
-	}
-	return nil
+		return nil
+	})
 }

@@ -23,7 +23,7 @@ import (
 // Train improves the policy, while keeping it near the frozen reference. The model
 // that is kept has the best validation F1.
 func Train(ctx context.Context, job train.Job, settings schemas.RLOO, policy, reference *rewriter.Rewriter, judge reward.Reward, signal string) ([]schemas.Step, error) {
-	return train.Run(ctx, job, policy.Weights.Parameters, &learner{policy, reference, judge, signal, job, settings})
+	return train.Run(ctx, job, policy.Weights, &learner{policy, reference, judge, signal, job, settings})
 }
 
 type learner struct {
@@ -63,7 +63,7 @@ func (g group) len() int {
 	return tokens
 }
 
-func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *schemas.Step, update func(float64) error) error {
+func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *schemas.Step, update train.Update) error {
 	// 1. Sample several rewrites of each question.
 	k := l.settings.Samples
 	rollouts, err := l.RollOutGroups(ctx, batch, k, l.settings.Temperature, func(q schemas.Question, sample int) *rand.Rand {
@@ -98,64 +98,61 @@ func (l *learner) Learn(ctx context.Context, batch []schemas.Question, step *sch
 
 	// 3. Make each rewrite likelier by as much as it beat the others. There is one
 	// update for each batch of rollouts, so there is no ratio to clip.
-	var parts []part
-	for _, groups := range nn.Batches(groups, group.len, l.Weights.Room(l.job.Settings.BatchTokens)) {
-		parts = append(parts, l.newPart(groups))
-	}
-	n, kl := float64(len(attempts)), 0.0
-	loss := train.Accumulate(parts, func(p part) *torch.Tensor {
-		loss, divergence := l.loss(p)
-		kl += divergence
-		return loss.Scale(1 / n)
+	n := float64(len(attempts))
+	figures, err := update(func(tokens int) *torch.Tensor {
+		var parts []part
+		for _, groups := range nn.Batches(groups, group.len, tokens) {
+			parts = append(parts, l.newPart(groups))
+		}
+		return train.Accumulate(parts, func(p part) *torch.Tensor { return l.loss(p).Scale(1 / n) })
 	})
-	step.KL, step.Length, step.Beta, step.TieRate = new(kl/n), new(length/n), new(l.settings.Beta), new(100*ties/float64(len(batch)))
-	return update(loss)
+	if err != nil {
+		return err
+	}
+	step.KL, step.Length = new(float64(figures[1])), new(length/n)
+	step.Beta, step.TieRate = new(l.settings.Beta), new(100*ties/float64(len(batch)))
+	return nil
 }
 
 // part is as many groups as go through the model at once.
 type part struct {
-	groups    []group
 	examples  []decode.Example // their distinct rollouts
-	reference []float32        // the reference's log-probabilities of the examples' tokens
+	targets   nn.Grid          // of the examples' target tokens
+	drawn     *torch.Tensor    // [groups·samples], each rollout's index in examples
+	scores    *torch.Tensor    // [groups, samples]
+	reference *torch.Tensor    // [tokens], the reference's log-probabilities
 }
 
-func (l *learner) newPart(groups []group) part {
-	p := part{groups: groups}
+func (l *learner) newPart(groups []group) (p part) {
+	var drawn, lengths []int
+	var scores []float32
 	for _, g := range groups {
+		for j, i := range g.drawn {
+			drawn, scores = append(drawn, len(p.examples)+i), append(scores, float32(g.scores[j]))
+		}
 		p.examples = append(p.examples, g.distinct...)
 	}
-	torch.Scope(func() { p.reference = l.logProbs(l.reference.Model, p.examples).Floats() })
+	for _, e := range p.examples {
+		lengths = append(lengths, len(e.Target))
+	}
+	device := l.Weights.Device
+	p.targets = nn.NewGrid(device, lengths)
+	p.drawn, p.scores = device.Ints(drawn), device.Floats(scores, len(groups), l.settings.Samples)
+	p.reference = torch.Compute(func() *torch.Tensor { return l.logProbs(l.reference.Model, p.examples) })
 	return p
 }
 
-// loss is −advantage · log π(rewrite), summed over the part's rollouts. A rollout's
-// reward is its score less β times its log-ratio to the reference; kl is the sum of those.
-func (l *learner) loss(p part) (loss *torch.Tensor, kl float64) {
-	logProbs := l.logProbs(l.Model, p.examples) // [tokens]
-	policy := logProbs.Floats()
-
-	var weights []float32 // for each token so far: minus the advantages of the rollouts that have it
-	for _, g := range p.groups {
-		logRatios, token := make([]float64, len(g.distinct)), len(weights)
-		for i, e := range g.distinct {
-			for range e.Target {
-				logRatios[i] += float64(policy[token] - p.reference[token])
-				token++
-			}
-		}
-		rewards := make([]float64, len(g.drawn))
-		for j, i := range g.drawn {
-			rewards[j], kl = g.scores[j]-l.settings.Beta*logRatios[i], kl+logRatios[i]
-		}
-		sums := make([]float64, len(g.distinct))
-		for j, advantage := range leaveOneOut(rewards) {
-			sums[g.drawn[j]] += advantage
-		}
-		for i, e := range g.distinct {
-			weights = append(weights, slices.Repeat([]float32{float32(-sums[i])}, len(e.Target))...)
-		}
+// loss gives two sums over the part's rollouts: of −advantage · log π(rewrite), and of the
+// log-ratio to the reference. A rollout's reward is its score less β times that ratio.
+func (l *learner) loss(p part) *torch.Tensor {
+	byRollout := func(byToken *torch.Tensor) *torch.Tensor {
+		return p.targets.SumRows(byToken).Rows(p.drawn).Reshape(p.scores.Shape()...)
 	}
-	return logProbs.Dot(logProbs.Device().Floats(weights)), kl
+	logProbs := l.logProbs(l.Model, p.examples)
+	logRatios := byRollout(logProbs.Detach().Sub(p.reference))
+	advantages := leaveOneOut(p.scores.Sub(logRatios.Scale(l.settings.Beta)))
+	loss := advantages.Dot(byRollout(logProbs)).Scale(-1)
+	return torch.Cat(0, loss.Reshape(1), logRatios.Sum().Reshape(1))
 }
 
 // logProbs gives those of the target tokens, in the distribution that they were sampled from. Dropout is off.
@@ -164,15 +161,12 @@ func (l *learner) logProbs(model decode.Model, examples []decode.Example) *torch
 	return model.Logits(states).Scale(1 / l.settings.Temperature).LogSoftmax().Pick(targets)
 }
 
-// leaveOneOut gives each reward less the mean of the others.
-func leaveOneOut(rewards []float64) []float64 {
-	advantages := make([]float64, len(rewards))
-	for i, own := range rewards {
-		for _, other := range rewards { // by differences, so that equal rewards give exactly 0
-			advantages[i] += (own - other) / float64(len(rewards)-1)
-		}
-	}
-	return advantages
+// leaveOneOut gives each reward [groups, samples] less the mean of the others in its group.
+func leaveOneOut(rewards *torch.Tensor) *torch.Tensor {
+	samples := rewards.Shape()[1]
+	// By differences, so that equal rewards give exactly 0.
+	differences := rewards.Reshape(-1, samples, 1).Sub(rewards.Reshape(-1, 1, samples))
+	return differences.SumOver(2).Scale(1 / float64(samples-1))
 }
 
 func (l *learner) Validate(ctx context.Context, questions []schemas.Question, step *schemas.Step) error {

@@ -41,7 +41,7 @@ func withLearner(t *testing.T, use func(*learner, []schemas.Question) error) {
 	tiny.DoClean(t, func() (err error) {
 		l := &learner{
 			judge: byLength, signal: schemas.F1Signal, settings: schemas.RLOO{Samples: 4, Temperature: 0.7, Beta: 0.3},
-			job: train.Job{Settings: schemas.Training{BatchTokens: 150}, Seed: 1},
+			job: train.Job{Seed: 1},
 		}
 		for _, model := range []**rewriter.Rewriter{&l.Rewriter, &l.reference} {
 			if *model, err = rewriter.Load(dir, settings, torch.Reference); err != nil {
@@ -67,7 +67,8 @@ func learn(t *testing.T, l *learner, batch []schemas.Question) (step schemas.Ste
 		p.Value.Trainable()
 	}
 	step.Step = 1
-	if err := l.Learn(t.Context(), batch, &step, func(loss float64) error { step.Loss = loss; return nil }); err != nil {
+	update := tiny.Gather(75, func(figures []float32) { step.Loss = float64(figures[0]) })
+	if err := l.Learn(t.Context(), batch, &step, update); err != nil {
 		t.Error(err)
 	}
 	return step, takeGradient(l)

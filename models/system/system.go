@@ -2,6 +2,7 @@
 package system
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -19,16 +20,14 @@ type System struct {
 	Given    map[string]string // rewrites by turn id; the Rewriter takes the other turns
 	Rewriter reward.Rewriter
 	Reader   Reader
+	AtOnce   int // questions between two reports of progress; 0 is all
 }
-
-// questionsAtOnce is enough to fill batches, and few enough to show progress.
-const questionsAtOnce = 32
 
 // Predict puts each question through the system. A rewrite replaces only the
 // question itself: the reader's history stays as it was said.
 func (s System) Predict(ctx context.Context, questions []schemas.Question, progress func(done, total int)) ([]schemas.Prediction, error) {
 	var predictions []schemas.Prediction
-	for chunk := range slices.Chunk(questions, questionsAtOnce) {
+	for chunk := range slices.Chunk(questions, cmp.Or(s.AtOnce, len(questions), 1)) {
 		progress(len(predictions), len(questions))
 		asked, err := s.rewrite(ctx, chunk)
 		answers := make([]string, len(chunk))

@@ -153,18 +153,25 @@ func (c Config) bucket(offset int, bothWays bool) int {
 	return first + min(buckets-1, exact+int(share*float64(buckets-exact)+rounding))
 }
 
+// buckets lists those of the offsets from 1-n to before n.
+func (m *Model) buckets(n int, bothWays bool) *torch.Tensor {
+	buckets := make([]int, 2*n-1)
+	for i := range buckets {
+		buckets[i] = m.bucket(i+1-n, bothWays)
+	}
+	return m.backend.Device.Ints(buckets)
+}
+
 // bias is what a stack adds to the scores among n tokens: fp32 [heads, queries, keys].
 func (m *Model) bias(s Stack, n int, bothWays bool) *torch.Tensor {
-	buckets, ahead := make([]int, n*n), make([]float32, n*n)
-	for query := range n {
-		for key := range n {
-			if buckets[query*n+key] = m.bucket(key-query, bothWays); key > query && !bothWays {
-				ahead[query*n+key] = nn.Masked
-			}
-		}
+	places := m.backend.Device.Range(0, n)
+	offsets := places.Sub(places.Reshape(n, 1)) // [queries, keys]
+	byOffset := s.Distances.Forward(m.buckets(n, bothWays))
+	bias := byOffset.Rows(offsets.Offset(n-1).Reshape(-1)).Transpose(0, 1).Reshape(m.Heads, n, n).Clone()
+	if bothWays {
+		return bias
 	}
-	device := m.backend.Device
-	return s.Distances.Forward(device.Ints(buckets)).Transpose(0, 1).Reshape(m.Heads, n, n).Add(device.Floats(ahead, n, n))
+	return bias.MaskedFill(offsets.Below(1).Not(), nn.Masked)
 }
 
 // split gives what the encoder reads of a prompt, and what the decoder does.

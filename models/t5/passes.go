@@ -10,30 +10,23 @@ import (
 
 // packed is sequences one after another.
 type packed struct {
-	ids   []int
-	paths [][]int // for each sequence, the indices of its tokens
-	nn.Grid
+	nn.PrefixTree
+	grid nn.Grid
 }
 
-func (m *Model) pack(sequences [][]int) (p packed) {
-	var sizes []int
-	for _, sequence := range sequences {
-		path := make([]int, len(sequence))
-		for i := range path {
-			path[i] = len(p.ids) + i
-		}
-		p.ids, p.paths, sizes = append(p.ids, sequence...), append(p.paths, path), append(sizes, len(sequence))
-	}
-	p.Grid = nn.NewGrid(m.backend.Device, sizes)
-	return p
+func (m *Model) pack(sequences [][]int) packed {
+	tree := nn.NewPrefixTree(sequences, false)
+	return packed{tree, tree.Grid(m.backend.Device)}
 }
 
 // within is a pass in which tokens see those of their own sequence.
 func (m *Model) within(s Stack, p packed, bothWays bool, dropout float64) pass {
-	bias := m.bias(s, p.Columns, bothWays).Add(p.Padding.Reshape(p.Rows, 1, 1, p.Columns)) // [rows, heads, queries, keys]
-	return pass{ids: m.backend.Device.Ints(p.ids), dropout: dropout, self: func(_ int, q, k, v *torch.Tensor) *torch.Tensor {
-		return p.AttendTo(q, p.Spread(k), p.Spread(v), m.Heads, bias, dropout)
-	}}
+	g := p.grid
+	bias := m.bias(s, g.Columns, bothWays).Add(g.Padding.Reshape(g.Rows, 1, 1, g.Columns)) // [rows, heads, queries, keys]
+	self := func(_ int, q, k, v *torch.Tensor) *torch.Tensor {
+		return g.AttendTo(q, g.Spread(k), g.Spread(v), m.Heads, bias, dropout)
+	}
+	return pass{ids: m.backend.Device.Ints(p.IDs), dropout: dropout, self: self}
 }
 
 // memory is what the decoder's layers see of some sources.
@@ -42,8 +35,8 @@ type memory struct {
 	keys []*torch.Tensor // for each layer [tokens, 2·heads·head width], keys before values
 }
 
-func (m *Model) encode(sources [][]int, dropout float64) memory {
-	mem := memory{packed: m.pack(sources)}
+func (m *Model) encode(sources packed, dropout float64) memory {
+	mem := memory{packed: sources}
 	states := torch.Compute(func() *torch.Tensor {
 		return m.forward(m.Encoder, m.within(m.Encoder, mem.packed, true, dropout)).To(m.backend.Precision)
 	})
@@ -57,11 +50,11 @@ func (m *Model) encode(sources [][]int, dropout float64) memory {
 
 // over prepares the decoder's pass over whole texts. sources has the row of each in the memory.
 func (m *Model) over(texts packed, mem memory, sources *torch.Tensor, dropout float64) pass {
-	p, width := m.within(m.Decoder, texts, false, dropout), m.Heads*m.HeadWidth
-	padding := mem.Padding.Rows(sources).Reshape(texts.Rows, 1, 1, mem.Columns)
+	p := m.within(m.Decoder, texts, false, dropout)
+	padding := mem.grid.Padding.Rows(sources).Reshape(texts.grid.Rows, 1, 1, mem.grid.Columns)
 	p.cross = func(layer int, q *torch.Tensor) *torch.Tensor {
-		kv := mem.Spread(mem.keys[layer]).Rows(sources) // [texts, longest source, 2·width]
-		return texts.AttendTo(q, kv.Narrow(2, 0, width), kv.Narrow(2, width, width), m.Heads, padding, dropout)
+		kv := mem.grid.Spread(mem.keys[layer]).Rows(sources).Split(2) // each [texts, longest source, width]
+		return texts.grid.AttendTo(q, kv[0], kv[1], m.Heads, padding, dropout)
 	}
 	return p
 }
@@ -80,50 +73,57 @@ func (m *Model) States(examples []decode.Example, dropout float64) (states *torc
 	}
 	p, device := m.pack(texts), m.backend.Device
 	for i, e := range examples {
-		predicting = append(predicting, p.paths[i][len(texts[i])-len(e.Target):]...)
+		predicting = append(predicting, p.Paths[i][len(texts[i])-len(e.Target):]...)
 	}
-	return m.forward(m.Decoder, m.over(p, m.encode(sources, dropout), device.Ints(rows), dropout)).Rows(device.Ints(predicting)), targets
+	mem := m.encode(m.pack(sources), dropout)
+	return m.forward(m.Decoder, m.over(p, mem, device.Ints(rows), dropout)).Rows(device.Ints(predicting)), targets
 }
 
 // Start implements decode.Model.
-func (m *Model) Start(prompts [][]int, branches int) *decode.Decoder {
+func (m *Model) Start(prompts [][]int) decode.Beginning {
 	sources, texts := make([][]int, len(prompts)), make([][]int, len(prompts))
 	for i, prompt := range prompts {
 		sources[i], texts[i] = m.split(prompt)
 	}
-	mem, begun, device := m.encode(sources, 0), m.pack(texts), m.backend.Device
-	var last, padding []int
-	for _, path := range begun.paths {
-		last, padding = append(last, path[len(path)-1]), append(padding, begun.Columns-len(path))
-	}
-	sourceSlots, firstColumns := decode.Padded(device, mem.paths), device.Ints(padding, len(prompts), 1)
+	device, read, begun := m.backend.Device, m.pack(sources), m.pack(texts)
+	source := nn.NewCache(m.backend, m.DecoderLayers, read.PrefixTree)
+	own := nn.NewCache(m.backend, m.DecoderLayers, begun.PrefixTree)
 
-	first := func(d *decode.Decoder) *torch.Tensor {
+	logits := torch.Compute(func() *torch.Tensor {
+		mem := m.encode(read, 0)
+		for layer, kv := range mem.keys {
+			source.Fill(layer, kv)
+		}
 		p := m.over(begun, mem, device.Range(0, len(prompts)), 0)
 		attend := p.self
 		p.self = func(layer int, q, k, v *torch.Tensor) *torch.Tensor {
-			d.Store(layer, torch.Cat(1, k, v))
+			own.Fill(layer, torch.Cat(1, k, v))
 			return attend(layer, q, k, v)
 		}
-		return m.Logits(m.forward(m.Decoder, p).Rows(device.Ints(last)))
-	}
-	next := func(d *decode.Decoder, s decode.Step) *torch.Tensor {
-		n := begun.Columns + s.Written + 1 // slots of a branch, of which the query's is the last
-		buckets := make([]int, n)
-		for key := range n {
-			buckets[key] = m.bucket(key-(n-1), false)
+		return m.Logits(m.forward(m.Decoder, p).Rows(device.Ints(begun.Lasts())))
+	})
+
+	byDistance := m.Decoder.Distances.Forward(m.pastBuckets()) // [distances, heads]
+	next := func(ids, positions *torch.Tensor) *torch.Tensor {
+		// The query has the last slot. Padding repeats the first, and so its distance.
+		n := own.Length()
+		distances := device.Range(1-n, 1).Abs().Min(positions.Reshape(-1, 1)) // [branches, n]
+		distances = distances.Min(device.Full(float64(m.MaxDistance), torch.Int64, 1))
+		attendOwn := own.Attention(m.Heads, byDistance.Rows(distances.Reshape(-1)).Reshape(-1, n, m.Heads))
+		self := func(layer int, q, k, v *torch.Tensor) *torch.Tensor {
+			own.Store(layer, torch.Cat(1, k, v))
+			return attendOwn(layer, q)
 		}
-		columns := device.Range(0, n).Max(firstColumns.Rows(s.Origins)) // padding repeats the first slot, and so its bias
-		own := s.Seen.Biased(m.Decoder.Distances.Forward(device.Ints(buckets).Rows(columns.Reshape(-1))).Reshape(-1, n, m.Heads))
-		source := nn.NewRecollection(m.backend, sourceSlots.Rows(s.Origins), len(mem.ids))
-		return m.Logits(m.forward(m.Decoder, pass{
-			ids: s.IDs,
-			self: func(layer int, q, k, v *torch.Tensor) *torch.Tensor {
-				return own.Attend(q, d.Store(layer, torch.Cat(1, k, v)), m.Heads)
-			},
-			cross: func(layer int, q *torch.Tensor) *torch.Tensor { return source.Attend(q, mem.keys[layer], m.Heads) },
-		}))
+		return m.Logits(m.forward(m.Decoder, pass{ids: ids, self: self, cross: source.Attention(m.Heads, nil)}))
 	}
-	return decode.NewDecoder(m.backend, m.DecoderLayers, m.Heads*m.HeadWidth, branches,
-		decode.Beginning{Tokens: texts, Slots: begun.paths, Used: len(begun.ids)}, first, next)
+	return decode.Beginning{Tokens: texts, Logits: logits, Cache: own, Source: source, Next: next}
+}
+
+// pastBuckets lists the decoder's buckets by distance, up to MaxDistance. All beyond share the last.
+func (m *Model) pastBuckets() *torch.Tensor {
+	buckets := make([]int, m.MaxDistance+1)
+	for distance := range buckets {
+		buckets[distance] = m.bucket(-distance, false)
+	}
+	return m.backend.Device.Ints(buckets)
 }

@@ -1,6 +1,8 @@
 package tiny
 
 import (
+	"fmt"
+	"os"
 	"testing"
 
 	"reask/models/decode"
@@ -61,4 +63,27 @@ func open(t testing.TB, dir string, backend torch.Backend, build func(*nn.Weight
 	Do(t, func() { weights = nn.Load(dir, backend, build) })
 	t.Cleanup(func() { Do(t, weights.Free) })
 	return weights
+}
+
+// Gather stands in for a train.Update. It gathers the gradient in parts of so many tokens, applies
+// nothing, and shows the figures, of which the first is the loss.
+func Gather(tokens int, inspect func(figures []float32)) func(func(int) *torch.Tensor) ([]float32, error) {
+	return func(gather func(int) *torch.Tensor) ([]float32, error) {
+		figures := gather(tokens).Floats()
+		inspect(figures)
+		return figures, nil
+	}
+}
+
+// GPUMemory is that of the GPU which tests imitate.
+const GPUMemory = 80 << 30
+
+// BothWays is a TestMain that runs a package's tests with the CPU's kernels, and then the way of a GPU.
+func BothWays(m *testing.M) {
+	if code := m.Run(); code != 0 {
+		os.Exit(code)
+	}
+	fmt.Println("the same tests, the way of a GPU:")
+	torch.ImitateGPU(GPUMemory)
+	os.Exit(m.Run())
 }

@@ -20,12 +20,13 @@ import (
 
 // Spec describes a model of two layers. The same Spec gives the same files.
 type Spec struct {
-	Type     string   // gpt2, t5, t5-1.1, roberta, bert or distilbert
-	Words    []string // each becomes one token; any other text still has tokens
-	Width    int      // 32 if zero; a multiple of 4
-	Seed     uint64
-	SpanHead bool     // makes an encoder a ready reader
-	Labels   []string // make an encoder a classifier
+	Type      string   // gpt2, t5, t5-1.1, roberta, bert or distilbert
+	Words     []string // each becomes one token; any other text still has tokens
+	Width     int      // 32 if zero; a multiple of 4
+	HeadWidth int      // of a T5; 6 if zero
+	Seed      uint64
+	SpanHead  bool     // makes an encoder a ready reader
+	Labels    []string // make an encoder a classifier
 	// Gain multiplies the matrices. At their usual size, random layers change so
 	// little that a mistake in one would hardly show.
 	Gain float64
@@ -118,7 +119,7 @@ func (s Spec) config(vocabulary int) map[string]any {
 	case "t5", "t5-1.1":
 		// Its heads are not as wide as the model, and short texts reach all its buckets.
 		maps.Copy(config, map[string]any{
-			"d_model": s.Width, "d_ff": 2 * s.Width, "d_kv": 6, "num_heads": 4, "num_layers": 2, "decoder_start_token_id": 0,
+			"d_model": s.Width, "d_ff": 2 * s.Width, "d_kv": cmp.Or(s.HeadWidth, 6), "num_heads": 4, "num_layers": 2, "decoder_start_token_id": 0,
 			"relative_attention_num_buckets": 8, "relative_attention_max_distance": 20,
 		})
 		if s.Type == "t5-1.1" {

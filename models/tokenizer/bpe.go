@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -26,8 +27,9 @@ type bpe struct {
 	merges      map[[2]int]merge
 	prefixSpace bool // treat the first word like any other, by putting a space before it
 
-	mutex sync.RWMutex
-	cache map[string][]piece
+	// From words to their pieces. Under a lock, many cores would tokenise no faster than two.
+	cache  sync.Map
+	cached atomic.Int64
 }
 
 type merge struct{ rank, id int }
@@ -36,7 +38,7 @@ type merge struct{ rank, id int }
 type piece struct{ id, end int }
 
 func newBPE(vocabulary map[string]int, merges []pair, prefixSpace bool) (*bpe, error) {
-	m := &bpe{merges: make(map[[2]int]merge, len(merges)), prefixSpace: prefixSpace, cache: map[string][]piece{}}
+	m := &bpe{merges: make(map[[2]int]merge, len(merges)), prefixSpace: prefixSpace}
 	for b := range m.byteIDs {
 		id, ok := vocabulary[bytelevel.Letter(byte(b))]
 		if !ok {
@@ -80,20 +82,14 @@ func (m *bpe) pieces(word string) []piece {
 	if len(word) > maxCachedLength {
 		return m.merge(word)
 	}
-	m.mutex.RLock()
-	pieces, ok := m.cache[word]
-	m.mutex.RUnlock()
-	if ok {
-		return pieces
+	if pieces, ok := m.cache.Load(word); ok {
+		return pieces.([]piece)
 	}
-	pieces = m.merge(word)
-
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	if len(m.cache) >= maxCachedWords {
-		clear(m.cache) // common words soon return
+	pieces := m.merge(word)
+	if m.cached.Add(1)%maxCachedWords == 0 {
+		m.cache.Clear() // common words soon return
 	}
-	m.cache[strings.Clone(word)] = pieces // a slice would keep its whole passage alive
+	m.cache.Store(strings.Clone(word), pieces) // a slice would keep its whole passage alive
 	return pieces
 }
 

@@ -7,15 +7,21 @@ import (
 )
 
 func TestWordCacheIsBounded(t *testing.T) {
-	m := &bpe{cache: map[string][]piece{}}
+	m := &bpe{}
+	cached := func() (words int) {
+		for range m.cache.Range {
+			words++
+		}
+		return words
+	}
 	m.pieces(strings.Repeat("a", maxCachedLength+1))
-	if len(m.cache) != 0 {
+	if cached() != 0 {
 		t.Error("a long word was cached")
 	}
 	for i := range maxCachedWords + 10 {
 		m.pieces(strconv.Itoa(i))
 	}
-	if n := len(m.cache); n == 0 || n > maxCachedWords {
+	if n := cached(); n == 0 || n > maxCachedWords {
 		t.Errorf("the cache holds %d words, want 1 to %d", n, maxCachedWords)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/klauspost/cpuid/v2"
 )
@@ -22,11 +23,42 @@ func (d Device) String() string {
 	return fmt.Sprintf("cuda:%d", int32(d))
 }
 
+// imitated is the memory of the GPU that the CPU stands in for, if any.
+var imitated atomic.Int64
+
+// Memory is the bytes that a GPU has. It is 0 for the CPU. It is safe to call outside Do.
+func (d Device) Memory() int {
+	if d == CPU {
+		return int(imitated.Load())
+	}
+	gpus, _ := GPUs() // NewBackend has found this one
+	return gpus[d].Memory
+}
+
+// IsGPU is true of a device that works while the host goes on. Such a one wants large
+// batches and few operations, and stands idle whenever the host waits for a result.
+func (d Device) IsGPU() bool { return d.Memory() > 0 }
+
+// ImitateGPU has the CPU take a GPU's way until restore is called: only libtorch's own
+// operations, and the batch sizes of this much memory. It is how tests hold that way without a GPU.
+func ImitateGPU(memory int) (restore func()) {
+	set := func(memory int, k Kernels) {
+		_ = Do(func() error { // whatever keeps this from running fails the next Do too
+			imitated.Store(int64(memory))
+			use(k)
+			return nil
+		})
+	}
+	set(memory, Plain)
+	return func() { set(0, BestKernels()) }
+}
+
 // DType is an element type, numbered as libtorch numbers them.
 type DType int32
 
 // The element types that reask uses.
 const (
+	Int32    DType = 3
 	Int64    DType = 4
 	Float16  DType = 5
 	Float32  DType = 6
@@ -36,10 +68,20 @@ const (
 )
 
 func (d DType) String() string {
-	return map[DType]string{Int64: "int64", Float16: "fp16", Float32: "fp32", BFloat16: "bf16"}[d]
+	return map[DType]string{Int32: "int32", Int64: "int64", Float16: "fp16", Float32: "fp32", BFloat16: "bf16"}[d]
 }
 
-func (d DType) size() int { return map[DType]int{Int64: 8, Float16: 2, Float32: 4, BFloat16: 2}[d] }
+// Size is in bytes.
+func (d DType) Size() int {
+	switch d {
+	case Int64:
+		return 8
+	case Float16, BFloat16:
+		return 2
+	default:
+		return 4
+	}
+}
 
 // Backend says where models run, and in which type they multiply matrices.
 // Weights, normalisation and losses are fp32 whatever the precision.
@@ -65,7 +107,7 @@ func ParseDevice(name string) (Device, error) {
 }
 
 // NewBackend resolves a device and a precision (auto, fp32 or bf16) on this
-// machine. It must be called outside Do.
+// machine.
 func NewBackend(device, precision string) (backend Backend, err error) {
 	backend = Reference
 	if err := Loaded().Check(); err != nil {
@@ -79,6 +121,9 @@ func NewBackend(device, precision string) (backend Backend, err error) {
 		switch gpus, none := GPUs(); {
 		case int(backend.Device) < len(gpus):
 			bf16 = gpus[backend.Device].BF16
+			if err := gpus[backend.Device].open(); err != nil {
+				return backend, err
+			}
 		case device == "auto":
 			backend.Device = CPU
 		case none != nil:

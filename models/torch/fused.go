@@ -40,11 +40,12 @@ func Using(k Kernels, f func()) {
 	f()
 }
 
-// HasKernels reports whether Attend and Recall work on the device.
+// HasKernels reports whether Attend and AttendCached work on the device.
 func (d Device) HasKernels() bool { return d == CPU && kernels != Plain }
 
 func openFused() {
 	C.reask_open_arena()
+	C.reask_avoid_cudnn()
 	use(BestKernels())
 }
 
@@ -63,14 +64,52 @@ func raw(t *Tensor) unsafe.Pointer {
 }
 
 // Packed lays a matrix [out, in] out for Linear. No other operation can read the result.
-func (t *Tensor) Packed() *Tensor { return adopt(handle(C.reask_pack(raw(t)))) }
+func (t *Tensor) Packed() *Tensor {
+	Counted.Packed++
+	return adopt(handle(C.reask_pack(raw(t))))
+}
 
 // Linear is t·weightᵀ + bias, for t [n, in] of the type that the weight was packed in.
-// The bias is fp32, or nil. The result is the same to the last bit whether or not
-// gradients are recorded, and the fp32 weight is needed only if they are. Its gradient
-// is added straight to sum, or if that is nil takes the usual way.
-func (t *Tensor) Linear(packed, bias, weight, sum *Tensor) *Tensor {
-	return adopt(handle(C.reask_linear(raw(t), raw(packed), raw(weight), raw(bias), raw(sum))))
+// The bias has that type too, or is fp32 or nil. It records no gradient for either.
+func (t *Tensor) Linear(packed, bias *Tensor) *Tensor {
+	return adopt(handle(C.reask_linear(raw(t), raw(packed), raw(bias))))
+}
+
+// Trained is the fp32 parameters that a Linear's operands were made from.
+type Trained struct {
+	Weight, Bias *Tensor // Bias may be nil
+	// Sum has the weight's gradient added straight to it. If it is nil, that takes the usual way.
+	Sum *Tensor
+	// Reuse has the backward pass multiply with the packed weight, and not cast Weight
+	// again. It is only for a device without our kernels.
+	Reuse bool
+}
+
+// TrainedLinear is Linear, to the last bit, with gradients for the parameters.
+func (t *Tensor) TrainedLinear(packed, bias *Tensor, from Trained) *Tensor {
+	reuse := C.int(flag(from.Reuse))
+	out := C.reask_trained_linear(raw(t), raw(packed), raw(bias), raw(from.Weight), raw(from.Bias), raw(from.Sum), reuse)
+	return adopt(handle(out))
+}
+
+// Clone is a contiguous copy.
+func (t *Tensor) Clone() *Tensor { return adopt(handle(C.reask_clone(raw(t)))) }
+
+// Split gives views of equal parts of the last dimension. Its gradient takes one
+// operation, where that of Narrow takes three for each part.
+func (t *Tensor) Split(count int) []*Tensor {
+	handles := make([]unsafe.Pointer, count)
+	C.reask_split(raw(t), C.int(count), &handles[0])
+	parts := make([]*Tensor, count)
+	for i, part := range handles {
+		parts[i] = adopt(handle(part))
+	}
+	return parts
+}
+
+// RMSNorm scales the last dimension to a mean square of one, and then by the weight.
+func (t *Tensor) RMSNorm(weight *Tensor, epsilon float64) *Tensor {
+	return adopt(handle(C.reask_rms_norm(raw(t), raw(weight), C.double(epsilon))))
 }
 
 // GELU is the Gaussian error linear unit, exact or with GPT-2's tanh approximation.
@@ -91,20 +130,6 @@ func (t *Tensor) NormOfSum(u, weight, bias *Tensor, epsilon float64) *Tensor {
 	return adopt(handle(C.reask_norm_of_sum(raw(t), raw(u), raw(weight), raw(bias), C.double(epsilon))))
 }
 
-// Attend is multi-head attention within groups of tokens. q, k, v and the result are
-// [tokens, width]. starts has each group's first token, and then the count of all.
-// Token j is seen by those from j to before ends[j], or if ends is nil by its whole group.
-func Attend(q, k, v *Tensor, heads int, starts, ends *Tensor, dropout float64) *Tensor {
-	return adopt(handle(C.reask_attend(raw(q), raw(k), raw(v), C.int(heads), raw(starts), raw(ends), C.double(dropout))))
-}
-
-// Recall is multi-head attention from q [queries, width] to rows of a cache [rows, 2·width],
-// keys before values. slots lists each query's rows, padded on the left with repeats
-// of the first. The bias, fp32 [queries, slots, heads] or nil, is added to the scores. It has no gradient.
-func Recall(q, cache *Tensor, heads int, slots, bias *Tensor) *Tensor {
-	return adopt(handle(C.reask_recall(raw(q), raw(cache), C.int(heads), raw(slots), raw(bias))))
-}
-
 // TopK gives the k largest values along the last dimension, largest first, and their indices.
 func (t *Tensor) TopK(k int) (values, indices *Tensor) {
 	indices = adopt(handle(C.reask_top(raw(t), C.int(k))))
@@ -115,25 +140,4 @@ func (t *Tensor) TopK(k int) (values, indices *Tensor) {
 // it, or else the last. The rows of t ascend.
 func (t *Tensor) Search(goals *Tensor) *Tensor {
 	return adopt(handle(C.reask_search(raw(t), raw(goals))))
-}
-
-// AdamW is the settings of one update, as in PyTorch.
-type AdamW struct {
-	Step                               int // from 1
-	Rate, Beta1, Beta2, Decay, Epsilon float64
-	Clip                               float64 // multiplies the gradients; at most 1
-}
-
-// Update goes over the parameters once. Each has its value, its gradient, and the moving
-// averages of the gradient and of its square, all laid out alike.
-func (a AdamW) Update(parameters [][4]*Tensor) {
-	var handles []unsafe.Pointer
-	for _, p := range parameters {
-		handles = append(handles, raw(p[0]), raw(p[1]), raw(p[2]), raw(p[3]))
-	}
-	if len(handles) > 0 {
-		C.reask_adamw(&handles[0], C.int(len(handles)), C.int(a.Step),
-			C.double(a.Rate), C.double(a.Beta1), C.double(a.Beta2), C.double(a.Decay), C.double(a.Epsilon), C.double(a.Clip))
-		check()
-	}
 }

@@ -62,38 +62,42 @@ func matchesLibtorch(t *testing.T, name string, x func() *torch.Tensor, f func(*
 	})
 }
 
-// trees gives the ends of random trees of these sizes, listed depth first.
-func trees(sizes []int) (ends []int) {
-	stream := seeded.Stream(1, "trees")
-	for _, size := range sizes {
-		var path []int
-		for range size {
-			if stream.IntN(10) == 0 {
-				path = path[:stream.IntN(len(path)+1)]
-			}
-			path, ends = append(path, len(ends)), append(ends, 0)
-			for _, token := range path {
-				ends[token] = len(ends)
-			}
-		}
-	}
-	return ends
-}
-
 // The sizes lie on both sides of the kernels' blocks, tiles and vectors.
 var groups, groupTokens = []int{1, 33, 64, 150, 7}, 255
 
-func attend(x *torch.Tensor, backend torch.Backend, ends []int, dropout float64) *torch.Tensor {
-	width := x.Shape()[1] / 3
-	return nn.NewLayout(backend, groups, ends).Attend(x.Narrow(1, 0, width), x.Narrow(1, width, width), x.Narrow(1, 2*width, width), 3, dropout)
+// branching has sequences of those sizes, and then more that leave each of them somewhere past its middle.
+func branching() nn.PrefixTree {
+	stream := seeded.Stream(1, "trees")
+	var sequences [][]int
+	for i, size := range groups {
+		trunk := slices.Repeat([]int{i}, size)
+		sequences = append(sequences, trunk)
+		for branch := range size / 20 {
+			shared := size/2 + 1 + stream.IntN(size/2-1)
+			sequences = append(sequences, slices.Concat(trunk[:shared], slices.Repeat([]int{10 + branch}, 1+stream.IntN(9))))
+		}
+	}
+	return nn.NewPrefixTree(sequences, true)
+}
+
+func attendIn(layout nn.Layout, x *torch.Tensor, dropout float64) *torch.Tensor {
+	qkv := x.Split(3)
+	return layout.Attend(qkv[0], qkv[1], qkv[2], 3, dropout)
+}
+
+func attend(x *torch.Tensor, backend torch.Backend, dropout float64) *torch.Tensor {
+	return attendIn(nn.NewLayout(backend, groups), x, dropout)
 }
 
 func TestAttentionMatchesLibtorch(t *testing.T) {
+	tree := branching()
 	for _, d := range []int{3, 24, 64, 80} {
-		for _, ends := range [][]int{nil, trees(groups)} {
-			matchesLibtorch(t, fmt.Sprintf("heads of %d, trees %v", d, ends != nil), func() *torch.Tensor { return normal("qkv", groupTokens, 9*d) },
-				func(x *torch.Tensor, backend torch.Backend) *torch.Tensor { return attend(x, backend, ends, 0) })
-		}
+		matchesLibtorch(t, fmt.Sprintf("heads of %d", d), func() *torch.Tensor { return normal("qkv", groupTokens, 9*d) },
+			func(x *torch.Tensor, backend torch.Backend) *torch.Tensor { return attend(x, backend, 0) })
+		matchesLibtorch(t, fmt.Sprintf("heads of %d in trees", d), func() *torch.Tensor { return normal("qkv", len(tree.IDs), 9*d) },
+			func(x *torch.Tensor, backend torch.Backend) *torch.Tensor {
+				return attendIn(nn.NewCausalLayout(backend, tree), x, 0)
+			})
 	}
 }
 
@@ -101,7 +105,7 @@ func TestAttentionDropsTheSameWeightsInBothPasses(t *testing.T) {
 	eachKernels(t, func(k torch.Kernels) {
 		f := func(x *torch.Tensor) *torch.Tensor {
 			torch.Seed(2)
-			return attend(x, torch.Reference, nil, 0.3)
+			return attend(x, torch.Reference, 0.3)
 		}
 		x, step, weighting := normal("qkv", groupTokens, 72), normal("step", groupTokens, 72).Scale(0.01), normal("weighting", groupTokens, 24)
 		_, gradient := differentiate(x, f)
@@ -120,18 +124,30 @@ func TestAttentionDropsTheSameWeightsInBothPasses(t *testing.T) {
 	})
 }
 
-func TestRecallMatchesLibtorch(t *testing.T) {
-	slots := slices.Concat(seeded.Stream(1).Perm(40)[:20], slices.Repeat([]int{7}, 20), slices.Repeat([]int{0}, 17), []int{39, 2, 5})
+// cachedStep forks the sequences of a tree, drops the first, and gives their attention after two more tokens.
+func cachedStep(backend torch.Backend, d int) []float32 {
+	tree, precision := branching(), backend.Precision
+	cache := nn.NewCache(backend, 1, tree)
+	cache.Fill(0, normal("prompts", len(tree.IDs), 4*d).To(precision))
+	prompts := []int{1, 1, 2, 4, 4, 4, 9}
+	cache.Follow(torch.CPU.Ints(prompts))
+	cache.Reserve(prompts, 2)
+	for _, step := range []string{"first", "second"} {
+		cache.Follow(torch.CPU.Ints([]int{1, 0, 2, 3, 3, 4, 6}))
+		cache.Extend()
+		cache.Store(0, normal(step, len(prompts), 4*d).To(precision))
+	}
+	return cache.Attention(2, nil)(0, normal("q", len(prompts), 2*d).To(precision)).Floats()
+}
+
+func TestAttentionToACacheMatchesLibtorch(t *testing.T) {
 	eachKernels(t, func(k torch.Kernels) {
 		for _, d := range []int{3, 24, 64} {
 			for precision, tolerance := range map[torch.DType]float64{torch.Float32: 1e-5, torch.BFloat16: 0.03} {
-				recall := func() []float32 {
-					return nn.NewRecollection(torch.Backend{Device: torch.CPU, Precision: precision}, torch.CPU.Ints(slots, 3, 20), 40).
-						Attend(normal("q", 3, 2*d).To(precision), normal("cache", 40, 4*d).To(precision), 2).Floats()
-				}
-				got := recall()
+				backend := torch.Backend{Device: torch.CPU, Precision: precision}
+				got := cachedStep(backend, d)
 				torch.Using(torch.Plain, func() {
-					if apart := parity.Distance(got, recall()); !(apart <= tolerance) {
+					if apart := parity.Distance(got, cachedStep(backend, d)); !(apart <= tolerance) {
 						t.Errorf("%v in %v, heads of %d: %v off", k, precision, d, apart)
 					}
 				})
@@ -167,7 +183,7 @@ func TestLinearMatchesAProduct(t *testing.T) {
 		if !b.Device.HasKernels() {
 			return x.MatMul(weight.Transpose(0, 1)).Add(bias)
 		}
-		return x.Linear(weight.Packed(), bias, weight.To(torch.Float32), nil)
+		return x.TrainedLinear(weight.Packed(), bias, torch.Trained{Weight: weight.To(torch.Float32), Bias: bias})
 	})
 }
 
@@ -214,7 +230,7 @@ func TestKernelsLetANaNThrough(t *testing.T) {
 			x := normal("qkv", groupTokens, 72).To(precision)
 			x.Select(0, 40).Select(0, 24).Fill(math.NaN()) // in a key
 			for name, y := range map[string]*torch.Tensor{
-				"attention": attend(x, torch.Backend{Device: torch.CPU, Precision: precision}, nil, 0), "GELU": x.GELU(false), "tanh GELU": x.GELU(true),
+				"attention": attend(x, torch.Backend{Device: torch.CPU, Precision: precision}, 0), "GELU": x.GELU(false), "tanh GELU": x.GELU(true),
 			} {
 				if !math.IsNaN(y.Sum().Item()) {
 					t.Errorf("%v in %v: %s hides it", k, precision, name)
@@ -229,7 +245,7 @@ func TestLargeTensorsKeepTheirValuesWhileOthersComeAndGo(t *testing.T) {
 		stream, held := seeded.Stream(1), make([]*torch.Tensor, 12)
 		for round := range 300 {
 			i := stream.IntN(len(held))
-			if held[i] != nil && held[i].Offset(-i-1).Square().Item() != 0 {
+			if held[i] != nil && torch.SumOfSquares(held[i].Offset(-i-1)).Item() != 0 {
 				t.Errorf("round %d: tensor %d was overwritten", round, i)
 			}
 			held[i] = torch.Replace(held[i], func() *torch.Tensor {

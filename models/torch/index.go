@@ -17,6 +17,11 @@ func (t *Tensor) ColumnMajor() *Tensor {
 	return unary(libtch.AtgContiguous, t.Transpose(0, 1)).Transpose(0, 1).Scale(1)
 }
 
+// Expand is a view that repeats the dimensions of size 1 to fill a shape. A size of -1 stays as it is.
+func (t *Tensor) Expand(shape ...int) *Tensor {
+	return result(func(out *handle) { libtch.AtgExpand(out, t.handle(), int64s(shape), len(shape), 0) })
+}
+
 // Narrow is a view of part of one dimension.
 func (t *Tensor) Narrow(dim, start, length int) *Tensor {
 	return result(func(out *handle) { libtch.AtgNarrow(out, t.handle(), int64(dim), int64(start), int64(length)) })

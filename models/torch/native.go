@@ -11,6 +11,8 @@ void at_manual_seed(int64_t);
 import "C"
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 	"unsafe"
 
@@ -26,19 +28,22 @@ func check() {
 	defer C.free(unsafe.Pointer(message))
 	// The rest is a C++ stack trace.
 	line, _, _ := strings.Cut(C.GoString((*C.char)(unsafe.Pointer(message))), "\n")
-	Failf("%s", explain(line))
+	Failf("%w", explain(line))
 }
 
+// ErrGPUMemory is the failure of an operation for which the GPU has no room.
+var ErrGPUMemory = errors.New("the GPU is out of memory")
+
 // explain gives libtorch's message, or for a lack of memory the remedy.
-func explain(message string) string {
-	const remedy = ": lower train.batch_tokens; then rloo.samples, candidates, decoding.beams or window_tokens"
+func explain(message string) error {
+	const settings = "rloo.samples, candidates, decoding.beams or window_tokens"
 	switch lower := strings.ToLower(message); {
 	case strings.Contains(lower, "out of memory"), strings.Contains(lower, "cublas_status_alloc_failed"):
-		return "the GPU is out of memory" + remedy
+		return fmt.Errorf("%w: use a larger GPU or a smaller model, or lower %s", ErrGPUMemory, settings)
 	case strings.Contains(lower, "can't allocate memory"):
-		return "the machine is out of memory" + remedy
+		return errors.New("the machine is out of memory: lower train.batch_tokens; then " + settings)
 	}
-	return "libtorch: " + message
+	return errors.New("libtorch: " + message)
 }
 
 // Seed restarts libtorch's one generator, from which only dropout draws.

@@ -1,6 +1,7 @@
 package torch
 
 import (
+	"errors"
 	"strings"
 	"testing"
 )
@@ -13,7 +14,7 @@ func TestALackOfMemoryNamesTheSettingToLower(t *testing.T) {
 	if err == nil || !strings.HasPrefix(err.Error(), "the machine is out of memory: lower train.batch_tokens") {
 		t.Errorf("error: %v", err)
 	}
-	if got := explain("CUDA out of memory. Tried to allocate 2.00 GiB."); !strings.HasPrefix(got, "the GPU is out of memory: lower train.batch_tokens") {
+	if got := explain("CUDA out of memory. Tried to allocate 2.00 GiB."); !errors.Is(got, ErrGPUMemory) {
 		t.Errorf("got %s", got)
 	}
 }

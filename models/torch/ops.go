@@ -31,6 +31,12 @@ func (t *Tensor) Sub(u *Tensor) *Tensor { return binary(libtch.AtgSub, t, u) }
 // Mul is t * u, element by element.
 func (t *Tensor) Mul(u *Tensor) *Tensor { return binary(libtch.AtgMul, t, u) }
 
+// Div is t / u, element by element.
+func (t *Tensor) Div(u *Tensor) *Tensor { return binary(libtch.AtgDiv, t, u) }
+
+// Min is the smaller of t and u, element by element.
+func (t *Tensor) Min(u *Tensor) *Tensor { return binary(libtch.AtgMinimum, t, u) }
+
 // Max is the larger of t and u, element by element.
 func (t *Tensor) Max(u *Tensor) *Tensor { return binary(libtch.AtgMaximum, t, u) }
 
@@ -47,6 +53,26 @@ func (t *Tensor) Offset(n int) *Tensor {
 // Below is true where t < limit.
 func (t *Tensor) Below(limit float64) *Tensor { return withScalar(libtch.AtgLt, t, limit) }
 
+// Equals is true where t is the value.
+func (t *Tensor) Equals(value float64) *Tensor { return withScalar(libtch.AtgEq, t, value) }
+
+// AtMost is true where t ≤ u.
+func (t *Tensor) AtMost(u *Tensor) *Tensor { return binary(libtch.AtgLeTensor, t, u) }
+
+// Or is true where t or u is.
+func (t *Tensor) Or(u *Tensor) *Tensor { return binary(libtch.AtgLogicalOr, t, u) }
+
+// Not is true where t is not.
+func (t *Tensor) Not() *Tensor { return unary(libtch.AtgLogicalNot, t) }
+
+// MaskedFill is t with the value where the condition holds.
+func (t *Tensor) MaskedFill(condition *Tensor, value float64) *Tensor {
+	fill := func(out *handle, t handle, value libtch.Cscalar) {
+		libtch.AtgMaskedFill(out, t, condition.handle(), value)
+	}
+	return withScalar(fill, t, value)
+}
+
 // Clamp limits t to the range from low to high.
 func (t *Tensor) Clamp(low, high float64) *Tensor {
 	floor := libtch.AtsFloat(low)
@@ -62,10 +88,11 @@ func Where(condition, yes, no *Tensor) *Tensor {
 // Exp is e to the power t.
 func (t *Tensor) Exp() *Tensor { return unary(libtch.AtgExp, t) }
 
-// InverseRoot is 1 / √(t + epsilon).
-func (t *Tensor) InverseRoot(epsilon float64) *Tensor {
-	return unary(libtch.AtgRsqrt, withScalar(libtch.AtgAddScalar, t, epsilon))
-}
+// Pow is t to the power.
+func (t *Tensor) Pow(power float64) *Tensor { return withScalar(libtch.AtgPowTensorScalar, t, power) }
+
+// Abs is the absolute value.
+func (t *Tensor) Abs() *Tensor { return unary(libtch.AtgAbs, t) }
 
 // Tanh is the hyperbolic tangent.
 func (t *Tensor) Tanh() *Tensor { return unary(libtch.AtgTanh, t) }
@@ -92,14 +119,6 @@ func (t *Tensor) MatMul(u *Tensor) *Tensor { return binary(libtch.AtgMatmul, t, 
 
 // Dot is the sum of t * u over all elements.
 func (t *Tensor) Dot(u *Tensor) *Tensor { return binary(libtch.AtgDot, t.Reshape(-1), u.Reshape(-1)) }
-
-// Square is the sum of the squares of a vector or a matrix, which may be ColumnMajor.
-func (t *Tensor) Square() *Tensor {
-	stored := result(func(out *handle) {
-		libtch.AtgAsStrided(out, t.handle(), []int64{int64(t.Len())}, 1, []int64{1}, 1, 0, 1)
-	})
-	return stored.Dot(stored)
-}
 
 // Sum adds all elements.
 func (t *Tensor) Sum() *Tensor {
@@ -130,12 +149,5 @@ func (t *Tensor) LogSoftmax() *Tensor {
 func (t *Tensor) LayerNorm(weight, bias *Tensor, epsilon float64) *Tensor {
 	return result(func(out *handle) {
 		libtch.AtgLayerNorm(out, t.handle(), int64s(weight.Shape()), 1, weight.c, bias.handle(), epsilon, 0)
-	})
-}
-
-// Attention is softmax(q·kᵀ/√d + mask)·v in one fused call.
-func Attention(q, k, v, mask *Tensor) *Tensor {
-	return result(func(out *handle) {
-		libtch.AtgScaledDotProductAttention(out, q.handle(), k.handle(), v.handle(), mask.handle(), 0, 0, 0, 1)
 	})
 }

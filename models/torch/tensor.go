@@ -1,5 +1,8 @@
 package torch
 
+// #include "internal/fused/fused.h"
+import "C"
+
 import (
 	"unsafe"
 
@@ -26,6 +29,7 @@ func adopt(c handle) *Tensor {
 	}
 	t := &Tensor{c}
 	live++
+	Counted.Operations++
 	scoped = append(scoped, t)
 	return t
 }
@@ -55,18 +59,19 @@ func (t *Tensor) Free() {
 	}
 }
 
-// FromBytes copies little-endian, row-major data into a tensor.
+// FromBytes copies little-endian, row-major data into a tensor. Up to 2 MiB, it does not wait for a GPU.
 func (d Device) FromBytes(data []byte, dtype DType, shape ...int) *Tensor {
 	count := 1
 	for _, size := range shape {
 		count *= size
 	}
-	if len(data) != count*dtype.size() {
+	if len(data) != count*dtype.Size() {
 		Failf("%d bytes do not make a %v tensor of shape %v", len(data), dtype, shape)
 	}
+	refuseInReplay("upload a tensor")
 	pointer := unsafe.Pointer(unsafe.SliceData(data))
-	t := adopt(libtch.AtTensorOfData(pointer, int64s(shape), uint(len(shape)), uint(dtype.size()), int(dtype)))
-	return result(func(out *handle) { libtch.AtgTo(out, t.c, int32(d)) })
+	sizes := (*C.int64_t)(unsafe.SliceData(int64s(shape)))
+	return adopt(handle(C.reask_upload(pointer, sizes, C.int(len(shape)), C.int(dtype), C.int(d))))
 }
 
 // Floats makes an fp32 tensor. Without a shape it is a vector.
@@ -89,14 +94,22 @@ func (d Device) Zeros(dtype DType, shape ...int) *Tensor {
 	return result(func(out *handle) { libtch.AtgZeros(out, int64s(shape), len(shape), int32(dtype), int32(d)) })
 }
 
+// Full makes a tensor of one value.
+func (d Device) Full(value float64, dtype DType, shape ...int) *Tensor {
+	t := d.Empty(dtype, shape...)
+	t.Fill(value)
+	return t
+}
+
 // ZerosLike makes zeros of this tensor's shape, type, device and order in memory.
 func (t *Tensor) ZerosLike() *Tensor { return unary(libtch.AtgZerosLike, t) }
 
 // Range makes the int64 vector from start to before end.
 func (d Device) Range(start, end int) *Tensor {
-	count := libtch.AtsInt(int64(end - start))
-	defer libtch.AtsFree(count)
-	return result(func(out *handle) { libtch.AtgArange(out, count, int32(Int64), int32(d)) }).Offset(start)
+	from, to := libtch.AtsInt(int64(start)), libtch.AtsInt(int64(end))
+	defer libtch.AtsFree(from)
+	defer libtch.AtsFree(to)
+	return result(func(out *handle) { libtch.AtgArangeStart(out, from, to, int32(Int64), int32(d)) })
 }
 
 // Empty makes a tensor of arbitrary values, whose memory costs nothing until it is written.
@@ -129,7 +142,7 @@ func (t *Tensor) DType() DType { return DType(libtch.AtScalarType(t.handle())) }
 // Device says where the tensor lives.
 func (t *Tensor) Device() Device { return Device(libtch.AtDevice(t.handle())) }
 
-// Floats copies the elements out, row by row.
+// Floats copies the elements out, row by row. Like Ints, Bytes and Item, it waits for the device.
 func (t *Tensor) Floats() []float32 { return toSlice[float32](t, Float32) }
 
 // Ints copies the elements out, row by row.
@@ -142,10 +155,12 @@ func (t *Tensor) Bytes() []byte { return bytesOf(t.Floats()) }
 func (t *Tensor) Item() float64 { return float64(t.Floats()[0]) }
 
 func toSlice[T int | float32](t *Tensor, dtype DType) []T {
+	refuseInReplay("wait for the device")
+	Counted.Waits++
 	values := make([]T, t.Len())
 	if len(values) > 0 {
 		Scope(func() {
-			libtch.AtCopyData(t.To(dtype).c, unsafe.Pointer(&values[0]), uint(len(values)), uint(dtype.size()))
+			libtch.AtCopyData(t.To(dtype).c, unsafe.Pointer(&values[0]), uint(len(values)), uint(dtype.Size()))
 			check()
 		})
 	}

@@ -16,6 +16,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/sugarme/gotch/libtch"
 )
@@ -28,10 +30,14 @@ var (
 	recording bool
 )
 
+// threadID is that of the tensor thread, on which no other goroutine ever runs.
+var threadID atomic.Int64
+
 var thread = sync.OnceValue(func() chan<- func() {
 	jobs := make(chan func())
 	go func() {
 		runtime.LockOSThread()
+		threadID.Store(int64(syscall.Gettid()))
 		_ = loadCUDA() // libtorch looks for it only once. GPUs tells of a failure.
 		openFused()
 		libtch.AtGradSetEnabled(0)
@@ -48,28 +54,37 @@ type failure struct{ error }
 // Failf abandons the current call of Do, which returns the formatted error.
 func Failf(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
 
-// Do runs work on the tensor thread, in a scope of its own, without recording
-// gradients. Calls from several goroutines take turns, which bounds the model
-// work of a process. Work must not call Do.
+// Do runs work on the tensor thread, in a scope of its own. Calls from several
+// goroutines take turns. A call from within work runs at once, so a model can enter
+// the thread for just its tensors, whether its caller is a stage or a trainer.
 func Do(work func() error) (err error) {
 	if err := Loaded().Check(); err != nil {
 		return err
 	}
+	if threadID.Load() == int64(syscall.Gettid()) {
+		return try(work)
+	}
 	done := make(chan struct{})
 	thread() <- func() {
 		defer close(done)
-		defer func() {
-			switch cause := recover().(type) {
-			case nil:
-			case failure:
-				err = cause.error
-			default:
-				err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
-			}
-		}()
-		Scope(func() { err = work() })
+		err = try(work)
 	}
 	<-done
+	return err
+}
+
+// try is a Scope that returns a failure as its error.
+func try(work func() error) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case failure:
+			err = cause.error
+		default:
+			err = fmt.Errorf("internal error, please report it: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	Scope(func() { err = work() })
 	return err
 }
 

@@ -33,38 +33,55 @@ func NewAdamW(parameters []*nn.Parameter, settings schemas.Training) *AdamW {
 	return o
 }
 
-// Update applies the gradients gathered so far, clears them, and returns their
-// norm before clipping. If that is not finite, it leaves the weights as they are.
-func (o *AdamW) Update(rate float64) (norm float64) {
+// gradients gives those that any backward pass has reached, and the slot of each.
+func (o *AdamW) gradients() (gradients []*torch.Tensor, slots []slot) {
+	for _, s := range o.slots {
+		if g := s.Value.Grad(); g != nil {
+			gradients, slots = append(gradients, g), append(slots, s)
+		}
+	}
+	return gradients, slots
+}
+
+// Clear sets the gradients gathered so far to zero.
+func (o *AdamW) Clear() {
 	torch.Scope(func() {
+		gradients, _ := o.gradients()
+		torch.Zero(gradients...)
+	})
+}
+
+// Update applies the gradients gathered so far, clears them, and returns their norm before clipping.
+// It reads Accumulate's figures in the same wait for the device. If the loss or the norm is not
+// finite, it leaves the weights as they are.
+func (o *AdamW) Update(rate float64, accumulated *torch.Tensor) (figures []float32, norm float64) {
+	torch.Scope(func() {
+		gradients, slots := o.gradients()
 		var matrices, vectors [][4]*torch.Tensor
-		var grads, squares []*torch.Tensor
-		for _, s := range o.slots {
-			g := s.Value.Grad()
-			if g == nil {
-				continue
-			}
+		for i, s := range slots {
 			s.Changed()
-			grads, squares = append(grads, g), append(squares, g.Square().Reshape(1))
-			if parameter := [4]*torch.Tensor{s.Value, g, s.mean, s.square}; len(g.Shape()) > 1 {
+			parameter := [4]*torch.Tensor{s.Value, gradients[i], s.mean, s.square}
+			if len(s.Value.Shape()) > 1 {
 				matrices = append(matrices, parameter)
 			} else {
 				vectors = append(vectors, parameter)
 			}
 		}
-		if norm = math.Sqrt(torch.Cat(0, squares...).Sum().Item()); !finite(norm) {
+		read := torch.Cat(0, torch.SumOfSquares(gradients...).Reshape(1), accumulated).Floats()
+		norm, figures = math.Sqrt(float64(read[0])), read[1:]
+		if !finite(norm) || !finite(float64(figures[0])) {
 			return
 		}
+
 		o.updates++
-		step := torch.AdamW{Step: o.updates, Rate: rate, Beta1: beta1, Beta2: beta2, Epsilon: o.settings.Epsilon, Clip: min(1, o.settings.Clip/(norm+1e-6))}
+		clip := min(1, o.settings.Clip/(norm+1e-6))
+		step := torch.AdamW{Step: o.updates, Rate: rate, Beta1: beta1, Beta2: beta2, Epsilon: o.settings.Epsilon, Clip: clip}
 		step.Update(vectors)
 		step.Decay = o.settings.WeightDecay
 		step.Update(matrices)
-		for _, g := range grads {
-			g.Fill(0)
-		}
+		torch.Zero(gradients...)
 	})
-	return norm
+	return figures, norm
 }
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

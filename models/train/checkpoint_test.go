@@ -32,7 +32,7 @@ func (l *interrupted) call(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (l *interrupted) Learn(ctx context.Context, batch []schemas.Question, step *schemas.Step, update func(float64) error) error {
+func (l *interrupted) Learn(ctx context.Context, batch []schemas.Question, step *schemas.Step, update train.Update) error {
 	if err := l.call(ctx); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func attempt(t *testing.T, checkpoint string, calls int) (steps []schemas.Step, 
 	l.dropout, job.Train, job.Checkpoint, job.Every = 0.3, numbered(3, 9, 4, 7, 1, 8, 5, 6, 2), checkpoint, time.Hour
 	job.Settings.Clip, job.Settings.ValidateEvery, job.Settings.Decay = 100, 2, "linear"
 	err = torch.Do(func() error {
-		steps, err = train.Run(ctx, job, l.Parameters, l)
+		steps, err = train.Run(ctx, job, l.Weights, l)
 		return err
 	})
 	if err == nil {

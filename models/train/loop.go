@@ -34,23 +34,31 @@ type Job struct {
 
 // Learner is a model with its objective.
 type Learner interface {
-	// Learn gathers the gradient of a batch and calls update with its loss, once or
-	// more. It may add figures of its own to the step.
-	Learn(ctx context.Context, batch []schemas.Question, step *schemas.Step, update func(loss float64) error) error
+	// Learn calls update for a batch, once or more. It may add figures of its own to the step.
+	Learn(ctx context.Context, batch []schemas.Question, step *schemas.Step, update Update) error
 	// Validate records how good the model is in the step, as its loss or its F1.
 	Validate(ctx context.Context, questions []schemas.Question, step *schemas.Step) error
 	// Save writes the model as it was just validated.
 	Save(dir string) error
 }
 
-// Run trains the learner's parameters, leaves the model that validated best in
+// Update has gather add up a gradient, in parts of at most so many tokens, and applies it.
+// gather returns Accumulate's figures, which Update reads. If a GPU runs out of memory,
+// gather is called again with fewer tokens, so it must change nothing but the gradient.
+type Update func(gather func(tokens int) *torch.Tensor) (figures []float32, err error)
+
+// Run trains the learner's weights, leaves the model that validated best in
 // job.Out, and returns every step's figures.
-func Run(ctx context.Context, job Job, parameters []*nn.Parameter, learner Learner) ([]schemas.Step, error) {
+func Run(ctx context.Context, job Job, weights *nn.Weights, learner Learner) ([]schemas.Step, error) {
 	if len(job.Train) == 0 || len(job.Validation) == 0 {
 		return nil, errors.New("there is nothing to train or to validate on: add dialogues")
 	}
 	s := job.Settings
-	t := &trainer{job: job, learner: learner, optimiser: NewAdamW(parameters, s), perEpoch: (len(job.Train) + s.Batch - 1) / s.Batch}
+	if s.BatchTokens > 0 {
+		weights.LimitTraining(s.BatchTokens)
+	}
+	t := &trainer{job: job, learner: learner, weights: weights, optimiser: NewAdamW(weights.Parameters, s)}
+	t.perEpoch = (len(job.Train) + s.Batch - 1) / s.Batch
 	t.total = s.Epochs * t.perEpoch
 	if s.Steps > 0 {
 		t.total = min(t.total, s.Steps)
@@ -77,6 +85,7 @@ func Run(ctx context.Context, job Job, parameters []*nn.Parameter, learner Learn
 type trainer struct {
 	job             Job
 	learner         Learner
+	weights         *nn.Weights
 	optimiser       *AdamW
 	perEpoch, total int // steps
 
@@ -145,21 +154,40 @@ func (t *trainer) learn(ctx context.Context) (err error) {
 
 	torch.Scope(func() {
 		torch.Seed(seeded.Stream(job.Seed, "dropout", step.Step).Uint64())
-		err = t.learner.Learn(ctx, batch, &step, func(loss float64) error {
-			if step.Loss, t.midStep = loss, true; finite(loss) {
-				step.GradNorm = t.optimiser.Update(step.LearningRate)
-			}
-			return diverged(step.Step, loss, step.GradNorm)
+		err = t.learner.Learn(ctx, batch, &step, func(gather func(int) *torch.Tensor) ([]float32, error) {
+			return t.update(&step, gather)
 		})
 	})
 	if err != nil {
 		return err
 	}
 	t.steps, t.midStep = append(t.steps, step), false
-	// Every batch has other shapes, so the heap's holes seldom fit the next
-	// one, and the process would creep up by a few percent every ten steps.
-	torch.TrimSmall()
+	if !t.weights.Device.IsGPU() {
+		// Every batch has other shapes, so the heap's holes seldom fit the next
+		// one, and the process would creep up by a few percent every ten steps.
+		torch.TrimSmall()
+	}
 	return nil
+}
+
+// update is an Update that records its loss and its gradient's norm in the step.
+func (t *trainer) update(step *schemas.Step, gather func(tokens int) *torch.Tensor) (figures []float32, err error) {
+	accumulated, attempts := torch.CPU.Empty(torch.Float32, 0), 0
+	err = t.weights.Training.Fit(func(tokens int) error {
+		attempts++
+		if attempts > 1 {
+			t.optimiser.Clear()
+		}
+		accumulated.Become(gather(tokens))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.midStep = true
+	figures, step.GradNorm = t.optimiser.Update(step.LearningRate, accumulated)
+	step.Loss = float64(figures[0])
+	return figures, diverged(step.Step, step.Loss, step.GradNorm)
 }
 
 // validate scores the last step, and saves the model if it is the best so far.
@@ -222,18 +250,20 @@ func Rate(s schemas.Training, i, total int) float64 {
 	}
 }
 
-// Accumulate adds the gradient of each part's loss, freeing one part before the
-// next, and returns the sum of the losses. Each must be that part's share of the
-// whole batch's loss.
-func Accumulate[Part any](parts []Part, loss func(Part) *torch.Tensor) (sum float64) {
-	for _, part := range parts {
+// Accumulate adds the gradient of each part's loss, freeing one part before the next. Each loss must be
+// that part's share of the whole batch's, and may be the first of a vector of figures. It returns
+// the sums of those over the parts, of which there is at least one, and does not wait for the device.
+func Accumulate[Part any](parts []Part, loss func(Part) *torch.Tensor) *torch.Tensor {
+	shares := make([]*torch.Tensor, len(parts))
+	for i, part := range parts {
+		shares[i] = torch.CPU.Empty(torch.Float32, 0)
 		torch.Record(func() {
 			// Compute drops our hold on the activations, so that each is freed
 			// as soon as the backward pass is through with it.
-			share := torch.Compute(func() *torch.Tensor { return loss(part) })
-			share.Backward()
-			sum += share.Item()
+			figures := torch.Compute(func() *torch.Tensor { return loss(part).Reshape(1, -1) })
+			figures.Narrow(1, 0, 1).Backward()
+			shares[i].Become(figures.Detach())
 		})
 	}
-	return sum
+	return torch.Cat(0, shares...).SumOver(0)
 }

@@ -53,18 +53,20 @@ func (r *regression) loss(questions []schemas.Question, dropout float64) *torch.
 	return miss.Dot(miss).Scale(1 / float64(len(questions)))
 }
 
-func (r *regression) Learn(_ context.Context, batch []schemas.Question, step *schemas.Step, update func(float64) error) error {
+func (r *regression) Learn(_ context.Context, batch []schemas.Question, step *schemas.Step, update train.Update) error {
 	var numbers []int
 	for _, q := range batch {
 		numbers = append(numbers, q.Number)
 	}
 	r.batches = append(r.batches, numbers)
-	return update(train.Accumulate([][]schemas.Question{batch}, func(part []schemas.Question) *torch.Tensor {
+	loss := func(part []schemas.Question) *torch.Tensor {
 		if r.spoil != nil {
 			return r.spoil(step.Step, r.loss(part, r.dropout))
 		}
 		return r.loss(part, r.dropout)
-	}))
+	}
+	_, err := update(func(int) *torch.Tensor { return train.Accumulate([][]schemas.Question{batch}, loss) })
+	return err
 }
 
 func (r *regression) Validate(_ context.Context, questions []schemas.Question, step *schemas.Step) error {
@@ -74,7 +76,7 @@ func (r *regression) Validate(_ context.Context, questions []schemas.Question, s
 
 func (r *regression) run(ctx context.Context, job train.Job) (steps []schemas.Step, err error) {
 	err = torch.Do(func() error {
-		steps, err = train.Run(ctx, job, r.Parameters, r)
+		steps, err = train.Run(ctx, job, r.Weights, r)
 		return err
 	})
 	return steps, err
@@ -220,7 +222,7 @@ func TestAccumulationGivesTheGradientOfTheWholeBatch(t *testing.T) {
 				return r.loss(part, 0).Scale(float64(len(part)) / float64(len(batch)))
 			})
 			// The mean square is 41/3, and its slope at zero twice the mean, negated.
-			if got := []float64{loss, r.weight.Value.Grad().Item()}; parity.Distance(got, []float64{41.0 / 3, -6}) > 1e-5 {
+			if got := []float64{loss.Item(), r.weight.Value.Grad().Item()}; parity.Distance(got, []float64{41.0 / 3, -6}) > 1e-5 {
 				t.Errorf("parts of %d: loss and gradient are %v", size, got)
 			}
 			r.weight.Value.Grad().Fill(0)

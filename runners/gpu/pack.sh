@@ -1,10 +1,11 @@
 #!/bin/sh
-# Builds reask and its positive control against PyTorch's CUDA wheel, and packs them
-# with check.sh for a GPU machine that has that wheel but no Go: pack.sh VERSION FOLDER
+# Builds reask, its benchmark and its GPU tests against PyTorch's CUDA wheel, and packs them with
+# data and check.sh for a GPU machine that has that wheel but no Go: pack.sh VERSION FOLDER
 set -eu
 
 version=$1
 out=$2
+data=$(cd "${REASK_TEST_DATA:?name the folder that has quac/ and canard/}" && pwd)
 cd "$(dirname "$0")/../.."
 wheel=${XDG_CACHE_HOME:-$HOME/.cache}/reask/torch-wheel-$version
 if [ ! -f "$wheel/.complete" ]; then
@@ -18,15 +19,21 @@ eval "$vars"
 built=$(mktemp -d)
 trap 'rm -rf "$built"' EXIT
 go build -ldflags='-s -w' -o "$built/reask" ./cmd/reask
+go build -ldflags='-s -w' -o "$built/speed" ./bench/speed
 go test -c -ldflags='-s -w' -o "$built/pipelines.test" ./pipelines
+go test -c -ldflags='-s -w' -o "$built/gpuway.test" ./models/gpuway
 "$built/reask" doctor
+cp --parents bench/peers/*.py "$built"
+cp runners/gpu/check.py runners/gpu/*.yaml "$built"
+(cd "$data" && cp --no-preserve=mode --parents quac/train.merged.json quac/val.rebuilt.json canard/train.joinable.json "$built")
 
 mkdir -p "$out"
-tar -C "$built" -cf - . | xz -2 >"$out/programs.tar.xz"
+# The programs have much in common, which only a dictionary that reaches from one to the next can find.
+tar -C "$built" -cf - . | xz --lzma2=preset=1,dict=192MiB >"$out/programs.tar.xz"
 cp runners/gpu/check.sh "$out"
 size=$(wc -c <"$out/programs.tar.xz")
 [ "$size" -lt $((56 << 20)) ] || {
 	echo "pack.sh: $size bytes leave no room for the checkout in 64 MiB" >&2
 	exit 1
 }
-echo "Packed $((size >> 20)) MiB. On the GPU machine, run $out/check.sh"
+echo "Packed $((size >> 20)) MiB. On the GPU machine, run $out/check.sh right, and then $out/check.sh fast"

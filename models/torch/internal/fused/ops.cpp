@@ -1,19 +1,16 @@
 // Operations on tensors. Those with a kernel use libtorch's own on a GPU, and on a CPU without AVX2.
 #include "fused.h"
+#include "handles.h"
 extern "C" {
 #include "kernels.h"
 }
 
 #include <ATen/Version.h>
 #include <torch/csrc/stable/c/shim.h>
-#include <torch/torch.h>
 #include <torch/version.h>
-
-extern thread_local char *torch_last_err; // gotch's
 
 namespace {
 
-using at::Tensor;
 using Context = torch::autograd::AutogradContext;
 using Gradients = torch::autograd::variable_list;
 
@@ -21,20 +18,6 @@ int level = REASK_PLAIN;
 
 const Kernels &kernels() { return level == REASK_AVX2 ? reask_avx2 : reask_avx512; }
 bool has_kernels(const Tensor &x) { return level != REASK_PLAIN && x.is_cpu(); }
-
-Tensor tensor(void *handle) { return handle ? *static_cast<Tensor *>(handle) : Tensor(); }
-std::optional<Tensor> optional(void *handle) { return handle ? std::optional(tensor(handle)) : std::nullopt; }
-
-// result gives a new handle, or leaves the error.
-void *result(auto &&compute) {
-	try {
-		Tensor out = compute();
-		return out.defined() ? new Tensor(out) : nullptr;
-	} catch (const std::exception &e) {
-		torch_last_err = strdup(e.what());
-		return nullptr;
-	}
-}
 
 Rows rows(const Tensor &x) {
 	TORCH_CHECK(x.is_cpu() && x.dim() == 2 && (x.stride(1) == 1 || x.size(1) == 1), "a kernel needs contiguous rows on the CPU");
@@ -84,25 +67,37 @@ Tensor product(const Tensor &a, const Tensor &b) {
 	return b.dtype() == at::kFloat && suits_onednn(b) ? onednn_linear(a, b.t(), {}) : at::mm(a, b);
 }
 
+Tensor packed_linear(const Tensor &x, const Tensor &packed, const std::optional<Tensor> &bias) {
+	if (packed.is_mkldnn()) return onednn_linear(x, packed, bias);
+	return bias ? at::addmm(bias->to(x.dtype()), x, packed.t()) : at::mm(x, packed.t());
+}
+
+// Operands are the tensors of a Linear that autograd must not take for its inputs.
+struct Operands {
+	Tensor packed;
+	std::optional<Tensor> bias, sum;
+	bool reuse;
+};
+
 struct Linear : torch::autograd::Function<Linear> {
-	static Tensor forward(Context *context, Tensor x, Tensor packed, std::optional<Tensor> weight, std::optional<Tensor> bias, c10::IValue sum) {
-		context->save_for_backward({x, weight.value_or(Tensor())});
-		context->saved_data["sum"] = sum;
+	static Tensor forward(Context *context, Tensor x, Tensor weight, std::optional<Tensor> bias, const Operands &given) {
+		context->save_for_backward({x, given.reuse ? given.packed : weight});
+		context->saved_data["sum"] = given.sum;
 		context->saved_data["biased"] = bias.has_value();
-		if (packed.is_mkldnn()) return onednn_linear(x, packed, bias);
-		return bias ? at::addmm(bias->to(x.dtype()), x, packed.t()) : at::mm(x, packed.t());
+		return packed_linear(x, given.packed, given.bias);
 	}
 
 	static Gradients backward(Context *context, Gradients grads) {
 		auto saved = context->get_saved_variables();
-		Tensor x = saved[0], weight = saved[1], g = grads[0].contiguous();
-		Tensor bias = context->saved_data["biased"].toBool() ? g.sum(0) : Tensor();
-		Tensor dx = product(g, weight.to(x.dtype()));
-		if (context->saved_data["sum"].isNone()) return {dx, {}, product(g.t(), x), bias, {}};
-		// In slices, so that a vocabulary's gradient is not held twice when memory is at its peak.
+		Tensor x = saved[0], matrix = saved[1], g = grads[0].contiguous();
+		Tensor bias = context->saved_data["biased"].toBool() ? g.sum(0, false, g.is_cpu() ? g.scalar_type() : at::kFloat) : Tensor();
+		Tensor dx = product(g, matrix.to(x.dtype()));
+		if (context->saved_data["sum"].isNone()) return {dx, product(g.t(), x), bias, {}};
+		// A CPU goes in slices, so that a vocabulary's gradient is not held twice when memory is at its peak.
 		Tensor sum = context->saved_data["sum"].toTensor();
-		for (int64_t row = 0, slice = 4096; row < sum.size(0); row += slice) sum.slice(0, row, row + slice).add_(product(g.slice(1, row, row + slice).t(), x));
-		return {dx, {}, {}, bias, {}};
+		const int64_t slice = sum.is_cpu() ? 4096 : sum.size(0);
+		for (int64_t row = 0; row < sum.size(0); row += slice) sum.slice(0, row, row + slice).add_(product(g.slice(1, row, row + slice).t(), x));
+		return {dx, {}, bias, {}};
 	}
 };
 
@@ -169,6 +164,18 @@ struct Attend : torch::autograd::Function<Attend> {
 	}
 };
 
+std::vector<Tensor> tensors(void **handles, int count) {
+	std::vector<Tensor> all;
+	for (int i = 0; i < count; i++) all.push_back(tensor(handles[i]));
+	return all;
+}
+
+// flat is a vector of a tensor's elements as they lie in memory.
+Tensor flat(const Tensor &t) {
+	TORCH_CHECK(t.is_non_overlapping_and_dense(), "a parameter has gaps");
+	return t.as_strided({t.numel()}, {1});
+}
+
 } // namespace
 
 uint64_t reask_built_version() {
@@ -192,8 +199,29 @@ void *reask_pack(void *handle) {
 	});
 }
 
-void *reask_linear(void *x, void *packed, void *weight, void *bias, void *sum) {
-	return result([&] { return Linear::apply(tensor(x), tensor(packed), optional(weight), optional(bias), c10::IValue(optional(sum))); });
+void *reask_linear(void *x, void *packed, void *bias) {
+	return result([&] { return packed_linear(tensor(x), tensor(packed), optional(bias)); });
+}
+
+void *reask_trained_linear(void *x, void *packed, void *packed_bias, void *weight, void *bias, void *sum, int reuse) {
+	return result([&] {
+		Operands given = {tensor(packed), optional(packed_bias), optional(sum), bool(reuse)};
+		return Linear::apply(tensor(x), tensor(weight), optional(bias), given);
+	});
+}
+
+void *reask_clone(void *x) {
+	return result([&] { return tensor(x).clone(at::MemoryFormat::Contiguous); });
+}
+
+void reask_split(void *x, int count, void **parts) {
+	attempt([&] {
+		for (const Tensor &part : tensor(x).chunk(count, -1)) *parts++ = new Tensor(part);
+	});
+}
+
+void *reask_rms_norm(void *x, void *weight, double epsilon) {
+	return result([&] { return at::rms_norm(tensor(x), tensor(weight).sizes(), tensor(weight), epsilon); });
 }
 
 void *reask_gelu(void *handle, int approximate) {
@@ -226,6 +254,18 @@ void *reask_attend(void *q, void *k, void *v, int heads, void *starts, void *end
 	return result([&] { return Attend::apply(tensor(q), tensor(k), tensor(v), int64_t(heads), tensor(starts), optional(ends), dropout); });
 }
 
+void *reask_attention(void *q, void *k, void *v, void *mask, int causal, double dropout) {
+	return result([&] { return at::scaled_dot_product_attention(tensor(q), tensor(k), tensor(v), optional(mask), dropout, causal); });
+}
+
+void *reask_flash_attention(void *q, void *k, void *v, int heads, void *first_tokens, int longest, int causal, double dropout) {
+	return result([&] {
+		auto split = [&](void *x) { return tensor(x).unflatten(1, {heads, -1}); };
+		Tensor starts = tensor(first_tokens);
+		return std::get<0>(at::_flash_attention_forward(split(q), split(k), split(v), starts, starts, longest, longest, dropout, causal, false)).flatten(1);
+	});
+}
+
 void *reask_recall(void *queries, void *cache, int heads, void *listed, void *added) {
 	return result([&] {
 		Tensor q = tensor(queries), slots = tensor(listed).contiguous(), out = at::empty(q.sizes(), q.options());
@@ -253,19 +293,31 @@ void *reask_search(void *sorted, void *goals) {
 	return result([&] { return at::searchsorted(tensor(sorted), tensor(goals)).clamp_max(tensor(sorted).size(-1) - 1); });
 }
 
+void *reask_sum_of_squares(void **handles, int count) {
+	return result([&] {
+		std::vector<Tensor> all = tensors(handles, count);
+		if (!all[0].is_cpu()) return at::stack(at::_foreach_norm(all, 2)).square().sum();
+		// A CPU's norm adds up one element after another, which is slow and loses digits.
+		for (Tensor &t : all) t = at::dot(flat(t), flat(t));
+		return at::stack(all).sum();
+	});
+}
+
+void reask_zero(void **handles, int count) {
+	attempt([&] { at::_foreach_zero_(tensors(handles, count)); });
+}
+
 // Each parameter has four tensors: its value, its gradient and the two moving averages.
 void reask_adamw(void **handles, int count, int step, double rate, double beta1, double beta2, double decay, double epsilon, double clip) {
-	result([&] {
+	attempt([&] {
 		std::vector<Tensor> lists[4];
 		for (int i = 0; i < count; i++) {
 			Tensor t = tensor(handles[i]);
-			TORCH_CHECK(t.is_non_overlapping_and_dense(), "a parameter has gaps");
-			if (t.dim() == 2 && !tensor(handles[i - i % 4]).is_contiguous()) t = t.t();
-			lists[i % 4].push_back(t.view(-1));
+			lists[i % 4].push_back(t.is_contiguous() ? t : flat(t));
+			TORCH_CHECK(t.is_contiguous() == tensor(handles[i - i % 4]).is_contiguous(), "a parameter's tensors are laid out differently");
 		}
 		auto number = [&](double x) { return at::full({}, x, lists[0][0].options()); };
 		at::_fused_adamw_(lists[0], lists[1], lists[2], lists[3], {}, std::vector(lists[0].size(), number(step)), rate, beta1, beta2, decay,
 			epsilon, false, false, clip < 1 ? std::optional(number(1 / clip)) : std::nullopt, {});
-		return Tensor();
 	});
 }

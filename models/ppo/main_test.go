@@ -1,0 +1,9 @@
+package ppo
+
+import (
+	"testing"
+
+	"reask/models/tiny"
+)
+
+func TestMain(m *testing.M) { tiny.BothWays(m) }

@@ -1,0 +1,9 @@
+package reader
+
+import (
+	"testing"
+
+	"reask/models/tiny"
+)
+
+func TestMain(m *testing.M) { tiny.BothWays(m) }

@@ -1,0 +1,9 @@
+package rloo
+
+import (
+	"testing"
+
+	"reask/models/tiny"
+)
+
+func TestMain(m *testing.M) { tiny.BothWays(m) }
