@@ -12,7 +12,7 @@ import (
 )
 
 // Collect lists what no kept run in o.Out uses, and on request removes it. All
-// runs are kept if keep is 0, and else that many, and the one behind the latest results.
+// runs are kept if keep is 0, and else that many of each experiment, and the one behind the latest results.
 func Collect(ctx context.Context, o Options, keep int, remove bool) ([]artifact.Garbage, error) {
 	if !store.Exists(artifact.Root(o.Out).Runs()) {
 		return nil, Refusal{fmt.Errorf("%s holds no runs: name the --out of one", o.Out)}
@@ -32,7 +32,11 @@ func Collect(ctx context.Context, o Options, keep int, remove bool) ([]artifact.
 	if err := store.ReadJSON(store.Join(string(root), report.ResultsFile), &latest); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	garbage, err := root.Garbage(keep, latest.Run)
+	named := []string{latest.Run}
+	if latest.Gate != nil && !latest.Gate.Passed { // then that is still the folder's baseline
+		named = append(named, latest.Gate.Against)
+	}
+	garbage, err := root.Garbage(keep, named...)
 	if err != nil || !remove {
 		return garbage, err
 	}

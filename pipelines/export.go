@@ -54,28 +54,38 @@ func (e Export) Run(ctx context.Context) (out Exported, err error) {
 	if _, err := store.Abs(e.Out); err != nil {
 		return out, Refusal{fmt.Errorf("--out: %w", err)}
 	}
-	if entries, err := store.List(e.Out); err != nil || len(entries) > 0 {
+	if !store.IsEmpty(e.Out) {
 		return out, Refusal{fmt.Errorf("--out %s is not an empty folder: name a new one", e.Out)}
 	}
 
-	if out.Files = []File{}; model != "" {
-		folder := strings.ReplaceAll(e.Name, "/", "-")
-		if folder == transforms.TrainPart || folder == transforms.ValidationPart {
-			folder += "-model"
-		}
-		out.Model = store.Join(e.Out, folder)
+	folder := strings.ReplaceAll(e.Name, "/", "-")
+	if folder == transforms.TrainPart || folder == transforms.ValidationPart {
+		folder += "-model"
+	}
+	if model != "" {
 		if err := c.Measure(ctx, model, e.Backend); err != nil {
 			return out, err
 		}
-		out.Milliseconds = c.Milliseconds
-		if err := cmp.Or(store.CopyModel(model, out.Model), store.WriteJSON(store.Join(out.Model, nn.SettingsFile), c.Settings), c.Write(out.Model)); err != nil {
-			return out, err
+		out.Model, out.Milliseconds = store.Join(e.Out, folder), c.Milliseconds
+	}
+	out.Files = []File{}
+	err = store.Fill(e.Out, func(draft string) error {
+		if model != "" {
+			dir := store.Join(draft, folder)
+			if err := cmp.Or(store.CopyModel(model, dir), store.WriteJSON(store.Join(dir, nn.SettingsFile), c.Settings), c.Write(dir)); err != nil {
+				return err
+			}
 		}
-	}
-	if data == nil {
-		return out, nil
-	}
-	out.Files, err = data.writeAll(e.Out)
+		if data == nil {
+			return ctx.Err()
+		}
+		files, err := data.writeAll(draft)
+		for _, file := range files {
+			file.Path = store.Join(e.Out, strings.TrimPrefix(file.Path, draft))
+			out.Files = append(out.Files, file)
+		}
+		return cmp.Or(err, ctx.Err())
+	})
 	return out, err
 }
 

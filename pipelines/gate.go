@@ -20,6 +20,8 @@ type tested struct {
 	scores    [][]schemas.Score
 }
 
+func (t tested) unusable() bool { return metrics.CountFallbacks(predictionsOf(t.scores)).Unusable() }
+
 // baseline is an earlier run, read in full.
 type baseline struct {
 	id      string
@@ -55,9 +57,13 @@ func (r storedRun) tested() (systems []tested, err error) {
 	return systems, nil
 }
 
-// readBaseline reads the run that systems of these names are to be compared with. With pin, gc keeps it from now on.
-func readBaseline(out, name string, systems []string, pin bool) (*baseline, error) {
+// readBaseline reads the run that systems of these names are to be compared with. For a gate,
+// it is never one that failed its own, and gc keeps it from now on.
+func readBaseline(out, name string, systems []string, gated bool) (*baseline, error) {
 	run, err := findRun(out, name)
+	if err == nil && gated {
+		run, err = run.lastPassed()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -68,12 +74,32 @@ func readBaseline(out, name string, systems []string, pin bool) (*baseline, erro
 	if !slices.ContainsFunc(systems, func(name string) bool { return b.system(name) != nil }) {
 		return nil, fmt.Errorf("run %s has none of the systems %s: they are matched by name, so name a run of the same experiment", run.id, strings.Join(systems, ", "))
 	}
-	if pin && run.loose {
+	if gated && run.loose {
 		if _, err := run.root.Pinned(run.id); err != nil {
 			return b, run.root.Pin(run.id, run.id)
 		}
 	}
 	return b, nil
+}
+
+// lastPassed is the run itself, unless it failed its gate. For the latest of an output folder it is
+// then the one that it failed against, so that trying a bad night again fails again.
+func (r storedRun) lastPassed() (storedRun, error) {
+	gate := r.results.Gate
+	if gate == nil || gate.Passed {
+		return r, nil
+	}
+	earlier := store.Join(r.root.Runs(), gate.Against)
+	if r.loose || !store.Exists(earlier) {
+		return r, fmt.Errorf("run %s failed its own gate, so it cannot be a baseline: name run %s, or accept the change with reask run --pin NAME",
+			r.id, gate.Against)
+	}
+	r, err := openRun(earlier)
+	if err != nil {
+		return r, err
+	}
+	r.loose = false // gc keeps it along with the latest
+	return r, nil
 }
 
 func (b *baseline) system(name string) *tested {
@@ -83,13 +109,13 @@ func (b *baseline) system(name string) *tested {
 	return nil
 }
 
-// compare also gives the turns that changed the most.
-func (b *baseline) compare(later storedRun, margin float64, strict bool) (*report.Gate, []report.Case, error) {
+// compare also gives the turns that changed the most. unchecked is any reason, known before, why the gate cannot pass.
+func (b *baseline) compare(later storedRun, margin float64, strict bool, unchecked string) (*report.Gate, []report.Case, error) {
 	systems, err := later.tested()
 	if err != nil {
 		return nil, nil, err
 	}
-	gate := &report.Gate{Against: b.id, Added: []string{}, Removed: []string{}}
+	gate := &report.Gate{Against: b.id, Unchecked: unchecked, Added: []string{}, Removed: []string{}}
 	var cases []report.Case
 	for _, s := range systems {
 		if before := b.system(s.name); before != nil {
@@ -114,36 +140,54 @@ func (t tested) changeTo(later tested, seed uint64) (report.Change, []report.Cas
 	for i, content := range contents(t.questions) {
 		unpaired[content] = append(unpaired[content], i)
 	}
-	c := report.Change{Name: later.name, Gone: len(t.questions)}
-	var pairs []metrics.Pair
+	c := report.Change{Name: later.name, Earlier: len(t.questions), Gone: len(t.questions)}
+	var turns []schemas.Turn
 	var cases []report.Case
+	before, after := newOutputs(len(t.scores)), newOutputs(len(later.scores))
 	for j, content := range contents(later.questions) {
 		if len(unpaired[content]) == 0 {
 			c.New++
 			continue
 		}
-		i := unpaired[content][0]
-		if unpaired[content], c.Gone = unpaired[content][1:], c.Gone-1; !later.scores[0][j].Counted {
-			continue
-		}
-		pair := metrics.Pair{DialogueID: later.questions[j].DialogueID, Baseline: t.f1(i), Candidate: later.f1(j)}
-		pair.Same = slices.EqualFunc(t.scores, later.scores, func(a, b []schemas.Score) bool { return a[i].Prediction.Prediction == b[j].Prediction.Prediction })
-		pairs, c.Before, c.F1 = append(pairs, pair), c.Before+pair.Baseline, c.F1+pair.Candidate
-		if pair.Baseline != pair.Candidate {
-			cases = append(cases, report.Case{Of: later.name + " since the earlier run", Turn: later.questions[j], Before: t.scores[0][i], After: later.scores[0][j]})
+		i, q := unpaired[content][0], later.questions[j]
+		unpaired[content] = unpaired[content][1:]
+		c.Gone--
+		turns = append(turns, q.Turn)
+		was, is := t.answers(i, q, before), later.answers(j, q, after)
+		if was.Counted && was.F1 != is.F1 {
+			cases = append(cases, report.Case{Of: later.name + " since the earlier run", Turn: q, Before: was, After: is})
 		}
 	}
-	c.Compared, c.Comparison = len(pairs), metrics.Compare(pairs, seed)
-	c.Before, c.F1 = c.Before/float64(max(c.Compared, 1)), c.F1/float64(max(c.Compared, 1))
+
+	pairs := metrics.Pairs(turns, before, after)
+	c.Compared, c.Regression = len(pairs), metrics.NewRegression(pairs, seed)
+	if later.unusable() {
+		c.StillUnusable = t.unusable()
+		if !c.StillUnusable {
+			c.Collapse = metrics.CollapseUnusable
+		}
+	}
 	return c, report.LargestCases(cases)
 }
 
-// f1 is a turn's mean over the seeds.
-func (t tested) f1(turn int) (mean float64) {
-	for _, scores := range t.scores {
-		mean += scores[turn].F1 / float64(len(t.scores))
+func newOutputs(seeds int) []metrics.Output {
+	outputs := make([]metrics.Output, seeds)
+	for i := range outputs {
+		outputs[i].Answers = map[string]string{}
 	}
-	return mean
+	return outputs
+}
+
+// answers enters each seed's answer to a turn into the outputs, under the id of the question that it is
+// paired with. It gives the first seed's row. Stored scores are not used: the rule may have changed since.
+func (t tested) answers(turn int, paired schemas.Question, outputs []metrics.Output) schemas.Score {
+	for seed, scores := range t.scores {
+		outputs[seed].Answers[paired.ID] = scores[turn].Prediction.Prediction
+	}
+	row := t.scores[0][turn]
+	score := metrics.ScoreTurn(paired.Turn, row.Prediction.Prediction)
+	row.F1, row.EM, row.Counted = 100*score.F1, 100*score.EM, score.Counted
+	return row
 }
 
 // contents digests all that decides each turn's score. Editing a turn so changes the later ones of its dialogue too.
@@ -161,7 +205,7 @@ func contents(questions []schemas.Question) []string {
 }
 
 // CompareRuns sets a run against an earlier one. Each is a pin or an id in the output folder, or a folder.
-func CompareRuns(out, earlier, later string, margin float64, strict, pin bool) (*report.Gate, error) {
+func CompareRuns(out, earlier, later string, margin float64, strict, gated bool) (*report.Gate, error) {
 	run, err := findRun(out, later)
 	if err != nil {
 		return nil, err
@@ -170,10 +214,10 @@ func CompareRuns(out, earlier, later string, margin float64, strict, pin bool) (
 	for _, s := range run.results.Systems {
 		names = append(names, s.Name)
 	}
-	b, err := readBaseline(out, earlier, names, pin)
+	b, err := readBaseline(out, earlier, names, gated)
 	if err != nil {
 		return nil, err
 	}
-	gate, _, err := b.compare(run, margin, strict)
+	gate, _, err := b.compare(run, margin, strict, "")
 	return gate, err
 }

@@ -22,6 +22,8 @@ type Graph struct {
 	Experiment schemas.Experiment // with every default filled in
 	Stages     []schemas.Stage    // parents first
 	Notes      []string           // what the user should know about the data
+	// Unconfirmed names the inputs that came from the cache, as their source was out of reach.
+	Unconfirmed []string
 
 	resolved   *yaml.Node
 	systems    []systemPlan

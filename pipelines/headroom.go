@@ -73,7 +73,7 @@ func (p headroomPlan) addResult(r *report.Results, root artifact.Root) error {
 	samples, edits := first.Competing(sampled), first.Competing(edited)
 	r.Headroom = append(r.Headroom, report.Headroom{
 		Name: p.name, Data: p.Data, Split: p.part, Reader: p.Reader, Rewriter: p.Rewriter,
-		Headroom: metrics.MeasureHeadroom(turns, samples, edits, r.Seed),
+		Headroom: metrics.MeasureHeadroom(turns, samples, edits, r.Seed), Fallbacks: fallbacksOf(samples),
 	})
 	r.AddSwings("candidates of "+p.name, metrics.Swings(metrics.EditsOfCandidates(samples), p.Rewriter))
 	return nil

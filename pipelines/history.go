@@ -38,8 +38,10 @@ func (h history) add(rows []schemas.Outcome) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	return store.WriteTable(store.Join(h.dir, rows[0].Run+h.suffix()), rows)
+	return store.WriteTable(h.path(rows[0].Run), rows)
 }
+
+func (h history) path(run string) string { return store.Join(h.dir, run+h.suffix()) }
 
 // outcomes are a run's rows of the history.
 func (g *Graph) outcomes(r *report.Results) (rows []schemas.Outcome) {
@@ -48,7 +50,7 @@ func (g *Graph) outcomes(r *report.Results) (rows []schemas.Outcome) {
 		row := schemas.Outcome{
 			Run: r.Run, Time: began, Experiment: r.Name, System: s.Name, Data: s.Data, Split: s.Split,
 			Test:      g.systems[slices.IndexFunc(g.systems, func(plan systemPlan) bool { return plan.name == s.Name })].split,
-			Questions: s.Questions, F1: s.F1, EM: s.EM, CopyRate: s.CopyRate, Baseline: s.Baseline,
+			Questions: s.Questions, F1: s.F1, EM: s.EM, CopyRate: s.CopyRate, FallbackRate: s.Fallbacks.Rate, Baseline: s.Baseline,
 			Delta: s.Delta, Low: s.Low, High: s.High, Verdict: s.Verdict,
 		}
 		if r.Gate != nil {

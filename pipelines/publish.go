@@ -3,6 +3,7 @@ package pipelines
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"reask/internal/artifact"
 	"reask/internal/report"
@@ -23,6 +24,11 @@ func (g *Graph) prepareGate(r *run) (*baseline, error) {
 			return nil, fmt.Errorf("--history %s is a file: name a folder, which gets a table for each run", r.History)
 		}
 	}
+	if r.Until == "" {
+		if err := report.CheckFolder(string(r.root)); err != nil {
+			return nil, fmt.Errorf("--out: %w", err)
+		}
+	}
 	if r.Gate == "" {
 		return nil, nil
 	}
@@ -41,21 +47,37 @@ func (g *Graph) prepareGate(r *run) (*baseline, error) {
 func (g *Graph) publish(r *run, results *report.Results, gate *baseline) (err error) {
 	if gate != nil {
 		var cases []report.Case
-		if results.Gate, cases, err = gate.compare(storedRun{root: r.root, id: r.ID, stages: r.stages, results: *results}, results.Margin, r.Strict); err != nil {
+		now := storedRun{root: r.root, id: r.ID, stages: r.stages, results: *results}
+		if results.Gate, cases, err = gate.compare(now, results.Margin, r.Strict, g.unconfirmed()); err != nil {
 			return err
 		}
 		results.Cases = append(cases, results.Cases...)
 	}
-	h, rows := history{cmp.Or(r.History, store.Join(string(r.root), "history")), results.Name}, g.outcomes(results)
+	h, rows := history{cmp.Or(r.History, r.root.History()), results.Name}, g.outcomes(results)
 	if results.History, err = h.before(r.ID); err != nil {
 		results.Warnings = append(results.Warnings, fmt.Sprintf("the trend is left out: %v; remove that file if it is damaged", err))
 	}
 	results.History = append(results.History, rows...)
-	if err := cmp.Or(results.Write(r.dir()), results.Write(string(r.root)), h.add(rows)); err != nil {
+	if err := results.Write(r.dir()); err != nil {
+		return err
+	}
+	if err := h.add(rows); err != nil {
+		return err
+	}
+	if err := results.Write(string(r.root)); err != nil {
+		_ = store.RemoveAll(h.path(r.ID)) // the failure to tell of is the first
 		return err
 	}
 	if r.Pin != "" && (gate == nil || results.Gate.Passed) {
 		return r.root.Pin(r.Pin, r.ID)
 	}
 	return nil
+}
+
+// unconfirmed says which inputs came from the cache because their source was out of reach, if any did.
+func (g *Graph) unconfirmed() string {
+	if len(g.Unconfirmed) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("it tested a cached copy of %s, since the source is out of reach; run again once that is back", strings.Join(g.Unconfirmed, ", "))
 }

@@ -46,10 +46,12 @@ func (g *Graph) results(root artifact.Root, stages []report.Stage) (*report.Resu
 		if !done[model.key] {
 			continue
 		}
-		r.Models = append(r.Models, report.Model{Name: model.name, Role: model.role, Path: store.Join(root.Stage(model.key), transforms.ModelFolder)})
-		if err := model.diagnose(r, root); err != nil {
+		fallbackRate, err := model.diagnose(r, root)
+		if err != nil {
 			return nil, err
 		}
+		path := store.Join(root.Stage(model.key), transforms.ModelFolder)
+		r.Models = append(r.Models, report.Model{Name: model.name, Role: model.role, Path: path, FallbackRate: fallbackRate})
 	}
 	for _, plan := range g.rewriters {
 		if !done[plan.evaluate] {
@@ -62,6 +64,7 @@ func (g *Graph) results(root artifact.Root, stages []report.Stage) (*report.Resu
 		r.Rewriters = append(r.Rewriters, report.Rewriter{
 			Name: plan.name, Data: plan.data, Split: plan.part, Questions: summary.Rewritten,
 			RewriteScores: *summary.Rewrites, CopyRate: summary.CopyRate, Copying: *summary.Copying,
+			Fallbacks: summary.Fallbacks,
 		})
 	}
 	for _, plan := range g.headroom {
@@ -85,7 +88,9 @@ func (g *Graph) results(root artifact.Root, stages []report.Stage) (*report.Resu
 		}
 		sweep := report.Sweep{Name: plan.name, Data: plan.data, Metric: plan.metric}
 		for i, v := range plan.variants {
-			sweep.Variants = append(sweep.Variants, report.Variant{Name: v.label, Settings: v.settings, Score: choice.Scores[i], Chosen: i == choice.Winner})
+			sweep.Variants = append(sweep.Variants, report.Variant{
+				Name: v.label, Settings: v.settings, Score: choice.Scores[i], Unusable: choice.Unusable[i], Chosen: i == choice.Winner,
+			})
 		}
 		r.Sweeps = append(r.Sweeps, sweep)
 	}

@@ -165,7 +165,9 @@ rewriters:
   either: {method: supervised, sweep: {from: [rewriter, t5]}, decoding: {beams: 1, max_tokens: 8}, train: {epochs: 1}}
 `)
 	results := p.run()
-	if len(results.Sweeps[0].Variants) != 2 || results.Rewriters[0].BLEU != max(results.Sweeps[0].Variants[0].Score, results.Sweeps[0].Variants[1].Score) {
+	variants := results.Sweeps[0].Variants
+	// After one epoch the GPT-2 never ends a text, so its higher score is that of the questions themselves.
+	if len(variants) != 2 || !variants[0].Unusable || !variants[1].Chosen || results.Rewriters[0].BLEU != variants[1].Score {
 		t.Errorf("%v", results)
 	}
 	p.standsAlone(results)

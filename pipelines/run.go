@@ -155,6 +155,9 @@ func (g *Graph) start(ctx context.Context, r *run) (err error) {
 		}
 	}
 	pending := r.pending()
+	if err := checkReplaced(r.root, pending, r.stages); err != nil {
+		return Refusal{err}
+	}
 	if err := g.prepareModels(ctx, pending, r.Download); err != nil {
 		return Refusal{err}
 	}
@@ -192,7 +195,7 @@ func (g *Graph) record(dir string, stages []schemas.Stage) error {
 	if err := store.WriteJSON(store.Join(dir, artifact.StagesFile), stages); err != nil {
 		return err
 	}
-	return store.Write(store.Join(dir, "experiment.yaml"), func(out io.Writer) error {
+	return store.Write(store.Join(dir, artifact.ExperimentFile), func(out io.Writer) error {
 		encoder := yaml.NewEncoder(out)
 		encoder.SetIndent(2)
 		return errors.Join(encoder.Encode(g.resolved), encoder.Close())

@@ -43,14 +43,15 @@ func (g *Graph) systemResults(r *report.Results, root artifact.Root, done map[st
 	var family []*metrics.Comparison
 	comparisons := make([]*metrics.Comparison, len(systems))
 	for i, s := range systems {
-		result := s.result(root)
+		turns, err := artifact.Rows[schemas.Turn](root, s.split, s.Split)
+		if err != nil {
+			return err
+		}
+		result := s.result(root, turns)
+		result.Setup = g.setupOf(s.systemPlan, turns)
 		var baseline *scored
 		if j := slices.IndexFunc(systems, func(other scored) bool { return other.name == s.Baseline }); j >= 0 {
 			baseline = &systems[j]
-			turns, err := artifact.Rows[schemas.Turn](root, s.split, s.Split)
-			if err != nil {
-				return err
-			}
 			pairs := metrics.Pairs(turns, baseline.outputs(), s.outputs())
 			comparisons[i], result.Slices = new(metrics.Compare(pairs, r.Seed)), metrics.Slices(pairs, r.Seed)
 			family, r.Cases = append(family, comparisons[i]), append(r.Cases, s.cases(baseline, turns)...)
@@ -60,8 +61,12 @@ func (g *Graph) systemResults(r *report.Results, root artifact.Root, done map[st
 	}
 	metrics.Judge(family, r.Margin)
 	for i, c := range comparisons {
-		if s := &r.Systems[i]; c != nil {
+		s := &r.Systems[i]
+		if c != nil {
 			s.Delta, s.Low, s.High, s.Verdict, s.Detectable = &c.Delta, &c.Low, &c.High, &c.Verdict, c.Detectable
+		}
+		if s.Unusable() {
+			s.Verdict = new(metrics.Unusable)
 		}
 	}
 	r.Copying = append(r.Copying, copyingOfSystems(r.Systems)...)
@@ -85,19 +90,35 @@ func readScores(root artifact.Root, plan systemPlan) (scored, error) {
 }
 
 // result is all that needs no baseline. Examples and paths are the first seed's.
-func (s scored) result(root artifact.Root) report.System {
-	dir := root.Stage(s.evaluate[0])
+func (s scored) result(root artifact.Root, turns []schemas.Turn) report.System {
+	dir, predictions := root.Stage(s.evaluate[0]), predictionsOf(s.scores)
 	result := report.System{
 		Name: s.name, Data: s.Data, Split: s.Split, Reader: s.Reader, Rewriter: s.Rewriter, Answers: s.Answers, Baseline: s.Baseline,
-		Summary:  metrics.Mean(s.summaries),
-		Changes:  metrics.MeasureChanges(slices.Concat(s.scores...), func(s schemas.Score) (string, string) { return s.Question, s.Rewrite }),
-		Examples: examples(s.scores[0]),
-		Scores:   store.Join(dir, transforms.ScoresFile), Predictions: store.Join(dir, transforms.OfficialFile(s.format)),
+		Summary:    metrics.Mean(s.summaries),
+		Abstention: metrics.MeasureAbstention(turns, predictions),
+		Changes:    metrics.MeasureChanges(predictions),
+		Fallbacks:  metrics.CountFallbacks(predictions),
+		Examples:   examples(s.scores[0]),
+		Scores:     store.Join(dir, transforms.ScoresFile), Predictions: store.Join(dir, transforms.OfficialFile(s.format)),
 	}
+	for _, p := range predictions {
+		if !metrics.Copied(p.Question, p.Rewrite) {
+			result.Changed++
+		}
+	}
+	result.Changed = (result.Changed + len(s.scores) - 1) / len(s.scores) // the mean over seeds, and 0 only if all are
 	if !reflect.ValueOf(s.Published).IsZero() {
 		result.Published = &s.Published
 	}
 	return result
+}
+
+// predictionsOf gives those of every seed.
+func predictionsOf(scores [][]schemas.Score) (predictions []schemas.Prediction) {
+	for _, score := range slices.Concat(scores...) {
+		predictions = append(predictions, score.Prediction)
+	}
+	return predictions
 }
 
 func (s scored) outputs() (outputs []metrics.Output) {
@@ -147,7 +168,7 @@ func (s *scored) bySeed(root artifact.Root, seeds []uint64, baseline *scored) (r
 func examples(scores []schemas.Score) []report.Example {
 	found, last := []report.Example{}, ""
 	for _, s := range scores {
-		if !s.Copied && s.DialogueID != last && len(found) < examplesShown {
+		if !metrics.Copied(s.Question, s.Rewrite) && s.DialogueID != last && len(found) < examplesShown {
 			found, last = append(found, report.Example{ID: s.ID, Question: s.Question, Rewrite: s.Rewrite}), s.DialogueID
 		}
 	}

@@ -13,22 +13,24 @@ type Step struct {
 	GradNorm     float64 `parquet:"grad_norm"` // before clipping
 
 	// PPO's and RLOO's, as means over the batch's rollouts.
-	Reward      *float64 `parquet:"reward"`      // the reader's F1
-	Probability *float64 `parquet:"probability"` // the reader's, of the gold answer
-	KL          *float64 `parquet:"kl"`          // nats a rewrite, from the starting model
-	Entropy     *float64 `parquet:"entropy"`     // nats a token
-	Length      *float64 `parquet:"length"`      // tokens, the closing one included
-	CopyRate    *float64 `parquet:"copy_rate"`
-	TieRate     *float64 `parquet:"tie_rate"` // the share of questions whose rollouts all scored the same
-	Beta        *float64 `parquet:"beta"`
-	PolicyLoss  *float64 `parquet:"policy_loss"`
-	ValueLoss   *float64 `parquet:"value_loss"`
+	Reward       *float64 `parquet:"reward"`      // the reader's F1
+	Probability  *float64 `parquet:"probability"` // the reader's, of the gold answer
+	KL           *float64 `parquet:"kl"`          // nats a rewrite, from the starting model
+	Entropy      *float64 `parquet:"entropy"`     // nats a token
+	Length       *float64 `parquet:"length"`      // tokens, the closing one included
+	CopyRate     *float64 `parquet:"copy_rate"`
+	FallbackRate *float64 `parquet:"fallback_rate"`
+	TieRate      *float64 `parquet:"tie_rate"` // the share of questions whose rollouts all scored the same
+	Beta         *float64 `parquet:"beta"`
+	PolicyLoss   *float64 `parquet:"policy_loss"`
+	ValueLoss    *float64 `parquet:"value_loss"`
 
 	// Set on the steps after which the model was validated.
 	ValidationLoss         *float64 `parquet:"validation_loss"`
 	ValidationF1           *float64 `parquet:"validation_f1"`
 	ValidationCopyRate     *float64 `parquet:"validation_copy_rate"`
 	ValidationEditDistance *float64 `parquet:"validation_edit_distance"`
+	ValidationFallbackRate *float64 `parquet:"validation_fallback_rate"`
 	Kept                   bool     `parquet:"kept"` // the saved model is this step's
 }
 
@@ -42,6 +44,8 @@ type Candidate struct {
 	Prediction  string  `parquet:"prediction"`
 	F1          float64 `parquet:"f1"`
 	Probability float64 `parquet:"probability"` // the reader's, of the gold answer
+	// Fallback is why the sample could not be used. It then scores 0, and cannot win.
+	Fallback Fallback `parquet:"fallback,dict"`
 }
 
 // Score is the figure that a signal names.
@@ -68,6 +72,9 @@ type Prediction struct {
 	Question   string `parquet:"question" json:"question"`
 	Rewrite    string `parquet:"rewrite" json:"rewrite"` // the question itself, without a rewriter
 	Prediction string `parquet:"prediction" json:"-"`    // empty without a reader
+
+	ByModel  bool     `parquet:"by_model" json:"-"`                       // a model was asked for the rewrite
+	Fallback Fallback `parquet:"fallback,dict" json:"fallback,omitempty"` // why the question stands in for what it wrote
 }
 
 // Rewritten is a turn's row before a reader has answered.
@@ -81,22 +88,23 @@ type Score struct {
 	F1      float64 `parquet:"f1"`
 	EM      float64 `parquet:"em"`
 	Counted bool    `parquet:"counted"` // false where QuAC drops a turn because people disagree
-	Copied  bool    `parquet:"copied"`
+	Copied  bool    `parquet:"copied"`  // false of a fallback
 }
 
 // Outcome is how one system did in one run: a row of the history.
 type Outcome struct {
-	Run        string    `parquet:"run"`
-	Time       time.Time `parquet:"time,timestamp(millisecond)"`
-	Experiment string    `parquet:"experiment"`
-	System     string    `parquet:"system"`
-	Data       string    `parquet:"data"`
-	Split      string    `parquet:"split"`
-	Test       string    `parquet:"test"` // the key of the split, which changes with the data
-	Questions  int       `parquet:"questions"`
-	F1         float64   `parquet:"f1"`
-	EM         float64   `parquet:"em"`
-	CopyRate   float64   `parquet:"copy_rate"`
+	Run          string    `parquet:"run"`
+	Time         time.Time `parquet:"time,timestamp(millisecond)"`
+	Experiment   string    `parquet:"experiment"`
+	System       string    `parquet:"system"`
+	Data         string    `parquet:"data"`
+	Split        string    `parquet:"split"`
+	Test         string    `parquet:"test"` // the key of the split, which changes with the data
+	Questions    int       `parquet:"questions"`
+	F1           float64   `parquet:"f1"`
+	EM           float64   `parquet:"em"`
+	CopyRate     float64   `parquet:"copy_rate"`
+	FallbackRate float64   `parquet:"fallback_rate"`
 
 	// Against its baseline in the same run, if it has one.
 	Baseline string   `parquet:"baseline"`

@@ -29,8 +29,13 @@ type Candidates struct {
 
 func init() { register(Candidates{}) }
 
-// Kind implements Task.
-func (Candidates) Kind() (string, int) { return "candidates", 2 }
+// Kind implements Task. Edits have no fallbacks, so their earlier version stands.
+func (c Candidates) Kind() (string, int) {
+	if c.Rewriter == nil {
+		return "candidates", 2
+	}
+	return "candidates", 3
+}
 
 func (c Candidates) blocks(w *work) ([]string, error) { return w.blocks(DataInput, c.Parts...) }
 
@@ -72,16 +77,17 @@ func (c Candidates) run(ctx context.Context, w *work) error {
 	return store.WriteTable(w.out(w.block), rows)
 }
 
-func (c Candidates) draw(ctx context.Context, w *work, sampler *rewriter.Rewriter, questions []schemas.Question, caseCounts bool) ([][]string, error) {
+func (c Candidates) draw(ctx context.Context, w *work, sampler *rewriter.Rewriter, questions []schemas.Question, caseCounts bool) ([][]schemas.Rewrite, error) {
 	if sampler != nil {
 		sampling := *c.Sampling
 		sampling.Candidates = w.Stage.Extent
 		return sampler.Sample(ctx, questions, sampling, c.Seed)
 	}
-	edits := make([][]string, len(questions))
+	edits := make([][]schemas.Rewrite, len(questions))
 	for i, q := range questions {
 		for sample := range w.Stage.Extent {
-			edits[i] = append(edits[i], perturb.Meaningless(q.Question, caseCounts, seeded.Stream(c.Seed, "edit", q.ID, sample)))
+			edit := perturb.Meaningless(q.Question, caseCounts, seeded.Stream(c.Seed, "edit", q.ID, sample))
+			edits[i] = append(edits[i], schemas.Rewrite{Text: edit})
 		}
 	}
 	return edits, nil

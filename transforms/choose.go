@@ -10,7 +10,7 @@ import (
 )
 
 // Choose ends a sweep: it keeps the rewriter that did best on validation data, or
-// the earliest of those that tie. Its inputs are numbered: each variant's
+// the earliest of those that tie. An unusable one wins only if all are. Its inputs are numbered: each variant's
 // RewriterInput, and its ScoresInput from Evaluate.
 type Choose struct {
 	Variants []Rewriter `json:"variants"`
@@ -20,6 +20,15 @@ type Choose struct {
 type Choice struct {
 	Winner int       `json:"winner"` // from 0
 	Scores []float64 `json:"scores"` // F1, or BLEU where the rewrites were scored
+	// Unusable is true of each variant that mostly falls back, and so has about the score of no rewriting.
+	Unusable []bool `json:"unusable"`
+}
+
+func (c Choice) beatsWinner(variant int) bool {
+	if c.Unusable[variant] != c.Unusable[c.Winner] {
+		return !c.Unusable[variant]
+	}
+	return metrics.Beats(c.Scores[variant], c.Scores[c.Winner])
 }
 
 func init() { register(Choose{}) }
@@ -39,7 +48,8 @@ func (c Choose) run(_ context.Context, w *work) error {
 		} else {
 			choice.Scores = append(choice.Scores, summary.Rewrites.BLEU)
 		}
-		if metrics.Beats(choice.Scores[i], choice.Scores[choice.Winner]) {
+		choice.Unusable = append(choice.Unusable, summary.Unusable())
+		if choice.beatsWinner(i) {
 			choice.Winner = i
 		}
 	}

@@ -21,8 +21,9 @@ type Evaluate struct {
 
 // Summary is the content of SummaryFile.
 type Summary struct {
-	CopyRate float64          `json:"copy_rate"`
-	Answers  *metrics.Summary `json:"answers,omitempty"`
+	CopyRate float64 `json:"copy_rate"`
+	metrics.Fallbacks
+	Answers *metrics.Summary `json:"answers,omitempty"`
 
 	Rewrites  *metrics.RewriteScores `json:"rewrites,omitempty"`
 	Copying   *metrics.RewriteScores `json:"copying,omitempty"`   // what the questions score unchanged
@@ -52,13 +53,7 @@ func (e Evaluate) run(_ context.Context, w *work) error {
 	if err != nil {
 		return err
 	}
-	var summary Summary
-	for _, p := range predictions {
-		if metrics.Copied(p.Question, p.Rewrite) {
-			summary.CopyRate++
-		}
-	}
-	summary.CopyRate = 100 * summary.CopyRate / float64(len(predictions))
+	summary := Summary{CopyRate: metrics.MeasureChanges(predictions).CopyRate, Fallbacks: metrics.CountFallbacks(predictions)}
 	if e.Rewrites {
 		summary.scoreRewrites(turns, predictions)
 		return store.WriteJSON(w.out(SummaryFile), summary)
@@ -69,7 +64,7 @@ func (e Evaluate) run(_ context.Context, w *work) error {
 		score := metrics.ScoreTurn(turns[i], p.Prediction)
 		answers[p.ID] = p.Prediction
 		scores[i] = schemas.Score{
-			Prediction: p, F1: 100 * score.F1, EM: 100 * score.EM, Counted: score.Counted, Copied: metrics.Copied(p.Question, p.Rewrite),
+			Prediction: p, F1: 100 * score.F1, EM: 100 * score.EM, Counted: score.Counted, Copied: metrics.IsCopy(p),
 		}
 	}
 	dialogues := schemas.Group(turns)

@@ -106,9 +106,16 @@ func (p Perturb) paraphrase(ctx context.Context, w *work, questions []schemas.Qu
 			return err
 		}
 		samples, err := model.Sample(ctx, sentences, paraphrasing, p.Seed)
-		for i, sentence := range sentences {
-			texts[owners[i]] += perturb.Paraphrase(sentence.Question, samples[i])
+		if err != nil {
+			return err
 		}
-		return err
+		for i, sentence := range sentences {
+			var drawn []string // a fallback is the sentence itself, which is never picked
+			for _, sample := range samples[i] {
+				drawn = append(drawn, sample.Text)
+			}
+			texts[owners[i]] += perturb.Paraphrase(sentence.Question, drawn)
+		}
+		return nil
 	})
 }

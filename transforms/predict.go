@@ -22,8 +22,13 @@ type Predict struct {
 
 func init() { register(Predict{}) }
 
-// Kind implements Task.
-func (Predict) Kind() (string, int) { return "predict", 1 }
+// Kind implements Task. Without a rewriter there are no fallbacks to record, so the first version stands.
+func (p Predict) Kind() (string, int) {
+	if p.Rewriter == nil {
+		return "predict", 1
+	}
+	return "predict", 2
+}
 
 func (p Predict) blocks(w *work) ([]string, error) { return w.blocks(DataInput, p.Part) }
 

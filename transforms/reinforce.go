@@ -41,10 +41,10 @@ func init() {
 }
 
 // Kind implements Task.
-func (PPO) Kind() (string, int) { return "ppo", 1 }
+func (PPO) Kind() (string, int) { return "ppo", 2 }
 
 // Kind implements Task.
-func (RLOO) Kind() (string, int) { return "rloo", 1 }
+func (RLOO) Kind() (string, int) { return "rloo", 2 }
 
 func (p PPO) run(ctx context.Context, w *work) error {
 	return p.Fit.run(ctx, w, func(job train.Job, backend torch.Backend) ([]schemas.Step, error) {

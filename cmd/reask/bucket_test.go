@@ -53,7 +53,7 @@ func TestARunInAFlakyBucketGivesTheLocalRunsBytes(t *testing.T) {
 	if scored.F1 != want.Systems[0].F1 || scored.Questions != 48 || described.Format != "stage" || !store.Exists(exported.Files[0].Path) {
 		t.Errorf("%+v, %+v, %+v", scored, described, exported)
 	}
-	p.fails(p.start("answer", "--reader", got.Models[0].Path, "--data", data, "--out", data), 2, "would overwrite the data")
+	p.fails(p.start("answer", "--reader", got.Models[0].Path, "--data", data, "--out", data), 2, "would overwrite what this command reads")
 	p.fails(p.start("run", "tiny.yaml", "--set", "data.vague.test="+bucket+"/none.jsonl"), 2, "there is no file "+bucket+"/none.jsonl")
 	p.fails(p.start("run", "tiny.yaml", "--out", bucket+"-not/out"), 2, "no such bucket")
 }

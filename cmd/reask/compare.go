@@ -20,7 +20,7 @@ type compareCommand struct {
 	Out       string  `default:"out" placeholder:"DIR" help:"Where pins and ids of runs are looked up (default: ${default})."`
 	Rewrites  string  `placeholder:"FILE" help:"The candidate's rewrites, as reask rewrite writes them, to see the difference on changed questions alone."`
 	Margin    float64 `default:"1" placeholder:"F1" help:"The difference within which the two are equivalent (default: ${default})."`
-	Gate      bool    `help:"Exit with 3 if the candidate hurts."`
+	Gate      bool    `help:"Exit with 3 if the candidate hurts or has collapsed."`
 	gateFlags
 }
 
@@ -32,7 +32,7 @@ func (c compareCommand) Run(s session) error {
 	if !(c.Margin >= 0) {
 		return badInput{errors.New("--margin must be at least 0")}
 	}
-	if err := c.check(c.Gate, c.Baseline, c.Candidate, c.Data, c.Rewrites); err != nil {
+	if err := c.check(c.Gate, c.inputs()...); err != nil {
 		return err
 	}
 	for _, path := range []string{c.Baseline, c.Candidate} {
@@ -43,10 +43,20 @@ func (c compareCommand) Run(s session) error {
 			return badInput{fmt.Errorf("%s is a folder: runs have their own data, so remove --data", path)}
 		}
 	}
+	if err := c.claimSummary(); err != nil {
+		return err
+	}
 	if c.Data == "" {
 		return c.runs(s)
 	}
 	return c.files(s)
+}
+
+func (c compareCommand) inputs() []string {
+	if c.Data != "" {
+		return []string{c.Baseline, c.Candidate, c.Data, c.Rewrites}
+	}
+	return slices.Concat(pipelines.StoredIn(c.Out), pipelines.StoredIn(c.Baseline), pipelines.StoredIn(c.Candidate))
 }
 
 func (c compareCommand) runs(s session) error {
@@ -69,7 +79,7 @@ func (c compareCommand) files(s session) error {
 		return err
 	}
 	var result struct {
-		metrics.Comparison
+		metrics.Regression
 		Slices    []metrics.Slice `json:"slices"`
 		Baseline  metrics.Summary `json:"baseline"`
 		Candidate metrics.Summary `json:"candidate"`
@@ -93,11 +103,23 @@ func (c compareCommand) files(s session) error {
 		return badInput{err}
 	}
 
+	if c.Gate {
+		// A turn that the baseline lacks would count as a gain, and could hide a drop on the others.
+		all := len(turns)
+		turns = slices.DeleteFunc(turns, func(turn schemas.Turn) bool { _, answered := before[turn.ID]; return !answered })
+		if 2*len(turns) < all {
+			return badInput{fmt.Errorf("the gate could not compare: %s answers only %d of the %d turns: name a whole baseline", c.Baseline, len(turns), all)}
+		}
+	}
 	pairs := metrics.Pairs(turns, []metrics.Output{{Answers: before}}, []metrics.Output{{Answers: after, Rewrites: rewrites}})
-	result.Comparison, result.Slices = metrics.Compare(pairs, 1), metrics.Slices(pairs, 1)
-	metrics.Judge([]*metrics.Comparison{&result.Comparison}, c.Margin)
+	result.Regression, result.Slices = metrics.NewRegression(pairs, 1), metrics.Slices(pairs, 1)
+	if !c.Gate {
+		result.Before, result.F1 = result.Baseline.F1, result.Candidate.F1 // by the official rule for missing predictions
+		result.Collapse = ""                                               // two files need not be one system before and after
+	}
+	metrics.JudgeRegressions([]*metrics.Regression{&result.Regression}, c.Margin)
 	text := fmt.Sprintf("baseline F1   %.1f\ncandidate F1  %.1f\nchange        %+.1f %s over %d dialogues\n",
-		result.Baseline.F1, result.Candidate.F1, result.Delta, report.Interval(result.Low, result.High), result.Dialogues)
+		result.Before, result.F1, result.Delta, report.Interval(result.Low, result.High), result.Dialogues)
 	if result.Detectable != nil {
 		text += fmt.Sprintf("detectable    %.1f\n", *result.Detectable)
 	}
@@ -105,10 +127,12 @@ func (c compareCommand) files(s session) error {
 		text += "\n" + report.SliceTable(result.Slices).String()
 	}
 	sentence := fmt.Sprintf("The verdict is %s: F1 moved by %+.1f %s.", result.Verdict, result.Delta, report.Interval(result.Low, result.High))
-	if c.Gate && !report.Passes(result.Verdict, c.Strict) {
+	if c.Gate && !result.Passes(c.Margin, c.Strict) {
+		failed := "The gate failed." + report.Collapsed(result.Regression)
+		text, sentence = text+"\n"+failed+"\n", sentence+" "+failed
 		err = fmt.Errorf("%w: the verdict is %s", errRegression, result.Verdict)
 	} else if c.Gate {
-		passed := "The gate passed. " + report.Missable(result.Comparison)
+		passed := "The gate passed. " + report.Missable(result.Regression)
 		text, sentence = text+"\n"+passed+"\n", sentence+" "+passed
 	}
 	if len(result.Slices) > 0 {

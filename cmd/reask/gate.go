@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -13,11 +14,15 @@ var errRegression = errors.New("the gate failed")
 
 // gateFlags are what run and compare share.
 type gateFlags struct {
-	Strict  bool   `help:"With --gate, also fail a change that is inconclusive."`
+	Strict  bool   `help:"With --gate, pass only a system whose interval rules out a drop beyond the margin."`
 	Summary string `placeholder:"FILE" help:"Also write the verdict and its table as Markdown, for CI."`
 }
 
-// check also empties the summary, so that a command which fails does not leave an earlier night's pass there.
+// summaryMark ends every summary. Markdown does not show it.
+const summaryMark = "\n<!-- written by reask -->\n"
+
+// check refuses flags that do not go together. It also empties a summary that is known to be
+// reask's, so that a command which fails does not leave an earlier night's pass there.
 func (f gateFlags) check(gated bool, inputs ...string) error {
 	if f.Strict && !gated {
 		return badInput{errors.New("--strict needs --gate")}
@@ -25,21 +30,45 @@ func (f gateFlags) check(gated bool, inputs ...string) error {
 	if f.Summary == "" {
 		return nil
 	}
-	err := checkOutput("--summary", f.Summary, inputs...)
-	if err == nil {
-		err = store.WriteBytes(f.Summary, []byte("reask has not finished, so there is no verdict. Its log says why.\n"))
+	if err := checkOutput("--summary", f.Summary, inputs...); err != nil {
+		return err
 	}
-	if err != nil {
+	// Any other file may yet turn out to be an input.
+	if entry, err := store.Stat(f.Summary); err == nil && entry.Size > 0 {
+		const largest = 1 << 20 // of a summary
+		if entry.Size > largest {
+			return nil
+		}
+		if text, _ := store.Read(f.Summary); !bytes.HasSuffix(text, []byte(summaryMark)) {
+			return nil
+		}
+	}
+	return f.claimSummary()
+}
+
+// claimSummary empties the summary, unless it is one of the inputs.
+func (f gateFlags) claimSummary(inputs ...string) error {
+	if f.Summary == "" {
+		return nil
+	}
+	if err := checkOutput("--summary", f.Summary, inputs...); err != nil {
+		return err
+	}
+	if err := f.writeSummary("reask has not finished, so there is no verdict. Its log says why.\n"); err != nil {
 		return badInput{err}
 	}
 	return nil
+}
+
+func (f gateFlags) writeSummary(markdown string) error {
+	return store.WriteBytes(f.Summary, []byte(markdown+summaryMark))
 }
 
 // conclude prints a result and writes its summary. A gate's own error comes before any failure to do so.
 func (f gateFlags) conclude(s session, value any, text, markdown string, gate error) error {
 	err := s.print(value, text)
 	if f.Summary != "" && err == nil {
-		err = store.WriteBytes(f.Summary, []byte(markdown))
+		err = f.writeSummary(markdown)
 	}
 	if gate == nil {
 		return err
@@ -54,8 +83,8 @@ func outcome(gate *report.Gate) error {
 	switch {
 	case gate == nil || gate.Passed:
 		return nil
-	case gate.Unpaired() != "" && report.Passes(gate.Verdict, false):
-		return badInput{fmt.Errorf("no turn of %s is the same as in run %s: pin a newer run", gate.Unpaired(), gate.Against)}
+	case gate.Unchecked != "" && !gate.Regressed():
+		return badInput{errors.New("the gate could not compare: " + gate.Unchecked)}
 	}
 	return fmt.Errorf("%w: the verdict is %s", errRegression, gate.Verdict)
 }

@@ -65,6 +65,7 @@ func TestThreeNights(t *testing.T) {
 		t.Errorf("an unchanged night: %+v\n%s", same, p.read("summary.md"))
 	}
 
+	p.must(store.CopyModel(p.path("production"), p.path("good")))
 	p.worsen()
 	worse := p.night(3, "--gate", "live", "--pin", "live", "--summary", "summary.md")
 	if gate := worse.Gate; gate.Verdict != metrics.Hurts || gate.High > -30 || gate.Against != pinned.Run || !strings.Contains(p.read("summary.md"), "The gate failed") {
@@ -99,19 +100,13 @@ func TestThreeNights(t *testing.T) {
 		// Ten dialogues come in front, the last one goes, and one is edited from its fourth turn of five on.
 		edited := strings.Replace(dialogues[0], "what is the pet ?", "what pet ?", 1)
 		p.write("support.jsonl", strings.Join(slices.Concat(dialogues[40:50], []string{edited}, dialogues[1:39]), ""))
-		change := p.night(0, "--gate", worse.Run).Gate.Systems[0]
+		p.must(os.RemoveAll(p.path("production")), store.CopyModel(p.path("good"), p.path("production")))
+		change := p.night(0, "--gate", "live").Gate.Systems[0]
 		if change.Compared != 193 || change.New != 52 || change.Gone != 7 || change.Verdict != metrics.Equivalent {
 			t.Errorf("%+v", change)
 		}
-		p.write("support.jsonl", strings.Join(dialogues[:5], ""))
-		if gate := p.night(0, "--gate", "live").Gate; gate.Verdict != metrics.Inconclusive || !strings.Contains(p.read("out/report.md"), "a drop of any size") {
-			t.Errorf("on five dialogues: %+v", gate)
-		}
-		p.night(3, "--gate", "live", "--strict")
 		p.write("support.jsonl", strings.Join(dialogues[100:120], ""))
-		p.fails(p.start("run", "nightly.yaml", "--gate", "live"), 2, "no turn of plain")
-		p.finish(p.start("gc", "--keep", "1", "--delete"), 0)
-		p.finish(p.start("compare", worse.Run, "live"), 0) // which its gate has pinned
+		p.fails(p.start("run", "nightly.yaml", "--gate", "live"), 2, "only 0 of the 200 turns that plain had")
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"reask/internal/datasets"
+	"reask/internal/metrics"
 	"reask/internal/store"
 	"reask/models/loaded"
 	"reask/models/nn"
@@ -107,7 +108,7 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 	load func(*loaded.Lease, string, torch.Backend) (system.System, error), write func(io.Writer, []schemas.Prediction) error,
 ) error {
 	if err := checkOutput("--out", f.Out, f.Data); err != nil {
-		return badInput{err}
+		return err
 	}
 	backend, err := torch.NewBackend(f.Device, f.Precision)
 	if err != nil {
@@ -116,6 +117,9 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 	model, err := pipelines.FindModel(s.ctx, ".", name)
 	if err == nil {
 		err = model.Fetch(s.ctx, s.progress.download)
+	}
+	if err == nil {
+		err = checkOutput("--out", f.Out, slices.Concat(pipelines.FilesOf(model.Dir), pipelines.FilesOf(name))...)
 	}
 	var ready system.System
 	if err == nil {
@@ -127,6 +131,7 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 
 	ready.AtOnce = nn.QuestionsAtOnce(backend.Device)
 	total := len(slices.Concat(dialogues...))
+	var fallbacks metrics.Fallbacks
 	// The file is opened first, so that a folder that cannot be written to costs no model work.
 	err = store.Write(f.Out, func(out io.Writer) error {
 		predictions, err := inBlocks(s.ctx, ready, dialogues, nn.BlocksAtOnce(backend.Device), func(done int) {
@@ -135,6 +140,7 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 		if err != nil {
 			return err
 		}
+		fallbacks = metrics.CountFallbacks(predictions)
 		return write(out, predictions)
 	})
 	if err != nil {
@@ -147,7 +153,17 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 	if shrunk > 0 {
 		text += nn.ShrunkWarning(shrunk) + "\n"
 	}
-	return s.print(map[string]any{"out": f.Out, "questions": total, "precision": backend.Precision.String(), "shrunk": shrunk}, text)
+	result := map[string]any{"out": f.Out, "questions": total, "precision": backend.Precision.String(), "shrunk": shrunk}
+	if ready.Rewriter != nil {
+		result["fallback_rate"], result["fallbacks"] = fallbacks.Rate, fallbacks.ByCause
+	}
+	if fallbacks.Count() > 0 {
+		text += fmt.Sprintf("the rewriter %s, which are left as they are and marked in the file\n", fallbacks.Phrase("questions"))
+	}
+	if fallbacks.Unusable() {
+		s.progress.say("warning: the rewriter is unusable on this data: it " + fallbacks.Phrase("questions"))
+	}
+	return s.print(result, text)
 }
 
 // inBlocks predicts several blocks at once, and reports how many questions are done in all.

@@ -45,7 +45,7 @@ type runCommand struct {
 	Until           string        `placeholder:"STAGE" help:"Stop after this stage, such as finetune/base, or after all of a kind, such as finetune."`
 	CheckpointEvery time.Duration `default:"10m" placeholder:"TIME" help:"How often training saves what it needs to resume (default: ${default})."`
 	Shards          int           `placeholder:"N" help:"The most pieces to cut a stage into (default: one for every 16 dialogues, or for every 256 on a GPU)."`
-	Gate            string        `placeholder:"RUN" help:"Compare with an earlier run, by its pin, id or folder, and exit with 3 if a system hurts."`
+	Gate            string        `placeholder:"RUN" help:"Compare with an earlier run, by its pin, id or folder, and exit with 3 if a system hurts or has collapsed."`
 	gateFlags
 	Pin     string `placeholder:"NAME" help:"Name this run for later gates, unless it fails its own. gc keeps it."`
 	History string `placeholder:"DIR" help:"Folder or gs:// address of the history that this run adds to (default: history in --out)."`
@@ -64,11 +64,18 @@ func (c runCommand) Run(s session) error {
 	if c.Until != "" && c.Gate+c.Pin+c.History != "" {
 		return badInput{errors.New("--gate, --pin and --history need a whole run: remove --until")}
 	}
-	if err := c.check(c.Gate != "", c.Experiment); err != nil {
+	stored := append(pipelines.StoredIn(c.Out), c.Experiment, c.History)
+	if c.Gate != "" && store.Exists(c.Gate) {
+		stored = append(stored, pipelines.StoredIn(c.Gate)...)
+	}
+	if err := c.check(c.Gate != "", stored...); err != nil {
 		return err
 	}
 	graph, err := c.load(s)
 	if err != nil {
+		return err
+	}
+	if err := c.claimSummary(graph.Inputs()...); err != nil {
 		return err
 	}
 	options := pipelines.Options{

@@ -31,16 +31,22 @@ func keysByName(stages []report.Stage) map[string]string {
 	return keys
 }
 
-func TestAStoredProjectKeepsItsKeys(t *testing.T) {
+// A new key makes users compute a stage again, so each one here needs its line in the changelog.
+func TestAStoredProjectKeepsItsKeysButForThoseListed(t *testing.T) {
 	p := storedProject(t)
 	var stored, now report.Results
-	p.must(store.ReadJSON(p.path("plan.json"), &stored))
+	var changed map[string]string
+	p.must(store.ReadJSON(p.path("plan.json"), &stored), store.ReadJSON("testdata/changed-keys.json", &changed))
+	want := keysByName(stored.Stages)
+	maps.Copy(want, changed)
 	p.decode(&now, "plan", "experiment.yaml")
-	if got, want := keysByName(now.Stages), keysByName(stored.Stages); len(want) != 36 || !maps.Equal(got, want) {
+	if got := keysByName(now.Stages); len(want) != 36 || !maps.Equal(got, want) {
 		t.Errorf("the keys are %v, want %v", got, want)
 	}
-	if done := cached(now.Stages); done != len(now.Stages) {
-		t.Errorf("%d of %d stages are cached", done, len(now.Stages))
+	for _, stage := range now.Stages {
+		if _, listed := changed[stage.Name]; stage.Cached == listed {
+			t.Errorf("%+v", stage)
+		}
 	}
 }
 

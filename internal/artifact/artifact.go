@@ -21,6 +21,8 @@ const (
 	ManifestFile = "manifest.json"
 	// StagesFile lists the stages in a run's folder.
 	StagesFile = "stages.json"
+	// ExperimentFile is the experiment, as it was resolved, in a run's folder.
+	ExperimentFile = "experiment.yaml"
 )
 
 // Reasons for which a stage is not done.
@@ -37,6 +39,14 @@ func (r Root) Stage(key string) string { return store.Join(r.stages(), key) }
 
 // Runs is the folder that has a folder for each run.
 func (r Root) Runs() string { return store.Join(string(r), "runs") }
+
+// History is the folder that gets a table for each run, unless the run names another.
+func (r Root) History() string { return store.Join(string(r), "history") }
+
+// Parts lists all that this package keeps in the folder.
+func (r Root) Parts() []string {
+	return []string{r.stages(), r.Runs(), r.pins(), r.History(), r.work(""), r.LockFile()}
+}
 
 // LockFile is held by whoever changes the folder.
 func (r Root) LockFile() string { return store.Join(string(r), ".lock") }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"reask/internal/store"
 	"reask/schemas"
 )
@@ -28,8 +30,8 @@ var (
 )
 
 // Garbage lists what the kept runs do not use, runs first. Those are all runs if
-// keep is 0, and else the latest few, the one named, and any that a user pinned or renamed.
-func (r Root) Garbage(keep int, named string) (garbage []Garbage, err error) {
+// keep is 0, and else the latest few of each experiment, those named, and any that a user pinned or renamed.
+func (r Root) Garbage(keep int, named ...string) (garbage []Garbage, err error) {
 	runs, err := store.List(r.Runs())
 	if err != nil {
 		return nil, err
@@ -39,14 +41,16 @@ func (r Root) Garbage(keep int, named string) (garbage []Garbage, err error) {
 		return nil, err
 	}
 	var kept []schemas.Stage
-	counted := 0 // runs that reask named
+	counted := map[string]int{} // by experiment, the runs that reask named
 	for _, run := range slices.Backward(runs) {
 		dir := store.Join(r.Runs(), run.Name)
 		if !run.IsDir {
 			continue
 		}
 		if runName.MatchString(run.Name) {
-			if counted++; keep > 0 && counted > keep && run.Name != named && !pinned[run.Name] {
+			experiment := experimentOf(dir)
+			counted[experiment]++
+			if keep > 0 && counted[experiment] > keep && !slices.Contains(named, run.Name) && !pinned[run.Name] {
 				garbage = append(garbage, Garbage{Path: dir, What: "an older run"})
 				continue
 			}
@@ -112,18 +116,42 @@ func (r Root) unfinished(stage schemas.Stage) bool {
 	return err != nil
 }
 
+// experimentOf is the name of a run's experiment. It is empty for a run that broke off before it wrote that.
+func experimentOf(run string) string {
+	var experiment struct{ Name string }
+	text, _ := store.Read(store.Join(run, ExperimentFile))
+	_ = yaml.Unmarshal(text, &experiment)
+	return experiment.Name
+}
+
 // namesIn gives the keys, digests and commits that stages use.
 func namesIn(stages []schemas.Stage) map[string]bool {
-	used := map[string]bool{}
+	used := StagesRead(stages)
 	for _, stage := range stages {
 		used[stage.Key] = true
 		for _, input := range stage.Inputs {
 			used[cmp.Or(input.Digest, input.Commit)] = true
-			// An experiment may start from a model that another one trained here.
-			for _, inside := range stagePaths.FindAllStringSubmatch(input.Path, -1) {
-				used[inside[1]] = true
-			}
 		}
 	}
 	return used
+}
+
+// StagesRead gives the keys of the stage folders that inputs from outside lie in, or link
+// into. An experiment may start from a model that another one trained.
+func StagesRead(stages []schemas.Stage) map[string]bool {
+	keys, seen := map[string]bool{}, map[string]bool{"": true}
+	for _, stage := range stages {
+		for _, input := range stage.Inputs {
+			if seen[input.Path] {
+				continue
+			}
+			seen[input.Path] = true
+			for _, target := range store.Targets(input.Path) {
+				for _, inside := range stagePaths.FindAllStringSubmatch(target, -1) {
+					keys[inside[1]] = true
+				}
+			}
+		}
+	}
+	return keys
 }

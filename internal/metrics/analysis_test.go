@@ -12,8 +12,10 @@ import (
 )
 
 func TestChangesIgnoreCaseAndSpacing(t *testing.T) {
-	rows := [][2]string{{"Who left?", " who  LEFT? "}, {"Did hé go?", "Did Zoë go?"}, {"Why?", "Why not?"}, {"a", "a"}}
-	got := metrics.MeasureChanges(rows, func(row [2]string) (string, string) { return row[0], row[1] })
+	got := metrics.MeasureChanges([]schemas.Prediction{
+		{Question: "Who left?", Rewrite: " who  LEFT? "}, {Question: "Did hé go?", Rewrite: "Did Zoë go?"},
+		{Question: "Why?", Rewrite: "Why not?"}, {Question: "a", Rewrite: "a"},
+	})
 	if want := (metrics.Changes{CopyRate: 50, EditDistance: (0 + 3 + 4 + 0) / 4.0}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -93,4 +95,19 @@ func TestHeadroomIsTheMeanOverAllSubsets(t *testing.T) {
 	near(t, "beyond luck", h.Beyond.Delta, h.Samples[most-1]-h.Edits[most-1], 1e-9)
 	near(t, "luck", *h.Luck, 100*(1-h.Beyond.Delta/(h.Samples[most-1]-h.Original)), 1e-9)
 	near(t, "ties", h.Ties, 100.0/3, 1e-9)
+}
+
+func TestFallbacksAreNoCopiesAndCountAmongTheTurnsThatAModelWasAsked(t *testing.T) {
+	turn := schemas.Turn{Question: "why"}
+	failed := turn.RewrittenBy(schemas.Rewrite{Text: "why", Fallback: schemas.FallbackEmpty})
+	copied, lacking := turn.RewrittenBy(schemas.Rewrite{Text: "why"}), turn.Rewritten("why")
+	rows := []schemas.Prediction{failed, copied, lacking, lacking}
+	half := metrics.CountFallbacks(rows)
+	if copies := metrics.MeasureChanges(rows).CopyRate; copies != 75 || half.Rate != 50 || half.Unusable() {
+		t.Errorf("%v%% are copies, beside %+v", copies, half)
+	}
+	most := metrics.CountFallbacks(append(rows, failed))
+	if !most.Unusable() || most.Phrase("questions") != "fell back on 2 of 3 questions (2 came out empty)" {
+		t.Errorf("%+v: %s", most, most.Phrase("questions"))
+	}
 }

@@ -19,6 +19,9 @@ const (
 	Inconclusive = "inconclusive"
 )
 
+// Unusable is the verdict on a system whose rewriter mostly falls back. It precedes all others.
+const Unusable = "unusable"
+
 const (
 	alpha     = 0.05
 	power     = 0.8 // the chance of finding a difference that counts as detectable
@@ -85,12 +88,17 @@ func bootstrap(pairs []Pair, draws int, seed uint64) Comparison {
 	const rounding = 1e-9
 	atMostZero := sort.SearchFloat64s(deltas, rounding)
 	atLeastZero := draws - sort.SearchFloat64s(deltas, -rounding)
-	// The added one keeps a finite number of draws from claiming p = 0.
-	beyond := min(0.5, float64(min(atMostZero, atLeastZero)+1)/float64(draws+1))
+	beyond, delta, spread := min(atMostZero, atLeastZero), total/float64(len(pairs)), stat.StdDev(deltas, nil)
+	z := -distuv.UnitNormal.Quantile(min(0.5, float64(beyond+1)/float64(draws+1)))
+	if beyond == 0 {
+		// The draws say only that zero lies past all of them, and their spread says how far. Without
+		// this, p has a floor that on few dialogues lies above the bars of Holm's correction.
+		z = max(z, math.Abs(delta)/max(spread, rounding))
+	}
 	return Comparison{
-		Difference: Difference{Delta: total / float64(len(pairs)), Low: deltas[tail-1], High: deltas[draws-tail]},
-		P:          2 * t.CDF(distuv.UnitNormal.Quantile(beyond)*narrowness),
-		Error:      stat.StdDev(deltas, nil) / narrowness,
+		Difference: Difference{Delta: delta, Low: deltas[tail-1], High: deltas[draws-tail]},
+		P:          2 * t.CDF(-z*narrowness),
+		Error:      spread / narrowness,
 		Dialogues:  len(dialogues),
 		Same:       !slices.ContainsFunc(pairs, func(pair Pair) bool { return !pair.Same }),
 	}
@@ -103,8 +111,8 @@ func studentsT(dialogues int) (t distuv.StudentsT, narrowness float64) {
 	return distuv.StudentsT{Sigma: 1, Nu: n - 1}, math.Sqrt((n - 1) / n)
 }
 
-// dialogueSum is the candidate's gain summed over the turns of a dialogue.
-type dialogueSum struct{ gain, turns float64 }
+// dialogueSum is the baseline's score and the candidate's gain, summed over the turns of a dialogue.
+type dialogueSum struct{ baseline, gain, turns float64 }
 
 // sumByDialogue sorts first, so that neither the draws nor the rounding of the
 // sums depend on the order of the pairs.
@@ -118,6 +126,7 @@ func sumByDialogue(pairs []Pair) []dialogueSum {
 			sums = append(sums, dialogueSum{})
 		}
 		sum := &sums[len(sums)-1]
+		sum.baseline += pair.Baseline
 		sum.gain += pair.Candidate - pair.Baseline
 		sum.turns++
 	}
@@ -142,9 +151,8 @@ func Judge(comparisons []*Comparison, margin float64) {
 	significant := true // Holm's procedure stops at the first failure
 	for rank, c := range ranked {
 		significant = significant && trustedP(c) <= alpha/float64(len(ranked)-rank)
-		if t, _ := studentsT(c.Dialogues); c.Dialogues >= MinDialogues && Beats(c.Error, 0) {
-			// Against Holm's first bar, which a lone difference has to clear.
-			c.Detectable = new(c.Error * (t.Quantile(1-alpha/2/float64(len(ranked))) + t.Quantile(power)))
+		if c.Dialogues >= MinDialogues && Beats(c.Error, 0) {
+			c.Detectable = new(c.Error * errorsToDetect(c.Dialogues, len(ranked)))
 		}
 		switch {
 		case c.Same, c.Dialogues >= MinDialogues && -margin <= c.Low && c.High <= margin:
@@ -157,4 +165,11 @@ func Judge(comparisons []*Comparison, margin float64) {
 			c.Verdict = Inconclusive
 		}
 	}
+}
+
+// errorsToDetect is how many standard errors a difference must have, to be found four times
+// in five. That is against Holm's first bar, which a lone difference in a family has to clear.
+func errorsToDetect(dialogues, family int) float64 {
+	t, _ := studentsT(dialogues)
+	return t.Quantile(1-alpha/2/float64(family)) + t.Quantile(power)
 }

@@ -109,3 +109,15 @@ func TestJudge(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeDropOnTenDialoguesIsSignificantAmongManySystems(t *testing.T) {
+	for _, systems := range []int{1, 8, 30} {
+		family := []*metrics.Comparison{new(metrics.Compare(pairsWith(10, 5, func(d int) float64 { return -65 - 4*float64(d) }), 1))}
+		for range systems - 1 {
+			family = append(family, &metrics.Comparison{P: 1, Dialogues: 10, Same: true})
+		}
+		if metrics.Judge(family, 1); family[0].Verdict != metrics.Hurts {
+			t.Errorf("among %d systems: %+v", systems, family[0])
+		}
+	}
+}

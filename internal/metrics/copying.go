@@ -7,6 +7,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"gonum.org/v1/gonum/stat"
+
+	"reask/schemas"
 )
 
 // Copied reports whether a rewrite equals its question but for letter case and
@@ -45,12 +47,15 @@ type Changes struct {
 	EditDistance float64 `json:"edit_distance"` // mean characters
 }
 
-// MeasureChanges averages over rows that each have a question and its rewrite.
-func MeasureChanges[Row any](rows []Row, texts func(Row) (question, rewrite string)) Changes {
+// IsCopy is true of a row that was left as it is by choice, and not by a fallback.
+func IsCopy(p schemas.Prediction) bool { return p.Fallback == "" && Copied(p.Question, p.Rewrite) }
+
+// MeasureChanges averages over the rows.
+func MeasureChanges(rows []schemas.Prediction) Changes {
 	var copies, distance float64
-	for _, row := range rows {
-		question, rewrite := texts(row)
-		copies, distance = copies+indicator(Copied(question, rewrite)), distance+float64(EditDistance(question, rewrite))
+	for _, p := range rows {
+		copies += indicator(IsCopy(p))
+		distance += float64(EditDistance(p.Question, p.Rewrite))
 	}
 	return Changes{percent(copies, len(rows)), distance / float64(max(len(rows), 1))}
 }

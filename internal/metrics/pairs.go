@@ -25,25 +25,34 @@ type Pair struct {
 type Output struct{ Answers, Rewrites map[string]string }
 
 // Pairs scores two systems on the turns that count. Each has an output for every
-// seed that it was trained with, in the same order, and a turn's F1 is their mean.
+// seed that it was trained with, and a turn's F1 is their mean.
 func Pairs(turns []schemas.Turn, baseline, candidate []Output) (pairs []Pair) {
 	for _, turn := range turns {
 		if !ScoreTurn(turn, "").Counted {
 			continue
 		}
 		pair := Pair{DialogueID: turn.DialogueID, Same: true, Turn: turn.Number, Domain: domainOf(turn), AnswerType: answerType(turn)}
-		for seed := range baseline {
-			before, hasBefore := baseline[seed].Answers[turn.ID]
-			after, hasAfter := candidate[seed].Answers[turn.ID]
-			pair.Baseline += 100 * indicator(hasBefore) * ScoreTurn(turn, before).F1 / float64(len(baseline))
-			pair.Candidate += 100 * indicator(hasAfter) * ScoreTurn(turn, after).F1 / float64(len(baseline))
+		pair.Baseline, pair.Candidate = meanF1(turn, baseline), meanF1(turn, candidate)
+		for seed := range max(len(baseline), len(candidate)) {
+			one, other := baseline[seed%len(baseline)], candidate[seed%len(candidate)]
+			before, hasBefore := one.Answers[turn.ID]
+			after, hasAfter := other.Answers[turn.ID]
 			pair.Same = pair.Same && before == after && hasBefore == hasAfter
 			pair.Changed = pair.Changed ||
-				!Copied(cmp.Or(baseline[seed].Rewrites[turn.ID], turn.Question), cmp.Or(candidate[seed].Rewrites[turn.ID], turn.Question))
+				!Copied(cmp.Or(one.Rewrites[turn.ID], turn.Question), cmp.Or(other.Rewrites[turn.ID], turn.Question))
 		}
 		pairs = append(pairs, pair)
 	}
 	return pairs
+}
+
+func meanF1(turn schemas.Turn, outputs []Output) (mean float64) {
+	for _, output := range outputs {
+		if answer, found := output.Answers[turn.ID]; found {
+			mean += 100 * ScoreTurn(turn, answer).F1 / float64(len(outputs))
+		}
+	}
+	return mean
 }
 
 // The types of answer.

@@ -43,6 +43,9 @@ func EditsOfScores(before, after []schemas.Score) (edits []Edit) {
 func EditsOfCandidates(byTurn map[string][]schemas.Candidate) (edits []Edit) {
 	for _, candidates := range byTurn {
 		for _, c := range candidates[1:] {
+			if c.Fallback != "" {
+				continue // the reader never saw it
+			}
 			edits = append(edits, Edit{
 				ID: c.ID, DialogueID: c.DialogueID, Question: c.Question, Edited: c.Rewrite,
 				Answer: candidates[0].Prediction, EditedAnswer: c.Prediction, F1: candidates[0].F1, EditedF1: c.F1,

@@ -86,7 +86,11 @@ func (r *Results) SweepTable() Table {
 			for _, key := range slices.Sorted(maps.Keys(v.Settings)) {
 				settings = append(settings, fmt.Sprintf("%s=%v", key, v.Settings[key]))
 			}
-			t.add(sweep.Name, strings.Join(settings, " "), score(v.Score)+" "+strings.ToUpper(sweep.Metric), map[bool]string{true: "yes"}[v.Chosen])
+			scored := score(v.Score) + " " + strings.ToUpper(sweep.Metric)
+			if v.Unusable {
+				scored += ", but unusable"
+			}
+			t.add(sweep.Name, strings.Join(settings, " "), scored, map[bool]string{true: "yes"}[v.Chosen])
 		}
 	}
 	return t

@@ -47,10 +47,13 @@ func (r *Results) Summary() string {
 		text += r.Gate.Markdown() + "\n"
 	}
 	text += Literal(r.Headline()) + "\n"
+	for _, sentence := range r.FallbackSentences() {
+		text += "\n" + Literal(sentence) + "\n"
+	}
 	for _, warning := range r.Warnings {
 		text += "\nWarning: " + Literal(warning) + "\n"
 	}
-	return text + section("Systems", r.SystemTable()) + section("Robustness", r.RobustnessTable())
+	return text + section("Systems", r.SystemTable()) + section("What was tested", r.SetupTable()) + section("Robustness", r.RobustnessTable())
 }
 
 // Markdown has every table of the page.

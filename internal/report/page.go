@@ -1,10 +1,14 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"embed"
+	"errors"
+	"fmt"
 	"html/template"
-	"io"
+	"io/fs"
+	"regexp"
 
 	"reask/internal/store"
 )
@@ -15,6 +19,9 @@ const (
 	PageFile     = "report.html"
 	MarkdownFile = "report.md"
 )
+
+// Files lists them.
+var Files = []string{ResultsFile, PageFile, MarkdownFile}
 
 //go:embed page
 var pageFiles embed.FS
@@ -27,11 +34,40 @@ var page = template.Must(template.New("page.html").Funcs(template.FuncMap{
 	"colour": func(i int) int { return i % 6 },
 }).ParseFS(pageFiles, "page/*"))
 
-// Write puts the results, their page and their tables into a folder.
+// Write puts the results, their page and their tables into a folder: all of them, or none.
 func (r *Results) Write(dir string) error {
-	return cmp.Or(
-		store.WriteJSON(store.Join(dir, ResultsFile), r),
-		store.Write(store.Join(dir, PageFile), func(out io.Writer) error { return page.Execute(out, r) }),
-		store.WriteBytes(store.Join(dir, MarkdownFile), []byte(r.Markdown())),
+	var html, results bytes.Buffer
+	if err := cmp.Or(page.Execute(&html, r), store.EncodeJSON(&results, r)); err != nil {
+		return err
+	}
+	return store.WriteTogether(dir,
+		store.File{Name: PageFile, Content: html.Bytes()},
+		store.File{Name: MarkdownFile, Content: []byte(r.Markdown())},
+		store.File{Name: ResultsFile, Content: results.Bytes()}, // last, since it says which run is the latest
 	)
+}
+
+// signatures match what every release has written into each file.
+var signatures = map[string]*regexp.Regexp{
+	ResultsFile:  regexp.MustCompile(`^\{\s*"format": \d+,\s*"name": .*,\s*"run": `),
+	PageFile:     regexp.MustCompile(` · reask</title>`),
+	MarkdownFile: regexp.MustCompile(`\n## Stages\n\n\| stage \| time \|`),
+}
+
+// CheckFolder refuses a folder in which Write would replace a file that reask did not write.
+func CheckFolder(dir string) error {
+	for _, name := range Files {
+		path := store.Join(dir, name)
+		content, err := store.Read(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if len(content) > 0 && !signatures[name].Match(content) {
+			return fmt.Errorf("%s was not written by reask, and a run would replace it: move it, or name another folder", path)
+		}
+	}
+	return nil
 }

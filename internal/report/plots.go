@@ -40,7 +40,7 @@ func newForest(rows []forestRow, margin float64) *forest {
 func (r *Results) systemForest() *forest {
 	var rows []forestRow
 	for _, s := range r.Systems {
-		if s.Verdict != nil {
+		if s.Delta != nil {
 			rows = append(rows, forestRow{Name: s.Name, Against: "against " + s.Baseline, Verdict: *s.Verdict, Low: *s.Low, Delta: *s.Delta, High: *s.High})
 		}
 	}

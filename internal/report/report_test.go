@@ -9,6 +9,7 @@ import (
 
 	"reask/internal/metrics"
 	"reask/internal/report"
+	"reask/schemas"
 )
 
 func TestUsersTextStaysText(t *testing.T) {
@@ -48,18 +49,37 @@ func TestUsersTextStaysTextInMarkdown(t *testing.T) {
 	}
 }
 
-func TestTheHeadlineIsAboutTheBestRewriterAndMentionsThoseThatHurt(t *testing.T) {
-	system := func(name, rewriter, verdict string, delta float64) report.System {
-		return report.System{Name: name, Data: "mine", Rewriter: rewriter, Baseline: "plain", Verdict: &verdict, Delta: &delta, Low: new(delta - 1), High: new(delta + 1)}
+func compared(name, rewriter, verdict string, delta float64) report.System {
+	return report.System{
+		Name: name, Data: "mine", Reader: "ours", Rewriter: rewriter, Summary: metrics.Summary{F1: 30 + delta, Questions: 40}, Changed: 25,
+		Baseline: "plain", Verdict: &verdict, Delta: &delta, Low: new(delta - 1), High: new(delta + 1),
 	}
-	results := report.Results{Systems: []report.System{
-		{Name: "plain"}, system("larger", "", metrics.Helps, 9), system("pipeline", "a", metrics.Hurts, -3), system("rl", "b", metrics.Helps, 2),
-	}}
-	if got, want := results.Headline(), "Rewriting helps: rl scores +2.0 F1 [+1.0, +3.0] against plain on mine; it hurts in 1 other system."; got != want {
-		t.Errorf("got %s", got)
-	}
-	if results.Systems = results.Systems[:3]; !strings.HasPrefix(results.Headline(), "Rewriting hurts: pipeline") {
-		t.Errorf("a larger reader's gain is put down to rewriting: %s", results.Headline())
+}
+
+func TestTheHeadlineClaimsOnlyWhatTheRunShows(t *testing.T) {
+	plain := report.System{Name: "plain", Reader: "ours", Summary: metrics.Summary{F1: 30}}
+	helps, hurts := compared("rl", "b", metrics.Helps, 2), compared("pipeline", "a", metrics.Hurts, -3)
+	larger, idle, dead, weak := compared("larger", "a", metrics.Helps, 9), compared("same", "c", metrics.Equivalent, 0), hurts, helps
+	larger.Reader, idle.Changed = "other", 0
+	dead.Name, dead.Verdict = "dead", new(metrics.Unusable)
+	dead.Fallbacks = metrics.Fallbacks{Asked: 40, ByCause: map[schemas.Fallback]int{schemas.FallbackEmpty: 40}}
+	weak.Abstention = &metrics.Abstention{AbstainingF1: 32}
+	for _, c := range []struct {
+		systems []report.System
+		want    string
+	}{
+		{[]report.System{larger, hurts, helps, dead}, "The rewriter b helps: it changed 25 of 40 questions, and rl scores +2.0 F1 [+1.0, +3.0] " +
+			"against plain on mine. The system pipeline hurts. The system dead is unusable."},
+		{[]report.System{larger, hurts}, "The rewriter a hurts: "},
+		{[]report.System{larger}, "The system larger helps: "},
+		{[]report.System{idle}, "The rewriter c changed none of the 40 questions of mine, so this run says nothing"},
+		{[]report.System{dead}, "The rewriter a is unusable: it fell back on 40 of 40 questions (40 came out empty)"},
+		{[]report.System{weak}, "The rewriter b cannot be judged with the reader ours, which scores at most 32.0 F1 where always abstaining scores 32.0"},
+	} {
+		results := report.Results{Systems: append(c.systems, plain)}
+		if got := results.Headline(); !strings.HasPrefix(got, c.want) {
+			t.Errorf("got  %s\nwant %s", got, c.want)
+		}
 	}
 }
 
@@ -71,8 +91,12 @@ func TestChangesMarkWholeWords(t *testing.T) {
 }
 
 func TestAPassSaysWhatItCouldHaveMissed(t *testing.T) {
-	got := report.Missable(metrics.Comparison{Same: true}, metrics.Comparison{Dialogues: 40, Detectable: new(3.14)}, metrics.Comparison{Dialogues: 90, Detectable: new(2.0)})
-	if got != "It could have missed a drop of under 3.1 F1." {
-		t.Errorf("got %s", got)
+	same, near, far := metrics.Regression{Missable: new(0.0)}, metrics.Regression{Missable: new(2.0)}, metrics.Regression{Missable: new(3.14)}
+	for want, systems := range map[string][]metrics.Regression{
+		"missed no drop": {same}, "a drop of under 3.1 F1": {same, far, near}, "a drop of any size": {near, {}},
+	} {
+		if got := report.Missable(systems...); !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }

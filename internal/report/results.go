@@ -41,11 +41,15 @@ type System struct {
 	Reader   string `json:"reader"`
 	Rewriter string `json:"rewriter,omitempty"`
 	Answers  string `json:"answers"` // in its history: gold or own
+	Setup
 	metrics.Summary
+	*metrics.Abstention
 	metrics.Changes
+	Changed int `json:"changed"` // questions that differ from what was asked
+	metrics.Fallbacks
 	Published *schemas.Published `json:"published,omitempty"`
 
-	// The F1 difference from the baseline. All null for a system without one.
+	// The F1 difference from the baseline. All null for a system without one, but for the verdict unusable.
 	Baseline   string          `json:"baseline,omitempty"`
 	Delta      *float64        `json:"delta"`
 	Low        *float64        `json:"ci_low"`
@@ -61,6 +65,16 @@ type System struct {
 	Examples    []Example `json:"examples"`
 	Scores      string    `json:"scores"`      // path of the table with a row a turn
 	Predictions string    `json:"predictions"` // path of the file for the official scorer
+}
+
+// Setup is what a system is made of, and tested on. A model is named by where it came from before any training.
+type Setup struct {
+	ReaderFrom      string `json:"reader_from"`
+	ReaderTrained   bool   `json:"reader_trained"`
+	RewriterFrom    string `json:"rewriter_from,omitempty"`
+	RewriterTrained bool   `json:"rewriter_trained,omitempty"`
+	DataFile        string `json:"data_file"`
+	Dialogues       int    `json:"dialogues"`
 }
 
 // Seed is how a system did with one training seed.
@@ -79,6 +93,7 @@ type Headroom struct {
 	Reader   string `json:"reader"`
 	Rewriter string `json:"rewriter"`
 	metrics.Headroom
+	metrics.Fallbacks // of the samples
 }
 
 // Sweep is how each combination of some settings did on validation data.
@@ -94,6 +109,7 @@ type Variant struct {
 	Name     string         `json:"name"`
 	Settings map[string]any `json:"settings"`
 	Score    float64        `json:"score"`
+	Unusable bool           `json:"unusable,omitempty"`
 	Chosen   bool           `json:"chosen"`
 }
 
@@ -137,8 +153,9 @@ type Rewriter struct {
 	Split     string `json:"split"`
 	Questions int    `json:"questions"`
 	metrics.RewriteScores
-	CopyRate float64               `json:"copy_rate"`
-	Copying  metrics.RewriteScores `json:"copying"` // what the questions score unchanged
+	CopyRate float64 `json:"copy_rate"`
+	metrics.Fallbacks
+	Copying metrics.RewriteScores `json:"copying"` // what the questions score unchanged
 }
 
 // Model is a model that the experiment trained.
@@ -146,6 +163,8 @@ type Model struct {
 	Name string `json:"name"`
 	Role string `json:"role"` // reader or rewriter
 	Path string `json:"path"`
+	// FallbackRate is that of the rollouts or candidates which it was trained on, if any.
+	FallbackRate *float64 `json:"fallback_rate,omitempty"`
 }
 
 // Stage is a stage as it stood when a run or plan began.

@@ -5,40 +5,89 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"reask/internal/metrics"
 )
 
-// Headline is the verdict in a sentence: on rewriting if any system tries it, and by the system that does best.
+// Headline is the verdict in a sentence. It is about one system: the best of those that try a
+// rewriter, or else of all. It claims nothing of rewriting as such, which one rewriter cannot show.
 func (r *Results) Headline() string {
-	compared := slices.DeleteFunc(slices.Clone(r.Systems), func(s System) bool { return s.Verdict == nil })
-	subject := "The change"
-	if rewriting := slices.DeleteFunc(slices.Clone(compared), func(s System) bool { return !r.addsRewriter(s) }); len(rewriting) > 0 {
-		compared, subject = rewriting, "Rewriting"
+	judged := slices.DeleteFunc(slices.Clone(r.Systems), func(s System) bool { return s.Verdict == nil })
+	rewriting := slices.DeleteFunc(slices.Clone(judged), func(s System) bool { return !r.addsRewriter(s) })
+	if len(rewriting) > 0 {
+		judged = rewriting
 	}
-	if len(compared) == 0 {
+	if len(judged) == 0 {
 		return r.withoutComparison()
 	}
-	order := []string{metrics.Hurts, metrics.Equivalent, metrics.Inconclusive, metrics.Helps}
-	best := slices.MaxFunc(compared, func(a, b System) int {
-		return cmp.Or(cmp.Compare(slices.Index(order, *a.Verdict), slices.Index(order, *b.Verdict)), cmp.Compare(*a.Delta, *b.Delta))
+	best := slices.MaxFunc(judged, func(a, b System) int {
+		order := []string{metrics.Unusable, metrics.Hurts, metrics.Equivalent, metrics.Inconclusive, metrics.Helps}
+		byVerdict := cmp.Compare(slices.Index(order, *a.Verdict), slices.Index(order, *b.Verdict))
+		if byVerdict != 0 || a.Delta == nil || b.Delta == nil {
+			return byVerdict
+		}
+		return cmp.Compare(*a.Delta, *b.Delta)
 	})
-	finding := map[string]string{
-		metrics.Helps: "helps", metrics.Hurts: "hurts", metrics.Equivalent: "makes no difference", metrics.Inconclusive: "has no clear effect",
-	}[*best.Verdict]
-	text := fmt.Sprintf("%s %s: %s scores %s F1 %s against %s on %s", subject, finding, best.Name, change(*best.Delta), Interval(*best.Low, *best.High), best.Baseline, best.Data)
-	if *best.Verdict == metrics.Inconclusive && best.Detectable != nil {
-		text += fmt.Sprintf(", where it would take %.1f to tell", *best.Detectable)
+
+	text := r.finding(best)
+	for _, other := range judged {
+		if other.Name != best.Name && *other.Verdict == metrics.Hurts {
+			text += fmt.Sprintf(" The system %s hurts.", other.Name)
+		} else if other.Name != best.Name && *other.Verdict == metrics.Unusable {
+			text += fmt.Sprintf(" The system %s is unusable.", other.Name)
+		}
 	}
-	if hurting := len(slices.DeleteFunc(compared, func(s System) bool { return *s.Verdict != metrics.Hurts || s.Name == best.Name })); hurting > 0 {
-		text += fmt.Sprintf("; it hurts in %d other %s", hurting, map[bool]string{true: "system", false: "systems"}[hurting == 1])
-	}
-	return text + "."
+	return text
 }
 
-// addsRewriter reports whether a system has one and its baseline has none.
+// finding is the verdict on one system.
+func (r *Results) finding(s System) string {
+	if *s.Verdict == metrics.Unusable {
+		return fmt.Sprintf("The rewriter %s is unusable: it %s, so the score of %s says nothing about rewriting.",
+			s.Rewriter, s.Phrase("questions"), s.Name)
+	}
+	subject, changed := "The system "+s.Name, ""
+	if r.addsRewriter(s) {
+		if s.Changed == 0 {
+			return fmt.Sprintf("The rewriter %s changed none of the %d questions of %s, so this run says nothing about rewriting them.",
+				s.Rewriter, s.Questions, s.Data)
+		}
+		subject, changed = "The rewriter "+s.Rewriter, fmt.Sprintf("it changed %d of %d questions, and ", s.Changed, s.Questions)
+	}
+	scores := fmt.Sprintf("%s%s scores %s F1 %s against %s on %s", changed, s.Name, change(*s.Delta), Interval(*s.Low, *s.High), s.Baseline, s.Data)
+
+	highest := max(s.F1, r.baselineOf(s).F1)
+	if s.Abstention != nil && !metrics.Beats(highest, s.AbstainingF1) {
+		return fmt.Sprintf("%s cannot be judged with the reader %s, which scores at most %.1f F1 where always abstaining scores %.1f: %s.",
+			subject, s.Reader, highest, s.AbstainingF1, scores)
+	}
+	switch *s.Verdict {
+	case metrics.Helps, metrics.Hurts:
+		return fmt.Sprintf("%s %s: %s.", subject, *s.Verdict, scores)
+	case metrics.Equivalent:
+		return fmt.Sprintf("%s makes no difference here: %s.", subject, scores)
+	}
+	text := fmt.Sprintf("%s has no clear effect: %s.", subject, scores)
+	if s.Detectable != nil {
+		text += fmt.Sprintf(" This much data detects only differences of %.1f or more.", *s.Detectable)
+	}
+	return text
+}
+
+// baselineOf is the zero System for one that has none.
+func (r *Results) baselineOf(s System) System {
+	if i := slices.IndexFunc(r.Systems, func(other System) bool { return other.Name == s.Baseline }); i >= 0 {
+		return r.Systems[i]
+	}
+	return System{}
+}
+
+// addsRewriter reports whether a rewriter is all that a system adds to its baseline. With
+// another reader too, a difference could not be put down to it.
 func (r *Results) addsRewriter(s System) bool {
-	return s.Rewriter != "" && slices.ContainsFunc(r.Systems, func(b System) bool { return b.Name == s.Baseline && b.Rewriter == "" })
+	b := r.baselineOf(s)
+	return s.Rewriter != "" && b.Rewriter == "" && strings.EqualFold(b.Reader, s.Reader) && b.Answers == s.Answers
 }
 
 func (r *Results) withoutComparison() string {

@@ -15,11 +15,17 @@ type disk struct{}
 
 func (disk) open(path string) (io.ReadCloser, error) { return os.Open(path) }
 
-func (disk) write(path string, replace bool, fill func(io.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
+// newPending begins a file that will take the path, with the permissions of any that is there.
+func newPending(path string) (*renameio.PendingFile, error) {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o666))
+	return renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+}
+
+func (disk) write(path string, replace bool, fill func(io.Writer) error) error {
+	file, err := newPending(path)
 	if err != nil {
 		return err
 	}

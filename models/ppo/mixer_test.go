@@ -66,11 +66,12 @@ func TestBeamRolloutsAreWhatATestWouldWrite(t *testing.T) {
 	l.settings.BeamRollouts = true
 	heard, batch := listen(l), questions(5)
 	learn(t, l, batch, nil)
+	rewrites, err := l.Rewrite(t.Context(), batch)
+	must(t, err)
 	var want []string
-	must(t, torch.Do(func() (err error) {
-		want, err = l.Rewrite(t.Context(), batch)
-		return err
-	}))
+	for _, rewrite := range rewrites {
+		want = append(want, rewrite.Text)
+	}
 	if !slices.Equal(*heard, want) {
 		t.Errorf("rollouts %q, rewrites %q", *heard, want)
 	}

@@ -78,7 +78,7 @@ func scoring(f1 func(place int, rewrite string) float64) reward.Reward {
 	return func(_ context.Context, attempts []reward.Attempt) ([]reward.Outcome, error) {
 		outcomes := make([]reward.Outcome, len(attempts))
 		for i, attempt := range attempts {
-			outcomes[i].F1, outcomes[i].Counted = f1(i, attempt.Rewrite), true
+			outcomes[i].F1, outcomes[i].Counted = f1(i, attempt.Rewrite.Text), true
 		}
 		return outcomes, nil
 	}

@@ -48,7 +48,7 @@ func attempts() (all []reward.Attempt) {
 	}
 	for _, q := range schemas.Questions(dialogue) {
 		for _, rewrite := range []string{"what", "who ran", "where blue owl sat", "who ran", ""} {
-			all = append(all, reward.Attempt{Of: q, Rewrite: rewrite})
+			all = append(all, reward.Attempt{Of: q, Rewrite: schemas.Rewrite{Text: rewrite}})
 		}
 	}
 	return all
@@ -80,7 +80,7 @@ func TestARewardDependsOnTheTurnAndTheRewriteAlone(t *testing.T) {
 		}
 
 		for i, attempt := range attempts() {
-			attempt.Of.Question = attempt.Rewrite
+			attempt.Of.Question = attempt.Rewrite.Text
 			alone, probability, err := r.Weigh(t.Context(), []schemas.Question{attempt.Of})
 			if err != nil {
 				return err
@@ -131,7 +131,7 @@ func TestRewardAndTestShareOneDecoderAndOneMetric(t *testing.T) {
 		if _, err := r.Train(t.Context(), job); err != nil {
 			return err
 		}
-		outcomes, err := reward.Of(r)(t.Context(), []reward.Attempt{{Of: questions[0], Rewrite: "what"}})
+		outcomes, err := reward.Of(r)(t.Context(), []reward.Attempt{{Of: questions[0], Rewrite: schemas.Rewrite{Text: "what"}}})
 		if err != nil {
 			return err
 		}
@@ -203,4 +203,27 @@ func TestPayFollowsTheSignal(t *testing.T) {
 		}
 		return err
 	})
+}
+
+func TestAFallbackEarnsNothingAndCannotWin(t *testing.T) {
+	withReader(t, func(r *reader.Reader) error {
+		copied := attempts()[0]
+		failed := copied
+		failed.Rewrite.Fallback = schemas.FallbackUnfinished
+		var step schemas.Step
+		scores, err := reward.Of(r).Pay(t.Context(), []reward.Attempt{copied, failed}, schemas.ProbabilitySignal, nil, &step)
+		if err != nil {
+			return err
+		}
+		if scores[0] <= 0 || scores[1] != 0 || *step.CopyRate != 50 || *step.FallbackRate != 50 {
+			t.Errorf("a copy and a fallback earn %v, as %v%% copies and %v%% fallbacks", scores, *step.CopyRate, *step.FallbackRate)
+		}
+		return nil
+	})
+	candidates := []schemas.Candidate{{Sample: 0}, {Sample: 1, Fallback: schemas.FallbackEmpty}, {Sample: 2}}
+	for count, want := range map[int]int{2: 0, 3: 2} {
+		if best := reward.Best(candidates[:count], schemas.FirstSample, schemas.F1Signal); best.Sample != want {
+			t.Errorf("of %d candidates, sample %d wins", count, best.Sample)
+		}
+	}
 }

@@ -11,7 +11,8 @@ import (
 // Pay scores a step's rollouts by a signal, from 0 to 1, and records their means
 // in the step. With a placebo stream, it deals the scores out at random.
 func (judge Reward) Pay(ctx context.Context, attempts []Attempt, signal string, placebo *rand.Rand, step *schemas.Step) ([]float64, error) {
-	step.CopyRate = new(changes(attempts).CopyRate)
+	rows := rowsOf(attempts)
+	step.CopyRate, step.FallbackRate = new(metrics.MeasureChanges(rows).CopyRate), new(metrics.CountFallbacks(rows).Rate)
 	scores := make([]float64, len(attempts))
 	if signal == schemas.NoSignal {
 		return scores, nil
@@ -37,10 +38,11 @@ func (judge Reward) Pay(ctx context.Context, attempts []Attempt, signal string, 
 
 // Rewriter is whatever changes questions.
 type Rewriter interface {
-	Rewrite(ctx context.Context, questions []schemas.Question) ([]string, error)
+	Rewrite(ctx context.Context, questions []schemas.Question) ([]schemas.Rewrite, error)
 }
 
-// Validate decodes and scores as the final test does, and records the result in the step.
+// Validate decodes as the final test does, and records the result in the step. A fallback
+// scores 0 here, so that no checkpoint is kept for failing.
 func (judge Reward) Validate(ctx context.Context, rewriter Rewriter, questions []schemas.Question, step *schemas.Step) error {
 	rewrites, err := rewriter.Rewrite(ctx, questions)
 	if err != nil {
@@ -57,12 +59,18 @@ func (judge Reward) Validate(ctx context.Context, rewriter Rewriter, questions [
 			sum, counted = sum+outcome.F1, counted+1
 		}
 	}
-	changed := changes(attempts)
+	rows := rowsOf(attempts)
+	changed := metrics.MeasureChanges(rows)
+	step.ValidationFallbackRate = new(metrics.CountFallbacks(rows).Rate)
 	step.ValidationF1 = new(100 * sum / max(counted, 1))
 	step.ValidationCopyRate, step.ValidationEditDistance = &changed.CopyRate, &changed.EditDistance
 	return err
 }
 
-func changes(attempts []Attempt) metrics.Changes {
-	return metrics.MeasureChanges(attempts, func(a Attempt) (question, rewrite string) { return a.Of.Question, a.Rewrite })
+func rowsOf(attempts []Attempt) []schemas.Prediction {
+	rows := make([]schemas.Prediction, len(attempts))
+	for i, attempt := range attempts {
+		rows[i] = attempt.Of.RewrittenBy(attempt.Rewrite)
+	}
+	return rows
 }

@@ -43,7 +43,7 @@ func TestLearnsToRewriteAndToStopAndRemembersItsSettings(t *testing.T) {
 		open(t, job.Out, settings, func(r *Rewriter) error {
 			rewrites, err := r.Rewrite(t.Context(), questions)
 			for i, got := range rewrites { // one that did not stop would run on to 12 tokens
-				if got != questions[i].Rewrite {
+				if got.Text != questions[i].Rewrite {
 					t.Errorf("%d beams: got %q, want %q", settings.Decoding.Beams, got, questions[i].Rewrite)
 				}
 			}

@@ -44,7 +44,7 @@ func TestATemplateTakesAsMuchAsFitsAndEndsAT5sPrompt(t *testing.T) {
 		}
 		r.Settings.Prompt.MaxTokens = len(want) - 1
 	}
-	if got := r.Usable(append(r.tokenizer.IDs("they win"), r.tokenizer.EOS), q); len(r.Prompt(q)) != 3 || got != q.Question {
+	if got := r.Usable(append(r.tokenizer.IDs("they win"), r.tokenizer.EOS), q); len(r.Prompt(q)) != 3 || got != (schemas.Rewrite{Text: q.Question, Fallback: schemas.FallbackTooLong}) {
 		t.Errorf("a question that was cut became %q", got)
 	}
 }
@@ -62,7 +62,7 @@ func TestOnlyTheTemplateCanSpellSpecialTokensAndPlaceholders(t *testing.T) {
 func TestAQuestionStandsIfT5WouldLoseACharacter(t *testing.T) {
 	r := templated(t, "t5", schemas.Prompt{MaxTokens: 150, Template: "{question}"})
 	for _, c := range [][3]string{{"did Ann win", "did they win", "did Ann win"}, {"did Zoë win", "did they win", "did they win"}, {"did Ann win", "did ř win", "did ř win"}} {
-		if got := r.Usable(r.target(c[0]), schemas.Question{Turn: schemas.Turn{Question: c[1]}}); got != c[2] {
+		if got := r.Usable(r.target(c[0]), schemas.Question{Turn: schemas.Turn{Question: c[1]}}); got.Text != c[2] {
 			t.Errorf("%q for %q gives %q", c[0], c[1], got)
 		}
 	}
@@ -90,7 +90,7 @@ func TestKeepDiscardsARewriteThatStraysOrEchoesItsPrompt(t *testing.T) {
 	r := templated(t, "t5", schemas.Prompt{MaxTokens: 150, Template: "{question}"})
 	r.Settings.Decoding.Keep = 0.8
 	for written, want := range map[string]string{"did Ann win": "did Ann win", "did Ann sing": "did they win", "A: did Ann win": "did they win"} {
-		if got := r.Usable(r.target(written), schemas.Question{Turn: schemas.Turn{Question: "did they win"}}); got != want {
+		if got := r.Usable(r.target(written), schemas.Question{Turn: schemas.Turn{Question: "did they win"}}); got.Text != want {
 			t.Errorf("%q gives %q", written, got)
 		}
 	}

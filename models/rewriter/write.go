@@ -15,7 +15,7 @@ import (
 )
 
 // Rewrite gives the model's best rewrite of each question.
-func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Question) ([]string, error) {
+func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Question) ([]schemas.Rewrite, error) {
 	texts := make([][]int, len(questions))
 	err := r.inBatches(ctx, questions, r.Settings.Decoding.Beams, func(indices []int, prompts [][]int) {
 		copy(texts[indices[0]:], r.best(prompts, 0))
@@ -23,19 +23,19 @@ func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Question) ([
 	if err != nil {
 		return nil, err
 	}
-	rewrites := make([]string, len(questions))
+	rewrites := make([]schemas.Rewrite, len(questions))
 	parallel.Each(len(questions), func(i int) { rewrites[i] = r.Usable(texts[i], questions[i]) })
 	return rewrites, nil
 }
 
 // Sample draws candidate rewrites of each question. A candidate depends on the
 // seed, the turn's id and its own number, and not on what else is drawn.
-func (r *Rewriter) Sample(ctx context.Context, questions []schemas.Question, s schemas.Sampling, seed uint64) ([][]string, error) {
+func (r *Rewriter) Sample(ctx context.Context, questions []schemas.Question, s schemas.Sampling, seed uint64) ([][]schemas.Rewrite, error) {
 	limits := r.limits(0)
 	limits.MinTokens = r.Settings.Decoding.MinTokens
 	drawn, err := r.draw(ctx, questions, s.Candidates, decode.Sampling{Temperature: s.Temperature, TopK: s.TopK, TopP: s.TopP}, limits,
 		func(q schemas.Question, sample int) *rand.Rand { return seeded.Stream(seed, "candidate", q.ID, sample) })
-	candidates := make([][]string, len(questions))
+	candidates := make([][]schemas.Rewrite, len(questions))
 	parallel.Each(len(questions), func(i int) {
 		for _, sample := range drawn[i] {
 			candidates[i] = append(candidates[i], r.Usable(sample.Target, questions[i]))
@@ -131,19 +131,31 @@ func (r *Rewriter) limits(written int) decode.Limits {
 // echoedLabel opens the text of a model that goes on with its prompt, and does not rewrite.
 var echoedLabel = regexp.MustCompile(`^(Q|A|Question|Title):`)
 
-// Usable is the text of the tokens, or else the question itself: if they spell nothing,
-// if they were cut off, mostly in a loop, or if something would be lost. That is a character
-// that the vocabulary lacks, the end of a question that is too long, or more of its words than Decoding.Keep allows.
-func (r *Rewriter) Usable(tokens []int, q schemas.Question) string {
-	text, copied := oneLine(r.tokenizer.Decode(tokens)), r.target(q.Question)
-	switch {
-	case text == "", tokens[len(tokens)-1] != r.tokenizer.EOS,
-		slices.Contains(slices.Concat(tokens, copied), r.tokenizer.Unknown),
-		len(copied) > r.Settings.Decoding.MaxTokens, r.Settings.Prompt.Template != "" && !r.fitsPrompt(nil, nil, q.Question),
-		r.Settings.Decoding.Keep > 0 && (metrics.Kept(q.Question, text) < r.Settings.Decoding.Keep || echoedLabel.MatchString(text)):
-		return q.Question
+// Usable is the text of the tokens, or else the question itself with the reason.
+func (r *Rewriter) Usable(tokens []int, q schemas.Question) schemas.Rewrite {
+	text := oneLine(r.tokenizer.Decode(tokens))
+	if cause := r.fault(tokens, text, q); cause != "" {
+		return schemas.Rewrite{Text: q.Question, Fallback: cause}
 	}
-	return text
+	return schemas.Rewrite{Text: text}
+}
+
+// fault is why a text must not replace its question, if it must not. Faults of the question come first.
+func (r *Rewriter) fault(tokens []int, text string, q schemas.Question) schemas.Fallback {
+	decoding, copied := r.Settings.Decoding, r.target(q.Question)
+	switch {
+	case len(copied) > decoding.MaxTokens, r.Settings.Prompt.Template != "" && !r.fitsPrompt(nil, nil, q.Question):
+		return schemas.FallbackTooLong
+	case slices.Contains(copied, r.tokenizer.Unknown), slices.Contains(tokens, r.tokenizer.Unknown):
+		return schemas.FallbackUnknown
+	case len(tokens) > 0 && tokens[len(tokens)-1] != r.tokenizer.EOS: // mostly in a loop
+		return schemas.FallbackUnfinished
+	case text == "":
+		return schemas.FallbackEmpty
+	case decoding.Keep > 0 && (metrics.Kept(q.Question, text) < decoding.Keep || echoedLabel.MatchString(text)):
+		return schemas.FallbackStrayed
+	}
+	return ""
 }
 
 // inBatches calls write on the tensor thread, with the prompts of some questions and their indices.

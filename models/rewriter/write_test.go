@@ -14,7 +14,7 @@ import (
 
 func TestCandidatesDependOnlyOnSeedTurnAndNumber(t *testing.T) {
 	untrained(t, func(r *Rewriter) error {
-		sample := func(questions []schemas.Question, count int, seed uint64) [][]string {
+		sample := func(questions []schemas.Question, count int, seed uint64) [][]schemas.Rewrite {
 			sampling := schemas.DefaultSampling()
 			sampling.Candidates = count
 			candidates, err := r.Sample(t.Context(), questions, sampling, seed)
@@ -32,7 +32,7 @@ func TestCandidatesDependOnlyOnSeedTurnAndNumber(t *testing.T) {
 		}
 		renamed := questions[0]
 		renamed.ID = "other"
-		for name, other := range map[string]string{
+		for name, other := range map[string]schemas.Rewrite{
 			"seed":   sample(questions[:1], 1, 2)[0][0],
 			"turn":   sample([]schemas.Question{renamed}, 1, 1)[0][0],
 			"number": together[0][1],
@@ -54,7 +54,7 @@ func TestARewriteIsTheSameInABatchAsAlone(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			if !slices.ContainsFunc(together, func(rewrite string) bool { return !strings.HasPrefix(rewrite, "did they") }) {
+			if !slices.ContainsFunc(together, func(rewrite schemas.Rewrite) bool { return !strings.HasPrefix(rewrite.Text, "did they") }) {
 				t.Errorf("%d beams rewrite nothing: %q", r.Settings.Decoding.Beams, together)
 			}
 			for i := range questions {
@@ -89,17 +89,22 @@ func TestRollOutsIgnoreTheDecodingSettings(t *testing.T) {
 func TestTheQuestionStandsInForAnUnusableRewrite(t *testing.T) {
 	r := prompting(t)
 	long := strings.Repeat("sing ", r.Settings.Decoding.MaxTokens)
-	for _, c := range []struct{ question, written, want string }{
-		{"who", " did\nAnn  win ", "did Ann win"},
-		{"who", " \n", "who"},
-		{long, "sing", long},
+	for _, c := range []struct {
+		question, written string
+		want              schemas.Rewrite
+	}{
+		{"who", " did\nAnn  win ", schemas.Rewrite{Text: "did Ann win"}},
+		{"who", "who", schemas.Rewrite{Text: "who"}},
+		{"who", " \n", schemas.Rewrite{Text: "who", Fallback: schemas.FallbackEmpty}},
+		{long, "sing", schemas.Rewrite{Text: long, Fallback: schemas.FallbackTooLong}},
 	} {
 		tokens := append(r.tokenizer.IDs(c.written), r.tokenizer.EOS)
 		if got := r.Usable(tokens, schemas.Question{Turn: schemas.Turn{Question: c.question}}); got != c.want {
 			t.Errorf("%q for %q: got %q, want %q", c.written, c.question, got, c.want)
 		}
 	}
-	if got := r.Usable(r.tokenizer.IDs(" did Ann did Ann"), schemas.Question{Turn: schemas.Turn{Question: "who"}}); got != "who" {
+	got := r.Usable(r.tokenizer.IDs(" did Ann did Ann"), schemas.Question{Turn: schemas.Turn{Question: "who"}})
+	if got != (schemas.Rewrite{Text: "who", Fallback: schemas.FallbackUnfinished}) {
 		t.Errorf("a text without its end gives %q", got)
 	}
 }

@@ -23,7 +23,7 @@ import (
 func byLength(_ context.Context, attempts []reward.Attempt) ([]reward.Outcome, error) {
 	outcomes := make([]reward.Outcome, len(attempts))
 	for i, attempt := range attempts {
-		outcomes[i].F1 = float64(len(attempt.Rewrite)%7) / 7
+		outcomes[i].F1 = float64(len(attempt.Rewrite.Text)%7) / 7
 		outcomes[i].Probability = outcomes[i].F1 / 2
 	}
 	return outcomes, nil

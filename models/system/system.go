@@ -29,43 +29,52 @@ func (s System) Predict(ctx context.Context, questions []schemas.Question, progr
 	var predictions []schemas.Prediction
 	for chunk := range slices.Chunk(questions, cmp.Or(s.AtOnce, len(questions), 1)) {
 		progress(len(predictions), len(questions))
-		asked, err := s.rewrite(ctx, chunk)
-		answers := make([]string, len(chunk))
+		rows, err := s.rewrite(ctx, chunk)
 		if err == nil && s.Reader != nil {
-			answers, err = s.Reader.Answer(ctx, asked)
+			err = s.answer(ctx, chunk, rows)
 		}
 		if err != nil {
 			return nil, err
 		}
-		for i, q := range chunk {
-			row := q.Rewritten(asked[i].Question)
-			row.Prediction = answers[i]
-			predictions = append(predictions, row)
-		}
+		predictions = append(predictions, rows...)
 	}
 	return predictions, nil
 }
 
-// rewrite gives the questions as the reader is to be asked them.
-func (s System) rewrite(ctx context.Context, questions []schemas.Question) ([]schemas.Question, error) {
-	asked := slices.Clone(questions)
+// rewrite gives a row for each question, with what the reader is to be asked.
+func (s System) rewrite(ctx context.Context, questions []schemas.Question) ([]schemas.Prediction, error) {
+	rows := make([]schemas.Prediction, len(questions))
 	var rest []schemas.Question
 	var places []int
 	for i, q := range questions {
-		if rewrite, given := s.Given[q.ID]; given {
-			asked[i].Question = rewrite
-		} else {
+		rewrite, given := s.Given[q.ID]
+		if !given {
+			rewrite = q.Question
 			rest, places = append(rest, q), append(places, i)
 		}
+		rows[i] = q.Rewritten(rewrite)
 	}
 	if s.Rewriter == nil {
-		return asked, nil
+		return rows, nil
 	}
 	rewrites, err := s.Rewriter.Rewrite(ctx, rest)
 	for i, rewrite := range rewrites {
-		asked[places[i]].Question = rewrite
+		rows[places[i]] = rest[i].RewrittenBy(rewrite)
 	}
-	return asked, err
+	return rows, err
+}
+
+// answer fills in the rows' predictions.
+func (s System) answer(ctx context.Context, questions []schemas.Question, rows []schemas.Prediction) error {
+	asked := slices.Clone(questions)
+	for i, row := range rows {
+		asked[i].Question = row.Rewrite
+	}
+	answers, err := s.Reader.Answer(ctx, asked)
+	for i, answer := range answers {
+		rows[i].Prediction = answer
+	}
+	return err
 }
 
 // Converse is Predict as in production, where nobody supplies the right answers:

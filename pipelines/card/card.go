@@ -81,7 +81,7 @@ func (c *Card) run(ctx context.Context, dir string, backend torch.Backend, count
 		if err != nil {
 			return "", nil, err
 		}
-		rewrite, times = rewrites[0], append(times, time.Since(began))
+		rewrite, times = rewrites[0].Text, append(times, time.Since(began))
 	}
 	return rewrite, times, nil
 }
@@ -94,6 +94,7 @@ func (c *Card) Write(dir string) error {
 		return !uses(s) && !slices.ContainsFunc(all, func(other report.System) bool { return uses(other) && other.Baseline == s.Name })
 	})
 	own.Rewriters = slices.DeleteFunc(slices.Clone(own.Rewriters), func(r report.Rewriter) bool { return !strings.EqualFold(r.Name, c.Name) })
+	own.Headroom = nil
 	var settings strings.Builder
 	return cmp.Or(
 		store.EncodeJSON(&settings, c.Settings),
@@ -104,9 +105,10 @@ func (c *Card) Write(dir string) error {
 				Example           schemas.Question
 				Asked             schemas.Exchange
 				Systems, Rewrites report.Table
+				Fallbacks         []string
 				Timings           int
 				SettingsJSON      string
-			}{c, example, example.History[0], own.SystemTable(), own.RewriterTable(), timings, settings.String()})
+			}{c, example, example.History[0], own.SystemTable(), own.RewriterTable(), own.FallbackSentences(), timings, settings.String()})
 		}),
 	)
 }

@@ -1,0 +1,43 @@
+package schemas
+
+// Rewrite is what a rewriter made of a question.
+type Rewrite struct {
+	Text     string   // the question itself, if it fell back
+	Fallback Fallback // why it did; empty if it did not
+}
+
+// Fallback is why what a model wrote was not used. A copy that the model wrote is no fallback.
+type Fallback string
+
+// The causes of a fallback.
+const (
+	FallbackEmpty      Fallback = "empty"
+	FallbackUnfinished Fallback = "unfinished"
+	FallbackTooLong    Fallback = "too_long"
+	FallbackUnknown    Fallback = "unknown_character"
+	FallbackStrayed    Fallback = "strayed"
+)
+
+// Phrase follows a count of questions, as in "12 did not finish".
+func (f Fallback) Phrase() string {
+	switch f {
+	case FallbackEmpty:
+		return "came out empty"
+	case FallbackUnfinished:
+		return "did not finish within decoding.max_tokens"
+	case FallbackTooLong:
+		return "were too long for prompt.max_tokens or decoding.max_tokens"
+	case FallbackUnknown:
+		return "had a character that the vocabulary lacks"
+	case FallbackStrayed:
+		return "lost more of the question's words than decoding.keep allows"
+	}
+	return string(f) // a cause of a later release
+}
+
+// RewrittenBy is a turn's row once a model has been asked to rewrite it.
+func (t Turn) RewrittenBy(model Rewrite) Prediction {
+	row := t.Rewritten(model.Text)
+	row.ByModel, row.Fallback = true, model.Fallback
+	return row
+}
