@@ -50,7 +50,7 @@ func (g *Graph) outcomes(r *report.Results) (rows []schemas.Outcome) {
 		row := schemas.Outcome{
 			Run: r.Run, Time: began, Experiment: r.Name, System: s.Name, Data: s.Data, Split: s.Split,
 			Test:      g.systems[slices.IndexFunc(g.systems, func(plan systemPlan) bool { return plan.name == s.Name })].split,
-			Questions: s.Questions, F1: s.F1, EM: s.EM, CopyRate: s.CopyRate, FallbackRate: s.Fallbacks.Rate, Baseline: s.Baseline,
+			Questions: s.Questions, F1: s.F1, EM: s.EM, CopyRate: s.CopyRate, FallbackRate: s.FallbackRate, Baseline: s.Baseline,
 			Delta: s.Delta, Low: s.Low, High: s.High, Verdict: s.Verdict,
 		}
 		if r.Gate != nil {

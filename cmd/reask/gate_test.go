@@ -137,7 +137,7 @@ func TestARewriterThatAlwaysFailsIsUnusableEverywhere(t *testing.T) {
 	var rewritten metrics.Fallbacks
 	stderr := p.decode(&rewritten, "rewrite", "--rewriter", "models/supervised", "--data", "support.jsonl", "--out", "rewrites.jsonl")
 	marked := strings.Count(p.read("rewrites.jsonl"), fmt.Sprintf(`"fallback":%q`, schemas.FallbackUnfinished))
-	if rewritten.Rate != 100 || marked != 15 || !strings.Contains(stderr, "unusable") {
+	if rewritten.FallbackRate != 100 || marked != 15 || !strings.Contains(stderr, "unusable") {
 		t.Errorf("%+v, with %d marked rows: %s", rewritten, marked, stderr)
 	}
 

@@ -155,7 +155,7 @@ func (f predictFlags) predict(s session, task, name string, dialogues []schemas.
 	}
 	result := map[string]any{"out": f.Out, "questions": total, "precision": backend.Precision.String(), "shrunk": shrunk}
 	if ready.Rewriter != nil {
-		result["fallback_rate"], result["fallbacks"] = fallbacks.Rate, fallbacks.ByCause
+		result["fallback_rate"], result["fallbacks"] = fallbacks.FallbackRate, fallbacks.ByCause
 	}
 	if fallbacks.Count() > 0 {
 		text += fmt.Sprintf("the rewriter %s, which are left as they are and marked in the file\n", fallbacks.Phrase("questions"))

@@ -103,7 +103,7 @@ func TestFallbacksAreNoCopiesAndCountAmongTheTurnsThatAModelWasAsked(t *testing.
 	copied, lacking := turn.RewrittenBy(schemas.Rewrite{Text: "why"}), turn.Rewritten("why")
 	rows := []schemas.Prediction{failed, copied, lacking, lacking}
 	half := metrics.CountFallbacks(rows)
-	if copies := metrics.MeasureChanges(rows).CopyRate; copies != 75 || half.Rate != 50 || half.Unusable() {
+	if copies := metrics.MeasureChanges(rows).CopyRate; copies != 75 || half.FallbackRate != 50 || half.Unusable() {
 		t.Errorf("%v%% are copies, beside %+v", copies, half)
 	}
 	most := metrics.CountFallbacks(append(rows, failed))

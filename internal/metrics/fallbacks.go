@@ -12,9 +12,9 @@ import (
 
 // Fallbacks counts the turns on which a model's rewrite could not be used, so that the question was asked as it is.
 type Fallbacks struct {
-	Asked   int                      `json:"asked_to_rewrite"`
-	Rate    float64                  `json:"fallback_rate"` // of those, from 0 to 100
-	ByCause map[schemas.Fallback]int `json:"fallbacks"`
+	Asked        int                      `json:"asked_to_rewrite"`
+	FallbackRate float64                  `json:"fallback_rate"` // of those, from 0 to 100
+	ByCause      map[schemas.Fallback]int `json:"fallbacks"`
 }
 
 // CountFallbacks leaves out the turns that no model was asked to rewrite.
@@ -40,7 +40,7 @@ func (f *Fallbacks) Add(cause schemas.Fallback) {
 		}
 		f.ByCause[cause]++
 	}
-	f.Rate = percent(float64(f.Count()), f.Asked)
+	f.FallbackRate = percent(float64(f.Count()), f.Asked)
 }
 
 // Count is over all causes.

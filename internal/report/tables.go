@@ -32,7 +32,7 @@ func fellBack(f metrics.Fallbacks) string {
 	if f.Count() == 0 {
 		return ""
 	}
-	return score(f.Rate)
+	return score(f.FallbackRate)
 }
 
 func change(x float64) string { return fmt.Sprintf("%+.1f", x) }

@@ -124,8 +124,8 @@ func resolved(path string) string {
 	if Remote(path) || path == filepath.Dir(path) {
 		return path
 	}
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
 	}
 	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }

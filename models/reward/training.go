@@ -12,7 +12,7 @@ import (
 // in the step. With a placebo stream, it deals the scores out at random.
 func (judge Reward) Pay(ctx context.Context, attempts []Attempt, signal string, placebo *rand.Rand, step *schemas.Step) ([]float64, error) {
 	rows := rowsOf(attempts)
-	step.CopyRate, step.FallbackRate = new(metrics.MeasureChanges(rows).CopyRate), new(metrics.CountFallbacks(rows).Rate)
+	step.CopyRate, step.FallbackRate = new(metrics.MeasureChanges(rows).CopyRate), new(metrics.CountFallbacks(rows).FallbackRate)
 	scores := make([]float64, len(attempts))
 	if signal == schemas.NoSignal {
 		return scores, nil
@@ -61,7 +61,7 @@ func (judge Reward) Validate(ctx context.Context, rewriter Rewriter, questions [
 	}
 	rows := rowsOf(attempts)
 	changed := metrics.MeasureChanges(rows)
-	step.ValidationFallbackRate = new(metrics.CountFallbacks(rows).Rate)
+	step.ValidationFallbackRate = new(metrics.CountFallbacks(rows).FallbackRate)
 	step.ValidationF1 = new(100 * sum / max(counted, 1))
 	step.ValidationCopyRate, step.ValidationEditDistance = &changed.CopyRate, &changed.EditDistance
 	return err
