@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -17,6 +18,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"cloud.google.com/go/storage"
 
 	"reask/internal/store"
 	"reask/internal/store/storetest"
@@ -184,5 +187,39 @@ func TestALeaseHasOneHolderAndOutlivesItOnlyBriefly(t *testing.T) {
 	<-held.Done()
 	if unlock(); !strings.Contains(context.Cause(held).Error(), "took over") || !store.Exists(path) {
 		t.Errorf("the one that lost it got %v, and left it: %v", context.Cause(held), store.Exists(path))
+	}
+}
+
+func TestAGzipEncodedObjectIsDownloadedOnceForEachGeneration(t *testing.T) {
+	bucket := storetest.Bucket(t)
+	client, err := storage.NewClient(t.Context())
+	must(t, err)
+	defer client.Close()
+	upload := func(text string) {
+		object := client.Bucket(strings.TrimPrefix(bucket, "gs://")).Object("data.jsonl").NewWriter(t.Context())
+		object.ContentEncoding = "gzip"
+		packer := gzip.NewWriter(object)
+		_, err := packer.Write([]byte(text))
+		must(t, err, packer.Close(), object.Close())
+	}
+	downloads := countDownloads(t)
+	var copied string
+	for _, step := range []struct {
+		name, want string
+		change     func()
+		downloads  int
+	}{
+		{"at first", "old", func() { upload("old") }, 1},
+		{"again", "old", func() {}, 0},
+		{"with a damaged copy", "old", func() { must(t, os.Truncate(copied, 1)) }, 1},
+		{"with a new generation", "new", func() { upload("new") }, 1},
+	} {
+		step.change()
+		downloads.Store(0)
+		copied, err = store.Local(bucket + "/data.jsonl")
+		got, unread := os.ReadFile(copied)
+		if must(t, err, unread); string(got) != step.want || int(downloads.Load()) != step.downloads {
+			t.Errorf("%s: %d downloads gave %q", step.name, downloads.Load(), got)
+		}
 	}
 }

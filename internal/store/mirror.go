@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"cloud.google.com/go/storage"
 	"golang.org/x/sync/singleflight"
+
+	"reask/internal/modelfiles"
 )
 
 var (
@@ -30,34 +32,72 @@ func (cloud) local(path string) (string, error) {
 		return "", err
 	}
 	copied := filepath.Join(dir, filepath.Base(path))
-	_, err, _ = downloads.Do(copied, func() (any, error) {
-		attrs, err := attributes(path)
-		if err != nil {
-			return nil, err
-		}
-		if sum, err := sumOf(copied, crc32.New(castagnoli)); err == nil && binary.BigEndian.Uint32(sum) == attrs.CRC32C {
-			return nil, nil
-		}
-		return nil, Write(copied, func(out io.Writer) error {
-			if err := contentOf(path)(out); err != nil {
-				return fmt.Errorf("%w: run again", err)
-			}
-			return nil
-		})
-	})
+	_, err, _ = downloads.Do(copied, func() (any, error) { return nil, refresh(path, copied) })
 	return copied, err
 }
 
-// ModelFiles names the files of a model's folder that reask may read. A trainer's
-// folder also holds logs and optimiser states.
+// unpacked records the copy of a gzip-encoded object. The service unpacks such an object
+// as it sends it, but its CRC is that of the packed bytes.
+type unpacked struct {
+	Generation int64  `json:"generation"`
+	CRC32C     uint32 `json:"crc32c"` // of the copy
+}
+
+func recordOf(copied string) string {
+	return filepath.Join(filepath.Dir(copied), "."+filepath.Base(copied)+".unpacked")
+}
+
+func checksum(path string) (uint32, error) {
+	sum, err := sumOf(path, crc32.New(castagnoli))
+	if err != nil {
+		return 0, err
+	}
+	return binary.BigEndian.Uint32(sum), nil
+}
+
+func upToDate(copied string, attrs *storage.ObjectAttrs) bool {
+	sum, err := checksum(copied)
+	if err != nil {
+		return false
+	}
+	if attrs.ContentEncoding != "gzip" {
+		return sum == attrs.CRC32C
+	}
+	var record unpacked
+	return ReadJSON(recordOf(copied), &record) == nil && record == unpacked{attrs.Generation, sum}
+}
+
+// refresh downloads an object, unless the copy is up to date.
+func refresh(path, copied string) error {
+	attrs, err := attributes(path)
+	if err != nil || upToDate(copied, attrs) {
+		return err
+	}
+	err = Write(copied, func(out io.Writer) error {
+		if err := contentOf(path)(out); err != nil {
+			return fmt.Errorf("%w: run again", err)
+		}
+		return nil
+	})
+	if err != nil || attrs.ContentEncoding != "gzip" {
+		return err
+	}
+	sum, err := checksum(copied)
+	if err != nil {
+		return err
+	}
+	return WriteJSON(recordOf(copied), unpacked{attrs.Generation, sum})
+}
+
+// ModelFiles names those of a folder's files that belong to its model.
 func ModelFiles(dir string) (names []string, err error) {
 	entries, err := List(dir)
 	for _, entry := range entries {
-		if !entry.IsDir && !strings.HasPrefix(entry.Name, ".") && slices.Contains([]string{".json", ".txt", ".safetensors"}, filepath.Ext(entry.Name)) {
+		if !entry.IsDir {
 			names = append(names, entry.Name)
 		}
 	}
-	return names, err
+	return modelfiles.Among(names), err
 }
 
 // LocalModel is Local for the ModelFiles of a folder.
@@ -79,12 +119,13 @@ func LocalModel(dir string) (string, error) {
 		}
 	}
 	// A file that the model no longer has, such as its heads, would still be loaded.
-	here, err := ModelFiles(copied)
-	for _, name := range here {
-		if slices.Contains(names, name) {
+	here, err := List(copied)
+	for _, entry := range here {
+		couldBeLoaded := len(modelfiles.Among([]string{entry.Name})) > 0
+		if !couldBeLoaded || slices.Contains(names, entry.Name) {
 			continue
 		}
-		if err := RemoveAll(filepath.Join(copied, name)); err != nil {
+		if err := RemoveAll(filepath.Join(copied, entry.Name)); err != nil {
 			return "", err
 		}
 	}

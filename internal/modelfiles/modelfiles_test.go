@@ -1,0 +1,34 @@
+package modelfiles_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"reask/internal/modelfiles"
+)
+
+func TestAmongKeepsWhatIsReadAndNoSecondCopyOfTheWeights(t *testing.T) {
+	for folder, want := range map[string]string{
+		"config.json spiece.model model.safetensors":                      "config.json spiece.model model.safetensors",
+		"model.safetensors pytorch_model.bin training_args.bin .x.json":   "model.safetensors",
+		"pytorch_model.bin optimizer.pt README.md":                        "pytorch_model.bin",
+		"pytorch_model-00001-of-00002.bin model.safetensors.index.json":   "model.safetensors.index.json",
+		"pytorch_model-00001-of-00002.bin pytorch_model.bin.index.json":   "pytorch_model-00001-of-00002.bin pytorch_model.bin.index.json",
+		"adapter_model.bin model.safetensors":                             "adapter_model.bin model.safetensors",
+		"adapter_model.bin adapter_model.safetensors adapter_config.json": "adapter_model.safetensors adapter_config.json",
+	} {
+		if got := strings.Join(modelfiles.Among(strings.Fields(folder)), " "); got != want {
+			t.Errorf("of %s it keeps %s", folder, got)
+		}
+	}
+}
+
+func TestEveryFileThatIsReadIsAmongAModelsFiles(t *testing.T) {
+	others := []string{modelfiles.Config, modelfiles.Generation, modelfiles.AdapterConfig, modelfiles.Settings, modelfiles.Heads}
+	for _, name := range slices.Concat(modelfiles.Tokenizer, modelfiles.Weights, modelfiles.AdapterWeights, others) {
+		if len(modelfiles.Among([]string{name})) == 0 {
+			t.Errorf("%s would be neither hashed nor copied", name)
+		}
+	}
+}
