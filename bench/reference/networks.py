@@ -6,11 +6,13 @@ requests and store the answers; the comment on that package says how.
 """
 
 import json
+import runpy
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import peft
 import torch
 import transformers
 from ppo_loop import ppo
@@ -156,6 +158,60 @@ def classify(folder: str, texts: list[str]) -> list[list[float]]:
     return found
 
 
+def layouts(folders: list[str], first: str, second: str) -> list[Rows]:
+    """Gives each tokenizer's ids and token types for one text, and then for two."""
+    found = []
+    for folder in folders:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        rows: Rows = []
+        for encoded in (tokenizer(first), tokenizer(first, second)):
+            rows += [encoded.input_ids, encoded.get("token_type_ids", [0] * len(encoded.input_ids))]
+        found.append(rows)
+    return found
+
+
+def write(folder: str, texts: list[str], most: int) -> Rows:
+    """Continues each text greedily, leaving all special tokens to the folder."""
+    model, tokenizer = load(folder), transformers.AutoTokenizer.from_pretrained(folder)
+    found = []
+    for text in texts:
+        inputs = tokenizer(text, return_tensors="pt")
+        written = model.generate(**inputs, max_new_tokens=most)[0]
+        found.append(written[1 if model.config.is_encoder_decoder else inputs.input_ids.shape[1] :].tolist())
+    return found
+
+
+def card(folder: str, questions: list[str]) -> list[str]:
+    """Rewrites with the script that goes into an exported folder."""
+    script = runpy.run_path(str(Path(__file__).parents[2] / "pipelines/card/rewrite.py"))
+    return list(map(script["Rewriter"](folder), questions))
+
+
+def pickle(folder: str, form: str) -> None:
+    """Replaces a folder's weights with pytorch_model.bin, in one of the forms that torch.save has written."""
+    state, path = load(folder).state_dict(), Path(folder)
+    (path / "model.safetensors").unlink()
+    if form == "half":  # and column-major, as weights converted from TensorFlow are
+        state = {name: tensor.half().t().contiguous().t() for name, tensor in state.items()}
+    if form != "shards":
+        torch.save(state, path / "pytorch_model.bin", _use_new_zipfile_serialization=form != "sequence")
+        return
+    files = {name: f"pytorch_model-0000{1 + i % 2}-of-00002.bin" for i, name in enumerate(state)}
+    for file in set(files.values()):
+        torch.save({name: state[name] for name in state if files[name] == file}, path / file)
+    (path / "pytorch_model.bin.index.json").write_text(json.dumps({"metadata": {}, "weight_map": files}))
+
+
+def adapt(folder: str, options: dict[str, Any], safe: bool) -> None:
+    """Saves a LoRA adapter beside a folder's model, with noise in place of training."""
+    torch.manual_seed(0)
+    model = peft.get_peft_model(load(folder), peft.LoraConfig(**options))
+    for parameter in model.parameters():
+        if parameter.requires_grad:
+            parameter.data += 0.1 * torch.randn_like(parameter)
+    model.save_pretrained(folder, safe_serialization=safe)
+
+
 def resave(folder: str, out: str) -> None:
     load(folder).save_pretrained(out)
 
@@ -169,7 +225,12 @@ def complaints(folder: str) -> list[str]:
 
 
 TASKS: dict[str, Callable[..., Any]] = {
-    task.__name__: task for task in (logits, generate, distributions, optimise, classify, resave, complaints, ppo)
+    task.__name__: task
+    for group in (
+        (logits, generate, distributions, optimise, classify, ppo),
+        (layouts, write, card, pickle, adapt, resave, complaints),
+    )
+    for task in group
 }
 
 

@@ -60,10 +60,10 @@ func (c *Classifier) Logits(ctx context.Context, texts []string) (logits [][]flo
 	if len(texts) == 0 {
 		return nil, nil
 	}
+	room := max(0, c.Encoder.MaxTokens()-len(c.Encoder.Single(c.tokenizer, nil).IDs))
 	inputs := parallel.Map(texts, func(text string) encoder.Input {
 		ids := c.tokenizer.IDs(text)
-		ids = slices.Concat([]int{c.tokenizer.CLS}, ids[:min(len(ids), c.Encoder.MaxTokens()-2)], []int{c.tokenizer.SEP})
-		return encoder.Input{IDs: ids, Second: len(ids)}
+		return c.Encoder.Single(c.tokenizer, ids[:min(len(ids), room)])
 	})
 	err = c.Weights.Reading.Fit(func(tokens int) error {
 		var outputs []*torch.Tensor

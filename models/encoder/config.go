@@ -2,11 +2,12 @@ package encoder
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"path/filepath"
+	"slices"
 
-	"reask/internal/store"
 	"reask/models/nn"
+	"reask/models/pretrained"
 	"reask/models/tokenizer"
 )
 
@@ -58,6 +59,7 @@ var families = map[string]family{
 func ReadConfig(dir string) (Config, error) {
 	file := struct {
 		Config
+		IsDecoder bool `json:"is_decoder"`
 		// DistilBERT's names for the same things.
 		Dim           int    `json:"dim"`
 		HiddenDim     int    `json:"hidden_dim"`
@@ -68,7 +70,7 @@ func ReadConfig(dir string) (Config, error) {
 		Vocabulary: 30522, Positions: 512, PositionType: "absolute", Segments: 2,
 		Width: 768, Inner: 3072, Layers: 12, Heads: 12, Activation: "gelu", Epsilon: 1e-12, Padding: 1,
 	}}
-	if err := store.ReadJSON(filepath.Join(dir, nn.ConfigFile), &file); err != nil {
+	if err := pretrained.ReadConfig(dir, &file); err != nil {
 		return Config{}, err
 	}
 	c := file.Config
@@ -87,16 +89,61 @@ func ReadConfig(dir string) (Config, error) {
 		return c, fmt.Errorf("this model has %s activations and %s positions: use one with gelu or relu, and absolute ones",
 			c.Activation, c.PositionType)
 	}
-	return c, nil
+	if file.IsDecoder {
+		return c, errors.New("this model has is_decoder set, so its tokens see only earlier ones: use an encoder")
+	}
+	if !pretrained.HasAdapter(dir) {
+		return c, nil
+	}
+	// An adapter for a task brings its head, which the base's config.json does not tell of.
+	adapter, err := pretrained.ReadAdapterConfig(dir)
+	switch adapter.Task {
+	case "QUESTION_ANS":
+		c.Architectures = []string{c.Class()}
+	case "SEQ_CLS":
+		c.Architectures = []string{families[c.ModelType].class + "ForSequenceClassification"}
+	}
+	return c, err
 }
 
 // LoadTokenizer opens the one in this model's folder.
 func (c Config) LoadTokenizer(dir string) (*tokenizer.Tokenizer, error) {
 	t, err := tokenizer.Load(dir)
-	if err == nil && (t.CLS < 0 || t.SEP < 0 || t.Size() > c.Vocabulary) {
+	if err != nil {
+		return nil, err
+	}
+	if t.Size() > c.Vocabulary {
 		return nil, fmt.Errorf("%s: the tokenizer is not this model's: copy its own into the folder", dir)
 	}
-	return t, err
+	// The heads read the first token, to classify and to abstain.
+	before, _ := t.Single.Around()
+	if len(before) == 0 || len(t.Pair[0].IDs) == 0 {
+		return nil, fmt.Errorf("%s: the tokenizer is not this model's, as it opens an input with no token such as [CLS]: "+
+			"copy its own into the folder", dir)
+	}
+	_, segments, _ := t.Pair.Fill([]int{0}, []int{0})
+	_, ofOne, _ := t.Single.Fill([]int{0})
+	if most := slices.Max(slices.Concat(segments, ofOne)); c.Segments > 1 && most >= c.Segments {
+		return nil, fmt.Errorf("%s: the tokenizer gives the token type %d, and type_vocab_size is %d: copy the model's own into the folder",
+			dir, most, c.Segments)
+	}
+	return t, nil
+}
+
+// UsualLayout reports whether a tokenizer lays inputs out as that of the pretrained model of this type does.
+func (c Config) UsualLayout(t *tokenizer.Tokenizer) bool {
+	const word = -2 // no token's id
+	usual := Input{IDs: []int{t.CLS, word, t.SEP, word, t.SEP}, Segments: make([]int, 5)}
+	switch c.ModelType {
+	case "roberta":
+		usual = Input{IDs: []int{t.CLS, word, t.SEP, t.SEP, word, t.SEP}, Segments: make([]int, 6)}
+	case "bert":
+		usual.Segments = []int{0, 0, 0, 1, 1}
+	}
+	pair, single := c.Pair(t, []int{word}, []int{word}), c.Single(t, []int{word})
+	return slices.Equal(pair.IDs, usual.IDs) && slices.Equal(pair.Segments, usual.Segments) &&
+		slices.Equal(single.IDs, usual.IDs[:3]) && slices.Equal(single.Segments, usual.Segments[:3]) &&
+		(c.ModelType != "roberta" || c.Padding == t.Pad)
 }
 
 // Class is the transformers class of this encoder with a span head.

@@ -3,6 +3,7 @@ package encoder_test
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -11,17 +12,38 @@ import (
 	"reask/models/nn"
 	"reask/models/parity"
 	"reask/models/tiny"
+	"reask/models/tokenizer/tokenizertest"
 	"reask/models/torch"
 )
 
-func TestPairJoinsTextsAsInPretraining(t *testing.T) {
-	for modelType, want := range map[string]encoder.Input{
-		"bert":    {IDs: []int{0, 7, 2, 8, 9, 2}, Second: 3},
-		"roberta": {IDs: []int{0, 7, 2, 2, 8, 9, 2}, Second: 4},
+func TestPairJoinsTextsAsTheTokenizerDoes(t *testing.T) {
+	ofBERT := []int{2, 7, 3, 8, 9, 3}
+	for _, c := range []struct {
+		model, tokenizer string
+		segments         int
+		usual            bool
+		want             encoder.Input
+	}{
+		{"bert", "bert", 2, true, encoder.Input{IDs: ofBERT, Segments: []int{0, 0, 0, 1, 1, 1}, Second: 3}},
+		{"bert", "bert", 1, false, encoder.Input{IDs: ofBERT, Segments: make([]int, 6), Second: 3}},
+		{"bert", "distilbert", 2, false, encoder.Input{IDs: ofBERT, Segments: make([]int, 6), Second: 3}},
+		{"distilbert", "bert", 0, true, encoder.Input{IDs: ofBERT, Segments: make([]int, 6), Second: 3}},
+		{"roberta", "bert", 1, false, encoder.Input{IDs: ofBERT, Segments: make([]int, 6), Second: 3}},
+		{"roberta", "roberta", 2, true, encoder.Input{IDs: []int{0, 7, 2, 2, 8, 9, 2}, Segments: make([]int, 7), Second: 4}},
 	} {
-		got := encoder.Config{ModelType: modelType}.Pair(0, 2, []int{7}, []int{8, 9})
-		if !slices.Equal(got.IDs, want.IDs) || got.Second != want.Second {
-			t.Errorf("%s: got %v, want %v", modelType, got, want)
+		dir := t.TempDir()
+		size, err := tokenizertest.Write(dir, c.tokenizer, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		config := encoder.Config{ModelType: c.model, Segments: c.segments, Vocabulary: size, Padding: 1}
+		tok, err := config.LoadTokenizer(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := config.Pair(tok, []int{7}, []int{8, 9})
+		if !reflect.DeepEqual(got, c.want) || config.UsualLayout(tok) != c.usual {
+			t.Errorf("%+v: got %v, which is usual: %v", c, got, config.UsualLayout(tok))
 		}
 	}
 }
@@ -46,6 +68,7 @@ func TestReadConfigRefusesWhatItWouldGetWrong(t *testing.T) {
 	for config, want := range map[string]string{
 		`{"model_type": "deberta"}`:                                         `"deberta"`,
 		`{"model_type": "bert", "position_embedding_type": "relative_key"}`: "relative_key",
+		`{"model_type": "bert", "is_decoder": true}`:                        "is_decoder",
 		`{"model_type": "distilbert", "activation": "swish"}`:               "swish",
 	} {
 		dir := t.TempDir()

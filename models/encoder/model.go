@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"reask/models/nn"
+	"reask/models/tokenizer"
 	"reask/models/torch"
 )
 
@@ -57,19 +58,27 @@ func New(c Config, w *nn.Weights) *Model {
 	return m
 }
 
-// Input is a pair of texts as one sequence, special tokens included.
+// Input is one or two texts as a sequence, special tokens included.
 type Input struct {
-	IDs    []int
-	Second int // index at which the second text starts
+	IDs      []int
+	Segments []int // of each token; nil puts all in segment 0
+	Second   int   // index at which the last text starts
 }
 
-// Pair joins two texts as the model saw them in pretraining.
-func (c Config) Pair(cls, sep int, first, second []int) Input {
-	ids := append(append([]int{cls}, first...), sep)
-	if c.ModelType == "roberta" {
-		ids = append(ids, sep)
+// Single lays a text out as the model's tokenizer does.
+func (c Config) Single(t *tokenizer.Tokenizer, text []int) Input { return c.fill(t.Single, text) }
+
+// Pair joins two texts as the model's tokenizer does.
+func (c Config) Pair(t *tokenizer.Tokenizer, first, second []int) Input {
+	return c.fill(t.Pair, first, second)
+}
+
+func (c Config) fill(layout tokenizer.Layout, texts ...[]int) Input {
+	ids, segments, last := layout.Fill(texts...)
+	if c.Segments < 2 { // the model has no others
+		clear(segments)
 	}
-	return Input{IDs: append(append(ids, second...), sep), Second: len(ids)}
+	return Input{IDs: ids, Segments: segments, Second: last}
 }
 
 // Output is the result of a forward pass.
@@ -111,16 +120,20 @@ func (m *Model) pack(inputs []Input) (ids, positions, kinds, sizes []int) {
 		sizes = append(sizes, len(input.IDs))
 		tokens += len(input.IDs)
 	}
-	ids, positions, kinds = make([]int, 0, tokens), make([]int, tokens), make([]int, tokens)
-	first, segmented := m.firstPosition(), m.ModelType == "bert" // RoBERTa was trained with zeros
+	ids, positions, kinds = make([]int, 0, tokens), make([]int, 0, tokens), make([]int, tokens)
+	skipsPadding := m.ModelType == "roberta" // it gives the padding id one position wherever it stands
 	for _, input := range inputs {
-		for position := range input.IDs {
-			positions[len(ids)+position] = first + position
-			if segmented && position >= input.Second {
-				kinds[len(ids)+position] = 1
-			}
-		}
+		copy(kinds[len(ids):], input.Segments)
 		ids = append(ids, input.IDs...)
+		next := m.firstPosition()
+		for _, id := range input.IDs {
+			if skipsPadding && id == m.Padding {
+				positions = append(positions, m.Padding)
+				continue
+			}
+			positions = append(positions, next)
+			next++
+		}
 	}
 	return ids, positions, kinds, sizes
 }

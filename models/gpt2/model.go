@@ -14,7 +14,7 @@ import (
 // Class is the transformers class that loads a saved Model.
 const Class = "GPT2LMHeadModel"
 
-// Model is GPT-2. Its output layer is its token embedding.
+// Model is GPT-2. Its output layer is its token embedding, unless its folder has another.
 type Model struct {
 	Config
 	Tokens, Places nn.Embedding
@@ -34,14 +34,19 @@ type Block struct {
 
 // New builds the network from its weights.
 func New(c Config, w *nn.Weights) *Model {
+	ownOutput := c.OwnOutput(w.Stored)
 	m := &Model{
 		Config:  c,
-		Tokens:  w.Embedding("transformer.wte", c.Vocabulary, c.Width),
+		Tokens:  w.Embedding(tokenTable, c.Vocabulary, c.Width),
 		Places:  w.Embedding("transformer.wpe", c.Positions, c.Width),
 		Norm:    w.LayerNorm("transformer.ln_f", c.Width, c.Epsilon),
 		backend: w.Backend,
 	}
-	m.Output = w.Unembedding(m.Tokens)
+	output := m.Tokens
+	if ownOutput {
+		output = w.Embedding(outputTable, c.Vocabulary, c.Width)
+	}
+	m.Output = w.Unembedding(output)
 	for i := range c.Layers {
 		name := fmt.Sprintf("transformer.h.%d.", i)
 		m.Blocks = append(m.Blocks, Block{

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"reask/internal/seeded"
+	"reask/models/pretrained"
 	"reask/models/torch"
 )
 
@@ -30,34 +31,38 @@ type Weights struct {
 	torch.Backend
 	Budgets
 	Parameters []*Parameter
+	Stored     *pretrained.Folder // only while the network is being built
 
 	linears    []Linear
 	vocabulary int // of its output layer, if it has one
 	dir        string
-	stored     map[string]storedTensor // only while the network is being built
-	seed       *uint64                 // see Initialising
+	seed       *uint64 // see Initialising
 }
 
 // Load opens a model folder and calls build, which makes the network by taking
 // its parameters. The caller must Free the weights. With an empty dir nothing is
 // stored, and every parameter has to be taken while Initialising.
 func Load(dir string, backend torch.Backend, build func(*Weights)) *Weights {
-	w := &Weights{Backend: backend, dir: dir}
-	built := false
-	defer func() {
-		if w.stored = nil; !built {
-			w.Free()
-		}
-	}()
+	w := &Weights{Backend: backend, Stored: &pretrained.Folder{}, dir: dir}
 	if dir != "" {
-		stored, release, err := mapFolder(dir)
+		stored, err := pretrained.Open(dir)
 		if err != nil {
 			torch.Failf("%w", err)
 		}
-		defer release()
-		w.stored = stored
+		w.Stored = stored
 	}
+	built := false
+	defer func() {
+		w.Stored.Close()
+		w.Stored = nil
+		if !built {
+			w.Free()
+		}
+	}()
 	build(w)
+	if err := w.Stored.CheckAdapterUsed(); err != nil {
+		torch.Failf("%s: %w", dir, err)
+	}
 	w.planBudgets()
 	built = true
 	return w
@@ -85,15 +90,15 @@ var (
 func (w *Weights) Take(name string, fresh Init, shape ...int) *Parameter {
 	p := &Parameter{Name: name}
 	torch.Scope(func() {
-		stored, found := w.find(name)
+		stored, found := w.Stored.Find(name)
 		switch {
-		case found && !slices.Equal(stored.shape, shape):
+		case found && !slices.Equal(stored.Shape, shape):
 			torch.Failf("%s: %s has shape %v, but config.json implies %v: the two files are of different models",
-				w.dir, name, stored.shape, shape)
+				w.dir, name, stored.Shape, shape)
 		case found:
-			p.Value = stored.load(w.Device).Retain()
+			p.Value = w.load(name, stored).Retain()
 		case w.seed == nil:
-			torch.Failf("%s: the weights lack %s: name a model that has it, or train this one", w.dir, name)
+			torch.Failf("%s: the weights lack %s: name a model that has it, or train this one if that is a reader's head", w.dir, name)
 		default:
 			p.Value = w.Device.Empty(torch.Float32, shape...).Retain()
 			values, stream := make([]float32, p.Value.Len()), seeded.Stream(*w.seed, "initialise", name)
@@ -107,23 +112,49 @@ func (w *Weights) Take(name string, fresh Init, shape ...int) *Parameter {
 	return p
 }
 
-// Checkpoints converted from TensorFlow use these names.
-var oldNames = strings.NewReplacer("LayerNorm.weight", "LayerNorm.gamma", "LayerNorm.bias", "LayerNorm.beta")
-
-// find also tries the name without its first part, as a model without a head is saved.
-func (w *Weights) find(name string) (storedTensor, bool) {
-	_, bare, _ := strings.Cut(name, ".")
-	for _, candidate := range []string{name, bare, oldNames.Replace(name), oldNames.Replace(bare)} {
-		if stored, found := w.stored[candidate]; found {
-			return stored, true
-		}
-	}
-	return storedTensor{}, false
+var floatTypes = map[string]torch.DType{
+	pretrained.Float32: torch.Float32, pretrained.Float16: torch.Float16, pretrained.BFloat16: torch.BFloat16,
 }
 
-// FirstStored gives the first of these layers whose weight the folder has, or else the first of all.
-func (w *Weights) FirstStored(layers ...string) string {
-	return layers[max(0, slices.IndexFunc(layers, func(layer string) bool { _, found := w.find(layer + ".weight"); return found }))]
+func (w *Weights) upload(name string, stored pretrained.Tensor) *torch.Tensor {
+	dtype, known := floatTypes[stored.Type]
+	if !known {
+		torch.Failf("%s: %s has elements of the type %s: save the model in float32, float16 or bfloat16",
+			w.dir, name, stored.Type)
+	}
+	defer stored.Evict()
+	return w.Device.FromBytes(stored.Bytes(), dtype, stored.Shape...).To(torch.Float32)
+}
+
+// load gives a stored weight with an adapter's update merged in.
+func (w *Weights) load(name string, stored pretrained.Weight) *torch.Tensor {
+	value, u := w.upload(name, stored.Tensor), stored.Update
+	if u == nil {
+		return value
+	}
+	shape := []int{u.B.Shape[0], u.A.Shape[1]}
+	transposed := u.Transposed || isConv1D(name)
+	if transposed {
+		slices.Reverse(shape)
+	}
+	if !slices.Equal(shape, stored.Shape) {
+		torch.Failf("%s: the adapter takes %s to have shape %v, but it has %v: the adapter is for another model",
+			w.dir, name, shape, stored.Shape)
+	}
+	update := w.upload(name, u.B).MatMul(w.upload(name, u.A)).Scale(u.Scale)
+	if transposed {
+		update = update.Transpose(0, 1)
+	}
+	value.Set(value.Add(update))
+	return value
+}
+
+// isConv1D knows GPT-2's layers, which are stored as [in, out]. peft, too, goes by the layer and not by fan_in_fan_out.
+func isConv1D(name string) bool { return strings.HasPrefix(name, "transformer.h.") }
+
+// Has reports whether the network has taken the named parameter.
+func (w *Weights) Has(name string) bool {
+	return slices.ContainsFunc(w.Parameters, func(p *Parameter) bool { return p.Name == name })
 }
 
 // Freeze keeps only the packed weights of the linear layers. In bf16 that is a third of

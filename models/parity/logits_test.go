@@ -58,9 +58,13 @@ func (b batch) arguments(dir string) parity.Arguments {
 	return parity.Arguments{"folder": dir, "sequences": b.sequences, "seconds": b.seconds}
 }
 
-func (b batch) inputs() (inputs []encoder.Input) {
+func (b batch) inputs(modelType string) (inputs []encoder.Input) {
 	for i, ids := range b.sequences {
-		inputs = append(inputs, encoder.Input{IDs: ids, Second: b.seconds[i]})
+		input := encoder.Input{IDs: ids, Second: b.seconds[i]}
+		if modelType == "bert" {
+			input.Segments = append(make([]int, input.Second), slices.Repeat([]int{1}, len(ids)-input.Second)...)
+		}
+		inputs = append(inputs, input)
 	}
 	return inputs
 }
@@ -97,7 +101,7 @@ func open(t *testing.T, dir, modelType string) (network, *nn.Weights) {
 		}, weights
 	}
 	model, span, weights := tiny.Encoder(t, dir, torch.Reference)
-	return func(b batch) *torch.Tensor { return span.Forward(model.Forward(b.inputs(), 0).States) }, weights
+	return func(b batch) *torch.Tensor { return span.Forward(model.Forward(b.inputs(modelType), 0).States) }, weights
 }
 
 // rows cuts packed logits into those of each sequence.

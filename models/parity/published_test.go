@@ -63,8 +63,8 @@ func TestParityOfPublishedReaders(t *testing.T) {
 			for i, q := range realQuestions(t) {
 				// Lengths differ, and the last passage reaches the model's last position if it can.
 				question, passage := tok.IDs(q.Question), tok.IDs(q.Passage)
-				room := config.MaxTokens()*(i+1)/4 - len(config.Pair(0, 0, question, nil).IDs)
-				input := config.Pair(tok.CLS, tok.SEP, question, passage[:min(len(passage), room)])
+				room := config.MaxTokens()*(i+1)/4 - len(config.Pair(tok, question, nil).IDs)
+				input := config.Pair(tok, question, passage[:min(len(passage), room)])
 				b.sequences, b.seconds = append(b.sequences, input.IDs), append(b.seconds, input.Second)
 			}
 			ours, _ := open(t, dir, config.ModelType)

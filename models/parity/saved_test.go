@@ -4,10 +4,14 @@ package parity_test
 
 import (
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
+	"reask/internal/modelfiles"
+	"reask/internal/store"
 	"reask/models/parity"
 	"reask/models/reader"
 	"reask/models/rewriter"
@@ -15,13 +19,6 @@ import (
 	"reask/models/torch"
 	"reask/schemas"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // matchLogits compares every logit of ours with transformers' for the folder.
 func matchLogits(t *testing.T, ours network, dir string, b batch, tolerance float64) {
@@ -109,4 +106,101 @@ func TestParityOfSavedPublishedModels(t *testing.T) {
 		saved := saveReader(t, fetch(t, "FacebookAI/roberta-base"), schemas.CoQAHeads)
 		matchSaved(t, "roberta", saved, saved)
 	})
+}
+
+// What reask saves from a folder of another form is a plain one.
+func TestParityOfSavedVariants(t *testing.T) {
+	for _, v := range variants {
+		t.Run(v.name, func(t *testing.T) {
+			from := v.folder(t)
+			if slices.Contains(writerTypes, v.modelType) {
+				matchSaved(t, v.modelType, from, saveRewriter(t, from))
+			} else {
+				matchSaved(t, v.modelType, from, saveReader(t, from, schemas.SpanHeads))
+			}
+		})
+	}
+}
+
+func TestParityOfPickledFolders(t *testing.T) {
+	for _, modelType := range []string{"gpt2", "t5", "bert"} {
+		for _, form := range []string{"archive", "sequence", "shards", "half"} {
+			t.Run(modelType+"-"+form, func(t *testing.T) {
+				dir := tinyFolder(t, modelType)
+				parity.Ask(t, "pickle", parity.Arguments{"folder": dir, "form": form}, new(any))
+				ours, _ := open(t, dir, modelType)
+				matchLogits(t, ours, dir, randomBatch(9, 20, 2), 1e-3)
+			})
+		}
+	}
+}
+
+// The adapters here are peft's own, where those of TestParityOfTinyFolders are only loaded by it.
+func TestParityOfAdaptersThatPeftSaved(t *testing.T) {
+	type options = map[string]any
+	for name, c := range map[string]struct {
+		modelType string
+		options   options
+	}{
+		"defaults":   {"gpt2", options{"task_type": "CAUSAL_LM"}},
+		"biases":     {"gpt2", options{"target_modules": "all-linear", "bias": "all", "rank_pattern": options{"c_fc": 3}}},
+		"embeddings": {"gpt2", options{"target_modules": []string{"wte", "c_attn", "lm_head"}}},
+		"whole":      {"gpt2", options{"modules_to_save": []string{"lm_head", "ln_f"}}},
+		"t5":         {"t5-1.1", options{"task_type": "SEQ_2_SEQ_LM"}},
+		"reader":     {"roberta", options{"task_type": "QUESTION_ANS"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// Only peft opens an adapter_model.bin in a folder, so transformers is given its twin.
+			safe, pickled := tinyFolder(t, c.modelType), tinyFolder(t, c.modelType)
+			for _, dir := range []string{safe, pickled} {
+				parity.Ask(t, "adapt", parity.Arguments{"folder": dir, "options": c.options, "safe": dir == safe}, new(any))
+				ours, _ := open(t, dir, c.modelType)
+				matchLogits(t, ours, safe, randomBatch(9, 20, 2), 1e-3)
+			}
+		})
+	}
+}
+
+func TestParityOfTheModelCardsPython(t *testing.T) {
+	manyEnds := func(t *testing.T) string {
+		dir := endingByConfig(t)
+		tiny.Set(t, dir, modelfiles.Generation, `{"eos_token_id": [256, 255, 254], "suppress_tokens": [256], "num_beams": 9}`)
+		return dir
+	}
+	withAdapter := func(t *testing.T) string {
+		dir := endingByConfig(t)
+		adapted(gpt2Modules, `{}`)(t, dir)
+		return dir
+	}
+	beams := schemas.DefaultRewriting()
+	beams.Decoding.MaxTokens = 20
+	for name, c := range map[string]struct {
+		folder   func(*testing.T) string
+		settings schemas.Rewriting
+	}{
+		"end": {endingByConfig, templated()}, "start": {startingByConfig, templated()},
+		"ends": {manyEnds, beams}, "adapter": {withAdapter, beams},
+	} {
+		t.Run(name, func(t *testing.T) {
+			from, saved := c.folder(t), t.TempDir()
+			var got []string
+			withRewriter(t, from, c.settings, func(r *rewriter.Rewriter) (err error) {
+				var asked []schemas.Question
+				for _, text := range questions {
+					asked = append(asked, question(text))
+				}
+				got, err = r.Rewrite(t.Context(), asked)
+				return errors.Join(err, r.Save(saved))
+			})
+			// A sweep's winner is exported as the files that it came as.
+			must(t, store.WriteJSON(filepath.Join(from, modelfiles.Settings), c.settings))
+			for _, dir := range []string{from, saved} {
+				var want []string
+				parity.Ask(t, "card", parity.Arguments{"folder": dir, "questions": questions}, &want)
+				if !slices.Equal(got, want) || slices.Equal(got, questions) {
+					t.Errorf("got %q, want %q", got, want)
+				}
+			}
+		})
+	}
 }

@@ -71,6 +71,11 @@ func load(dir string, settings schemas.Reading, backend torch.Backend, takeHeads
 	if r.tokenizer, err = r.config.LoadTokenizer(dir); err != nil {
 		return nil, err
 	}
+	// A query takes up to half of a window, and the passage needs some of the rest.
+	if added := len(r.config.Pair(r.tokenizer, nil, nil).IDs); added >= minWindowTokens/2 {
+		return nil, fmt.Errorf("%s: the tokenizer adds %d special tokens to an input: use one that adds under %d",
+			dir, added, minWindowTokens/2)
+	}
 	r.Weights = nn.Load(dir, backend, func(w *nn.Weights) {
 		r.network.encoder = encoder.New(r.config, w)
 		takeHeads(r, w)
@@ -92,7 +97,7 @@ func (r Reader) With(settings schemas.Reading) (*Reader, error) {
 func (r *Reader) Save(dir string) error {
 	return cmp.Or(
 		r.Weights.Save(dir),
-		nn.CopyConfig(r.dir, dir, r.config.Class()),
+		nn.CopyConfig(r.dir, dir, r.config.Class(), false),
 		tokenizer.Copy(r.dir, dir),
 		store.WriteJSON(store.Join(dir, nn.SettingsFile), r.Settings),
 	)

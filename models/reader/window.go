@@ -86,7 +86,7 @@ func (r *Reader) asked(q schemas.Question) []int {
 
 // room is how many tokens of passage fit beside a query.
 func (r *Reader) room(asked []int) int {
-	return r.windowTokens() - len(r.config.Pair(0, 0, asked, nil).IDs)
+	return r.windowTokens() - len(r.config.Pair(r.tokenizer, asked, nil).IDs)
 }
 
 // cut makes the windows of one question, each with at most room tokens of its passage.
@@ -97,7 +97,7 @@ func (r *Reader) cut(question int, asked []int, passage []tokenizer.Token, room 
 		for j, token := range passage[part.start:part.end] {
 			ids[j] = token.ID
 		}
-		input := r.config.Pair(r.tokenizer.CLS, r.tokenizer.SEP, asked, ids)
+		input := r.config.Pair(r.tokenizer, asked, ids)
 		windows = append(windows, window{input, question, passage, part, central[i]})
 	}
 	return windows

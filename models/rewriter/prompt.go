@@ -28,7 +28,7 @@ func (r *Rewriter) Prompt(q schemas.Question) []int {
 	if r.Settings.Prompt.Template != "" {
 		return r.fromTemplate(q)
 	}
-	room := r.Settings.Prompt.MaxTokens
+	room := r.Settings.Prompt.MaxTokens - len(r.framed(nil))
 	cue := r.tokenizer.IDs("Rewrite:")
 	room -= len(cue)
 	lines := [][]int{cue} // from the last up
@@ -55,7 +55,22 @@ func (r *Rewriter) Prompt(q schemas.Question) []int {
 	}
 	add(title)
 	slices.Reverse(lines)
-	return slices.Concat(lines...)
+	return r.framed(slices.Concat(lines...))
+}
+
+// framed adds the special tokens that the tokenizer puts around a text, unless a template has spelled them.
+func (r *Rewriter) framed(ids []int) []int {
+	before, after := r.tokenizer.Single.Around()
+	if r.network.HasEncoder && !slices.Contains(after, r.tokenizer.EOS) {
+		after = append(after, r.tokenizer.EOS) // it tells package t5 where the prompt ends
+	}
+	if slices.Equal(ids[:min(len(ids), len(before))], before) {
+		before = nil
+	}
+	if slices.Equal(ids[max(0, len(ids)-len(after)):], after) {
+		after = nil
+	}
+	return slices.Concat(before, ids, after)
 }
 
 // shown gives the titles and the earlier turns that the settings allow, if there is room.
@@ -123,7 +138,7 @@ func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // Prompter lays out prompts as text, as a rewriter in this folder sees them. It loads no weights.
 func Prompter(dir string, settings schemas.Rewriting) (func(schemas.Question) string, error) {
-	r, _, err := withoutWeights(dir, settings)
+	r, err := withoutWeights(dir, settings)
 	return func(q schemas.Question) string {
 		if settings.Prompt.Template != "" {
 			return tokenizer.Unmark(r.filled(q))

@@ -5,6 +5,7 @@ package rewriter
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"reask/internal/store"
@@ -23,10 +24,9 @@ type Rewriter struct {
 	Model    decode.Model
 	Value    *nn.Linear // maps a state to the reward expected from it; see LoadWithValue
 
-	dir, class string
-	hasEncoder bool
-	positions  int
-	tokenizer  *tokenizer.Tokenizer
+	dir       string
+	network   writer.Network
+	tokenizer *tokenizer.Tokenizer // its EOS is the token with which Model ends a text
 }
 
 // Describe checks a model folder without loading its weights. It returns the
@@ -46,6 +46,17 @@ func Describe(dir string) (settings schemas.Rewriting, positions int, err error)
 	}
 	err = nn.Remembered(dir, &settings)
 	return settings, network.Positions, err
+}
+
+// ErrUnknownPrompt is why a model for which KnowsPrompt is false cannot be used without a template.
+var ErrUnknownPrompt = errors.New("reask did not train this GPT-2, so it does not know reask's prompt")
+
+// KnowsPrompt reports whether the model in a folder can be used with the settings that Describe gives.
+// A T5 is given an instruction, and a model with a reask.json remembers its prompt. Any other
+// GPT-2 needs the template that it was trained with.
+func KnowsPrompt(dir string) (bool, error) {
+	network, err := writer.Read(dir)
+	return network.HasEncoder || store.Exists(store.Join(dir, nn.SettingsFile)), err
 }
 
 // Fits refuses settings that contradict each other, or ask for more tokens than a model has positions.
@@ -70,25 +81,32 @@ func LoadWithValue(dir string, settings schemas.Rewriting, backend torch.Backend
 }
 
 // withoutWeights can lay out prompts.
-func withoutWeights(dir string, settings schemas.Rewriting) (r *Rewriter, network writer.Network, err error) {
-	if network, err = writer.Read(dir); err != nil {
-		return nil, network, fmt.Errorf("%s: %w", dir, err)
+func withoutWeights(dir string, settings schemas.Rewriting) (*Rewriter, error) {
+	network, err := writer.Read(dir)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	r = &Rewriter{dir: dir, class: network.Class, hasEncoder: network.HasEncoder, positions: network.Positions}
-	if r.tokenizer, err = tokenizer.Load(dir); err != nil {
-		return nil, network, err
+	t, err := tokenizer.Load(dir)
+	if err != nil {
+		return nil, err
 	}
-	if r.tokenizer.EOS < 0 || r.tokenizer.Size() > network.Vocabulary {
-		return nil, network, fmt.Errorf("%s: the tokenizer is not this model's: copy its own into the folder", dir)
+	if t.Size() > network.Vocabulary {
+		return nil, fmt.Errorf("%s: the tokenizer is not this model's: copy its own into the folder", dir)
 	}
-	r, err = r.With(settings)
-	return r, network, err
+	if t.EOS >= 0 {
+		network.AddEnd(t.EOS)
+	}
+	if len(network.Tokens.Ends) == 0 {
+		return nil, fmt.Errorf("%s: the model has no end token: set eos_token_id in its config.json", dir)
+	}
+	t.EndWith(network.Tokens.Ends[0])
+	return Rewriter{dir: dir, network: network, tokenizer: t}.With(settings)
 }
 
 // With gives the same network under other settings.
 func (r Rewriter) With(settings schemas.Rewriting) (*Rewriter, error) {
 	r.Settings = settings
-	if err := Fits(settings, r.positions); err != nil {
+	if err := Fits(settings, r.network.Positions); err != nil {
 		return nil, fmt.Errorf("%s: %w", r.dir, err)
 	}
 	if settings.Prompt.Template != "" && !r.fitsPrompt(nil, nil, "who did that?") {
@@ -98,15 +116,16 @@ func (r Rewriter) With(settings schemas.Rewriting) (*Rewriter, error) {
 }
 
 func load(dir string, settings schemas.Rewriting, backend torch.Backend, value bool) (*Rewriter, error) {
-	r, network, err := withoutWeights(dir, settings)
+	r, err := withoutWeights(dir, settings)
 	if err != nil {
 		return nil, err
 	}
 	r.Weights = nn.Load(dir, backend, func(w *nn.Weights) {
-		if r.Model = network.New(w); value {
+		r.Model = r.network.New(w)
+		if value {
 			// A few of GPT-2's state dimensions are in the hundreds, so random
 			// weights would give values far outside the range of any reward.
-			w.Initialising(0, func() { r.Value = new(w.Head(nn.HeadPrefix+"value", nn.Zero, network.Width, 1)) })
+			w.Initialising(0, func() { r.Value = new(w.Head(nn.HeadPrefix+"value", nn.Zero, r.network.Width, 1)) })
 		}
 	})
 	return r, nil
@@ -114,9 +133,12 @@ func load(dir string, settings schemas.Rewriting, backend torch.Backend, value b
 
 // Save writes a folder that Load and transformers open.
 func (r *Rewriter) Save(dir string) error {
+	// To transformers, untying a T5 would also mean another scale for its outputs.
+	untie := !r.network.HasEncoder && r.Weights.Has("lm_head.weight")
 	return cmp.Or(
 		r.Weights.Save(dir),
-		nn.CopyConfig(r.dir, dir, r.class),
+		nn.CopyConfig(r.dir, dir, r.network.Class, untie),
+		r.network.Tokens.Save(dir),
 		tokenizer.Copy(r.dir, dir),
 		store.WriteJSON(store.Join(dir, nn.SettingsFile), r.Settings),
 	)

@@ -62,14 +62,8 @@ func (r *Rewriter) fill(titles []string, turns []schemas.Exchange, question stri
 	return strings.NewReplacer("{history}", history.String(), "{question}", oneLine(question)).Replace(r.tokenizer.Mark(p.Template))
 }
 
-// tokens is a filled template as the model reads it. A T5's ends in the end token.
-func (r *Rewriter) tokens(text string) []int {
-	ids := r.tokenizer.MarkedIDs(text)
-	if r.hasEncoder && (len(ids) == 0 || ids[len(ids)-1] != r.tokenizer.EOS) {
-		ids = append(ids, r.tokenizer.EOS)
-	}
-	return ids
-}
+// tokens is a filled template as the model reads it.
+func (r *Rewriter) tokens(text string) []int { return r.framed(r.tokenizer.MarkedIDs(text)) }
 
 func (r *Rewriter) fitsPrompt(titles []string, turns []schemas.Exchange, question string) bool {
 	return len(r.tokens(r.fill(titles, turns, question))) <= r.Settings.Prompt.MaxTokens

@@ -14,7 +14,7 @@ func templated(t *testing.T, modelType string, prompt schemas.Prompt) *Rewriter 
 	t.Helper()
 	settings := brief()
 	settings.Prompt = prompt
-	r, _, err := withoutWeights(tiny.Folder(t, tiny.Spec{Type: modelType, Words: append(slices.Clip(words), "that")}), settings)
+	r, err := withoutWeights(tiny.Folder(t, tiny.Spec{Type: modelType, Words: append(slices.Clip(words), "that")}), settings)
 	if err != nil {
 		t.Fatal(err)
 	}

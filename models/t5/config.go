@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
-	"reask/internal/store"
 	"reask/models/nn"
+	"reask/models/pretrained"
 )
 
 // Config is the part of config.json that shapes the network.
@@ -24,8 +23,13 @@ type Config struct {
 	MaxDistance   int     `json:"relative_attention_max_distance"`
 	FeedForward   string  `json:"feed_forward_proj"` // relu in version 1.0, gated-gelu in 1.1
 	Epsilon       float64 `json:"layer_norm_epsilon"`
-	First         int     `json:"decoder_start_token_id"`
-	End           int     `json:"eos_token_id"`
+
+	// Where config.json has these, they take the place of what FeedForward implies.
+	Activation string `json:"dense_act_fn"`
+	Gated      *bool  `json:"is_gated_act"`
+
+	First int `json:"decoder_start_token_id"`
+	End   int `json:"-"` // ends a prompt; package writer finds it
 
 	// Version 1.0 scales its final states down, and maps them by its token embedding.
 	// transformers 5 saves Tied as true for both versions, and Scaled beside it.
@@ -37,25 +41,65 @@ type Config struct {
 func ReadConfig(dir string) (Config, error) {
 	c := Config{ // transformers' defaults
 		Vocabulary: 32128, Width: 512, HeadWidth: 64, Inner: 2048, Layers: 6, Heads: 8,
-		Buckets: 32, MaxDistance: 128, FeedForward: "relu", Epsilon: 1e-6, End: 1, Tied: true,
+		Buckets: 32, MaxDistance: 128, FeedForward: "relu", Epsilon: 1e-6, Tied: true,
 	}
-	if err := store.ReadJSON(filepath.Join(dir, nn.ConfigFile), &c); err != nil {
+	if err := pretrained.ReadConfig(dir, &c); err != nil {
 		return c, err
 	}
 	c.DecoderLayers, c.Scaled = cmp.Or(c.DecoderLayers, c.Layers), cmp.Or(c.Scaled, new(c.Tied))
 	switch activate, _ := c.activation(); {
 	case activate == nil:
-		return c, fmt.Errorf("this T5 has %s layers: use one with relu or gated-gelu", c.FeedForward)
+		return c, fmt.Errorf("this T5 has %s layers: use one with relu or gated-gelu", cmp.Or(c.Activation, c.FeedForward))
 	case c.Buckets < 4 || c.MaxDistance <= c.Buckets/2:
 		return c, errors.New("this T5 has too few relative positions: use a standard one")
 	}
 	return c, nil
 }
 
-func (c Config) activation() (activate nn.Activation, gated bool) {
+// implied is the MLP that FeedForward stands for.
+func (c Config) implied() (activation string, gated bool) {
 	if c.FeedForward == "gated-gelu" {
-		return nn.Activations["gelu_new"], true
+		return "gelu_new", true
 	}
-	name, gated := strings.CutPrefix(c.FeedForward, "gated-")
-	return nn.Activations[name], gated
+	return strings.CutPrefix(c.FeedForward, "gated-")
+}
+
+func (c Config) activation() (activate nn.Activation, gated bool) {
+	name, gated := c.implied()
+	if c.Gated != nil {
+		gated = *c.Gated
+	}
+	return nn.Activations[cmp.Or(c.Activation, name)], gated
+}
+
+// Overridden reports whether Activation or Gated departs from what FeedForward implies.
+func (c Config) Overridden() bool {
+	name, gated := c.implied()
+	return cmp.Or(c.Activation, name) != name || c.Gated != nil && *c.Gated != gated
+}
+
+// The names of the tables that may be one.
+const (
+	sharedTable  = "shared"
+	encoderTable = "encoder.embed_tokens"
+	decoderTable = "decoder.embed_tokens"
+	outputTable  = "lm_head"
+)
+
+// OwnOutput reports whether the output layer is another table than the token embedding.
+// The error is for an encoder and a decoder that do not share theirs.
+func (c Config) OwnOutput(stored *pretrained.Folder) (bool, error) {
+	const weight = ".weight"
+	tables := []string{sharedTable + weight, encoderTable + weight, decoderTable + weight}
+	if c.Tied {
+		tables = append(tables, outputTable+weight)
+	}
+	stored.Tie(tables...)
+	for _, table := range []string{encoderTable, decoderTable} {
+		if stored.Differ(sharedTable+weight, table+weight) {
+			return false, fmt.Errorf("this T5's %s differs from its %s: use one with a single token embedding",
+				table+weight, sharedTable+weight)
+		}
+	}
+	return !c.Tied || stored.Differ(sharedTable+weight, outputTable+weight), nil
 }

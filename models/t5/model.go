@@ -51,13 +51,17 @@ type Attention struct {
 
 // New builds the network from its weights.
 func New(c Config, w *nn.Weights) *Model {
-	// A file has a tied table once, under any of its names.
-	table := w.FirstStored("shared", "encoder.embed_tokens", "decoder.embed_tokens", "lm_head")
-	m := &Model{Config: c, Tokens: w.Embedding(table, c.Vocabulary, c.Width), backend: w.Backend}
-	m.Encoder, m.Decoder = c.stack(w, "encoder", c.Layers), c.stack(w, "decoder", c.DecoderLayers)
-	if m.Output = w.Unembedding(m.Tokens); !*c.Scaled && table != "lm_head" && w.FirstStored("lm_head", table) == "lm_head" {
-		m.Output = w.Unembedding(w.Embedding("lm_head", c.Vocabulary, c.Width))
+	ownOutput, err := c.OwnOutput(w.Stored)
+	if err != nil {
+		torch.Failf("%w", err)
 	}
+	m := &Model{Config: c, Tokens: w.Embedding(sharedTable, c.Vocabulary, c.Width), backend: w.Backend}
+	m.Encoder, m.Decoder = c.stack(w, "encoder", c.Layers), c.stack(w, "decoder", c.DecoderLayers)
+	output := m.Tokens
+	if ownOutput {
+		output = w.Embedding(outputTable, c.Vocabulary, c.Width)
+	}
+	m.Output = w.Unembedding(output)
 	return m
 }
 

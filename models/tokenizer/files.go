@@ -10,39 +10,36 @@ import (
 	"strings"
 	"unicode"
 
+	"reask/internal/modelfiles"
 	"reask/internal/store"
 )
 
 const (
-	pipelineFile      = "tokenizer.json"
-	settingsFile      = "tokenizer_config.json"
-	specialsFile      = "special_tokens_map.json"
-	addedFile         = "added_tokens.json"
-	bpeFile           = "vocab.json"
-	mergesFile        = "merges.txt"
-	piecesFile        = "vocab.txt"
-	sentencePieceFile = "spiece.model"
-	modelFile         = "config.json" // the model's, so Copy leaves it
+	pipelineFile      = modelfiles.Pipeline
+	settingsFile      = modelfiles.TokenizerConfig
+	specialsFile      = modelfiles.SpecialTokens
+	addedFile         = modelfiles.AddedTokens
+	bpeFile           = modelfiles.BPEVocabulary
+	mergesFile        = modelfiles.Merges
+	piecesFile        = modelfiles.WordPieces
+	sentencePieceFile = modelfiles.SentencePiece
+	modelFile         = modelfiles.Config
 )
 
-var errNoVocabulary = errors.New("no tokenizer.json, vocab.json with merges.txt, vocab.txt or spiece.model: save the model's tokenizer there with save_pretrained")
+var errNoVocabulary = errors.New("no " + modelfiles.Vocabularies + ": save the model's tokenizer there with save_pretrained")
 
 // Copy copies a folder's tokenizer files into another, which it creates if need
 // be. It follows links, as a hub snapshot holds nothing else.
 func Copy(from, to string) error {
-	hasVocabulary := false
-	for _, name := range []string{pipelineFile, settingsFile, specialsFile, addedFile, bpeFile, mergesFile, piecesFile, sentencePieceFile} {
+	has := func(name string) bool { return store.Exists(filepath.Join(from, name)) }
+	if !modelfiles.HasVocabulary(has) {
+		return fmt.Errorf("tokenizer in %s: %w", from, errNoVocabulary)
+	}
+	for _, name := range modelfiles.Tokenizer {
 		err := store.Copy(filepath.Join(from, name), store.Join(to, name))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("copying the tokenizer: %w", err)
 		}
-		hasVocabulary = hasVocabulary || name == pipelineFile || name == bpeFile || name == piecesFile || name == sentencePieceFile
-	}
-	if !hasVocabulary {
-		return fmt.Errorf("tokenizer in %s: %w", from, errNoVocabulary)
 	}
 	return nil
 }

@@ -163,5 +163,6 @@ func (t *Tokenizer) index(vocabulary map[string]int, s *settings) error {
 		}
 	}
 	t.CLS, t.SEP, t.EOS = ids[s.named["cls_token"]], ids[s.named["sep_token"]], ids[s.named["eos_token"]]
-	return nil
+	t.Pad = ids[s.named["pad_token"]]
+	return t.layOut(s, ids[s.named["bos_token"]])
 }

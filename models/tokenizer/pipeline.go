@@ -39,6 +39,13 @@ type step struct {
 	StripAccents   *bool  `json:"strip_accents"`
 	Steps          []step `json:"normalizers"` // of a Sequence
 	Rules          []byte `json:"precompiled_charsmap"`
+
+	// Of post-processors.
+	CLS      namedID                        `json:"cls"`
+	SEP      namedID                        `json:"sep"`
+	Single   template                       `json:"single"`
+	Pair     template                       `json:"pair"`
+	Specials map[string]struct{ IDs []int } `json:"special_tokens"`
 }
 
 func unsupported(what string) error {

@@ -21,6 +21,7 @@ const (
 type class struct {
 	algorithm string
 	roberta   bool
+	segmented bool              // it gives a model token types
 	specials  map[string]string // defaults, by role
 }
 
@@ -29,21 +30,26 @@ var roles = []string{"bos_token", "eos_token", "unk_token", "sep_token", "pad_to
 
 // findClass takes a tokenizer_class or a model_type.
 func findClass(name string) (class, error) {
-	switch strings.ToLower(strings.TrimSuffix(strings.TrimSuffix(name, "Fast"), "Tokenizer")) {
+	family := strings.ToLower(strings.TrimSuffix(strings.TrimSuffix(name, "Fast"), "Tokenizer"))
+	switch family {
 	case "gpt2":
 		const end = "<|endoftext|>"
-		return class{bpeAlgorithm, false, map[string]string{"bos_token": end, "eos_token": end, "unk_token": end}}, nil
+		return class{algorithm: bpeAlgorithm, specials: map[string]string{
+			"bos_token": end, "eos_token": end, "unk_token": end,
+		}}, nil
 	case "roberta":
-		return class{bpeAlgorithm, true, map[string]string{
+		return class{algorithm: bpeAlgorithm, roberta: true, specials: map[string]string{
 			"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "sep_token": "</s>",
 			"pad_token": "<pad>", "cls_token": "<s>", "mask_token": "<mask>",
 		}}, nil
 	case "bert", "distilbert":
-		return class{wordPieceAlgorithm, false, map[string]string{
+		return class{algorithm: wordPieceAlgorithm, segmented: family == "bert", specials: map[string]string{
 			"unk_token": "[UNK]", "sep_token": "[SEP]", "pad_token": "[PAD]", "cls_token": "[CLS]", "mask_token": "[MASK]",
 		}}, nil
 	case "t5":
-		return class{unigramAlgorithm, false, map[string]string{"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>"}}, nil
+		return class{algorithm: unigramAlgorithm, specials: map[string]string{
+			"eos_token": "</s>", "unk_token": "<unk>", "pad_token": "<pad>",
+		}}, nil
 	case "", "pretrained", "tokenizersbackend":
 		return class{}, nil
 	}
@@ -61,8 +67,12 @@ type settings struct {
 	Tidy           bool               `json:"clean_up_tokenization_spaces"`
 	Sentinels      int                `json:"extra_ids"` // T5's
 	Added          map[int]addedToken `json:"added_tokens_decoder"`
+	Inputs         []string           `json:"model_input_names"`
+	AddBOS         bool               `json:"add_bos_token"` // this and the next count only without tokenizer.json
+	AddEOS         bool               `json:"add_eos_token"`
 
 	class  class
+	post   *step             // the post-processor of tokenizer.json; nil without that file
 	named  map[string]string // special tokens by role
 	extras []string          // and those without one
 }
@@ -85,6 +95,9 @@ func readSettings(dir string, p *pipeline) (*settings, error) {
 		return nil, err
 	}
 
+	if p != nil {
+		s.post = new(p.PostProcessor)
+	}
 	s.named = map[string]string{}
 	maps.Copy(s.named, s.class.specials)
 	if err := s.findSpecials(keys); err != nil {

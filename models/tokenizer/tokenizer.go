@@ -21,10 +21,12 @@ type Token struct{ ID, Start, End int }
 
 // Tokenizer is safe for concurrent use.
 type Tokenizer struct {
-	// The ids that open an input, separate its parts, and end a generated text.
+	// The ids that open an input, separate its parts, end a generated text, and fill a batch.
 	// Each is -1 where the model has none.
-	CLS, SEP, EOS int
-	Unknown       int // stands for text that the vocabulary cannot spell; -1 for BPE, which spells all
+	CLS, SEP, EOS, Pad int
+	Unknown            int // stands for text that the vocabulary cannot spell; -1 for BPE, which spells all
+
+	Single, Pair Layout // of an input of one text, and of two
 
 	model    model
 	entries  []entry        // by id
@@ -98,6 +100,14 @@ func (t *Tokenizer) Decode(ids []int) string {
 		}
 	}
 	return t.model.decode(entries)
+}
+
+// EndWith makes a token the one that ends a text. If it was added to the vocabulary, Decode skips it.
+func (t *Tokenizer) EndWith(id int) {
+	t.EOS = id
+	if id < len(t.entries) && t.entries[id].added {
+		t.entries[id].special = true
+	}
 }
 
 // Size is the highest id plus one. A model's embedding table may be larger.

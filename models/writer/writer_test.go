@@ -12,13 +12,16 @@ import (
 
 func TestReadRefusesWhatItWouldGetWrong(t *testing.T) {
 	for config, want := range map[string]string{
-		`{"model_type": "llama"}`:                                         `"llama"`,
-		`{"model_type": "gpt2", "tie_word_embeddings": false}`:            "non-standard",
-		`{"model_type": "gpt2", "scale_attn_weights": false}`:             "non-standard",
-		`{"model_type": "gpt2", "scale_attn_by_inverse_layer_idx": true}`: "non-standard",
-		`{"model_type": "gpt2", "activation_function": "swish"}`:          "non-standard",
-		`{"model_type": "t5", "feed_forward_proj": "gated-silu"}`:         "gated-silu",
-		`{"model_type": "t5", "relative_attention_num_buckets": 2}`:       "relative positions",
+		`{"model_type": "llama"}`:                                             `"llama"`,
+		`{"model_type": "gpt2", "quantization_config": {"bits": 4}}`:          "quantization_config",
+		`{"model_type": "gpt2", "transformers_weights": "other.safetensors"}`: "transformers_weights",
+		`{"model_type": "gpt2", "scale_attn_weights": false}`:                 "scale_attn_weights",
+		`{"model_type": "gpt2", "scale_attn_by_inverse_layer_idx": true}`:     "scale_attn_by_inverse_layer_idx",
+		`{"model_type": "gpt2", "activation_function": "swish"}`:              "swish",
+		`{"model_type": "t5", "dense_act_fn": "silu"}`:                        "silu",
+		`{"model_type": "t5", "decoder_start_token_id": 40000}`:               "decoder_start_token_id",
+		`{"model_type": "t5", "feed_forward_proj": "gated-silu"}`:             "gated-silu",
+		`{"model_type": "t5", "relative_attention_num_buckets": 2}`:           "relative positions",
 	} {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, nn.ConfigFile), []byte(config), 0o666); err != nil {

@@ -1,8 +1,9 @@
 """Rewrites questions as reask does, with the model and the reask.json in this folder.
 
-It needs transformers 5 and PyTorch.
+It needs transformers 5 and PyTorch, and peft if the folder holds an adapter.
 """
 
+import importlib
 import json
 import re
 import string
@@ -30,11 +31,42 @@ class Rewriter:
     def __init__(self, folder: str | Path = Path(__file__).parent, device: str = "cpu") -> None:
         settings = json.loads((Path(folder) / "reask.json").read_text(encoding="utf-8"))
         self.layout, self.decoding = settings["prompt"], settings["decoding"]
-        self.t5 = transformers.AutoConfig.from_pretrained(folder).is_encoder_decoder
+        if (Path(folder) / "adapter_config.json").exists():
+            importlib.import_module("peft")  # without it, transformers ignores the adapter
+        config: Any = transformers.AutoConfig.from_pretrained(folder)
+        self.t5 = config.is_encoder_decoder
         auto: Any = transformers.AutoModelForSeq2SeqLM if self.t5 else transformers.AutoModelForCausalLM
         self.model = auto.from_pretrained(folder, dtype=torch.float32).to(device).eval()
         self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
-        self.end = self.tokenizer.eos_token_id
+        self.ends = self.find_ends(config)
+        self.end = self.ends[0]
+        self.model.get_output_embeddings().register_forward_hook(self.merge_ends)
+
+        # The folder says which token starts a text, and only reask.json says how to decode.
+        starts = [getattr(c, "decoder_start_token_id", None) for c in (self.model.generation_config, config)]
+        start = next((token for token in starts if token is not None), 0) if self.t5 else None
+        self.model.generation_config = transformers.GenerationConfig(decoder_start_token_id=start)
+
+        framed = self.tokenizer("a", return_special_tokens_mask=True)
+        first = framed.special_tokens_mask.index(0)
+        self.before, self.after = framed.input_ids[:first], framed.input_ids[first + len(self.ids("a")) :]
+        if self.t5 and self.end not in self.after:
+            self.after.append(self.end)
+
+    def find_ends(self, config: Any) -> list[int]:
+        """Lists the tokens that end a text: those of the generation settings, and the tokenizer's."""
+        stated = self.model.generation_config.eos_token_id
+        stated = config.eos_token_id if stated is None else stated
+        stated = stated if isinstance(stated, list) else [stated]
+        own = self.tokenizer.eos_token_id
+        ends = [own, *stated] if self.t5 else [*stated, own]
+        return [end for end in dict.fromkeys(ends) if end is not None and 0 <= end < config.vocab_size]
+
+    def merge_ends(self, _layer: Any, _inputs: Any, logits: torch.Tensor) -> torch.Tensor:
+        """Gives the first end token the probability of them all."""
+        logits[..., self.end] = logits[..., self.ends].logsumexp(-1)
+        logits[..., self.ends[1:]] = -1e9
+        return logits
 
     def __call__(self, question: str, history: Turns = (), title: str = "", section: str = "") -> str:
         """history has the earlier questions with their answers, oldest first; None is no answer."""
@@ -66,7 +98,8 @@ class Rewriter:
             **search,
         )[0, 1 if self.t5 else len(prompt) :].tolist()
 
-        text = one_line(self.tokenizer.decode(written, skip_special_tokens=True))
+        spelled = [token for token in written if token != self.end or token < self.tokenizer.vocab_size]
+        text = one_line(self.tokenizer.decode(spelled, skip_special_tokens=True))
         needed = [word for word in words(question) if word not in PRONOUNS]
         kept = 1 - sum(word not in words(text) for word in needed) / max(len(needed), 1)
         if re.match("(Q|A|Question|Title):", text):  # it went on with its prompt
@@ -78,12 +111,18 @@ class Rewriter:
     def ids(self, text: str) -> list[int]:
         return list(self.tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids)
 
+    def framed(self, ids: list[int]) -> list[int]:
+        """Adds the special tokens that the tokenizer puts around a text, unless a template has spelled them."""
+        before = [] if ids[: len(self.before)] == self.before else self.before
+        after = [] if ids[len(ids) - len(self.after) :] == self.after else self.after
+        return before + ids + after
+
     def line(self, text: str, limit: int = 10**9) -> list[int]:
         return self.ids(one_line(text))[: limit - 1] + self.ids("\n") if limit > 1 else []
 
     def prompt(self, question: str, turns: list[tuple[str, str]], titles: list[str]) -> list[int]:
         """Gives the question the tokens first, the titles next, and then the turns from the newest back."""
-        room = self.layout["max_tokens"]
+        room = self.layout["max_tokens"] - len(self.framed([]))
         tail = self.line("Question: " + question, room - len(self.ids("Rewrite:"))) + self.ids("Rewrite:")
         head = self.line("Title: " + " - ".join(titles), (room - len(tail)) // 2) if titles else []
         for age, (asked, said) in enumerate(reversed(turns)):
@@ -94,7 +133,7 @@ class Rewriter:
                     tail = first + self.line("A: " + said, left - len(first)) + tail
                 break
             tail = first + second + tail
-        return head + tail
+        return self.framed(head + tail)
 
     def from_template(self, question: str, turns: list[tuple[str, str]], titles: list[str]) -> list[int]:
         def fits(shown: list[tuple[str, str]]) -> bool:
@@ -124,4 +163,4 @@ class Rewriter:
         ids: list[int] = []
         for i, part in enumerate(put("template", "", history="".join(history), question=question).split("\v")):
             ids += [self.tokenizer.convert_tokens_to_ids(part)] if i % 2 else self.ids(part)
-        return [*ids, self.end] if self.t5 and ids[-1:] != [self.end] else ids
+        return self.framed(ids)
