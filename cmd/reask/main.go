@@ -12,6 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"reask/internal/hub"
 	"reask/internal/report"
 	"reask/internal/store"
 	"reask/pipelines"
@@ -90,7 +91,8 @@ func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	s := session{ctx, cli.JSON, newProgress()}
+	progress := newProgress()
+	s := session{hub.WithNotices(ctx, progress.say), cli.JSON, progress}
 	err = command.Run(s)
 	s.progress.close()
 	if err == nil {
@@ -111,7 +113,7 @@ func statusOf(err error) int {
 	if errors.Is(err, errRegression) {
 		return exitRegression
 	}
-	if (bad || refused) && !offline {
+	if (bad || refused) && !offline && !hub.Unreachable(err) {
 		return exitBadInput
 	}
 	return exitFailed

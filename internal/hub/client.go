@@ -7,6 +7,8 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
@@ -15,6 +17,7 @@ import (
 const (
 	retries      = 4
 	maxRedirects = 10
+	limitWindow  = 5 * time.Minute // over which the hub counts requests
 )
 
 // Variables, so that tests need not wait.
@@ -38,13 +41,35 @@ type client struct {
 
 // request returns a response whose status is below 400, or an error.
 func (c client) request(ctx context.Context, method, address string, header http.Header) (*http.Response, error) {
+	response, err := c.send(ctx, method, address, header)
+	if c.token == "" || !hasStatus(err, http.StatusUnauthorized) {
+		return response, err
+	}
+	// A token expires, and the hub then refuses it even for a public file.
+	c.token = ""
+	response, err = c.send(ctx, method, address, header)
+	if hasStatus(err, http.StatusUnauthorized) {
+		return nil, errTokenRefused
+	}
+	if err == nil || absent(err) {
+		notify(ctx, "%v; public models are fetched without it", errTokenRefused)
+	}
+	return response, err
+}
+
+var errTokenRefused = errors.New("the hub refused your token, which may have expired: run hf auth login, or set a new HF_TOKEN")
+
+// send repeats a request while the server or the network fails.
+func (c client) send(ctx context.Context, method, address string, header http.Header) (*http.Response, error) {
 	retrying := &retryablehttp.Client{
 		HTTPClient:   &http.Client{Transport: c, CheckRedirect: c.checkRedirect},
 		RetryMax:     retries,
 		RetryWaitMin: firstRetryWait,
 		RetryWaitMax: firstRetryWait << retries,
 		CheckRetry:   retryablehttp.DefaultRetryPolicy,
-		Backoff:      backoff,
+		Backoff: func(shortest, longest time.Duration, attempt int, response *http.Response) time.Duration {
+			return backoff(ctx, retryablehttp.DefaultBackoff(shortest, longest, attempt, response), response)
+		},
 		ErrorHandler: retryablehttp.PassthroughErrorHandler,
 	}
 	if c.hurried {
@@ -104,9 +129,26 @@ func (c client) checkRedirect(next *http.Request, earlier []*http.Request) error
 	return nil
 }
 
-// backoff obeys Retry-After up to a minute: a longer silence looks like a hang.
-func backoff(shortest, longest time.Duration, attempt int, response *http.Response) time.Duration {
-	return min(retryablehttp.DefaultBackoff(shortest, longest, attempt, response), time.Minute)
+// limitEnd finds the seconds that are left in a header such as RateLimit: "resolvers";r=0;t=142.
+var limitEnd = regexp.MustCompile(`;\s*t=(\d{1,9})`)
+
+// backoff is the wait before the next attempt. The usual one follows Retry-After, and is kept to a
+// minute, since a longer silence looks like a hang. A rate limit is waited out, and the user is told.
+func backoff(ctx context.Context, usual time.Duration, response *http.Response) time.Duration {
+	if response == nil || response.StatusCode != http.StatusTooManyRequests {
+		return min(usual, time.Minute)
+	}
+	wait := usual
+	stated := limitEnd.FindStringSubmatch(response.Header.Get("RateLimit"))
+	if stated != nil {
+		seconds, _ := strconv.Atoi(stated[1]) // the pattern has checked it
+		wait += time.Duration(seconds) * time.Second
+	}
+	wait = min(wait, limitWindow)
+	if wait >= time.Second {
+		notify(ctx, "%s has had too many requests: waiting %v", response.Request.URL.Host, wait.Round(time.Second))
+	}
+	return wait
 }
 
 func parseWebAddress(address string) (*url.URL, error) {
@@ -149,16 +191,37 @@ func (e *statusError) Error() string {
 	return fmt.Sprintf("HTTP %d %s", e.status, http.StatusText(e.status))
 }
 
-// unreachable reports whether err says nothing about the file itself.
-func unreachable(err error) bool {
+func hasStatus(err error, status int) bool {
+	refusal, ok := errors.AsType[*statusError](err)
+	return ok && refusal.status == status
+}
+
+// Unreachable reports whether an error of this package is the fault of the server or
+// the network. It says nothing about the file, and the same request may succeed later.
+func Unreachable(err error) bool {
 	if refusal, ok := errors.AsType[*statusError](err); ok {
 		return refusal.status >= http.StatusInternalServerError || refusal.status == http.StatusTooManyRequests
 	}
 	return errors.As(err, new(networkError))
 }
 
+// useCache reports whether a cached model stands in for the answer that err withholds.
+func useCache(ctx context.Context, name string, err error) bool {
+	if errors.Is(err, errTokenRefused) {
+		notify(ctx, "%v; %s is used as it was cached", err, name)
+		return true
+	}
+	return Unreachable(err)
+}
+
 // absent reports whether err says that a file, not its whole repository, is missing.
 func absent(err error) bool {
 	refusal, ok := errors.AsType[*statusError](err)
 	return ok && refusal.status == http.StatusNotFound && (refusal.code == "" || refusal.code == "EntryNotFound")
+}
+
+// absentForGood reports whether the hub itself says so. A mirror's bare 404 may pass.
+func absentForGood(err error) bool {
+	refusal, ok := errors.AsType[*statusError](err)
+	return ok && refusal.code == "EntryNotFound"
 }

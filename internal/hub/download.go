@@ -67,7 +67,7 @@ func refresh(ctx context.Context, address, path string, progress Progress) error
 	if err := t.into(ctx, partial); err != nil {
 		_ = os.Remove(partial)
 		// Once new bytes have come, the copy is known to be stale or unverifiable.
-		if cached && (errors.Is(err, errNotModified) || unreachable(err) && t.done == 0) {
+		if cached && (errors.Is(err, errNotModified) || Unreachable(err) && t.done == 0) {
 			return nil
 		}
 		return err

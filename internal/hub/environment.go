@@ -39,7 +39,11 @@ func envPath(name string) string {
 	return path
 }
 
+// token is implicit, in huggingface_hub's word, whether it comes from HF_TOKEN or from the file.
 func token() string {
+	if isSet("HF_HUB_DISABLE_IMPLICIT_TOKEN") {
+		return ""
+	}
 	if token := strings.TrimSpace(os.Getenv("HF_TOKEN")); token != "" {
 		return token
 	}
@@ -59,8 +63,10 @@ func endpoint() (*url.URL, error) {
 	return address, nil
 }
 
-func offline() bool {
-	return slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(os.Getenv("HF_HUB_OFFLINE")))
+func offline() bool { return isSet("HF_HUB_OFFLINE") }
+
+func isSet(variable string) bool {
+	return slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(os.Getenv(variable)))
 }
 
 // patience is how long a server may stay silent before the request is repeated.

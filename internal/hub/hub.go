@@ -3,8 +3,8 @@
 //
 // Models go into huggingface_hub's cache, in its layout and under its locks, so
 // that neither side downloads what the other has. Its variables apply:
-// HF_HUB_CACHE, HF_HOME, HF_TOKEN, HF_TOKEN_PATH, HF_ENDPOINT, HF_HUB_OFFLINE
-// and HF_HUB_DOWNLOAD_TIMEOUT.
+// HF_HUB_CACHE, HF_HOME, HF_TOKEN, HF_TOKEN_PATH, HF_ENDPOINT, HF_HUB_OFFLINE,
+// HF_HUB_DISABLE_IMPLICIT_TOKEN and HF_HUB_DOWNLOAD_TIMEOUT.
 package hub
 
 import (
@@ -15,12 +15,14 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+
+	"reask/internal/modelfiles"
 )
 
 // Model is a repository on the hub, pinned to one commit.
 type Model struct {
 	Name, Commit string
-	Unconfirmed  bool // the hub was out of reach, so a later commit would have gone unseen
+	Unconfirmed  bool // the hub was out of reach or refused the token, so a later commit would have gone unseen
 }
 
 // Progress hears how many bytes of a file have arrived. The total is -1 where
@@ -73,8 +75,14 @@ func Resolve(ctx context.Context, name string) (Model, error) {
 	}
 	// Asking for a file, unlike the API, also shows whether we may read it.
 	file, err := remote.describe(ctx, configFile, cached)
+	if absent(err) {
+		adapter, lacking := remote.describe(ctx, modelfiles.AdapterConfig, cached)
+		if !absent(lacking) {
+			file, err = adapter, lacking
+		}
+	}
 	switch {
-	case cached && unreachable(err):
+	case cached && useCache(ctx, repository, err):
 		return Model{repository, known, true}, nil
 	case err != nil:
 		return Model{}, explain(name, configFile, err)
@@ -101,7 +109,14 @@ func lacks(name, file string) error {
 
 // explain turns a failed request for one of a model's files into advice.
 func explain(name, file string, err error) error {
-	if unreachable(err) {
+	if errors.Is(err, errTokenRefused) {
+		return fmt.Errorf("model %s: %w; no public model is called that, so also check the name", name, err)
+	}
+	if hasStatus(err, http.StatusTooManyRequests) {
+		return fmt.Errorf("model %s: the hub has had too many requests (%w): run again in five minutes, or set HF_TOKEN for a higher limit",
+			name, err)
+	}
+	if Unreachable(err) {
 		return fmt.Errorf("model %s: cannot reach the hub (%w): check the network and HF_ENDPOINT, or name a local folder", name, err)
 	}
 	if refusal, ok := errors.AsType[*statusError](err); ok {

@@ -21,6 +21,8 @@ var (
 	weights = strings.Repeat("0123456789", 10_000)
 )
 
+const expired = "expired-secret"
+
 // fakeHub serves owner/tiny as the hub does: small files by a redirect within
 // the host, and the weights by one to a storage host that describes nothing.
 type fakeHub struct {
@@ -43,7 +45,7 @@ func newHub(t *testing.T) *fakeHub {
 	home := t.TempDir()
 	for _, name := range []string{
 		"HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE", "XDG_CACHE_HOME",
-		"HF_TOKEN", "HF_TOKEN_PATH", "HF_HUB_OFFLINE", "HF_HUB_DOWNLOAD_TIMEOUT",
+		"HF_HUB_DISABLE_IMPLICIT_TOKEN", "HF_TOKEN", "HF_TOKEN_PATH", "HF_HUB_OFFLINE", "HF_HUB_DOWNLOAD_TIMEOUT",
 	} {
 		t.Setenv(name, "")
 	}
@@ -70,6 +72,8 @@ func (h *fakeHub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	switch {
 	case override != nil && override(w, r):
+	case r.Header.Get("Authorization") == "Bearer "+expired: // even for a public file
+		refuse(w, http.StatusUnauthorized, "")
 	case !ok:
 		refuse(w, http.StatusNotFound, "EntryNotFound")
 	case strings.HasPrefix(r.URL.Path, "/owner/tiny/resolve/"):
