@@ -2,60 +2,16 @@ package pipelines
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"reask/internal/artifact"
 	"reask/internal/hub"
 	"reask/internal/store"
-	"reask/models/nn"
 	"reask/models/torch"
 	"reask/schemas"
 )
-
-// Model is a folder or a hub model whose settings are at hand.
-type Model struct {
-	Dir   string // on this machine
-	given string // the folder that was named, which may be remote
-	hub   *hub.Model
-}
-
-// FindModel resolves a path from the folder, or else a hub name.
-func FindModel(ctx context.Context, folder, name string) (Model, error) {
-	dir := within(folder, name)
-	_, err := store.Stat(store.Join(dir, nn.ConfigFile))
-	if err == nil {
-		if !store.Exists(store.Join(dir, nn.WeightsFile)) {
-			return Model{}, fmt.Errorf("%s has no %s: save the model there with save_pretrained", dir, nn.WeightsFile)
-		}
-		here, err := store.LocalModel(dir)
-		return Model{Dir: here, given: dir}, err
-	}
-	if store.Remote(dir) && !errors.Is(err, fs.ErrNotExist) {
-		return Model{}, err
-	}
-	if !hub.IsName(name) || store.Exists(dir) {
-		return Model{}, fmt.Errorf("there is no %s in %s: name a Hugging Face folder, or a model on the hub", nn.ConfigFile, dir)
-	}
-	model, err := hub.Resolve(ctx, name)
-	if err != nil {
-		return Model{}, err
-	}
-	dir, err = hub.FetchSettings(ctx, model)
-	return Model{Dir: dir, hub: &model}, err
-}
-
-// Fetch downloads the weights, if they are not here yet.
-func (m Model) Fetch(ctx context.Context, download hub.Progress) error {
-	if m.hub == nil {
-		return nil
-	}
-	_, err := hub.Fetch(ctx, *m.hub, download)
-	return err
-}
 
 // outsideModel is a model that no stage of the experiment trains.
 type outsideModel struct {
@@ -87,22 +43,32 @@ func (b *builder) findOutside(ctx context.Context, section, name, from string) (
 	}
 	if m.Model, err = FindModel(ctx, b.folder(path), from); err != nil {
 		if others := slices.DeleteFunc(b.names(section), func(n string) bool { return n == name }); nearest(from, others) != "" {
-			err = errors.New(suggest(from, others) + " " + err.Error())
+			err = fmt.Errorf("%s %w", suggest(from, others), err)
 		}
 		return m, b.errorf(path, "%w", err)
 	}
-	if m.hub != nil {
-		if m.hub.Unconfirmed {
-			b.note("%s: the hub is out of reach, so %s is used as it was cached, and may have changed since", path, m.hub.Name)
-		}
-		m.input, m.from = schemas.Input{Commit: m.hub.Commit, Path: m.Dir}, m.hub.Name+"@"+m.hub.Commit
-	} else if m.input, err = artifact.Outside(m.given); err != nil {
+	if m.hub != nil && m.hub.Unconfirmed {
+		b.note("%s: the hub is out of reach, so %s is used as it was cached, and may have changed since", path, m.hub.Name)
+	}
+	if err := m.pin(); err != nil {
 		return m, b.errorf(path, "%w", err)
-	} else {
-		m.from = m.input.Path
 	}
 	b.outsideByRef[reference] = m
 	return m, nil
+}
+
+// pin identifies the model, for keys and for the resolved file.
+func (m *outsideModel) pin() (err error) {
+	if m.hub != nil {
+		m.input = schemas.Input{Commit: m.hub.Commit, Path: m.Dir}
+		m.from = m.hub.Name + "@" + m.hub.Commit
+	} else {
+		m.from, err = store.Abs(m.given)
+	}
+	if err == nil && m.content != "" {
+		m.input, err = artifact.Outside(m.content)
+	}
+	return err
 }
 
 // willLoad has a run load the model once before any training, so that a broken

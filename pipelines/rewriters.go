@@ -2,6 +2,7 @@ package pipelines
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"reask/models/rewriter"
@@ -17,11 +18,21 @@ type rewriterNode struct {
 	settings     transforms.Rewriter
 	keepGiven    bool // decoding.keep comes from the file
 	positions    int
+	untaught     bool // its model is from outside, and does not know reask's prompt
 	given        *givenRewrites
 	perturbation *perturbation
 }
 
 func (n *rewriterNode) hasModel() bool { return n.model != schemas.Input{} }
+
+// checkPrompt refuses a model that would be given a prompt which it has never seen.
+func (n *rewriterNode) checkPrompt() error {
+	if n.untaught && n.settings.Prompt.Template == "" {
+		return fmt.Errorf("%w: give the rewriter the prompt.template that it was trained with, or a method to train it by",
+			rewriter.ErrUnknownPrompt)
+	}
+	return nil
+}
 
 // rewriterPlan is a rewriter that is scored against the rewrites in its data.
 type rewriterPlan struct{ name, data, part, evaluate string }
@@ -36,8 +47,20 @@ type trainedModel struct {
 	selection  transforms.Select
 }
 
-// rewriter builds the named rewriter, and what it is made from. at is the place that asks for it.
+// rewriter builds the named rewriter for the place that asks for it. Any place but its own section has it write.
 func (b *builder) rewriter(ctx context.Context, at, name string) (*rewriterNode, error) {
+	node, err := b.definedRewriter(ctx, at, name)
+	if err != nil || at == "rewriters" {
+		return node, err
+	}
+	if err := node.checkPrompt(); err != nil {
+		return nil, b.errorf(at, "%s: %w", name, err)
+	}
+	return node, nil
+}
+
+// definedRewriter builds the named rewriter, and what it is made from.
+func (b *builder) definedRewriter(ctx context.Context, at, name string) (*rewriterNode, error) {
 	name, err := b.defined(at, "rewriters", name)
 	if err != nil {
 		return nil, err
@@ -72,7 +95,7 @@ func (b *builder) buildRewriter(ctx context.Context, name, label string) (node r
 	var outside outsideModel
 	switch parent := b.parent("rewriters", name, entry.From); {
 	case parent != "":
-		start, err := b.rewriter(ctx, path+".from", parent)
+		start, err := b.definedRewriter(ctx, path+".from", parent)
 		if err != nil {
 			return node, entry, err
 		}
@@ -86,7 +109,11 @@ func (b *builder) buildRewriter(ctx context.Context, name, label string) (node r
 		if node.settings.Rewriting, node.positions, err = rewriter.Describe(outside.Dir); err != nil {
 			return node, entry, b.errorf(path+".from", "%w", err)
 		}
-		node.model = outside.input
+		knows, err := rewriter.KnowsPrompt(outside.Dir)
+		if err != nil {
+			return node, entry, b.errorf(path+".from", "%w", err)
+		}
+		node.model, node.untaught = outside.input, !knows
 	}
 
 	if inherited := &node.settings; inherited.Prompt.Template == rewriter.Instruction {
@@ -123,6 +150,7 @@ func (b *builder) buildRewriter(ctx context.Context, name, label string) (node r
 	if err := b.checkRewriter(path, node, entry); err != nil || entry.Method == "" {
 		return node, entry, err
 	}
+	node.untaught = false
 
 	trained := trainedModel{name: b.seeded(label), role: transforms.RewriterInput, method: entry.Method, signal: entry.Signal}
 	if entry.Method == schemas.MethodSupervised {
@@ -171,7 +199,12 @@ func (b *builder) checkRewriter(path string, node rewriterNode, entry schemas.Re
 	case entry.PPO != nil && entry.PPO.Mixer != nil && entry.PPO.Mixer.Tokens >= entry.Decoding.MaxTokens:
 		return b.errorf(path+".ppo.mixer", "it leaves no tokens to the reward: keep its tokens below decoding.max_tokens")
 	}
-	if err := rewriter.Fits(entry.Rewriting, node.positions); err != nil {
+	err := rewriter.Fits(entry.Rewriting, node.positions)
+	// A sweep and a paraphrase have their model write, whatever else uses them.
+	if err == nil && entry.Method == "" && (entry.Sweep != nil || entry.Perturb != "") {
+		err = node.checkPrompt()
+	}
+	if err != nil {
 		return b.errorf(path, "%w", err)
 	}
 	return nil

@@ -1,0 +1,148 @@
+package pipelines_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"reask/internal/modelfiles"
+	"reask/internal/store"
+	"reask/models/rewriter"
+	"reask/models/tiny"
+	"reask/pipelines"
+)
+
+const untrainedGPT2 = `
+data: {mine: {train: fluent.jsonl, test: test.jsonl}}
+readers: {r: {from: ready}}
+rewriters: {theirs: {from: rewriter, prompt: {template: "{question}"}}}
+systems: {rewritten: {reader: r, rewriter: theirs}}
+`
+
+func withReadyReader(t *testing.T) project {
+	p := newProject(t, 8, untrainedGPT2)
+	p.must(tiny.Write(p.path("ready"), tiny.Spec{Type: "bert", SpanHead: true}))
+	return p
+}
+
+func TestAGPT2WritesOnlyWithAPromptThatItKnows(t *testing.T) {
+	p := withReadyReader(t)
+	refused := func(rewriters string) bool {
+		p.write("other.yaml", strings.Replace(untrainedGPT2, `{theirs: {from: rewriter, prompt: {template: "{question}"}}}`, rewriters, 1))
+		_, err := pipelines.Load(t.Context(), p.path("other.yaml"), nil, nil)
+		if !errors.Is(err, rewriter.ErrUnknownPrompt) {
+			p.must(err)
+		}
+		return err != nil
+	}
+	for rewriters, want := range map[string]bool{
+		`{theirs: {from: rewriter}}`: true,
+		`{base: {from: rewriter}, theirs: {from: base, decoding: {beams: 1}}}`: true,
+		`{theirs: {from: rewriter, sweep: {decoding: {beams: [1, 2]}}}}`:       true,
+		`{theirs: {from: t5}, noise: {from: rewriter, perturb: spp}}`:          true,
+
+		`{theirs: {from: t5}}`: false,
+		`{theirs: {from: rewriter, prompt: {template: "{question}"}}}`:       false,
+		`{base: {from: rewriter}, theirs: {from: base, method: supervised}}`: false,
+	} {
+		if refused(rewriters) != want {
+			t.Errorf("%s: want refused to be %v", rewriters, want)
+		}
+	}
+	p.write("rewriter/reask.json", "{}")
+	if refused(`{theirs: {from: rewriter}}`) {
+		t.Error("a model that remembers its prompt is refused")
+	}
+}
+
+var oneLayer = map[string][2]int{"transformer.h.0.attn.c_proj": {32, 32}}
+
+func TestAnAdapterIsJoinedToItsBase(t *testing.T) {
+	p := withReadyReader(t)
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	p.must(tiny.Write(p.path("base"), tiny.Spec{Type: "gpt2", Gain: 10}))
+	p.must(store.CopyModel(p.path("base"), p.path("beside")))
+	for _, dir := range []string{"alone", "beside"} {
+		tiny.Adapter(t, p.path(dir), oneLayer, nil, `{"base_model_name_or_path": "`+p.path("base")+`"}`)
+	}
+	alone := "rewriters.theirs.from=" + p.path("alone")
+	results := p.run(alone)
+	if again := ran(p.run("rewriters.theirs.from=" + p.path("beside")).Stages); len(again) > 0 {
+		t.Errorf("it is another model than the two in one folder: %v ran", again)
+	}
+	if resolved := p.read("out/runs/" + results.Run + "/experiment.yaml"); !strings.Contains(resolved, p.path("alone")) {
+		t.Errorf("the resolved file does not name the adapter:\n%s", resolved)
+	}
+
+	before := p.load(alone)
+	p.must(tiny.Write(p.path("base"), tiny.Spec{Type: "gpt2", Seed: 1}))
+	if changed := rekeyed(before, p.load(alone)); !slices.Contains(changed, "predict/rewritten") {
+		t.Errorf("another base changes only %v", changed)
+	}
+
+	p.must(os.RemoveAll(p.path("base")))
+	_, err := pipelines.Load(t.Context(), p.path("experiment.yaml"), []string{alone}, nil)
+	if err == nil || !strings.Contains(err.Error(), `needs its base "`+p.path("base")) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEveryFileOfAModelEntersItsKeysAndItsCopies(t *testing.T) {
+	p := withReadyReader(t)
+	p.must(os.Remove(p.path("rewriter/" + modelfiles.Safetensors)))
+	p.write("rewriter/"+modelfiles.Pickle, "first")
+	for _, file := range []string{modelfiles.SentencePiece, modelfiles.Pickle} {
+		before := p.load()
+		p.write("rewriter/"+file, "other")
+		p.must(store.CopyModel(p.path("rewriter"), p.path("copy")))
+		if len(rekeyed(before, p.load())) == 0 || p.read("copy/"+file) != "other" {
+			t.Errorf("%s is not hashed, or not copied", file)
+		}
+	}
+}
+
+func TestOnlyAModelThatIsNotPlainHasALaterRevision(t *testing.T) {
+	set := func(file, object string) func(string) {
+		return func(dir string) { tiny.Set(t, dir, file, object) }
+	}
+	output := func(from string) func(string) {
+		return func(dir string) {
+			tiny.EditTensors(t, dir, func(tensors tiny.Tensors) {
+				tensors["lm_head.weight"] = tiny.Random(t, "output", 1, 257, 32)
+				if from != "" {
+					tensors["lm_head.weight"] = tensors[from]
+				}
+			})
+		}
+	}
+	plain := func(string) {}
+	for i, c := range []struct {
+		modelType string
+		change    func(dir string)
+		want      int
+	}{
+		{"gpt2", plain, 0}, {"t5", plain, 0}, {"t5-1.1", plain, 0},
+		{"bert", plain, 0}, {"roberta", plain, 0}, {"distilbert", plain, 0},
+		{"gpt2", output("transformer.wte.weight"), 0},
+		{"gpt2", set(modelfiles.Config, `{"eos_token_id": 50256}`), 0},
+		{"t5-1.1", set(modelfiles.Config, `{"dense_act_fn": "gelu_new", "is_gated_act": true}`), 0},
+
+		{"gpt2", output(""), 1},
+		{"gpt2", func(dir string) { tiny.Adapter(t, dir, oneLayer, nil, `{}`) }, 1},
+		{"gpt2", set(modelfiles.Generation, `{"eos_token_id": 7}`), 1},
+		{"gpt2", set(modelfiles.TokenizerConfig, `{"add_bos_token": true}`), 1},
+		{"t5", set(modelfiles.Config, `{"tie_word_embeddings": false}`), 1},
+		{"t5", set(modelfiles.Generation, `{"decoder_start_token_id": 7}`), 1},
+		{"bert", set(modelfiles.Config, `{"model_type": "roberta"}`), 1},
+	} {
+		dir := tiny.Folder(t, tiny.Spec{Type: c.modelType})
+		c.change(dir)
+		model, err := pipelines.FindModel(t.Context(), filepath.Dir(dir), filepath.Base(dir))
+		if err != nil || model.Revision() != c.want {
+			t.Errorf("case %d, a %s: got %d and %v, want %d", i, c.modelType, model.Revision(), err, c.want)
+		}
+	}
+}
