@@ -26,6 +26,7 @@ type Service interface {
 	// Find gives the ID of a job by its name, or nothing if there is no such job.
 	Find(ctx context.Context, job schemas.Job) (id string, err error)
 	Status(ctx context.Context, job schemas.Job) (schemas.JobStatus, error)
+	// Cancel returns once the job is stopping or over.
 	Cancel(ctx context.Context, job schemas.Job) error
 }
 
@@ -66,20 +67,30 @@ func (r *run) submit(ctx context.Context, experiment string, pipeline *beam.Pipe
 	if err := s.write(); err != nil {
 		return err
 	}
-	if s.Job.ID, err = r.Service.Submit(ctx, s.Job, pipeline, r.root); errors.Is(err, schemas.ErrJobMayExist) {
+	s.Job.ID, err = r.Service.Submit(ctx, s.Job, pipeline, r.root)
+	switch {
+	case errors.Is(err, schemas.ErrJobMayExist) && interrupted(ctx):
+		return s.cancel(ctx)
+	case errors.Is(err, schemas.ErrJobMayExist):
 		return err // the next run looks for it by name
-	} else if err != nil {
+	case err != nil:
 		return errors.Join(err, r.board().Close(), store.RemoveAll(r.root.JobFile()))
 	}
 	r.say("submitted %s", s.Job.Link())
-	if err := s.write(); err != nil {
-		return err
-	}
-	if r.Detach && ctx.Err() == nil {
+	err = s.write()
+	switch {
+	case interrupted(ctx):
+		return s.cancel(ctx)
+	case err != nil:
+		return fmt.Errorf("%w; the job runs on, and the same command follows it", err)
+	case r.Detach && ctx.Err() == nil:
 		return Detached{s.Job, "starting"}
 	}
 	return s.follow(ctx)
 }
+
+// interrupted tells the user's wish to stop from the loss of the folder's lock.
+func interrupted(ctx context.Context) bool { return errors.Is(context.Cause(ctx), context.Canceled) }
 
 // attach deals with a job that an earlier run left. If that was for the same
 // stages, this run becomes that one, and collected is true once they are done.
@@ -88,7 +99,13 @@ func (r *run) attach(ctx context.Context) (collected bool, err error) {
 	if !found {
 		return false, err
 	}
+	sameStages := slices.EqualFunc(s.Planned, r.stages, func(p report.Stage, stage schemas.Stage) bool {
+		return p.Name == stage.Name && p.Key == stage.Key
+	})
 	unknown := func(err error) error {
+		if sameStages && !r.Detach && interrupted(ctx) {
+			return s.cancel(ctx)
+		}
 		return fmt.Errorf("asking for the job %s: %w; if it is no longer at work, remove %s", s.Job.Name, err, r.root.JobFile())
 	}
 	if s.Job.ID == "" {
@@ -103,8 +120,9 @@ func (r *run) attach(ctx context.Context) (collected bool, err error) {
 		return false, unknown(err)
 	}
 
-	if slices.EqualFunc(s.Planned, r.stages, func(p report.Stage, stage schemas.Stage) bool { return p.Name == stage.Name && p.Key == stage.Key }) {
+	if sameStages {
 		if r.Detach && !status.Ended {
+			s.warn(status, map[string]bool{})
 			return false, Detached{s.Job, status.State}
 		}
 		r.say("following %s", s.Job.Link())
@@ -133,19 +151,51 @@ func (s submitted) follow(ctx context.Context) error {
 	})
 	switch {
 	case err == nil:
-	case errors.Is(context.Cause(ctx), context.Canceled):
-		if err := s.Service.Cancel(context.WithoutCancel(ctx), s.Job); err != nil {
-			s.say("could not cancel the job (%v): cancel it at %s", err, s.Job.Link())
-			return ctx.Err()
-		}
-		s.say("cancelled the job")
-	default:
-		return fmt.Errorf("%w; the job runs on, and the same command follows it", err)
+		return errors.Join(s.conclude(ctx, status.Problem), store.RemoveAll(s.root.JobFile()))
+	case interrupted(ctx):
+		return s.cancel(ctx)
 	}
-	return errors.Join(s.conclude(ctx, status.Problem), store.RemoveAll(s.root.JobFile()))
+	return fmt.Errorf("%w; the job runs on, and the same command follows it", err)
+}
+
+// cancel stops the job after an interruption. It closes the board first, so that
+// the workers stop even if the service refuses, or this process is ended meanwhile.
+func (s submitted) cancel(interruption context.Context) error {
+	cause := s.conclude(interruption, nil)
+	s.say("cancelling the job, which can take a minute if it is new")
+
+	ctx := context.WithoutCancel(interruption)
+	var err error
+	if s.Job.ID == "" {
+		s.Job.ID, err = s.Service.Find(ctx, s.Job)
+	}
+	if err == nil && s.Job.ID == "" { // the job file stays, in case it shows up later
+		s.say("found no job called %s to cancel", s.Job.Name)
+		return cause
+	}
+	if err == nil {
+		err = s.Service.Cancel(ctx, s.Job)
+	}
+	if err != nil {
+		s.say("could not cancel the job %s (%v): cancel it at %s", s.Job.Name, err, s.Job.Link())
+		return cause
+	}
+	s.say("cancelled the job")
+	return errors.Join(cause, store.RemoveAll(s.root.JobFile()))
+}
+
+// warn passes on those of the service's warnings that have not been said.
+func (s submitted) warn(status schemas.JobStatus, said map[string]bool) {
+	for _, warning := range status.Warnings {
+		if !said[warning] {
+			said[warning] = true
+			s.say("the service warns: %s", warning)
+		}
+	}
 }
 
 func (s submitted) wait(ctx context.Context) (status schemas.JobStatus, err error) {
+	said := map[string]bool{}
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, slowestPoll) {
 		before := status.State
 		if status, err = s.Service.Status(ctx, s.Job); err != nil || status.Ended {
@@ -154,6 +204,7 @@ func (s submitted) wait(ctx context.Context) (status schemas.JobStatus, err erro
 		if status.State != before {
 			s.say("the job is %s", status.State)
 		}
+		s.warn(status, said)
 		select {
 		case <-ctx.Done():
 			return status, context.Cause(ctx)

@@ -10,6 +10,7 @@ type Dataflow struct {
 	Accelerator    string `yaml:"accelerator,omitempty"` // one of these for every worker
 	Image          string `yaml:"image,omitempty"`
 	Workers        int    `yaml:"workers,omitempty" min:"1" max:"1000"` // at most
+	MinWorkers     int    `yaml:"min_workers,omitempty" min:"1" max:"1000"`
 	DiskGB         int    `yaml:"disk_gb,omitempty" min:"30"`
 	ServiceAccount string `yaml:"service_account,omitempty"`
 	Subnetwork     string `yaml:"subnetwork,omitempty"`
@@ -37,4 +38,6 @@ type JobStatus struct {
 	State   string // in the service's word, such as "running"
 	Ended   bool
 	Problem error // why it ended, if not by finishing
+	// Warnings are all of the service's so far. A job that cannot get a worker is "running" for up to an hour.
+	Warnings []string
 }

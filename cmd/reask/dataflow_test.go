@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -42,6 +43,12 @@ type dataflow struct {
 	jobs     []*df.Job
 	requests []string // the bodies of those that made a job
 	refuse   []int    // statuses for the next such requests; all but a 403 still make their job
+
+	unready  int      // so many requests to cancel come while the job is too new for that
+	cancels  int      // that came in all
+	missing  int      // so many of the next questions after a live job get a 404
+	warnings []string // of every job
+	looks    int      // at its messages
 }
 
 const jobsPath = "/v1b3/projects/lab/locations/mars-north1/jobs"
@@ -82,17 +89,59 @@ func (d *dataflow) serve(r *http.Request) (status int, answer any) {
 			d.jobs, d.requests = append(d.jobs, &given), append(d.requests, string(body))
 		}
 		if status != http.StatusOK {
-			return status, map[string]any{"error": map[string]any{"code": status, "message": "not\nnow"}}
+			return apiError(status, "not\nnow")
 		}
 		return status, given
 	case r.URL.Path == jobsPath:
 		return status, df.ListJobsResponse{Jobs: d.jobs}
 	case path.Base(r.URL.Path) == "messages":
-		return status, df.ListJobMessagesResponse{JobMessages: []*df.JobMessage{{MessageText: "Quota 'NVIDIA_L4_GPUS' exceeded.\nDetails"}}}
+		return status, d.messages(r.URL.Query().Get("minimumImportance"))
 	case r.Method == http.MethodPut:
+		d.cancels++
+		if d.jobs[i].CurrentState != "JOB_STATE_RUNNING" {
+			return apiError(http.StatusBadRequest, "Cannot perform operation 'cancel' on Job")
+		}
+		if d.unready > 0 {
+			d.unready--
+			return apiError(http.StatusBadRequest, "Job is not yet ready for canceling. Please retry in a few minutes.")
+		}
 		d.jobs[i].CurrentState = given.RequestedState
+	case d.missing > 0:
+		d.missing--
+		return apiError(http.StatusNotFound, "Information about the job could not be found in our system.")
 	}
 	return status, d.jobs[i]
+}
+
+func apiError(status int, message string) (int, any) {
+	return status, map[string]any{"error": map[string]any{"code": status, "message": message}}
+}
+
+func (d *dataflow) messages(importance string) (list df.ListJobMessagesResponse) {
+	d.looks++
+	texts := d.warnings
+	if importance == "JOB_MESSAGE_ERROR" {
+		texts = []string{"Quota 'NVIDIA_L4_GPUS' exceeded.\nDetails"}
+	}
+	for _, text := range texts {
+		list.JobMessages = append(list.JobMessages, &df.JobMessage{MessageText: text})
+	}
+	return list
+}
+
+// locked runs a function that reads or changes the mock.
+func (d *dataflow) locked(f func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	f()
+}
+
+// until waits for a state of the mock.
+func (d *dataflow) until(what string, holds func() bool) {
+	d.await(what, func() (held bool) {
+		d.locked(func() { held = holds() })
+		return held
+	})
 }
 
 // command is a run on the mock.
@@ -138,6 +187,13 @@ func (d *dataflow) pipeline(job df.Job) (pipeline *pipepb.Pipeline, environment 
 	pipeline = new(pipepb.Pipeline)
 	if d.must(err, undigested, proto.Unmarshal(content, pipeline)); digest != sdk.Options.PipelineProtoHash || len(pipeline.Components.Environments) != 1 {
 		d.Fatalf("the pipeline has the digest %s, and the job %+v", digest, sdk)
+	}
+	// Beam's own tests skip a Flatten with one input twice on Dataflow, as failing.
+	for _, transform := range pipeline.Components.Transforms {
+		inputs := slices.Compact(slices.Sorted(maps.Values(transform.Inputs)))
+		if transform.GetSpec().GetUrn() == graphx.URNFlatten && len(inputs) < len(transform.Inputs) {
+			d.Errorf("%s has an input twice", transform.UniqueName)
+		}
 	}
 	return pipeline, pipeline.Components.Environments["go"]
 }
@@ -272,5 +328,65 @@ func TestTheSameCommandCollectsADetachedJob(t *testing.T) {
 	got := d.run(d.command("--detach")[1:]...)
 	if d.same(got, d.run("tiny.yaml")); cached(got.Stages) > 0 || !slices.Equal(d.states(), []string{"FAILED", "DONE"}) {
 		t.Errorf("the jobs %v gave %+v", d.states(), got.Stages)
+	}
+}
+
+// boardIsOpen reports whether workers would go on.
+func (d *dataflow) boardIsOpen() bool {
+	files, err := store.Walk(d.out + "/.work/boards")
+	d.must(err)
+	return slices.ContainsFunc(files, func(file store.Entry) bool { return path.Base(file.Name) == "open" })
+}
+
+func TestCtrlCStopsTheWorkersAtOnceAndCancelsANewJobWhenItCan(t *testing.T) {
+	d := newDataflow(t)
+	d.unready = 1000
+	c := d.start(d.command()...)
+	d.job(1)
+	if !d.boardIsOpen() {
+		t.Fatal("the workers could never begin")
+	}
+	d.must(c.Process.Signal(os.Interrupt))
+	d.until("a second request to cancel", func() bool { return d.cancels > 1 })
+	if d.boardIsOpen() {
+		t.Error("the workers go on while the job cannot be cancelled")
+	}
+	d.locked(func() { d.unready = 0 })
+	d.fails(c, 1, "interrupted")
+	if d.states()[0] != "CANCELLED" || store.Exists(d.out+"/.work/job.json") {
+		t.Errorf("the jobs are %v, and it said:\n%s", d.states(), &c.stderr)
+	}
+
+	// A job that ends by itself meanwhile needs no cancelling.
+	d.locked(func() { d.unready, d.cancels = 1000, 0 })
+	c = d.start(d.command()...)
+	d.job(2)
+	d.must(c.Process.Signal(os.Interrupt))
+	d.until("a request to cancel", func() bool { return d.cancels > 0 })
+	d.end(2, "FAILED")
+	d.fails(c, 1, "interrupted")
+	if strings.Contains(c.stderr.String(), "could not cancel") || store.Exists(d.out+"/.work/job.json") {
+		t.Errorf("it said:\n%s", &c.stderr)
+	}
+}
+
+func TestAJobIsFollowedThroughPassingFaultsAndItsWarningsAreShown(t *testing.T) {
+	d := newDataflow(t)
+	d.refuse = []int{499, http.StatusRequestTimeout}
+	d.missing = 3
+	d.warnings = []string{"ZONE_RESOURCE_POOL_EXHAUSTED\nDetails"}
+	c := d.start(d.command("--until", "split", "--set", "dataflow.min_workers=3")...)
+	d.until("three 404s", func() bool { return d.missing == 0 })
+	job := d.job(1)
+	pool := job.Environment.WorkerPools[0]
+	if !slices.Equal(job.Environment.ServiceOptions, []string{"min_num_workers=3"}) ||
+		pool.NumWorkers != 3 || pool.AutoscalingSettings.MaxNumWorkers != 3 {
+		t.Errorf("submitted %s", d.requests[0])
+	}
+	d.until("two looks at the warnings", func() bool { return d.looks > 1 })
+	d.work(1)
+	d.finish(c, 0)
+	if strings.Count(c.stderr.String(), "warns: ZONE_RESOURCE_POOL_EXHAUSTED\n") != 1 || len(d.states()) != 1 {
+		t.Errorf("after %v it said:\n%s", d.states(), &c.stderr)
 	}
 }
