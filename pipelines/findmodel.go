@@ -1,6 +1,7 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ type Model struct {
 	content string
 	given   string // the folder that was named, if any
 	hub     *hub.Model
+	// unconfirmed names the hub model, or the adapter's base, that came from the cache unchecked.
+	unconfirmed string
 }
 
 // FindModel resolves a path from the folder, or else a hub name. An adapter that comes without its base is given it.
@@ -53,14 +56,19 @@ func locateModel(ctx context.Context, folder, name string) (Model, error) {
 		return Model{}, err
 	}
 	if !hub.IsName(name) || store.Exists(dir) {
-		return Model{}, fmt.Errorf("there is no %s in %s: name a Hugging Face folder, or a model on the hub", modelfiles.Config, dir)
+		return Model{}, fmt.Errorf("there is no %s in %s: name a Hugging Face folder, or a model on the hub",
+			modelfiles.Config, dir)
 	}
 	model, err := hub.Resolve(ctx, name)
 	if err != nil {
 		return Model{}, err
 	}
-	dir, err = hub.FetchSettings(ctx, model)
-	return Model{Dir: dir, hub: &model}, err
+	m := Model{hub: &model}
+	if model.Unconfirmed {
+		m.unconfirmed = model.Name
+	}
+	m.Dir, err = hub.FetchSettings(ctx, model)
+	return m, err
 }
 
 // Fetch downloads the weights, if they are not here yet.
@@ -121,6 +129,7 @@ func (m Model) withBase(ctx context.Context, folder, name string) (Model, error)
 	}
 	m.Dir, err = linkedFolder(links)
 	m.content = m.Dir
+	m.unconfirmed = cmp.Or(m.unconfirmed, base.unconfirmed)
 	return m, err
 }
 

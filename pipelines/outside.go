@@ -47,8 +47,8 @@ func (b *builder) findOutside(ctx context.Context, section, name, from string) (
 		}
 		return m, b.errorf(path, "%w", err)
 	}
-	if m.hub != nil && m.hub.Unconfirmed {
-		b.note("%s: the hub is out of reach, so %s is used as it was cached, and may have changed since", path, m.hub.Name)
+	if m.unconfirmed != "" {
+		b.note("%s: the hub is out of reach, so %s is used as it was cached, and may have changed since", path, m.unconfirmed)
 	}
 	if err := m.pin(); err != nil {
 		return m, b.errorf(path, "%w", err)

@@ -57,7 +57,8 @@ func (c client) request(ctx context.Context, method, address string, header http
 	return response, err
 }
 
-var errTokenRefused = errors.New("the hub refused your token, which may have expired: run hf auth login, or set a new HF_TOKEN")
+var errTokenRefused = errors.New("the hub refused your token, which may have expired: " +
+	"run hf auth login, or set a new HF_TOKEN")
 
 // send repeats a request while the server or the network fails.
 func (c client) send(ctx context.Context, method, address string, header http.Header) (*http.Response, error) {

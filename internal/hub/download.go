@@ -20,25 +20,46 @@ import (
 // or cannot tell, and is used as it is if the server is out of reach. The hub's
 // token is never sent.
 func Download(ctx context.Context, url string, progress Progress) (path string, err error) {
+	copied, err := DownloadCopy(ctx, url, progress)
+	return copied.Path, err
+}
+
+// Copy is a file that was downloaded.
+type Copy struct {
+	Path        string
+	Source      string // its address without the password and the query, as either may be a secret
+	Unconfirmed bool   // the server was out of reach, so a change would have gone unseen
+}
+
+// DownloadCopy is Download for a caller that must know whether the copy is up to date.
+func DownloadCopy(ctx context.Context, url string, progress Progress) (Copy, error) {
 	address, err := parseWebAddress(url)
 	if err != nil {
-		return "", fmt.Errorf("cannot download: %w", err)
+		return Copy{}, fmt.Errorf("cannot download: %w", err)
 	}
 	caches, err := os.UserCacheDir()
 	if err != nil {
-		return "", fmt.Errorf("no folder to keep downloads in (%w): set XDG_CACHE_HOME", err)
+		return Copy{}, fmt.Errorf("no folder to keep downloads in (%w): set XDG_CACHE_HOME", err)
 	}
 	digest := sha256.Sum256([]byte(url))
 	dir := filepath.Join(caches, "reask", "downloads", fmt.Sprintf("%x", digest[:12]))
-	path = filepath.Join(dir, baseName(address))
-
-	if err := refresh(ctx, url, path, progress); err != nil {
-		// The password and the query are left out, as either may be a secret.
-		shown := address.Scheme + "://" + address.Host + address.EscapedPath()
-		return "", fmt.Errorf("cannot download %s (%w): check the address and the network, or name a local file", shown, err)
+	copied := Copy{
+		Path:   filepath.Join(dir, baseName(address)),
+		Source: address.Scheme + "://" + address.Host + address.EscapedPath(),
 	}
-	return path, nil
+
+	err = refresh(ctx, url, copied.Path, progress)
+	copied.Unconfirmed = errors.Is(err, errUnconfirmed)
+	if copied.Unconfirmed {
+		notify(ctx, "%s is out of reach, so it is used as it was cached, and may have changed since", copied.Source)
+	} else if err != nil {
+		return Copy{}, fmt.Errorf("cannot download %s (%w): check the address and the network, or name a local file",
+			copied.Source, err)
+	}
+	return copied, nil
 }
+
+var errUnconfirmed = errors.New("the cached copy could not be checked")
 
 func baseName(address *url.URL) string {
 	name := filepath.Base(address.Path)
@@ -66,9 +87,11 @@ func refresh(ctx context.Context, address, path string, progress Progress) error
 	}
 	if err := t.into(ctx, partial); err != nil {
 		_ = os.Remove(partial)
-		// Once new bytes have come, the copy is known to be stale or unverifiable.
-		if cached && (errors.Is(err, errNotModified) || Unreachable(err) && t.done == 0) {
+		switch {
+		case cached && errors.Is(err, errNotModified):
 			return nil
+		case cached && Unreachable(err) && t.done == 0: // once new bytes have come, the copy is known to be stale
+			return errUnconfirmed
 		}
 		return err
 	}

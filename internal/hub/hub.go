@@ -113,8 +113,8 @@ func explain(name, file string, err error) error {
 		return fmt.Errorf("model %s: %w; no public model is called that, so also check the name", name, err)
 	}
 	if hasStatus(err, http.StatusTooManyRequests) {
-		return fmt.Errorf("model %s: the hub has had too many requests (%w): run again in five minutes, or set HF_TOKEN for a higher limit",
-			name, err)
+		return fmt.Errorf("model %s: the hub has had too many requests (%w): "+
+			"run again in five minutes, or set HF_TOKEN for a higher limit", name, err)
 	}
 	if Unreachable(err) {
 		return fmt.Errorf("model %s: cannot reach the hub (%w): check the network and HF_ENDPOINT, or name a local folder", name, err)

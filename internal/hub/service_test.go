@@ -135,3 +135,19 @@ func TestFetchTakesWeightsInTheFirstFormThatAModelHas(t *testing.T) {
 		})
 	}
 }
+
+func TestACopyFromAServerThatIsDownIsUnconfirmed(t *testing.T) {
+	h := newHub(t)
+	address := h.URL + "/content/vocab.txt"
+	ctx, said := listening(t)
+	for _, down := range []bool{false, false, true} {
+		if down {
+			h.refuseAll(http.StatusBadGateway, "")
+		}
+		got, err := DownloadCopy(ctx, address+"?key=secret", nil)
+		must(t, err)
+		if got.Unconfirmed != down || got.Source != address || (len(*said) > 0) != down {
+			t.Errorf("got %+v, and it said %q", got, *said)
+		}
+	}
+}
