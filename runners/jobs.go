@@ -17,7 +17,8 @@ import (
 // Find gives the ID of the job with this name, or nothing.
 func (Dataflow) Find(ctx context.Context, job schemas.Job) (id string, err error) {
 	err = call(ctx, func(jobs *df.ProjectsLocationsJobsService) error {
-		return jobs.List(job.Project, job.Region).Filter("ALL").Name(job.Name).Pages(ctx, func(page *df.ListJobsResponse) error {
+		listing := jobs.List(job.Project, job.Region).Filter("ALL").Name(job.Name)
+		return listing.Pages(ctx, func(page *df.ListJobsResponse) error {
 			for _, listed := range page.Jobs {
 				if listed.Name == job.Name {
 					id = listed.Id
@@ -100,7 +101,8 @@ func messages(ctx context.Context, job schemas.Job, importance string) (lines []
 func (Dataflow) Cancel(ctx context.Context, job schemas.Job) error {
 	return persist(ctx, func() (again bool, err error) {
 		err = call(ctx, func(jobs *df.ProjectsLocationsJobsService) error {
-			_, err := jobs.Update(job.Project, job.Region, job.ID, &df.Job{RequestedState: "JOB_STATE_CANCELLED"}).Context(ctx).Do()
+			change := &df.Job{RequestedState: "JOB_STATE_CANCELLED"}
+			_, err := jobs.Update(job.Project, job.Region, job.ID, change).Context(ctx).Do()
 			return err
 		})
 		if !hasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusConflict) {

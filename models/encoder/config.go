@@ -124,8 +124,8 @@ func (c Config) LoadTokenizer(dir string) (*tokenizer.Tokenizer, error) {
 	_, segments, _ := t.Pair.Fill([]int{0}, []int{0})
 	_, ofOne, _ := t.Single.Fill([]int{0})
 	if most := slices.Max(slices.Concat(segments, ofOne)); c.Segments > 1 && most >= c.Segments {
-		return nil, fmt.Errorf("%s: the tokenizer gives the token type %d, and type_vocab_size is %d: copy the model's own into the folder",
-			dir, most, c.Segments)
+		return nil, fmt.Errorf("%s: the tokenizer gives the token type %d, and type_vocab_size is %d: "+
+			"copy the model's own into the folder", dir, most, c.Segments)
 	}
 	return t, nil
 }

@@ -138,25 +138,37 @@ func TestParityOfTinyStartsAndEnds(t *testing.T) {
 	}{"gpt2": {endingByConfig, 256}, "t5": {startingByConfig, t5End}} {
 		t.Run(name, func(t *testing.T) {
 			dir := c.folder(t)
-			var got, want [][]int
+			var want [][]int
 			parity.Expect(t, "write", parity.Arguments{"folder": dir, "texts": questions, "most": 12}, &want)
-			withRewriter(t, dir, templated(), func(r *rewriter.Rewriter) error {
-				var asked []schemas.Question
-				for _, text := range questions {
-					asked = append(asked, question(text))
-				}
-				examples, err := r.RollOut(t.Context(), asked, rewriter.Rollouts{Decode: true}, noStream)
-				for _, example := range examples {
-					got = append(got, example.Target)
-				}
-				return err
-			})
-			ended := slices.ContainsFunc(want, func(text []int) bool { return text[len(text)-1] == c.end })
-			if !reflect.DeepEqual(got, want) || !ended {
-				t.Errorf("got %v, want %v, of which some should end", got, want)
+			if !slices.ContainsFunc(want, func(text []int) bool { return text[len(text)-1] == c.end }) {
+				t.Errorf("none of %v ends", want)
+			}
+			onCPU := written(t, dir)
+			defer torch.ImitateGPU(tiny.GPUMemory)()
+			if onGPU := written(t, dir); !reflect.DeepEqual(onCPU, want) || !reflect.DeepEqual(onGPU, want) {
+				t.Errorf("got %v, and the way of a GPU %v, want %v", onCPU, onGPU, want)
 			}
 		})
 	}
+}
+
+func asked() (all []schemas.Question) {
+	for _, text := range questions {
+		all = append(all, question(text))
+	}
+	return all
+}
+
+// written gives the tokens that a rewriter writes after each of the questions.
+func written(t *testing.T, dir string) (texts [][]int) {
+	withRewriter(t, dir, templated(), func(r *rewriter.Rewriter) error {
+		examples, err := r.RollOut(t.Context(), asked(), rewriter.Rollouts{Decode: true}, noStream)
+		for _, example := range examples {
+			texts = append(texts, example.Target)
+		}
+		return err
+	})
+	return texts
 }
 
 func TestTheFirstEndTokenHasTheProbabilityOfAll(t *testing.T) {

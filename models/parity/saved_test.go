@@ -185,11 +185,7 @@ func TestParityOfTheModelCardsPython(t *testing.T) {
 			from, saved := c.folder(t), t.TempDir()
 			var got []string
 			withRewriter(t, from, c.settings, func(r *rewriter.Rewriter) (err error) {
-				var asked []schemas.Question
-				for _, text := range questions {
-					asked = append(asked, question(text))
-				}
-				got, err = r.Rewrite(t.Context(), asked)
+				got, err = r.Rewrite(t.Context(), asked())
 				return errors.Join(err, r.Save(saved))
 			})
 			// A sweep's winner is exported as the files that it came as.

@@ -17,8 +17,8 @@ func ReadConfig(dir string, config any) error {
 	}
 	for _, key := range []string{"quantization_config", "transformers_weights"} {
 		if keys[key] != nil {
-			return fmt.Errorf("%s sets %s, which is not supported: save the model in plain floating point with save_pretrained",
-				modelfiles.Config, key)
+			return fmt.Errorf("%s sets %s, which is not supported: "+
+				"save the model in plain floating point with save_pretrained", modelfiles.Config, key)
 		}
 	}
 	return store.ReadJSON(path, config)

@@ -180,5 +180,8 @@ func (f *Folder) Tie(names ...string) {
 func (f *Folder) Differ(first, second string) bool {
 	a, hasFirst := f.Find(first)
 	b, hasSecond := f.Find(second)
-	return hasFirst && hasSecond && !(a.equal(b.Tensor) && a.Update.equal(b.Update))
+	if !hasFirst || !hasSecond {
+		return false
+	}
+	return !a.equal(b.Tensor) || !a.Update.equal(b.Update)
 }

@@ -26,7 +26,8 @@ const (
 	modelFile         = modelfiles.Config
 )
 
-var errNoVocabulary = errors.New("no " + modelfiles.Vocabularies + ": save the model's tokenizer there with save_pretrained")
+var errNoVocabulary = errors.New("no " + modelfiles.Vocabularies +
+	": save the model's tokenizer there with save_pretrained")
 
 // Copy copies a folder's tokenizer files into another, which it creates if need
 // be. It follows links, as a hub snapshot holds nothing else.

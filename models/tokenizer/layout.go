@@ -96,7 +96,8 @@ func (t *Tokenizer) layOut(s *settings, bos int) (err error) {
 				layout[i].Segment = 0
 			}
 			if part.Segment < 0 || slices.ContainsFunc(part.IDs, func(id int) bool { return id < 0 || id >= t.Size() }) {
-				return damaged(pipelineFile, fmt.Errorf("its post-processor adds the ids %v in segment %d", part.IDs, part.Segment))
+				cause := fmt.Errorf("its post-processor adds the ids %v in segment %d", part.IDs, part.Segment)
+				return damaged(pipelineFile, cause)
 			}
 		}
 	}
