@@ -113,7 +113,7 @@ func statusOf(err error) int {
 	if errors.Is(err, errRegression) {
 		return exitRegression
 	}
-	if (bad || refused) && !offline && !hub.Unreachable(err) {
+	if (bad || refused) && !offline && !hub.Busy(err) {
 		return exitBadInput
 	}
 	return exitFailed

@@ -197,14 +197,15 @@ func hasStatus(err error, status int) bool {
 	return ok && refusal.status == status
 }
 
-// Unreachable reports whether an error of this package is the fault of the server or
-// the network. It says nothing about the file, and the same request may succeed later.
-func Unreachable(err error) bool {
-	if refusal, ok := errors.AsType[*statusError](err); ok {
-		return refusal.status >= http.StatusInternalServerError || refusal.status == http.StatusTooManyRequests
-	}
-	return errors.As(err, new(networkError))
+// Busy reports whether an error of this package is a server's word that it is overloaded or failing.
+// The same request may succeed later.
+func Busy(err error) bool {
+	refusal, ok := errors.AsType[*statusError](err)
+	return ok && (refusal.status >= http.StatusInternalServerError || refusal.status == http.StatusTooManyRequests)
 }
+
+// unreachable reports whether err says nothing about the file itself.
+func unreachable(err error) bool { return Busy(err) || errors.As(err, new(networkError)) }
 
 // useCache reports whether a cached model stands in for the answer that err withholds.
 func useCache(ctx context.Context, name string, err error) bool {
@@ -212,7 +213,7 @@ func useCache(ctx context.Context, name string, err error) bool {
 		notify(ctx, "%v; %s is used as it was cached", err, name)
 		return true
 	}
-	return Unreachable(err)
+	return unreachable(err)
 }
 
 // absent reports whether err says that a file, not its whole repository, is missing.

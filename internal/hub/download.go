@@ -90,7 +90,7 @@ func refresh(ctx context.Context, address, path string, progress Progress) error
 		switch {
 		case cached && errors.Is(err, errNotModified):
 			return nil
-		case cached && Unreachable(err) && t.done == 0: // once new bytes have come, the copy is known to be stale
+		case cached && unreachable(err) && t.done == 0: // once new bytes have come, the copy is known to be stale
 			return errUnconfirmed
 		}
 		return err

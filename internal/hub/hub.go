@@ -116,7 +116,7 @@ func explain(name, file string, err error) error {
 		return fmt.Errorf("model %s: the hub has had too many requests (%w): "+
 			"run again in five minutes, or set HF_TOKEN for a higher limit", name, err)
 	}
-	if Unreachable(err) {
+	if unreachable(err) {
 		return fmt.Errorf("model %s: cannot reach the hub (%w): check the network and HF_ENDPOINT, or name a local folder", name, err)
 	}
 	if refusal, ok := errors.AsType[*statusError](err); ok {

@@ -77,7 +77,7 @@ func TestARateLimitIsWaitedOut(t *testing.T) {
 
 	h.refuseAll(http.StatusTooManyRequests, "")
 	_, err = Resolve(ctx, "owner/other")
-	if wantError(t, err, "too many requests"); !Unreachable(err) {
+	if wantError(t, err, "too many requests"); !Busy(err) {
 		t.Error("the user is blamed")
 	}
 }
