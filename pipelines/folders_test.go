@@ -146,3 +146,14 @@ func TestOnlyAModelThatIsNotPlainHasALaterRevision(t *testing.T) {
 		}
 	}
 }
+
+func TestARevisionEntersTheKeys(t *testing.T) {
+	p := withReadyReader(t)
+	tiny.Set(t, p.path("rewriter"), modelfiles.Generation, `{"eos_token_id": 7}`)
+	for _, stage := range p.load().Stages {
+		revised := stage.Inputs["rewriter"].Revision == 1
+		if revised != (stage.Name == "predict/rewritten") || stage.Inputs["reader"].Revision != 0 {
+			t.Errorf("%s has the inputs %+v", stage.Name, stage.Inputs)
+		}
+	}
+}

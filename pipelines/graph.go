@@ -181,10 +181,10 @@ func keyOf(stage schemas.Stage) string {
 	return store.DigestOf(stage)[:24]
 }
 
-// parentsOf lists the keys of a stage's parents.
+// parentsOf lists the keys of a stage's parents, each once: Dataflow fails on a Flatten with one input twice.
 func parentsOf(stage schemas.Stage) (keys []string) {
 	for _, role := range slices.Sorted(maps.Keys(stage.Inputs)) {
-		if key := stage.Inputs[role].Stage; key != "" {
+		if key := stage.Inputs[role].Stage; key != "" && !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}
 	}

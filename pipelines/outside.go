@@ -49,6 +49,7 @@ func (b *builder) findOutside(ctx context.Context, section, name, from string) (
 	}
 	if m.unconfirmed != "" {
 		b.note("%s: the hub is out of reach, so %s is used as it was cached, and may have changed since", path, m.unconfirmed)
+		b.Unconfirmed = append(b.Unconfirmed, m.unconfirmed)
 	}
 	if err := m.pin(); err != nil {
 		return m, b.errorf(path, "%w", err)
@@ -68,6 +69,7 @@ func (m *outsideModel) pin() (err error) {
 	if err == nil && m.content != "" {
 		m.input, err = artifact.Outside(m.content)
 	}
+	m.input.Revision = m.Revision()
 	return err
 }
 

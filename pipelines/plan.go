@@ -109,6 +109,8 @@ func change(before, now schemas.Stage, planned map[string]report.Stage) string {
 			return "its " + role + " is another model or commit"
 		case is.Digest != was.Digest:
 			return is.Path + " changed"
+		case is.Revision != was.Revision:
+			return "this release reads more of " + is.Path
 		}
 	}
 	return "its inputs changed"

@@ -297,7 +297,7 @@ func TestAReaderThatNamesARewriterIsTrainedOnItsOutput(t *testing.T) {
 	babbler := tiny.Folder(t, tiny.Spec{Type: "gpt2", Seed: 1, Gain: 10, Noise: 0.3, Stop: 1.2})
 	const second = "readers.second={from: base, data: vague, train: {epochs: 1}"
 	_, onOriginals := losses(second + "}")
-	results, onRewrites := losses(second+", rewriter: raw}", "rewriters.raw={from: "+babbler+"}")
+	results, onRewrites := losses(second+", rewriter: raw}", "rewriters.raw={from: "+babbler+`, prompt: {template: "{question}"}}`)
 
 	// Its dialogues have one turn, so a file with the rewrites as questions teaches the same.
 	rewrites := map[string]string{}

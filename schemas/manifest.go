@@ -31,6 +31,8 @@ type Input struct {
 	Digest string `json:"digest,omitempty"` // of an outside file or folder's content
 	Commit string `json:"commit,omitempty"` // of a hub model
 	Path   string `json:"path,omitempty"`   // where the outside input is; it does not enter the key
+	// Revision rises for a model whose files come to give another output, as a stage's version does for its code.
+	Revision int `json:"revision,omitempty"`
 }
 
 // Manifest is written last into a stage's folder, and makes it count as done.

@@ -390,3 +390,10 @@ func TestAJobIsFollowedThroughPassingFaultsAndItsWarningsAreShown(t *testing.T) 
 		t.Errorf("after %v it said:\n%s", d.states(), &c.stderr)
 	}
 }
+
+func TestASweepOverDecodingGivesNoFlattenAnInputTwice(t *testing.T) {
+	d := newDataflow(t)
+	d.finish(d.start(d.command("--detach", "--set",
+		"rewriters.swept={from: supervised, reward: base, data: vague, sweep: {decoding: {beams: [1, 2]}}}")...), 0)
+	d.pipeline(d.job(1))
+}

@@ -158,3 +158,16 @@ func TestANegativeKLFromBeamRolloutsIsWarnedOf(t *testing.T) {
 		t.Errorf("the warnings are %q", warnings)
 	}
 }
+
+func TestRewriteWantsThePromptOfAGPT2ThatReaskDidNotTrain(t *testing.T) {
+	p, _ := atAGate(t, 3)
+	args := []string{"rewrite", "--rewriter", "models/ppo", "--data", "test.jsonl", "--out", "rewrites.jsonl"}
+	p.finish(p.start(args...), 0)
+	want := p.read("rewrites.jsonl")
+	p.must(os.Remove(p.path("models/ppo/reask.json")))
+	p.fails(p.start(args...), 2, "--template")
+	p.finish(p.start(append(args, "--template", "{history}Question: {question}\nRewrite:", "--title", "Title: {title}\n")...), 0)
+	if got := p.read("rewrites.jsonl"); got != want || !strings.Contains(got, "what is the pet ?") {
+		t.Errorf("with its layout as a template it writes\n%s\nand not\n%s", got, want)
+	}
+}

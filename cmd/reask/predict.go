@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,6 +81,31 @@ func (c answerCommand) Run(s session) error {
 type rewriteCommand struct {
 	Rewriter string `required:"" placeholder:"MODEL" help:"A folder, or a name on the Hugging Face hub."`
 	predictFlags
+	Template string `group:"Prompt" placeholder:"TEXT" help:"The prompt of a model that was trained elsewhere, with {question} and perhaps {history}."`
+	Title    string `group:"Prompt" placeholder:"TEXT" help:"How {history} lays out each {title}."`
+	Turn     string `group:"Prompt" placeholder:"TEXT" help:"How {history} lays out each earlier {question} and {answer}."`
+}
+
+// settings lays the flags over what the model remembers, as the keys of prompt are in an experiment.
+func (c rewriteCommand) settings(dir string) (schemas.Rewriting, error) {
+	settings, _, err := rewriter.Describe(dir)
+	if err != nil {
+		return settings, err
+	}
+	prompt := &settings.Prompt
+	prompt.Title, prompt.Turn = cmp.Or(c.Title, prompt.Title), cmp.Or(c.Turn, prompt.Turn)
+	if c.Template != "" {
+		if prompt.Template == rewriter.Instruction {
+			settings.Decoding.Keep = 0 // which is only for a model that follows the instruction untaught
+		}
+		prompt.Template = c.Template
+		return settings, nil
+	}
+	knows, err := rewriter.KnowsPrompt(dir)
+	if err == nil && !knows {
+		err = fmt.Errorf("%w: give the one that it was trained with as --template", rewriter.ErrUnknownPrompt)
+	}
+	return settings, err
 }
 
 func (rewriteCommand) Help() string {
@@ -92,7 +118,7 @@ func (c rewriteCommand) Run(s session) error {
 		return err
 	}
 	load := func(models *loaded.Lease, dir string, backend torch.Backend) (system.System, error) {
-		settings, _, err := rewriter.Describe(dir)
+		settings, err := c.settings(dir)
 		if err != nil {
 			return system.System{}, fmt.Errorf("%s: %w", c.Rewriter, err)
 		}

@@ -3,7 +3,9 @@ package artifact
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 
+	"reask/internal/modelfiles"
 	"reask/internal/store"
 	"reask/schemas"
 )
@@ -24,6 +26,9 @@ func Outside(path string) (input schemas.Input, err error) {
 	names, err := store.ModelFiles(path)
 	if err != nil {
 		return input, err
+	}
+	if slices.Contains(names, modelfiles.Pipeline) { // then nothing reads the other
+		names = slices.DeleteFunc(names, func(name string) bool { return name == modelfiles.SentencePiece })
 	}
 	sums, err := digests(path, names)
 	input.Digest = store.DigestOf(sums)

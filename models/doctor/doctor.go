@@ -55,6 +55,7 @@ func rewriter(w *nn.Weights, sequences [][]int) func() *torch.Tensor {
 	return writing(gpt2.New(gpt2.Config{
 		Vocabulary: vocabulary, Positions: positions,
 		Width: width, Inner: 4 * width, Heads: heads, Layers: layers, Epsilon: 1e-5, Activation: "gelu_new",
+		Tied: true,
 	}, w), sequences)
 }
 
@@ -62,7 +63,7 @@ func encoderDecoder(w *nn.Weights, sequences [][]int) func() *torch.Tensor {
 	config := t5.Config{
 		Vocabulary: vocabulary, Width: width, HeadWidth: width / heads, Inner: 4 * width, Heads: heads,
 		Layers: layers, DecoderLayers: layers, Buckets: 8, MaxDistance: 20,
-		FeedForward: "gated-gelu", Epsilon: 1e-6, End: 1, Scaled: new(true),
+		FeedForward: "gated-gelu", Epsilon: 1e-6, End: 1, Tied: true, Scaled: new(true),
 	}
 	for _, ids := range sequences {
 		ids[promptTokens-1] = config.End

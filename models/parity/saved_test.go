@@ -184,8 +184,11 @@ func TestParityOfTheModelCardsPython(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			from, saved := c.folder(t), t.TempDir()
 			var got []string
-			withRewriter(t, from, c.settings, func(r *rewriter.Rewriter) (err error) {
-				got, err = r.Rewrite(t.Context(), asked())
+			withRewriter(t, from, c.settings, func(r *rewriter.Rewriter) error {
+				rewrites, err := r.Rewrite(t.Context(), asked())
+				for _, rewrite := range rewrites {
+					got = append(got, rewrite.Text)
+				}
 				return errors.Join(err, r.Save(saved))
 			})
 			// A sweep's winner is exported as the files that it came as.
