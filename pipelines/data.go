@@ -63,7 +63,7 @@ func (b *builder) dataSettings(name string) (settings schemas.Data, err error) {
 			return settings, b.errorf(path+".from", "%s must come before %s in the file", from, name)
 		}
 		settings = b.Experiment.Data[from]
-		settings.Labels = maps.Clone(settings.Labels)
+		settings.Labels, settings.Columns = maps.Clone(settings.Labels), maps.Clone(settings.Columns)
 	}
 	err = b.decode(path, &settings)
 	settings.From = "" // the resolved file spells everything out
@@ -95,6 +95,10 @@ func (b *builder) readDataSet(ctx context.Context, name string) (*dataSet, error
 	case settings.Sample.Reward > 0 && settings.Reward == 0:
 		return nil, b.errorf(path+".sample.reward", "no dialogues are set aside for rewards: give their share as %s.reward", path)
 	}
+	columns := datasets.Columns(settings.Columns)
+	if err := columns.Check(); err != nil {
+		return nil, b.errorf(path+".columns", "%w", err)
+	}
 	if settings.Train != "" && settings.Validation == "" {
 		settings.Validation = fmt.Sprint(defaultValidation)
 	}
@@ -118,6 +122,7 @@ func (b *builder) readDataSet(ctx context.Context, name string) (*dataSet, error
 		Drop: map[string][]string{}, Held: held, Validation: validation, Reward: settings.Reward, Sample: sample, Seed: seed,
 	}
 
+	var findings []datasets.Findings
 	for _, source := range []struct {
 		split    datasets.Split
 		location *string
@@ -132,19 +137,16 @@ func (b *builder) readDataSet(ctx context.Context, name string) (*dataSet, error
 		if *source.location == "" || source.share > 0 {
 			continue
 		}
-		key := path + "." + string(source.split)
-		file, err := ReadData(ctx, b.folder(key), *source.location, source.split, b.download)
+		file, err := b.readDataFile(ctx, path+"."+string(source.split), *source.location, source.split, columns)
 		if err != nil {
-			return nil, b.errorf(key, "%w", err)
+			return nil, err
 		}
-		if file.Dialogues[0][0].Format == schemas.Labelled && source.split != datasets.Test {
-			return nil, b.errorf(key, "these are labelled texts, and classifiers are only tested: name the file as test")
-		}
-		if count := datasets.Unquoted(file.Dialogues); count > 0 {
-			b.note("%s: %d answers are not in their passages word for word; training takes the closest span, and scores use them as they are", key, count)
-		}
+		findings = append(findings, file.Findings)
 		source.plan.use(source.role, file)
 		*source.location = file.pinned(*source.location)
+	}
+	if err := columns.CheckFound(findings...); err != nil {
+		return nil, b.errorf(path+".columns", "%w", err)
 	}
 	if held > 0 {
 		d.test.use(transforms.DataInput, d.training.files[transforms.DataInput])
@@ -158,6 +160,35 @@ func (b *builder) readDataSet(ctx context.Context, name string) (*dataSet, error
 	}
 	b.Experiment.Data[name] = settings
 	return d, nil
+}
+
+// readDataFile reads the file at a key, and notes what that brings up.
+func (b *builder) readDataFile(
+	ctx context.Context, key, location string, split datasets.Split, columns datasets.Columns,
+) (DataFile, error) {
+	file, err := findData(ctx, b.folder(key), location, b.download)
+	if err == nil {
+		file.Split, file.Columns = split, columns
+		file.Dialogues, file.Findings, err = file.file().Dialogues()
+	}
+	if err != nil {
+		return file, b.errorf(key, "%w", err)
+	}
+	if file.Dialogues[0][0].Format == schemas.Labelled && split != datasets.Test {
+		return file, b.errorf(key, "these are labelled texts, and classifiers are only tested: name the file as test")
+	}
+	b.noteFindings(key, file.Findings)
+	if count := datasets.Unquoted(file.Dialogues); count > 0 {
+		b.note("%s: %d answers are not in their passages word for word; "+
+			"training takes the closest span, and scores use them as they are", key, count)
+	}
+	return file, nil
+}
+
+func (b *builder) noteFindings(key string, findings datasets.Findings) {
+	for _, note := range findings.Notes {
+		b.note("%s: %s", key, note)
+	}
 }
 
 // dropOverlaps leaves out the training and validation dialogues that come from test data.
@@ -194,6 +225,9 @@ func (b *builder) keepRewritten(d *dataSet) error {
 		whole := *plan
 		whole.task.Sample = schemas.Sample{}
 		parts, only := whole.parts(), map[string][]string{}
+		if err := rewrites.CheckNumbering(plan.dialogues()); err != nil {
+			return b.errorf(path, "%s: %w", other, err)
+		}
 		for _, part := range slices.Sorted(maps.Keys(parts)) {
 			for _, dialogue := range parts[part] {
 				if slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool { _, found := rewrites.Of(turn); return found }) {
@@ -228,6 +262,19 @@ func (d *dataSet) rewrites() datasets.Rewrites {
 	return rewrites
 }
 
+// dialogues gives all that its files hold, whatever the parts leave out.
+func (p *splitPlan) dialogues() []schemas.Dialogue {
+	return slices.Concat(p.files[transforms.DataInput].Dialogues, p.files[transforms.ValidationInput].Dialogues)
+}
+
+// planOf is the plan of the stage that holds a part.
+func (d *dataSet) planOf(part string) *splitPlan {
+	if part == transforms.TestPart {
+		return &d.test
+	}
+	return &d.training
+}
+
 func (p *splitPlan) source(role string) []schemas.Dialogue {
 	return p.task.Source(role, p.files[role].Dialogues)
 }
@@ -252,7 +299,9 @@ func (p *splitPlan) use(role string, file DataFile) {
 	if p.files == nil {
 		p.files, p.task.Members = map[string]DataFile{}, map[string]string{}
 	}
-	if p.files[role] = file; file.Member != "" {
+	p.files[role] = file
+	p.task.Columns, p.task.Revision = file.Columns, max(p.task.Revision, file.Findings.Revision)
+	if file.Member != "" {
 		p.task.Members[role] = file.Member
 	}
 }
@@ -267,9 +316,9 @@ func (p *splitPlan) parts() map[string][]schemas.Dialogue {
 
 // split adds the stage that holds a part of the data set.
 func (b *builder) split(d *dataSet, part string) schemas.Input {
-	plan, name := d.training, "split/"+d.name+"/train"
+	plan, name := d.planOf(part), "split/"+d.name+"/train"
 	if part == transforms.TestPart {
-		plan, name = d.test, "split/"+d.name+"/test"
+		name = "split/" + d.name + "/test"
 	}
 	in := inputs{}
 	for role, file := range plan.files {

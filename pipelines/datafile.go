@@ -1,9 +1,13 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,7 +25,9 @@ type DataFile struct {
 	Dialogues []schemas.Dialogue
 	Member    string // of an archive, if the location named one
 	Split     datasets.Split
+	Columns   datasets.Columns
 	Input     schemas.Input
+	Findings  datasets.Findings
 }
 
 // Path is where to read it.
@@ -36,34 +42,78 @@ func (d DataFile) pinned(location string) string {
 	return d.Path()
 }
 
-// ReadData reads the dialogues at a web address, or at a path from the folder.
-func ReadData(ctx context.Context, folder, location string, split datasets.Split, download hub.Progress) (DataFile, error) {
-	d, err := findData(ctx, folder, location, download)
-	if err == nil {
-		d.Split = split
-		d.Dialogues, err = datasets.Read(d.Path(), split)
-	}
-	return d, err
+// file says how to read it.
+func (d DataFile) file() datasets.File {
+	return datasets.File{Path: d.Path(), Split: d.Split, Columns: d.Columns}
 }
 
-// findData is ReadData without the reading.
-func findData(ctx context.Context, folder, location string, download hub.Progress) (d DataFile, err error) {
+// Locate gives a path at which to read a web address, or a path from the folder. It keeps any #MEMBER.
+func Locate(ctx context.Context, folder, location string, download hub.Progress) (string, error) {
 	path, member := datasets.SplitMember(location)
+	var err error
 	switch scheme, _, remote := strings.Cut(path, "://"); {
 	case !remote || store.Remote(path):
 		path = within(folder, path)
 	case scheme == "https" || scheme == "http":
-		if path, err = hub.Download(ctx, path, download); err != nil {
-			return d, err
-		}
+		path, err = hub.Download(ctx, path, download)
 	default:
-		return d, fmt.Errorf("cannot read %s:// addresses: copy the file here, and give its path", scheme)
+		err = fmt.Errorf("cannot read %s:// addresses: copy the file here, and give its path", scheme)
 	}
-	d.Member = member
-	if d.Input, err = artifact.Outside(path); errors.Is(err, fs.ErrNotExist) {
-		return d, fmt.Errorf("there is no file %s", path)
+	if err != nil {
+		return "", err
 	}
+	if _, err := store.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("there is no file %s", path)
+	}
+	return datasets.JoinMember(path, member), nil
+}
+
+// findData identifies a file by its content, for stages to read.
+func findData(ctx context.Context, folder, location string, download hub.Progress) (d DataFile, err error) {
+	path, err := Locate(ctx, folder, location, download)
+	if err != nil {
+		return d, err
+	}
+	path, d.Member = datasets.SplitMember(path)
+	if err := datasets.CheckSize(path); err != nil {
+		return d, err
+	}
+	if datasets.IsPipe(path) {
+		path, err = keepPipe(path)
+		if err != nil {
+			return d, fmt.Errorf("%s: %w", location, err)
+		}
+	}
+	d.Input, err = artifact.Outside(path)
 	return d, err
+}
+
+// keepPipe saves what a pipe gives beside the downloads, since the stages and a later export read it again.
+func keepPipe(pipe string) (path string, err error) {
+	caches, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("no folder to keep its content in (%w): set XDG_CACHE_HOME", err)
+	}
+	dir := filepath.Join(caches, "reask", "pipes")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	in, err := os.Open(pipe)
+	if err != nil {
+		return "", err
+	}
+	defer in.Close()
+	out, err := os.CreateTemp(dir, ".")
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(out.Name())
+	sum := sha256.New()
+	if err := cmp.Or(datasets.CopyLimited(io.MultiWriter(out, sum), in), out.Close()); err != nil {
+		return "", err
+	}
+	path = filepath.Join(dir, hex.EncodeToString(sum.Sum(nil)))
+	return path, os.Rename(out.Name(), path)
 }
 
 func within(folder, path string) string {

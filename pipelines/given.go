@@ -32,12 +32,15 @@ func (b *builder) findRewrites(ctx context.Context, name string, source *string)
 		if err != nil {
 			return nil, b.errorf(path, "%q is not among the data, and %w", *source, err)
 		}
-		given.files, given.rewrites, *source = []DataFile{file}, datasets.Rewrites{}, file.pinned(*source)
-		if err := given.rewrites.Read(file.Path(), ""); err != nil {
+		given.rewrites = datasets.Rewrites{}
+		file.Findings, err = given.rewrites.AddFile(file.file())
+		if err != nil {
 			return nil, b.errorf(path, "%w", err)
 		}
+		b.noteFindings(path, file.Findings)
+		given.files, *source = []DataFile{file}, file.pinned(*source)
 	}
-	if len(given.rewrites) == 0 {
+	if given.rewrites.FirstID() == "" {
 		return nil, b.errorf(path, "%s holds no rewrites: name data that has some", *source)
 	}
 	given.pinned, b.givenBy[name] = *source, given
@@ -47,6 +50,9 @@ func (b *builder) findRewrites(ctx context.Context, name string, source *string)
 // join adds the stage that finds a part's rewrites, and counts aloud the turns that have none.
 func (b *builder) join(u use) (schemas.Input, error) {
 	given, turns, found := u.rewriter.given, slices.Concat(u.data.parts[u.part]...), 0
+	if err := given.rewrites.CheckNumbering(u.data.planOf(u.part).dialogues()); err != nil {
+		return schemas.Input{}, b.errorf("rewriters."+given.name+".rewrites", "%w", err)
+	}
 	for _, turn := range turns {
 		rewrite, has := given.rewrites.Of(turn)
 		if !has {
@@ -68,13 +74,16 @@ func (b *builder) join(u use) (schemas.Input, error) {
 	case found > 0:
 		b.note("rewriters.%s: %d of %d %s questions of %s have no rewrite, and stay as they are", given.name, len(turns)-found, len(turns), u.part, u.data.name)
 	default:
-		return schemas.Input{}, b.errorf(u.path, "%s has no rewrite for any %s question of %s: a rewrite needs its turn's id, such as %q, and the same question",
-			given.name, u.part, u.data.name, turns[0].ID)
+		return schemas.Input{}, b.errorf(u.path, "%s has no rewrite for any %s question of %s: "+
+			"a rewrite needs its turn's id, such as %q, and the same question, and these have ids such as %.80q",
+			given.name, u.part, u.data.name, turns[0].ID, given.rewrites.FirstID())
 	}
 
 	task, in := transforms.Join{Part: u.part}, inputs{transforms.DataInput: b.split(u.data, u.part)}
 	for i, file := range given.files {
-		task.Files = append(task.Files, transforms.JoinFile{Member: file.Member, Split: file.Split})
+		task.Files = append(task.Files, transforms.JoinFile{
+			Member: file.Member, Split: file.Split, Columns: file.Columns, Revision: file.Findings.Revision,
+		})
 		in[transforms.Numbered(transforms.RewritesInput, i)] = file.Input
 	}
 	return b.add("join/"+given.name+"/"+u.data.name+"/"+u.part, task, in), nil

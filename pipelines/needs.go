@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"reask/internal/datasets"
 	"reask/schemas"
 	"reask/transforms"
 )
@@ -56,19 +57,11 @@ func (d *dataSet) present(part string) error {
 }
 
 func (d *dataSet) answered(part string) error {
-	for _, dialogue := range d.parts[part] {
-		for _, turn := range dialogue {
-			if turn.Format == schemas.Labelled {
-				return fmt.Errorf("%s has labelled texts, which need a classifier", d.name)
-			}
-			if !turn.Format.HasPassages() {
-				return fmt.Errorf("%s has rewrites but no passages", d.name)
-			}
-			if len(turn.References) == 0 {
-				return fmt.Errorf("%s has no answers for turn %d of dialogue %q: add them, or an empty one if the passage has none",
-					d.name, turn.Number, turn.DialogueID)
-			}
-		}
+	if d.isLabelled(part) {
+		return fmt.Errorf("%s has labelled texts, which need a classifier", d.name)
+	}
+	if err := firstError(datasets.NeedPassages(d.parts[part]), datasets.NeedAnswers(d.parts[part])); err != nil {
+		return fmt.Errorf("%s %w", d.name, err)
 	}
 	return d.present(part)
 }

@@ -30,6 +30,7 @@ const (
 type Starter struct {
 	Name, Data       string // Data as the file is to spell it
 	Reader, Rewriter string // empty for defaults
+	Columns          map[string]string
 }
 
 // Write writes a commented file that runs to a verdict on these dialogues. It also gives what the user should know.

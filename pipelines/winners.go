@@ -144,8 +144,8 @@ func (e *winners) write(part, dir string) ([]File, error) {
 	if _, own := e.split.Inputs[transforms.ValidationInput]; own && part == transforms.ValidationPart {
 		role, member = transforms.ValidationInput, datasets.Validation
 	}
-	source, extension := datasets.JoinMember(e.split.Inputs[role].Path, split.Members[role]), ".json"
-	if kind := filepath.Ext(strings.TrimSuffix(source, ".gz")); kind != ".json" && kind != ".zip" {
+	source, extension := split.File(role, e.split.Inputs[role], member), ".json"
+	if kind := filepath.Ext(strings.TrimSuffix(source.Path, ".gz")); kind != ".json" && kind != ".zip" {
 		extension = ".jsonl"
 	}
 	files := []File{
@@ -154,6 +154,6 @@ func (e *winners) write(part, dir string) ([]File, error) {
 	return files, cmp.Or(
 		store.Write(files[0].Path, func(out io.Writer) error { return store.EncodeLines(out, rows) }),
 		store.Write(files[1].Path, func(out io.Writer) error { return store.EncodeLines(out, pairs) }),
-		store.Write(files[2].Path, func(out io.Writer) error { return datasets.WriteRewritten(out, source, member, rewrites) }),
+		store.Write(files[2].Path, func(out io.Writer) error { return datasets.WriteRewritten(out, source, rewrites) }),
 	)
 }

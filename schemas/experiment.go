@@ -42,6 +42,8 @@ type Data struct {
 	Overlap string `yaml:"overlap,omitempty" oneof:"drop keep"`
 	// Labels renames those of labelled texts, to what a classifier calls them.
 	Labels map[string]string `yaml:"labels,omitempty"`
+	// Columns gives the files' own names for columns, by reask's.
+	Columns map[string]string `yaml:"columns,omitempty"`
 }
 
 // KeepOverlap trains on dialogues that share a passage with test data.

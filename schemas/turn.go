@@ -11,17 +11,22 @@ type Format string
 const (
 	CoQA      Format = "coqa"
 	QuAC      Format = "quac"
+	SQuAD     Format = "squad"
 	CANARD    Format = "canard"
 	QReCC     Format = "qrecc"
+	CAsT      Format = "cast"
 	Dialogues Format = "dialogues" // users' own
 	// Labelled is texts for a classifier. Each is a dialogue of one turn: the text is
 	// its question, and the label, in lower case, its answer.
 	Labelled Format = "labelled"
 )
 
-// HasPassages reports whether a reader can work on this format. The others
-// hold only rewrites, or labels.
-func (f Format) HasPassages() bool { return f != CANARD && f != QReCC && f != Labelled }
+// HasPassages reports whether this format has a place for passages, though users' own
+// dialogues may leave it empty. The others hold only rewrites, or labels.
+func (f Format) HasPassages() bool { return f != CANARD && f != QReCC && f != CAsT && f != Labelled }
+
+// HasOfficialRule reports whether answers are scored just as the publisher's scorer does it, which knows only English.
+func (f Format) HasOfficialRule() bool { return f == CoQA || f == QuAC }
 
 // NoAnswer is the answer text that means "the passage does not say".
 func (f Format) NoAnswer() string {
@@ -35,7 +40,7 @@ func (f Format) NoAnswer() string {
 type Turn struct {
 	ID         string `parquet:"id"` // unique within a file
 	DialogueID string `parquet:"dialogue_id,dict"`
-	Number     int    `parquet:"turn"` // from 1
+	Number     int    `parquet:"turn"` // its place, from 1; the id has the file's own number
 	Format     Format `parquet:"format,dict"`
 	Domain     string `parquet:"domain,dict"` // CoQA's source
 	Title      string `parquet:"title,dict"`

@@ -17,10 +17,12 @@ type Join struct {
 	Files []JoinFile `json:"files"` // each is the input Numbered(RewritesInput, i)
 }
 
-// JoinFile says what to read of a file, if that is an archive.
+// JoinFile says how to read a file.
 type JoinFile struct {
-	Member string         `json:"member,omitempty"`
-	Split  datasets.Split `json:"split,omitempty"`
+	Member   string           `json:"member,omitempty"`
+	Split    datasets.Split   `json:"split,omitempty"`
+	Columns  datasets.Columns `json:"columns,omitempty"`
+	Revision int              `json:"revision,omitempty"` // of datasets.Findings
 }
 
 // Numbered is the role of one of several inputs of a kind, from 0.
@@ -34,7 +36,8 @@ func (Join) Kind() (string, int) { return "join", 1 }
 func (j Join) run(_ context.Context, w *work) error {
 	rewrites := datasets.Rewrites{}
 	for i, file := range j.Files {
-		if err := rewrites.Read(datasets.JoinMember(w.Stage.Inputs[Numbered(RewritesInput, i)].Path, file.Member), file.Split); err != nil {
+		path := datasets.JoinMember(w.Stage.Inputs[Numbered(RewritesInput, i)].Path, file.Member)
+		if _, err := rewrites.AddFile(datasets.File{Path: path, Split: file.Split, Columns: file.Columns}); err != nil {
 			return err
 		}
 	}

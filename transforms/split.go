@@ -25,6 +25,9 @@ type Split struct {
 	Test bool `json:"test,omitempty"`
 	// Members names, by input, the file to read from an archive.
 	Members map[string]string `json:"members,omitempty"`
+	// Columns has users' own names for columns, and Revision the highest of the files' datasets.Findings.
+	Columns  datasets.Columns `json:"columns,omitempty"`
+	Revision int              `json:"revision,omitempty"`
 	// Drop lists, by input, the dialogues that come from test data.
 	Drop map[string][]string `json:"drop,omitempty"`
 	// Held is the share of the training file that is set aside for the test.
@@ -97,6 +100,11 @@ func (s *Split) Size(part string) *int {
 	}[part]
 }
 
+// File says how to read an input.
+func (s Split) File(role string, input schemas.Input, split datasets.Split) datasets.File {
+	return datasets.File{Path: datasets.JoinMember(input.Path, s.Members[role]), Split: split, Columns: s.Columns}
+}
+
 func (s Split) run(_ context.Context, w *work) (err error) {
 	inputs := map[string][]schemas.Dialogue{}
 	for role, input := range w.Stage.Inputs {
@@ -106,7 +114,8 @@ func (s Split) run(_ context.Context, w *work) (err error) {
 		} else if role == ValidationInput {
 			split = datasets.Validation
 		}
-		if inputs[role], err = datasets.Read(datasets.JoinMember(input.Path, s.Members[role]), split); err != nil {
+		inputs[role], _, err = s.File(role, input, split).Dialogues()
+		if err != nil {
 			return err
 		}
 	}

@@ -17,6 +17,7 @@ type initCommand struct {
 	Out      string `default:"experiment.yaml" placeholder:"FILE" help:"The file to write (default: ${default})."`
 	Reader   string `placeholder:"MODEL" help:"Your reader: a folder, or a name on the Hugging Face hub (default: deepset/roberta-base-squad2)."`
 	Rewriter string `placeholder:"MODEL" help:"A rewriter to use as it is (default: one trained on the data's rewrites if there are enough, and else google/flan-t5-base)."`
+	columnsFlag
 }
 
 func (initCommand) Help() string {
@@ -27,13 +28,19 @@ func (c initCommand) Run(s session) error {
 	if store.Exists(c.Out) {
 		return badInput{fmt.Errorf("%s exists: remove it, or name another file with --out", c.Out)}
 	}
-	dialogues, err := dataFlag{c.Data}.read(s)
+	if datasets.IsPipe(c.Data) {
+		return badInput{fmt.Errorf("%s is a pipe, and an experiment file must name its data: save it to a file first", c.Data)}
+	}
+	dialogues, err := dataFlags{c.Data, c.columnsFlag}.read(s)
 	if err != nil {
 		return err
 	}
 	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(c.Data), "."), ".")
 	var text bytes.Buffer
-	notes, err := pipelines.Starter{Name: name, Data: c.fromFile(c.Data), Reader: c.fromFile(c.Reader), Rewriter: c.fromFile(c.Rewriter)}.Write(&text, dialogues)
+	starter := pipelines.Starter{
+		Name: name, Data: c.fromFile(c.Data), Columns: c.Columns, Reader: c.fromFile(c.Reader), Rewriter: c.fromFile(c.Rewriter),
+	}
+	notes, err := starter.Write(&text, dialogues)
 	if err != nil {
 		return badInput{fmt.Errorf("%s: %w", c.Data, err)}
 	}

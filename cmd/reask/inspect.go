@@ -2,16 +2,19 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"reask/internal/artifact"
+	"reask/internal/datasets"
 	"reask/internal/report"
 	"reask/internal/store"
 )
 
 type inspectCommand struct {
 	File string `arg:"" help:"A data file, a Parquet table, or the folder of a stage or model."`
+	columnsFlag
 }
 
 func (inspectCommand) Help() string {
@@ -19,20 +22,9 @@ func (inspectCommand) Help() string {
 }
 
 func (c inspectCommand) Run(s session) error {
-	d, stored, err := artifact.Describe(c.File)
-	// A table of users' own has none of the columns that mark ours.
-	ours := slices.ContainsFunc(d.Columns, func(name string) bool {
-		return slices.Contains([]string{"references", "prediction", "grad_norm", "gate_run"}, name)
-	})
-	if entry, _ := store.Stat(c.File); !stored || !entry.IsDir && d.Format != "stage" && !ours {
-		dialogues, err := dataFlag{c.File}.read(s)
-		if err == nil {
-			d = artifact.DescribeDialogues(dialogues)
-		} else if d.Columns == nil || slices.Contains(d.Columns, "question") { // any other table is described as one
-			return err
-		}
-	} else if err != nil {
-		return badInput{err}
+	d, err := c.describe(s)
+	if err != nil {
+		return err
 	}
 
 	var text strings.Builder
@@ -53,4 +45,49 @@ func (c inspectCommand) Run(s session) error {
 	line("columns", strings.Join(d.Columns, " "))
 	line("outputs", strings.Join(d.Outputs, " "))
 	return s.print(d, text.String())
+}
+
+type description struct {
+	artifact.Description
+	Unused []string `json:"unused,omitempty"` // columns of a data file
+}
+
+func (c inspectCommand) describe(s session) (description, error) {
+	if c.isStored() {
+		d, _, err := artifact.Describe(c.File)
+		if err != nil {
+			return description{}, badInput{err}
+		}
+		return description{Description: d}, nil
+	}
+	dialogues, findings, err := dataFlags{c.File, c.columnsFlag}.readWithFindings(s)
+	if err == nil {
+		return description{artifact.DescribeDialogues(dialogues), findings.Unused}, nil
+	}
+	rows, columns := c.tableShape()
+	isData := func(name string) bool { return strings.EqualFold(name, "question") || strings.EqualFold(name, "text") }
+	if columns == nil || c.Columns != nil || slices.ContainsFunc(columns, isData) {
+		return description{}, err
+	}
+	return description{Description: artifact.Description{Format: "parquet", Rows: rows, Columns: columns}}, nil
+}
+
+// isStored is true of a folder, a manifest, and a table with one of the columns that mark ours.
+func (c inspectCommand) isStored() bool {
+	if entry, _ := store.Stat(c.File); entry.IsDir || filepath.Base(c.File) == artifact.ManifestFile {
+		return true
+	}
+	_, columns := c.tableShape()
+	return slices.ContainsFunc(columns, func(name string) bool {
+		return slices.Contains([]string{"references", "prediction", "grad_norm", "gate_run"}, name)
+	})
+}
+
+// tableShape has no columns unless the file is Parquet. It leaves a pipe unread.
+func (c inspectCommand) tableShape() (rows int64, columns []string) {
+	if datasets.IsPipe(c.File) || datasets.CheckSize(c.File) != nil {
+		return 0, nil
+	}
+	rows, columns, _ = store.TableShape(c.File)
+	return rows, columns
 }

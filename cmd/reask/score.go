@@ -12,45 +12,75 @@ import (
 	"reask/schemas"
 )
 
-type dataFlag struct {
-	Data string `required:"" placeholder:"FILE" help:"The dialogues: your own as CSV, Parquet or JSON Lines, or CoQA, QuAC, CANARD or QReCC."`
+type columnsFlag struct {
+	Columns datasets.Columns `mapsep:"," placeholder:"OURS=YOURS" help:"The data's own names for columns, as in question=Frage,answer=Antwort."`
 }
 
-func (f dataFlag) read(s session) ([]schemas.Dialogue, error) {
-	file, err := pipelines.ReadData(s.ctx, ".", f.Data, "", s.progress.download)
+// dataFlags name a data file, and say how to read it.
+type dataFlags struct {
+	Data string `required:"" placeholder:"FILE" help:"The dialogues: your own as CSV, Excel, Parquet or JSON Lines, or CoQA, QuAC, SQuAD, CANARD, QReCC or CAsT."`
+	columnsFlag
+}
+
+// tell says what reading a file brought up.
+func tell(s session, location string, findings datasets.Findings) {
+	for _, note := range findings.Notes {
+		s.progress.say(location + ": " + note)
+	}
+}
+
+func (f dataFlags) read(s session) ([]schemas.Dialogue, error) {
+	dialogues, _, err := f.readWithFindings(s)
+	return dialogues, err
+}
+
+func (f dataFlags) readWithFindings(s session) ([]schemas.Dialogue, datasets.Findings, error) {
+	if err := f.Columns.Check(); err != nil {
+		return nil, datasets.Findings{}, badInput{fmt.Errorf("--columns: %w", err)}
+	}
+	path, err := pipelines.Locate(s.ctx, ".", f.Data, s.progress.download)
 	if err != nil {
-		return nil, badInput{err}
+		return nil, datasets.Findings{}, badInput{err}
 	}
-	return file.Dialogues, nil
+	dialogues, findings, err := datasets.File{Path: path, Columns: f.Columns}.Dialogues()
+	if err != nil {
+		return nil, findings, badInput{err}
+	}
+	if err := f.Columns.CheckFound(findings); err != nil {
+		return nil, findings, badInput{fmt.Errorf("--columns: %w", err)}
+	}
+	tell(s, f.Data, findings)
+	return dialogues, findings, nil
 }
 
-// readPassages is read, for a command that has no use for rewrites alone.
-func (f dataFlag) readPassages(s session) ([]schemas.Dialogue, error) {
+// readPassages is read, for a command that runs a reader.
+func (f dataFlags) readPassages(s session) ([]schemas.Dialogue, error) {
+	return f.readFor(s, datasets.NeedPassages)
+}
+
+// readAnswered is read, for a command that scores.
+func (f dataFlags) readAnswered(s session) ([]schemas.Dialogue, error) {
+	return f.readFor(s, datasets.NeedAnswers)
+}
+
+func (f dataFlags) readFor(s session, need func([]schemas.Dialogue) error) ([]schemas.Dialogue, error) {
 	dialogues, err := f.read(s)
-	if err == nil && !dialogues[0][0].Format.HasPassages() {
-		return nil, badInput{fmt.Errorf("%s has no passages: give CoQA, QuAC or your own dialogues", f.Data)}
+	if err != nil {
+		return nil, err
 	}
-	return dialogues, err
+	if err := need(dialogues); err != nil {
+		return nil, badInput{fmt.Errorf("%s %w", f.Data, err)}
+	}
+	return dialogues, nil
 }
 
-// readAnswered is readPassages, for a command that needs every turn's answers.
-func (f dataFlag) readAnswered(s session) ([]schemas.Dialogue, error) {
-	dialogues, err := f.readPassages(s)
-	for _, turn := range slices.Concat(dialogues...) {
-		if len(turn.References) == 0 {
-			return nil, badInput{fmt.Errorf("%s has no answers for turn %d of dialogue %q: add them, or an empty one if the passage has none",
-				f.Data, turn.Number, turn.DialogueID)}
-		}
-	}
-	return dialogues, err
-}
-
-// scoreFile reads and scores predictions, and counts aloud those that are missing or unknown.
+// scoreFile reads and scores predictions, and reports those that are missing or unknown.
 func scoreFile(s session, dialogues []schemas.Dialogue, path string) (map[string]string, metrics.Summary, error) {
-	predictions, err := datasets.ReadPredictions(path)
+	predictions, findings, err := datasets.File{Path: path}.Predictions(dialogues)
 	if err != nil {
 		return nil, metrics.Summary{}, badInput{err}
 	}
+	tell(s, path, findings)
 	summary := metrics.Score(dialogues, predictions)
 	if summary.Missing > 0 {
 		s.progress.say(fmt.Sprintf("%s: %d of %d questions have no prediction, and score 0", path, summary.Missing, summary.Questions))
@@ -62,8 +92,8 @@ func scoreFile(s session, dialogues []schemas.Dialogue, path string) (map[string
 }
 
 type scoreCommand struct {
-	dataFlag
-	Predictions string `required:"" placeholder:"FILE" help:"The answers, in CoQA's or QuAC's official format."`
+	dataFlags
+	Predictions string `required:"" placeholder:"FILE" help:"The answers, by turn id or in the data set's official format."`
 }
 
 func (scoreCommand) Help() string {

@@ -11,6 +11,9 @@ import (
 	"reask/schemas"
 )
 
+const coqaKeys = `id source story questions answers additional_answers input_text turn_id span_start span_end bad_turn
+	paraphrase answer_start answer_end filename name span_text`
+
 type coqaStory struct {
 	ID         scalar                     `json:"id"`
 	Source     string                     `json:"source"`
@@ -27,16 +30,26 @@ type coqaUtterance struct {
 	Start *int    `json:"span_start"`
 	End   *int    `json:"span_end"`
 	Bad   any     `json:"bad_turn"` // the publisher writes the string "true"
+
+	Paraphrases []string `json:"paraphrase"` // CoQAR's rewrites of a question
 }
 
 func (u coqaUtterance) isBad() bool {
 	return u.Bad != nil && strings.EqualFold(fmt.Sprint(u.Bad), "true")
 }
 
-func parseCoQA(r record) ([]schemas.Dialogue, error) {
+func (r *reading) parseCoQA(rec record) ([]schemas.Dialogue, error) {
 	var story coqaStory
-	if err := r.decode(&story); err != nil {
+	if err := rec.decode(&story); err != nil {
 		return nil, err
+	}
+	for _, question := range story.Questions {
+		if len(question.Paraphrases) > 0 {
+			r.revise()
+		}
+		if len(question.Paraphrases) > 1 {
+			r.count(`questions have several entries in "paraphrase", of which the first is taken as the rewrite`)
+		}
 	}
 	return story.dialogues()
 }
@@ -49,6 +62,9 @@ func (story *coqaStory) dialogues() ([]schemas.Dialogue, error) {
 		return nil, missing("story")
 	case len(story.Questions) == 0:
 		return nil, missing("questions")
+	}
+	if err := checkDialogue(string(story.ID), story.Story, len(story.Questions)); err != nil {
+		return nil, err
 	}
 	answerLists := [][]coqaUtterance{story.Answers}
 	for _, key := range slices.Sorted(maps.Keys(story.Additional)) {
@@ -98,6 +114,10 @@ func (story *coqaStory) turn(i int, answerLists [][]coqaUtterance, length int) (
 			return schemas.Turn{}, err
 		}
 	}
+	var rewrite string
+	if len(question.Paraphrases) > 0 {
+		rewrite = question.Paraphrases[0]
+	}
 	return schemas.Turn{
 		ID:         turnID(string(story.ID), question.Turn),
 		DialogueID: string(story.ID),
@@ -106,6 +126,7 @@ func (story *coqaStory) turn(i int, answerLists [][]coqaUtterance, length int) (
 		Domain:     story.Source,
 		Passage:    story.Story,
 		Question:   *question.Text,
+		Rewrite:    rewrite,
 		Answer:     *answer.Text,
 		Unanswered: metrics.Normalize(*answer.Text) == schemas.CoQA.NoAnswer(),
 		Bad:        question.isBad() || answer.isBad(),

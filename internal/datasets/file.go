@@ -1,132 +1,203 @@
 package datasets
 
 import (
+	"bufio"
 	"bytes"
-	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
+	"os"
+	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/klauspost/compress/gzip"
 
 	"reask/internal/store"
 )
 
-// source is a file of records. Whatever its kind, each record is seen as a JSON object.
-type source interface {
-	// eachRecord visits them in one pass, and adds the file and the place to the visitor's error.
-	eachRecord(visit func(record) error) error
+// File says what to read.
+type File struct {
+	// Path may end in #MEMBER of a zip archive, or in #SHEET of a workbook.
+	Path    string
+	Split   Split // chooses the member or the sheet, if the path names none
+	Columns Columns
 }
 
-// textFile is a file with valid UTF-8.
-type textFile struct {
-	name string // for messages; with the member, if it came from an archive
-	text []byte
-}
+// The first bytes of the kinds of file.
+const (
+	zipMagic      = "PK\x03\x04"
+	emptyZipMagic = "PK\x05\x06"
+	gzipMagic     = "\x1f\x8b"
+	parquetMagic  = "PAR1"
+	oldExcelMagic = "\xd0\xcf\x11\xe0" // also that of a workbook with a password
+)
 
-// load reads a file, or a member of a zip archive. It also gives its name for messages.
-func load(path string, split Split) (_ source, name string, err error) {
-	name, member := SplitMember(path)
-	if info, err := store.Stat(name); err == nil && info.Size > maxFileBytes {
-		return nil, name, fmt.Errorf("%s: %w", name, errLargeFile)
-	}
-	content, err := store.Read(name)
+// content is the bytes of a file or of something packed in one. Each call starts from the first.
+type content func() (io.Reader, error)
+
+// eachRecord visits the file's records in one pass, and adds the file and the place to an error.
+// Whatever the kind of file, each record is seen as a JSON object.
+func (r *reading) eachRecord(visit visitor) error {
+	path, member := SplitMember(r.Path)
+	r.name = path
+	file, err := openFile(path)
 	if err != nil {
-		return nil, name, err
+		return err
 	}
-	if member != "" || isZip(content) {
-		if member, content, err = unzip(name, content, member, split); err != nil {
-			return nil, name, fmt.Errorf("%s: %w", name, err)
+	defer file.Close()
+	if err := r.eachInFile(file, member, visit); err != nil {
+		return fmt.Errorf("%s: %w", r.name, err)
+	}
+	return nil
+}
+
+func (r *reading) eachInFile(file *os.File, member string, visit visitor) error {
+	whole, err := sectionOf(file)
+	if err != nil {
+		return err
+	}
+	open := content(func() (io.Reader, error) { return io.NewSectionReader(whole, 0, whole.Size()), nil })
+	switch {
+	case open.startsWith(parquetMagic):
+		return r.eachInParquet(whole, visit)
+	case member != "" || open.startsWith(zipMagic) || open.startsWith(emptyZipMagic):
+		return r.eachInZip(whole, member, visit)
+	}
+	return r.eachInContent(open, visit)
+}
+
+func (r *reading) eachInContent(open content, visit visitor) (err error) {
+	if open.startsWith(gzipMagic) {
+		open, err = gunzip(open)
+		if err != nil {
+			return err
 		}
-		name += "#" + member
 	}
-	if bytes.HasPrefix(content, []byte("\x1f\x8b")) {
-		if content, err = unpack(gzip.NewReader(bytes.NewReader(content))); err != nil {
-			return nil, name, fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	if bytes.HasPrefix(content, []byte("PAR1")) {
-		return parquetFile{name, content}, name, nil
-	}
-	file, err := decode(name, content)
+	in, err := open()
 	if err != nil {
-		return nil, name, err
-	}
-	switch start := bytes.TrimLeft(file.text, jsonSpace); {
-	case len(start) == 0:
-		return nil, name, fmt.Errorf("%s: the file is empty", name)
-	case start[0] == '{' || start[0] == '[':
-		return jsonFile{file}, name, nil
-	case bytes.HasPrefix(start, []byte(labelPrefix)):
-		return fastTextFile{file.withNewlines()}, name, nil
-	}
-	return tableFile{file.withNewlines()}, name, nil
-}
-
-// ReadText reads a plain text file.
-func ReadText(path string) (string, error) {
-	content, err := store.Read(path)
-	if err != nil {
-		return "", err
-	}
-	file, err := decode(path, content)
-	return string(file.withNewlines().text), err
-}
-
-// unpack reads a compressed stream that has just been opened.
-func unpack[Stream io.ReadCloser](stream Stream, err error) (content []byte, _ error) {
-	if err == nil {
-		defer func() { _ = stream.Close() }() // reading has checked it
-		content, err = io.ReadAll(io.LimitReader(stream, maxFileBytes+1))
+		return cannotUnpack(err)
 	}
 	switch {
-	case err != nil:
-		return nil, fmt.Errorf("cannot unpack it: %w; if the file was cut short, fetch it again", err)
-	case len(content) > maxFileBytes:
-		return nil, errLargeFile
+	case open.startsWith(oldExcelMagic):
+		return errors.New("this is an .xls workbook, or one with a password; save it as .xlsx without one")
+	case !open.startsWith(parquetMagic) && !open.startsWith(zipMagic):
+		return r.eachInText(newCursor(in), visit)
 	}
-	return content, nil
+
+	// These two kinds are read from their ends.
+	r.depth++
+	if r.depth > 1 {
+		return errors.New("it is packed several times over; unpack it")
+	}
+	file, err := spool(in)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return r.eachInFile(file, "", visit)
 }
 
-func decode(name string, content []byte) (textFile, error) {
-	// Nop leaves bad bytes for the check below; a UTF-8 decoder would replace them.
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+func (r *reading) eachInText(text *cursor, visit visitor) error {
+	ahead, err := text.ahead()
 	if err != nil {
-		return textFile{}, fmt.Errorf("%s: %w; save the file as UTF-8", name, err)
+		return err
 	}
-	file := textFile{name, text}
-	if !utf8.Valid(text) || bytes.IndexByte(text[:min(len(text), 4)], 0) >= 0 {
-		return file, fmt.Errorf("%s: line %d: not valid UTF-8; save the file as UTF-8", name, file.line(validPrefix(text)))
+	switch start := bytes.TrimLeft(ahead, jsonSpace); {
+	case len(start) == 0 && len(ahead) > maxRecordBytes:
+		return errLargeRecord
+	case len(start) == 0:
+		return errors.New("the file is empty")
+	case start[0] == '{' || start[0] == '[':
+		return r.eachInJSON(text, visit)
+	case bytes.HasPrefix(start, []byte(labelPrefix)):
+		return eachInFastText(text, visit)
+	}
+	return r.eachInTable(text, visit)
+}
+
+func (open content) startsWith(magic string) bool {
+	in, err := open()
+	if err != nil {
+		return false // reading it gives the error again
+	}
+	start, _ := bufio.NewReader(in).Peek(len(magic))
+	return string(start) == magic
+}
+
+// gunzip first unpacks the whole stream and keeps nothing, since gzip does not state a size over 4 GB.
+func gunzip(packed content) (content, error) {
+	open := func() (io.Reader, error) {
+		in, err := packed()
+		if err != nil {
+			return nil, err
+		}
+		return gzip.NewReader(in)
+	}
+	in, err := open()
+	if err == nil {
+		err = CopyLimited(io.Discard, in)
+	}
+	if err != nil && !errors.Is(err, errLargeFile) {
+		return nil, cannotUnpack(err)
+	}
+	return open, err
+}
+
+func cannotUnpack(err error) error {
+	return fmt.Errorf("cannot unpack it: %w; if the file was cut short, fetch it again", err)
+}
+
+// IsPipe reports whether a path is a stream, which can be read only once or only by this process.
+func IsPipe(path string) bool {
+	if path == "/dev/stdin" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/") {
+		return true
+	}
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
+// openFile gives a file that can be read more than once. For a pipe or a remote file, that is a copy.
+func openFile(path string) (*os.File, error) {
+	if err := CheckSize(path); err != nil {
+		return nil, err
+	}
+	if !store.Remote(path) && !IsPipe(path) {
+		return os.Open(path)
+	}
+	in, err := store.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	file, err := spool(in)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return file, nil
 }
 
-// withNewlines is for a file whose lines may end in a carriage return alone.
-func (f textFile) withNewlines() textFile {
-	if bytes.IndexByte(f.text, '\n') < 0 {
-		f.text = bytes.ReplaceAll(f.text, []byte("\r"), []byte("\n"))
+// spool copies a stream to a file that has no name, and so is gone once it is closed.
+func spool(in io.Reader) (*os.File, error) {
+	file, err := os.CreateTemp("", "reask-")
+	if err != nil {
+		return nil, err
 	}
-	return f
-}
-
-// line is the number, from 1, of the line that holds a byte.
-func (f textFile) line(offset int) int {
-	return 1 + bytes.Count(f.text[:offset], []byte("\n"))
-}
-
-// errorAt names the line that holds a byte.
-func (f textFile) errorAt(offset int, err error) error {
-	return fmt.Errorf("%s: line %d: %w", f.name, f.line(offset), explain(err))
-}
-
-// validPrefix is the number of bytes before the first that is not text in UTF-8.
-func validPrefix(text []byte) int {
-	for offset := 0; ; {
-		r, size := utf8.DecodeRune(text[offset:])
-		if r == utf8.RuneError && size <= 1 || r == 0 {
-			return offset
-		}
-		offset += size
+	err = os.Remove(file.Name())
+	if err == nil {
+		err = CopyLimited(file, in)
 	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func sectionOf(file *os.File) (*io.SectionReader, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		return nil, errors.New("this is a folder; name a file in it")
+	}
+	return io.NewSectionReader(file, 0, info.Size()), nil
 }

@@ -1,8 +1,10 @@
 package datasets
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,6 +17,7 @@ import (
 type Rewrites map[string][]Given
 
 // Given is a rewrite, with what its source says of the turn. That may be nothing.
+// An empty rewrite is none, but shows how its file numbers the turns.
 type Given struct{ Rewrite, Question, Passage string }
 
 // Add takes in the rewrites that dialogues carry.
@@ -22,7 +25,8 @@ func (r Rewrites) Add(dialogues []schemas.Dialogue) {
 	for _, dialogue := range dialogues {
 		for _, turn := range dialogue {
 			if strings.TrimSpace(turn.Rewrite) != "" {
-				r[turn.ID] = append(r[turn.ID], Given{turn.Rewrite, turn.Question, turn.Passage})
+				id := plainID(turn.ID)
+				r[id] = append(r[id], Given{turn.Rewrite, turn.Question, turn.Passage})
 			}
 		}
 	}
@@ -31,66 +35,110 @@ func (r Rewrites) Add(dialogues []schemas.Dialogue) {
 // Of finds a turn's rewrite. One that has its id, but was made for another
 // question or passage, is not its rewrite.
 func (r Rewrites) Of(turn schemas.Turn) (Given, bool) {
-	for _, given := range r[turn.ID] {
-		if (given.Question == "" || metrics.Copied(given.Question, turn.Question)) && (given.Passage == "" || given.Passage == turn.Passage) {
+	for _, given := range r[plainID(turn.ID)] {
+		if given.Rewrite != "" && given.fits(turn) {
 			return given, true
 		}
 	}
 	return Given{}, false
 }
 
-// Read takes in a file: a data set in any format, or else records of a turn's
-// "id" and "rewrite", as reask rewrite writes them.
-func (r Rewrites) Read(path string, split Split) error {
-	file, _, err := load(path, split)
-	if err != nil {
-		return err
-	}
-	isData := errors.New("a data set")
-	first := true
-	err = file.eachRecord(func(rec record) error {
-		if first {
-			row, _ := rec.peek() // decoding it says what is wrong
-			if _, err := recognise(rec); err == nil && (!row.has("id") || !row.has("rewrite") || row["passage"] != nil) {
-				return isData
-			}
+func (g Given) fits(turn schemas.Turn) bool {
+	sameQuestion := g.Question == "" || metrics.Copied(g.Question, turn.Question)
+	return sameQuestion && (g.Passage == "" || turn.Passage == "" || g.Passage == turn.Passage)
+}
+
+// FirstID is the lowest id that has a rewrite, or empty if none has.
+func (r Rewrites) FirstID() string {
+	for _, id := range slices.Sorted(maps.Keys(r)) {
+		if slices.ContainsFunc(r[id], func(g Given) bool { return g.Rewrite != "" }) {
+			return id
 		}
-		first = false
-		return r.addRecord(rec)
-	})
-	if errors.Is(err, isData) {
-		dialogues, err := Read(path, split)
-		r.Add(dialogues)
-		return err
 	}
+	return ""
+}
+
+// CheckNumbering refuses rewrites that may count the turns otherwise than these dialogues do.
+func (r Rewrites) CheckNumbering(dialogues []schemas.Dialogue) error {
+	return checkNumbering(dialogues, func(id string, turn schemas.Turn) bool {
+		return slices.ContainsFunc(r[plainID(id)], func(g Given) bool { return g.fits(turn) })
+	})
+}
+
+// Read is AddFile, for a caller that has no use for the findings.
+func (r Rewrites) Read(path string, split Split) error {
+	_, err := r.AddFile(File{Path: path, Split: split})
 	return err
 }
 
-func (r Rewrites) addRecord(rec record) error {
-	var row struct {
-		ID       scalar  `json:"id"`
-		Turn     scalar  `json:"turn_id"` // with it, the id is the dialogue's, as in CoQA's predictions
-		Question string  `json:"question"`
-		Rewrite  *string `json:"rewrite"`
+// AddFile takes in a data set in any format, or else records of a turn's "id" and
+// "rewrite", as reask rewrite writes them.
+func (r Rewrites) AddFile(f File) (Findings, error) {
+	data := newBuilder(newReading(f))
+	data.joined = rewriteColumn
+	var add visitor
+	err := data.eachRecord(func(rec record) error {
+		if add == nil {
+			add = func(rec record) error { return r.addRecord(data.reading, rec) }
+			if data.holdsDialogues(rec) {
+				add = data.addRecord
+			}
+		}
+		return add(rec)
+	})
+	if err == nil && data.dialogues != nil {
+		var dialogues []schemas.Dialogue
+		dialogues, err = data.complete()
+		r.Add(dialogues)
 	}
-	if err := rec.decode(&row); err != nil {
+	return data.findings(), err
+}
+
+// holdsDialogues tells a data set from a list of rewrites, by its first record.
+func (r *reading) holdsDialogues(first record) bool {
+	format, err := r.recognise(first)
+	if err != nil {
+		return false
+	}
+	row, _ := r.decodeRow(first) // recognise has decoded it
+	listsRewrites := format.keys == nil && row.has(rewriteColumn) && row.has(idColumn) && row.byName["passage"] == nil
+	return !listsRewrites
+}
+
+func (r Rewrites) addRecord(file *reading, rec record) error {
+	row, err := file.decodeRow(rec)
+	if err != nil {
 		return err
 	}
-	if row.ID == "" || row.Rewrite == nil {
+	id, idErr := file.joinedID(row)
+	question, questionErr := row.text(questionColumn)
+	rewrite, rewriteErr := row.text(rewriteColumn)
+	switch err := cmp.Or(idErr, questionErr, rewriteErr); {
+	case err != nil:
+		return err
+	case id == "" || !row.has(rewriteColumn):
 		return errors.New(`not a rewrite; write a line a turn, as {"id": "d1#2", "question": "...", "rewrite": "..."}`)
+	case len(rewrite) > maxTextBytes:
+		return fmt.Errorf("the rewrite of %.40q is over 100 kB; shorten it", id)
+	case !isFilled(rewrite):
+		rewrite = "" // the question stands, and is counted with those that have no line
+	case rewrite != question:
+		rewrite = file.unmarked(rewrite, rewriteColumn)
 	}
-	if strings.TrimSpace(*row.Rewrite) == "" {
-		return nil // the question stands, and is counted with those that have no line
+	row.finish("")
+
+	given := Given{Rewrite: rewrite, Question: question}
+	if slices.Contains(r[id], given) {
+		return nil
 	}
-	id := string(row.ID)
-	if row.Turn != "" {
-		id += "#" + string(row.Turn)
-	}
-	if slices.ContainsFunc(r[id], func(earlier Given) bool {
-		return earlier.Rewrite != *row.Rewrite && (earlier.Question == "" || row.Question == "" || metrics.Copied(earlier.Question, row.Question))
-	}) {
+	if slices.ContainsFunc(r[id], given.contradicts) {
 		return fmt.Errorf("the turn %q has two rewrites; keep one", id)
 	}
-	r[id] = append(r[id], Given{Rewrite: *row.Rewrite, Question: row.Question})
+	r[id] = append(r[id], given)
 	return nil
+}
+
+func (g Given) contradicts(other Given) bool {
+	sameQuestion := g.Question == "" || other.Question == "" || metrics.Copied(g.Question, other.Question)
+	return sameQuestion && g.Rewrite != "" && other.Rewrite != "" && g.Rewrite != other.Rewrite
 }

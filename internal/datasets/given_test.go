@@ -26,7 +26,7 @@ func TestGivenRewritesAreFoundByIdAndQuestion(t *testing.T) {
 		"repeated":     lines + lines,
 	} {
 		rewrites := datasets.Rewrites{}
-		if err := rewrites.Read(write(t, text), ""); err != nil {
+		if _, err := rewrites.AddFile(datasets.File{Path: write(t, text)}); err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
 		for _, c := range [][3]string{
@@ -42,7 +42,8 @@ func TestGivenRewritesAreFoundByIdAndQuestion(t *testing.T) {
 		`{"id": "a#2", "rewrite": "Other?"}`: `line 5: the turn "a#2" has two rewrites`,
 		`{"id": "a#4", "text": "Other?"}`:    "line 5: not a rewrite",
 	} {
-		if err := (datasets.Rewrites{}).Read(write(t, lines+line), ""); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := datasets.Rewrites{}.AddFile(datasets.File{Path: write(t, lines+line)})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -52,7 +53,7 @@ func TestADataSetsRewritesStayWithTheirPassage(t *testing.T) {
 	rewrites := datasets.Rewrites{}
 	for _, name := range []string{"Ida", "Bo"} { // two files that both number from 1
 		text := `{"id": 1, "passage": "` + name + ` left.", "turns": [{"question": "Why?", "rewrite": "Why did ` + name + ` leave?"}]}`
-		if err := rewrites.Read(write(t, text), ""); err != nil {
+		if _, err := rewrites.AddFile(datasets.File{Path: write(t, text)}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -67,7 +68,7 @@ func TestARewrittenFileDiffersOnlyInItsQuestions(t *testing.T) {
 			path := write(t, text)
 			rewritten := func(rewrites map[string]string) (string, []schemas.Dialogue) {
 				var out bytes.Buffer
-				if err := datasets.WriteRewritten(&out, path, "", rewrites); err != nil {
+				if err := datasets.WriteRewritten(&out, datasets.File{Path: path}, rewrites); err != nil {
 					t.Fatal(err)
 				}
 				dialogues, err := datasets.Read(write(t, out.String()), "")

@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 
 	"reask/internal/store"
@@ -12,33 +13,85 @@ import (
 
 var errUneven = errors.New("its lists differ in length; each needs an entry for every question")
 
-func parseHubCoQA(r record) ([]schemas.Dialogue, error) {
-	var row struct {
-		ID        scalar   `json:"id"`
-		Source    string   `json:"source"`
-		Story     string   `json:"story"`
-		Questions []string `json:"questions"`
-		Answers   struct {
-			Texts  []string `json:"input_text"`
-			Starts []int    `json:"answer_start"`
-			Ends   []int    `json:"answer_end"`
-		} `json:"answers"`
+// coqaLists is the questions or the answers of a story.
+type coqaLists struct {
+	Texts        []string `json:"input_text"`
+	Turns        []int    `json:"turn_id"`
+	Starts       []int    `json:"span_start"`
+	Ends         []int    `json:"span_end"`
+	AnswerStarts []int    `json:"answer_start"` // other names for those two
+	AnswerEnds   []int    `json:"answer_end"`
+}
+
+// UnmarshalJSON also takes a plain list of the texts.
+func (l *coqaLists) UnmarshalJSON(value []byte) error {
+	if value[0] == '[' {
+		return json.Unmarshal(value, &l.Texts)
 	}
-	if err := r.decode(&row); err != nil {
-		return nil, err
+	type fields coqaLists
+	return json.Unmarshal(value, (*fields)(l))
+}
+
+func (l coqaLists) utterances(questions int) ([]coqaUtterance, error) {
+	starts, ends := l.Starts, l.Ends
+	if starts == nil {
+		starts, ends = l.AnswerStarts, l.AnswerEnds
 	}
-	answers, placed := row.Answers, row.Answers.Starts != nil
-	if n := len(row.Questions); len(answers.Texts) != n || placed && (len(answers.Starts) != n || len(answers.Ends) != n) {
+	placed, numbered := starts != nil, l.Turns != nil
+	if len(l.Texts) != questions || numbered && len(l.Turns) != questions ||
+		placed && (len(starts) != questions || len(ends) != questions) {
 		return nil, errUneven
 	}
-	// The copy has no ids. One made from the content stays the same when rows are added.
-	story := coqaStory{ID: cmp.Or(row.ID, scalar(store.DigestOf([]any{row.Story, row.Questions})[:16])), Source: row.Source, Story: row.Story}
-	for i := range row.Questions {
-		answer := coqaUtterance{Text: &answers.Texts[i]}
-		if placed {
-			answer.Start, answer.End = &answers.Starts[i], &answers.Ends[i]
+	utterances := make([]coqaUtterance, questions)
+	for i := range utterances {
+		utterances[i].Text = &l.Texts[i]
+		if numbered {
+			utterances[i].Turn = l.Turns[i]
 		}
-		story.Questions, story.Answers = append(story.Questions, coqaUtterance{Text: &row.Questions[i], Turn: i + 1}), append(story.Answers, answer)
+		if placed {
+			utterances[i].Start, utterances[i].End = &starts[i], &ends[i]
+		}
+	}
+	return utterances, nil
+}
+
+func (r *reading) parseHubCoQA(rec record) ([]schemas.Dialogue, error) {
+	var row struct {
+		ID         scalar               `json:"id"`
+		Source     string               `json:"source"`
+		Story      string               `json:"story"`
+		Questions  coqaLists            `json:"questions"`
+		Answers    coqaLists            `json:"answers"`
+		Additional map[string]coqaLists `json:"additional_answers"`
+	}
+	if err := rec.decode(&row); err != nil {
+		return nil, err
+	}
+	// One copy has no ids. An id made from the content stays the same when rows are added.
+	id := cmp.Or(row.ID, scalar(store.DigestOf([]any{row.Story, row.Questions.Texts})[:16]))
+	story := coqaStory{ID: id, Source: row.Source, Story: row.Story, Additional: map[string][]coqaUtterance{}}
+	count := len(row.Questions.Texts)
+	var questionsErr, answersErr error
+	story.Questions, questionsErr = row.Questions.utterances(count)
+	story.Answers, answersErr = row.Answers.utterances(count)
+	if err := cmp.Or(questionsErr, answersErr); err != nil {
+		return nil, err
+	}
+	for i := range story.Questions {
+		story.Questions[i].Turn = cmp.Or(story.Questions[i].Turn, i+1)
+	}
+	for key, lists := range row.Additional {
+		if len(lists.Texts) == 0 {
+			continue // a table has the columns of the dev set in the training set too
+		}
+		answers, err := lists.utterances(count)
+		if err != nil {
+			return nil, err
+		}
+		story.Additional[key] = answers
+	}
+	if len(story.Additional) > 0 || row.Answers.Starts != nil {
+		r.revise()
 	}
 	return story.dialogues()
 }

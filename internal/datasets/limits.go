@@ -1,59 +1,96 @@
 package datasets
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 
+	"reask/internal/store"
 	"reask/schemas"
 )
 
 // The limits that docs/data.md states.
 const (
-	maxFileBytes    = 2_000_000_000 // unpacked
-	maxRecordBytes  = 32_000_000
-	maxPassageBytes = 1_000_000
-	maxTextBytes    = 100_000 // of a question, an answer or a rewrite
-	maxTurns        = 1000
+	maxFileBytes     = 2_000_000_000 // unpacked
+	maxWorkbookBytes = 100_000_000   // unpacked; it is held in memory, several times over
+	maxPageBytes     = 256_000_000   // of the Parquet pages that are open at once
+	maxRecordBytes   = 32_000_000
+	maxRecordValues  = 1_000_000 // each takes far more memory than its text
+	maxPassageBytes  = 1_000_000
+	maxTextBytes     = 100_000 // of a question, an answer or a rewrite
+	maxTurns         = 1000
+	maxAnswers       = 1000
+	maxEmptyRows     = 1 << 20 // as many as a sheet has
 )
 
 var (
 	errLargeFile   = errors.New("the data is over 2 GB; give a part of it")
 	errLargeRecord = errors.New("the record is over 32 MB; look for a quote that is never closed, or divide it")
+	errManyValues  = errors.New("the record has over a million values; divide it")
 )
 
-// checkSize refuses a turn that is past a limit, given how many its dialogue has.
-func checkSize(turn schemas.Turn, turns int) error {
+// CheckSize refuses a file that is too large as it lies, before any of it is read.
+func CheckSize(path string) error {
+	info, err := store.Stat(path)
+	if err == nil && info.Size > maxFileBytes {
+		return fmt.Errorf("%s: %w", path, errLargeFile)
+	}
+	return nil
+}
+
+// CopyLimited copies a stream, unless it turns out larger than a data file may be.
+func CopyLimited(out io.Writer, in io.Reader) error {
+	copied, err := io.Copy(out, io.LimitReader(in, maxFileBytes+1))
+	if copied > maxFileBytes {
+		return errLargeFile
+	}
+	return err
+}
+
+// checkRecord refuses the text of a record, before it is decoded.
+func checkRecord(text []byte, separator byte) error {
+	switch {
+	case len(text) > maxRecordBytes:
+		return errLargeRecord
+	case len(text) > maxRecordValues && bytes.Count(text, []byte{separator}) > maxRecordValues:
+		return errManyValues
+	}
+	return nil
+}
+
+// checkTurn refuses a turn that is past a limit, given how many its dialogue has.
+func checkTurn(turn schemas.Turn, turns int) error {
 	longest := max(len(turn.Question), len(turn.Answer), len(turn.Rewrite), len(turn.Title), len(turn.Section))
 	for _, reference := range turn.References {
 		longest = max(longest, len(reference))
 	}
 	switch {
 	case turns > maxTurns, len(turn.Context) > maxTurns:
-		return fmt.Errorf("the dialogue %.40q has over %d turns; divide it, or give each dialogue its own id", turn.DialogueID, maxTurns)
+		return tooManyTurns(turn.DialogueID)
 	case len(turn.Passage) > maxPassageBytes:
-		return errors.New("the passage is over 1 MB; give the part that the dialogue is about")
-	case longest > maxTextBytes:
+		return errLargePassage
+	case longest > maxTextBytes, len(turn.ID) > maxTextBytes:
 		return fmt.Errorf("a text of the turn %.40q is over 100 kB; shorten it", turn.ID)
+	case len(turn.References) > maxAnswers:
+		return fmt.Errorf("the turn %.40q has over %d answers; keep fewer", turn.ID, maxAnswers)
 	}
 	return nil
 }
 
-// metered reads a text, but no further than one record may reach.
-type metered struct {
-	text       []byte
-	read, from int // from is where the record began
+var errLargePassage = errors.New("the passage is over 1 MB; give the part that the dialogue is about")
+
+// checkDialogue refuses a dialogue before its turns are made, each of which may search the passage.
+func checkDialogue(id, passage string, turns int) error {
+	switch {
+	case turns > maxTurns:
+		return tooManyTurns(id)
+	case len(passage) > maxPassageBytes:
+		return errLargePassage
+	}
+	return nil
 }
 
-func (m *metered) Read(into []byte) (int, error) {
-	end := min(len(m.text), m.from+maxRecordBytes)
-	switch {
-	case m.read == len(m.text):
-		return 0, io.EOF
-	case m.read >= end:
-		return 0, errLargeRecord
-	}
-	n := copy(into, m.text[m.read:end])
-	m.read += n
-	return n, nil
+func tooManyTurns(dialogueID string) error {
+	return fmt.Errorf("the dialogue %.40q has over %d turns; divide it, or give each dialogue its own id", dialogueID, maxTurns)
 }

@@ -14,14 +14,15 @@ import (
 const stockQuestion = 20
 
 // Overlap returns the sorted ids of the training dialogues that come from test
-// dialogues. Those have the same passage or, where one side is CANARD, the same
+// dialogues. Those have the same passage, the same questions if neither has a
+// passage or, where one side is CANARD, the same
 // QuAC id or the same title and section. Where one side is QReCC, they share
 // their topic and several questions. Equal ids alone mean nothing elsewhere:
 // two files may both number from 1.
 func Overlap(train, test []schemas.Dialogue) []string {
 	marks := map[string]bool{}
 	for _, dialogue := range test {
-		own, _ := origins(dialogue[0])
+		own, _ := origins(dialogue)
 		for _, mark := range own {
 			marks[mark] = true
 		}
@@ -33,7 +34,7 @@ func Overlap(train, test []schemas.Dialogue) []string {
 
 	var ids []string
 	for _, dialogue := range train {
-		_, sought := origins(dialogue[0])
+		_, sought := origins(dialogue)
 		if slices.ContainsFunc(sought, func(mark string) bool { return marks[mark] }) || index != nil && index.holds(dialogue) {
 			ids = append(ids, dialogue[0].DialogueID)
 		}
@@ -45,8 +46,9 @@ func Overlap(train, test []schemas.Dialogue) []string {
 // origins gives the marks that a dialogue bears, and those that another from
 // the same source would bear. CANARD matches QuAC and CANARD by id and section.
 // QuAC does not match QuAC that way, since its passages tell for certain.
-func origins(first schemas.Turn) (own, sought []string) {
-	if key := passageKey(first); key != "" {
+func origins(dialogue schemas.Dialogue) (own, sought []string) {
+	first := dialogue[0]
+	if key := contentKey(dialogue); key != "" {
 		own, sought = append(own, key), append(sought, key)
 	}
 	if first.Format != schemas.CANARD && first.Format != schemas.QuAC {

@@ -1,7 +1,10 @@
 package datasets
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"reask/internal/metrics"
@@ -10,69 +13,125 @@ import (
 
 const ownExample = `{"id": "1", "passage": "...", "turns": [{"question": "...", "answers": ["..."]}]}`
 
-// ownDialogue is one line of a user's own file.
-type ownDialogue struct {
-	ID      scalar `json:"id"`
-	Title   scalar `json:"title"`
-	Passage string `json:"passage"`
-	Turns   []struct {
-		Question string   `json:"question"`
-		Rewrite  string   `json:"rewrite"`
-		Answers  []scalar `json:"answers"` // nil where unlabelled, empty where unanswered
-		Answer   any      `json:"answer"`  // a likely slip, which would read as unlabelled
-	} `json:"turns"`
-}
-
-func parseOwn(r record) ([]schemas.Dialogue, error) {
-	var own ownDialogue
-	if err := r.decode(&own); err != nil {
+// parseOwn reads one line of a user's own file, which is a dialogue.
+func (r *reading) parseOwn(rec record) ([]schemas.Dialogue, error) {
+	row, err := r.decodeRow(rec)
+	if err != nil {
 		return nil, err
 	}
-	var err error
-	switch {
-	case own.ID == "":
-		err = missing("id")
-	case strings.TrimSpace(own.Passage) == "":
-		err = missing("passage")
-	case len(own.Turns) == 0:
-		err = missing("turns")
-	}
+	shared, err := r.sharedByTurns(row)
 	if err != nil {
-		return nil, fmt.Errorf("%w; a dialogue is %s", err, ownExample)
+		return nil, err
 	}
+	turns, err := r.listedTurns(row, shared)
+	if err != nil {
+		return nil, err
+	}
+	row.finish("")
 
-	dialogue := make(schemas.Dialogue, len(own.Turns))
-	for i, given := range own.Turns {
-		if strings.TrimSpace(given.Question) == "" {
-			return nil, fmt.Errorf("turn %d: %w", i+1, missing("question"))
+	dialogue := make(schemas.Dialogue, len(turns))
+	for i, number := range r.ownNumbers(turns) {
+		dialogue[i] = shared
+		dialogue[i].ID, dialogue[i].Number = turnID(shared.DialogueID, number), i+1
+		if err := r.fillOwn(&dialogue[i], turns[i]); err != nil {
+			return nil, fmt.Errorf("turn %d: %w", i+1, err)
 		}
-		if given.Answers == nil && given.Answer != nil {
-			return nil, fmt.Errorf(`turn %d: has "answer"; write a list, as "answers": ["..."]`, i+1)
-		}
-		turn := schemas.Turn{
-			ID:         turnID(string(own.ID), i+1),
-			DialogueID: string(own.ID),
-			Number:     i + 1,
-			Format:     schemas.Dialogues,
-			Title:      string(own.Title),
-			Passage:    own.Passage,
-			Question:   given.Question,
-			Rewrite:    given.Rewrite,
-			Start:      -1,
-			End:        -1,
-		}
-		label(&turn, given.Answers)
-		dialogue[i] = turn
 	}
 	return []schemas.Dialogue{dialogue}, nil
 }
 
-// label gives a turn its answers, which are nil if it is unlabelled.
-func label(turn *schemas.Turn, answers []scalar) {
-	if answers != nil {
-		turn.References = ownReferences(answers)
-		turn.Answer, turn.Unanswered = turn.References[0], turn.References[0] == schemas.Dialogues.NoAnswer()
+// sharedByTurns reads what all the turns of a dialogue have in common.
+func (r *reading) sharedByTurns(row row) (schemas.Turn, error) {
+	idFrom := idColumn
+	if !row.has(idColumn) || r.Columns.has(row.nameOf(dialogueColumn)) {
+		idFrom = dialogueColumn
 	}
+	id, idErr := row.text(idFrom)
+	title, titleErr := row.text(titleColumn)
+	passage, passageErr := row.text(passageColumn)
+	if err := cmp.Or(idErr, titleErr, passageErr); err != nil {
+		return schemas.Turn{}, err
+	}
+	if id == "" {
+		return schemas.Turn{}, fmt.Errorf("%w; a dialogue is %s", missing("id"), ownExample)
+	}
+	if !isFilled(passage) {
+		passage = ""
+	}
+	id, err := r.id(id)
+	return schemas.Turn{DialogueID: id, Format: schemas.Dialogues, Title: title, Passage: passage, Start: -1, End: -1}, err
+}
+
+func (r *reading) listedTurns(dialogue row, shared schemas.Turn) ([]row, error) {
+	var listed []json.RawMessage
+	if dialogue.has(turnsColumn) && json.Unmarshal(dialogue.take(turnsColumn), &listed) != nil {
+		return nil, fmt.Errorf(`"turns" is not a list; a dialogue is %s`, ownExample)
+	}
+	if len(listed) == 0 {
+		return nil, fmt.Errorf("%w; a dialogue is %s", missing("turns"), ownExample)
+	}
+	if err := checkDialogue(shared.DialogueID, shared.Passage, len(listed)); err != nil {
+		return nil, err
+	}
+	turns := make([]row, len(listed))
+	for i, text := range listed {
+		turn, err := r.decodeRow(record{text: text})
+		if err != nil {
+			return nil, fmt.Errorf("turn %d is not an object; a dialogue is %s", i+1, ownExample)
+		}
+		turns[i] = turn
+	}
+	return turns, nil
+}
+
+// ownNumbers gives the turns' own numbers if each has one and they rise, and else their places from 1.
+func (r *reading) ownNumbers(turns []row) []int {
+	places, numbers := make([]int, len(turns)), make([]int, len(turns))
+	rising := true
+	for i, turn := range turns {
+		text := strings.Trim(string(turn.byName[turn.nameOf(turnColumn)]), `"`)
+		number, err := strconv.Atoi(wholeNumber(text))
+		places[i], numbers[i] = i+1, number
+		rising = rising && err == nil && (i == 0 || number > numbers[i-1])
+	}
+	if !rising {
+		return places
+	}
+	for i, turn := range turns {
+		turn.take(turnColumn)
+		if numbers[i] != places[i] {
+			r.revise()
+		}
+	}
+	return numbers
+}
+
+func (r *reading) fillOwn(turn *schemas.Turn, given row) error {
+	question, questionErr := given.text(questionColumn)
+	rewrite, rewriteErr := given.text(rewriteColumn)
+	switch err := cmp.Or(questionErr, rewriteErr); {
+	case err != nil:
+		return err
+	case !isFilled(question):
+		return fmt.Errorf("%w; %s", missing("question"), mapColumns)
+	case rewrite != question:
+		rewrite = r.unmarked(rewrite, rewriteColumn)
+	}
+	turn.Question, turn.Rewrite = question, rewrite
+
+	if given.byName["answers"] != nil && !r.Columns.has("answer") { // beside the list, "answer" is one of its entries or a system's
+		delete(given.byName, "answer")
+	}
+	value := given.take(answerColumn)
+	if value != nil && string(value) != "null" {
+		answers, err := r.answers(value, turn.Passage)
+		if err != nil {
+			return err
+		}
+		label(turn, answers)
+	}
+	given.finish("turns.")
+	return nil
 }
 
 // Unquoted counts the answers that a reader cannot find in their passages as they are written.
@@ -81,29 +140,14 @@ func Unquoted(dialogues []schemas.Dialogue) (count int) {
 	for _, dialogue := range dialogues {
 		passage := strings.ToLower(dialogue[0].Passage)
 		for _, turn := range dialogue {
+			if passage == "" || turn.Format == schemas.CoQA || turn.Start >= 0 || turn.Unanswered {
+				continue
+			}
 			normal := metrics.Normalize(turn.Answer)
-			if turn.Format.HasPassages() && turn.Format != schemas.CoQA && turn.Start < 0 && !turn.Unanswered && normal != "yes" && normal != "no" &&
-				!strings.Contains(passage, strings.ToLower(strings.TrimSpace(turn.Answer))) {
+			if normal != "yes" && normal != "no" && !strings.Contains(passage, strings.ToLower(strings.TrimSpace(turn.Answer))) {
 				count++
 			}
 		}
 	}
 	return count
-}
-
-// ownReferences gives every way of saying "no answer" one spelling.
-func ownReferences(answers []scalar) []string {
-	noAnswer := schemas.Dialogues.NoAnswer()
-	if len(answers) == 0 {
-		return []string{noAnswer}
-	}
-	references := make([]string, len(answers))
-	for i, answer := range answers {
-		references[i] = string(answer)
-		normal := metrics.Normalize(references[i])
-		if strings.TrimSpace(references[i]) == "" || normal == noAnswer || strings.EqualFold(normal, schemas.QuAC.NoAnswer()) {
-			references[i] = noAnswer
-		}
-	}
-	return references
 }

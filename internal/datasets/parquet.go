@@ -1,68 +1,104 @@
 package datasets
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
+	"math"
+	"unicode/utf8"
 
+	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go"
 )
 
-// parquetFile has a record in each row.
-type parquetFile struct {
-	name    string
-	content []byte
-}
-
-func (f parquetFile) eachRecord(visit func(record) error) (err error) {
-	damaged := func(cause any) error {
-		return fmt.Errorf("%s: cannot read this Parquet file (%v); if it was cut short, fetch or write it again", f.name, cause)
-	}
-	defer func() {
-		if cause := recover(); cause != nil { // the library panics on some damage
-			err = damaged(cause)
-		}
-	}()
-	file, err := parquet.OpenFile(bytes.NewReader(f.content), int64(len(f.content)))
+// eachInParquet visits a record for each row.
+func (r *reading) eachInParquet(content *io.SectionReader, visit visitor) (err error) {
+	defer recoverAs(&err, damagedParquet)
+	file, err := parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
-		return damaged(err)
+		return damagedParquet(err)
 	}
 	if file.NumRows() == 0 {
 		return nil
 	}
+	if err := checkParquet(file); err != nil {
+		return err
+	}
+	spellers := r.spellersOf(file.Schema())
+	schema := parquet.NewSchema("", spelledGroup{file.Schema()})
 	reader := parquet.NewReader(file)
-	for number := 1; ; number++ {
-		row := map[string]any{}
-		switch err := reader.Read(&row); {
-		case errors.Is(err, io.EOF) && int64(number) > file.NumRows():
-			return nil
-		case err != nil:
-			return damaged(err)
+	rows := make([]parquet.Row, 1)
+	for number := int64(1); number <= file.NumRows(); number++ {
+		count, err := reader.ReadRows(rows)
+		if count == 0 {
+			return damagedParquet(err)
 		}
-		if err := visitValue(visit, plainValue(row), number); err != nil {
-			return fmt.Errorf("%s: row %d: %w", f.name, number, explain(err))
+		if err := spellRow(rows[0], spellers); err != nil {
+			return fmt.Errorf("row %d: %w", number, err)
+		}
+		row := map[string]any{}
+		if err := schema.Reconstruct(&row, rows[0]); err != nil {
+			return damagedParquet(err)
+		}
+		for name, value := range row {
+			row[name] = r.plainValue(value, name)
+		}
+		if err := visit.value(row, false); err != nil {
+			return fmt.Errorf("row %d: %w", number, explain(err))
 		}
 	}
+	return nil
 }
 
-// plainValue makes a value fit for JSON. pandas stores an empty cell among numbers as NaN.
-func plainValue(value any) any {
+func damagedParquet(cause any) error {
+	return fmt.Errorf("cannot read this Parquet file (%v); if it was cut short, fetch or write it again", cause)
+}
+
+// spellRow replaces a row's typed values by their text.
+func spellRow(row parquet.Row, spellers []speller) error {
+	size := 0
+	for i, value := range row {
+		size += lengthOf(value)
+		spell := spellers[value.Column()]
+		if spell != nil && !value.IsNull() {
+			text := parquet.ByteArrayValue([]byte(spell(value)))
+			row[i] = text.Level(value.RepetitionLevel(), value.DefinitionLevel(), value.Column())
+		}
+	}
+	if size > maxRecordBytes {
+		return errLargeRecord
+	}
+	return nil
+}
+
+// plainValue makes a value of a column fit for JSON. pandas stores an empty cell among numbers as NaN.
+func (r *reading) plainValue(value any, name string) any {
 	switch v := value.(type) {
 	case map[string]any:
 		for key, inner := range v {
-			v[key] = plainValue(inner)
+			v[key] = r.plainValue(inner, name)
 		}
 	case []any:
 		for i, inner := range v {
-			v[i] = plainValue(inner)
+			v[i] = r.plainValue(inner, name)
 		}
 	case []byte:
-		return string(v)
+		return r.plainValue(string(v), name)
+	case string:
+		if utf8.ValidString(v) {
+			return v
+		}
+		r.retyped[name] = true
+		if id, err := uuid.FromBytes([]byte(v)); err == nil { // many programs store one as plain bytes
+			return id.String()
+		}
+		return struct{}{} // which no column takes for text, so it is an error only where it is used
 	case float32:
-		return plainValue(float64(v))
+		r.retyped[name] = r.retyped[name] || float64(v) != math.Trunc(float64(v))
+		if r.plainValue(float64(v), name) == nil {
+			return nil
+		}
 	case float64:
-		if v-v != 0 {
+		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return nil
 		}
 	}

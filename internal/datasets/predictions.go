@@ -1,77 +1,148 @@
 package datasets
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"reask/schemas"
 )
 
-// predictionRecord is a record of any prediction file.
-type predictionRecord struct {
-	// QuAC has a record a dialogue.
-	TurnIDs []scalar  `json:"qid"`
-	Spans   []*scalar `json:"best_span_str"`
-
-	// CoQA has one a turn. Without turn_id, the id is the turn's own.
-	ID     scalar  `json:"id"`
-	Turn   scalar  `json:"turn_id"`
-	Answer *scalar `json:"answer"`
+// Predictions reads the answers to these dialogues, by turn id. It recognises CoQA's format, QuAC's,
+// SQuAD's, and records of a turn's "id" with its "answer". A turn may come twice only with the same
+// answer. Those for other turns are kept, under the ids that the file gives them.
+func (f File) Predictions(dialogues []schemas.Dialogue) (map[string]string, Findings, error) {
+	r := newReading(f)
+	r.joined = predictionColumn
+	read := predictionsByID{}
+	if err := r.eachRecord(func(rec record) error { return r.addPredictions(read, rec) }); err != nil {
+		return nil, Findings{}, err
+	}
+	predictions, err := r.matchPredictions(read, dialogues)
+	if err != nil {
+		return nil, Findings{}, fmt.Errorf("%s: %w", r.name, err)
+	}
+	return predictions, r.findings(), nil
 }
 
-// ReadPredictions reads answers by turn id. It recognises CoQA's format, QuAC's,
-// and records of a turn's "id" with its "answer". A turn may come twice only
-// with the same answer.
-func ReadPredictions(path string) (map[string]string, error) {
-	file, name, err := load(path, "")
-	if err != nil {
-		return nil, err
+// prediction is an answer, with its question if the file gives that.
+type prediction struct{ answer, question string }
+
+// predictionsByID has ids as plainID spells them.
+type predictionsByID map[string]prediction
+
+func (p predictionsByID) add(id, answer, question string) error {
+	if len(answer) > maxPassageBytes {
+		return fmt.Errorf("the answer to %.40q is over 1 MB; shorten it", id)
 	}
-	predictions := map[string]string{}
-	err = file.eachRecord(func(r record) error {
-		ids, answers, err := parsePredictions(r)
-		if err != nil {
+	earlier, seen := p[id]
+	if seen && earlier.answer != answer {
+		return fmt.Errorf("the turn %q has two answers, %.40q and %.40q; keep one", id, earlier.answer, answer)
+	}
+	p[id] = prediction{answer, question}
+	return nil
+}
+
+func isNull(id string) error {
+	return fmt.Errorf("the answer to %q is null; write text, or leave the turn out", id)
+}
+
+func (r *reading) addPredictions(to predictionsByID, rec record) error {
+	row, err := r.decodeRow(rec)
+	if err != nil {
+		return err
+	}
+	if row.byName["bestspanstr"] != nil {
+		return addQuACPredictions(to, rec)
+	}
+	from := predictionColumn // beside which "answer" is the reference
+	if !row.has(from) {
+		from = answerColumn
+	}
+	id, err := r.joinedID(row)
+	switch {
+	case err != nil:
+		return err
+	case id == "" || !row.has(from) || row.nameOf(from) == "answers":
+		return errors.New(`not a prediction; it needs "id", "turn_id" and "answer", or QuAC's "qid" and "best_span_str"`)
+	case row.holds(from, 'n'):
+		return isNull(id)
+	}
+	answer, answerErr := row.text(from)
+	question, questionErr := row.text(questionColumn)
+	if err := cmp.Or(answerErr, questionErr); err != nil {
+		return err
+	}
+	row.finish("")
+	return to.add(id, answer, question)
+}
+
+// addQuACPredictions takes in a record of a whole dialogue.
+func addQuACPredictions(to predictionsByID, rec record) error {
+	var line struct {
+		TurnIDs []scalar  `json:"qid"`
+		Spans   []*scalar `json:"best_span_str"`
+	}
+	if err := rec.decode(&line); err != nil {
+		return err
+	}
+	if len(line.TurnIDs) != len(line.Spans) {
+		return fmt.Errorf(`"qid" has %d entries and "best_span_str" has %d; give one answer a question`,
+			len(line.TurnIDs), len(line.Spans))
+	}
+	for i, id := range line.TurnIDs {
+		if line.Spans[i] == nil {
+			return isNull(string(id))
+		}
+		if err := to.add(plainID(string(id)), string(*line.Spans[i]), ""); err != nil {
 			return err
 		}
-		for i, id := range ids {
-			if answers[i] == nil {
-				return fmt.Errorf("the answer to %q is null; write text, or leave the turn out", id)
-			}
-			answer := string(*answers[i])
-			if earlier, seen := predictions[string(id)]; seen && earlier != answer {
-				return fmt.Errorf("the turn %q has two answers, %.40q and %.40q; keep one", id, earlier, answer)
-			}
-			predictions[string(id)] = answer
-		}
-		return nil
+	}
+	return nil
+}
+
+// matchPredictions spells the ids as the data does, and refuses a file that is not about that data.
+func (r *reading) matchPredictions(read predictionsByID, dialogues []schemas.Dialogue) (map[string]string, error) {
+	if len(read) == 0 {
+		return nil, errors.New("holds no predictions")
+	}
+	err := checkNumbering(dialogues, func(id string, turn schemas.Turn) bool {
+		p, found := read[plainID(id)]
+		return found && Given{Question: p.question}.fits(turn)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if len(predictions) == 0 {
-		return nil, fmt.Errorf("%s: holds no predictions", name)
+
+	predictions := map[string]string{}
+	for id, p := range read {
+		predictions[id] = p.answer
+	}
+	matched := false
+	for _, turn := range slices.Concat(dialogues...) {
+		p, found := read[plainID(turn.ID)]
+		if !found {
+			continue
+		}
+		if !(Given{Question: p.question}).fits(turn) {
+			r.count("predictions name another question than the data has for their id, and are scored all the same")
+		}
+		answer := p.answer
+		if !turn.Format.HasOfficialRule() {
+			answer = r.answer(answer, turn.Passage, predictionColumn)
+		}
+		delete(predictions, plainID(turn.ID))
+		predictions[turn.ID], matched = answer, true
+	}
+	if !matched {
+		return nil, fmt.Errorf("has no prediction for any turn of the data: its ids are like %.80q, and the data's like %.80q; "+
+			"give the same ids, or the data that it was made from", slices.Min(slices.Collect(maps.Keys(read))), dialogues[0][0].ID)
 	}
 	return predictions, nil
-}
-
-func parsePredictions(r record) (ids []scalar, answers []*scalar, err error) {
-	var p predictionRecord
-	switch err := r.decode(&p); {
-	case err != nil:
-		return nil, nil, err
-	case len(p.TurnIDs) != len(p.Spans):
-		return nil, nil, fmt.Errorf(`"qid" has %d entries and "best_span_str" has %d; give one answer a question`, len(p.TurnIDs), len(p.Spans))
-	case p.TurnIDs != nil:
-		return p.TurnIDs, p.Spans, nil
-	case p.ID == "" || p.Answer == nil:
-		return nil, nil, errors.New(`not a prediction; it needs "id", "turn_id" and "answer", or QuAC's "qid" and "best_span_str"`)
-	case p.Turn != "":
-		p.ID += "#" + p.Turn
-	}
-	return []scalar{p.ID}, []*scalar{p.Answer}, nil
 }
 
 // WritePredictions writes the dialogues' predictions in their data set's official
@@ -84,6 +155,8 @@ func WritePredictions(w io.Writer, dialogues []schemas.Dialogue, predictions map
 		switch format := dialogues[0][0].Format; {
 		case format == schemas.QuAC:
 			return writeQuAC(encoder, dialogues, predictions)
+		case format == schemas.SQuAD:
+			return writeSQuAD(encoder, dialogues, predictions)
 		case !format.HasPassages() && format != schemas.Labelled:
 			return fmt.Errorf("%s data has no passages to answer from; use CoQA, QuAC or your own dialogues", format)
 		}
@@ -93,20 +166,36 @@ func WritePredictions(w io.Writer, dialogues []schemas.Dialogue, predictions map
 
 func writeCoQA(encoder *json.Encoder, dialogues []schemas.Dialogue, predictions map[string]string) error {
 	type row struct {
-		ID     string `json:"id"`
-		Turn   int    `json:"turn_id"`
-		Answer string `json:"answer"`
+		ID     string      `json:"id"`
+		Turn   json.Number `json:"turn_id"`
+		Answer string      `json:"answer"`
 	}
 	rows := []row{}
 	for _, dialogue := range dialogues {
 		for _, turn := range dialogue {
 			if answer, found := predictions[turn.ID]; found {
-				rows = append(rows, row{turn.DialogueID, turn.Number, answer})
+				rows = append(rows, row{turn.DialogueID, ownNumber(turn), answer})
 			}
 		}
 	}
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(rows)
+}
+
+// writeSQuAD writes one object, in which "no answer" is empty.
+func writeSQuAD(encoder *json.Encoder, dialogues []schemas.Dialogue, predictions map[string]string) error {
+	answers := map[string]string{}
+	for _, turn := range slices.Concat(dialogues...) {
+		answer, found := predictions[turn.ID]
+		if answer == turn.Format.NoAnswer() {
+			answer = ""
+		}
+		if found {
+			answers[turn.ID] = answer
+		}
+	}
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(answers)
 }
 
 func writeQuAC(encoder *json.Encoder, dialogues []schemas.Dialogue, predictions map[string]string) error {

@@ -6,7 +6,13 @@ import (
 	"testing"
 
 	"reask/internal/datasets"
+	"reask/schemas"
 )
+
+func predictionsFor(path string, dialogues []schemas.Dialogue) (map[string]string, error) {
+	predictions, _, err := datasets.File{Path: path}.Predictions(dialogues)
+	return predictions, err
+}
 
 func TestPredictionsRoundTrip(t *testing.T) {
 	for _, c := range []struct {
@@ -29,7 +35,7 @@ func TestPredictionsRoundTrip(t *testing.T) {
 			t.Fatal(err)
 		}
 		equal(t, c.data+" written", strings.Join(strings.Fields(written.String()), ""), c.want)
-		got, err := datasets.ReadPredictions(write(t, written.String()))
+		got, err := predictionsFor(write(t, written.String()), read(t, "testdata/"+c.data))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -43,9 +49,9 @@ func TestWritePredictionsNeedsPassages(t *testing.T) {
 }
 
 func TestReadPredictionsByTurnID(t *testing.T) {
-	got, err := datasets.ReadPredictions(write(t, `{"id": "7#1", "answer": "1962"}
+	got, err := predictionsFor(write(t, `{"id": "7#1", "answer": "1962"}
 		{"id": 7, "turn_id": 1, "answer": 1962}
-		{"id": 7, "turn_id": "2", "answer": "rye"}`))
+		{"id": 7, "turn_id": "2", "answer": "rye"}`), read(t, write(t, asLines)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +68,7 @@ func TestReadPredictionsRejectsFaults(t *testing.T) {
 		{fixture(t, "coqa.json"), "not a prediction"},
 	} {
 		path := write(t, c[0])
-		_, err := datasets.ReadPredictions(path)
+		_, err := predictionsFor(path, read(t, write(t, asLines)))
 		rejected(t, err, path, c[1])
 	}
 }

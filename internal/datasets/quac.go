@@ -2,14 +2,18 @@ package datasets
 
 import (
 	"fmt"
-	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"reask/schemas"
 )
 
 // quacEnding closes every QuAC passage, so that "no answer" is a span too.
 const quacEnding = " CANNOTANSWER"
+
+const quacKeys = `title section_title paragraphs id context qas question answers orig_answer text answer_start
+	background yesno followup input_text
+	dialogue_id wikipedia_page_title turn_ids questions orig_answers texts answer_starts followups yesnos`
 
 type quacArticle struct {
 	Title      string          `json:"title"`
@@ -58,7 +62,9 @@ func (article quacArticle) dialogues() ([]schemas.Dialogue, error) {
 			return nil, missing("paragraphs.qas")
 		}
 		passage := strings.TrimSuffix(paragraph.Context, quacEnding)
-		runes := []rune(passage)
+		if err := checkDialogue(string(paragraph.ID), passage, len(paragraph.Questions)); err != nil {
+			return nil, err
+		}
 		dialogue := make(schemas.Dialogue, len(paragraph.Questions))
 		for i, question := range paragraph.Questions {
 			dialogue[i] = schemas.Turn{
@@ -69,7 +75,7 @@ func (article quacArticle) dialogues() ([]schemas.Dialogue, error) {
 				Section:    article.Section,
 				Passage:    passage,
 			}
-			if err := question.fill(&dialogue[i], runes); err != nil {
+			if err := question.fill(&dialogue[i]); err != nil {
 				return nil, fmt.Errorf("dialogue %q, question %d: %w", paragraph.ID, i+1, err)
 			}
 		}
@@ -79,7 +85,7 @@ func (article quacArticle) dialogues() ([]schemas.Dialogue, error) {
 }
 
 // fill completes a turn about the passage.
-func (q quacQuestion) fill(turn *schemas.Turn, passage []rune) error {
+func (q quacQuestion) fill(turn *schemas.Turn) error {
 	switch {
 	case q.ID == "":
 		return missing("id")
@@ -108,24 +114,34 @@ func (q quacQuestion) fill(turn *schemas.Turn, passage []rune) error {
 		turn.Start, turn.End = -1, -1 // a reader aligns it
 		return nil
 	}
-	answer := []rune(turn.Answer)
-	start, err := locate(answer, passage, *q.Original.Start)
-	turn.Start, turn.End = start, start+len(answer)
-	return err
+	stated, length := *q.Original.Start, utf8.RuneCountInString(turn.Answer)
+	if err := checkSpan(stated, stated+length, utf8.RuneCountInString(turn.Passage)); err != nil {
+		return err
+	}
+	if !place(turn, stated) {
+		return fmt.Errorf(`the answer %.40q is not in the passage; copy "orig_answer" from it exactly`, turn.Answer)
+	}
+	return nil
 }
 
-// locate finds the occurrence of an answer nearest to its stated start. Editing
-// a passage shifts the offsets, and a reader would learn the wrong span.
-func locate(answer, passage []rune, stated int) (int, error) {
-	if err := checkSpan(stated, stated+len(answer), len(passage)); err != nil {
-		return 0, err
+// place gives a turn the occurrence of its answer that is nearest to the stated start, if there
+// is one. Editing a passage shifts the offsets, and a reader would learn the wrong span.
+func place(turn *schemas.Turn, stated int) (found bool) {
+	passage, answer := turn.Passage, turn.Answer
+	at := 0
+	for skipped := 0; skipped < stated && at < len(passage); skipped++ {
+		_, size := utf8.DecodeRuneInString(passage[at:])
+		at += size
 	}
-	for distance := range len(passage) + 1 {
-		for _, start := range [2]int{stated - distance, stated + distance} {
-			if end := start + len(answer); start >= 0 && end <= len(passage) && slices.Equal(passage[start:end], answer) {
-				return start, nil
-			}
-		}
+	before := strings.LastIndex(passage[:min(len(passage), at+len(answer))], answer)
+	after := strings.Index(passage[at:], answer)
+	if before < 0 && after < 0 {
+		return false
 	}
-	return 0, fmt.Errorf(`the answer %.40q is not in the passage; copy "orig_answer" from it exactly`, string(answer))
+	if before < 0 || after >= 0 && utf8.RuneCountInString(passage[at:at+after]) < utf8.RuneCountInString(passage[before:at]) {
+		before = at + after
+	}
+	turn.Start = utf8.RuneCountInString(passage[:before])
+	turn.End = turn.Start + utf8.RuneCountInString(answer)
+	return true
 }

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"strings"
+	"slices"
 
 	"reask/internal/store"
 	"reask/schemas"
@@ -15,63 +15,61 @@ import (
 // WriteRewritten copies a data file that Read accepts and that has passages, with
 // questions replaced by their rewrites, which are keyed by turn id. It edits the
 // file's own records, so that keys that reask does not read are kept. A dialogue
-// without rewrites is left out. Parquet becomes JSON Lines, and so does a table of turns,
-// as users' own dialogues.
-func WriteRewritten(w io.Writer, path string, split Split, rewrites map[string]string) error {
-	file, _, err := load(path, split)
-	if err != nil {
-		return err
-	}
-	var format layout
+// without rewrites is left out. Parquet becomes JSON Lines, and so does a table of turns or a
+// file with mapped columns, as users' own dialogues.
+func WriteRewritten(w io.Writer, f File, rewrites map[string]string) error {
+	b := newBuilder(newReading(f))
 	var records [][]byte
-	var end int64
-	byTurn := errors.New("a table of turns")
-	err = file.eachRecord(func(r record) error {
-		if format.parse == nil {
-			if format, err = recognise(r); err != nil || format.byTurn {
-				return cmp.Or(err, byTurn)
-			}
-		}
-		dialogues, err := format.parse(r)
-		if err != nil {
+	notEditable := errors.New("its records cannot be edited")
+	err := b.eachRecord(func(rec record) error {
+		dialogues, err := b.parseRecord(rec)
+		switch {
+		case err != nil || len(dialogues) == 0:
 			return err
+		case b.byTurn || len(b.mapped) > 0:
+			return notEditable
 		}
-		end = r.decoder.InputOffset()
-		edited, err := rewriteRecord(r.text, dialogues, rewrites)
+		edited, err := rewriteRecord(rec.text, dialogues, rewrites)
 		if edited != nil {
 			records = append(records, edited)
 		}
 		return err
 	})
-	if errors.Is(err, byTurn) {
-		return writeOwn(w, path, split, rewrites)
+	if errors.Is(err, notEditable) {
+		return writeOwn(w, f, rewrites)
 	} else if err != nil {
 		return err
 	}
 
 	pieces := records // a line each
-	if file, isJSON := file.(jsonFile); isJSON {
-		if opened, inList := file.openList(&metered{text: file.text}); inList {
-			pieces = [][]byte{file.text[:opened.InputOffset()], bytes.Join(records, []byte(",\n")), bytes.TrimSpace(file.text[end:])}
-		}
+	if b.beforeList != nil {
+		pieces = [][]byte{b.beforeList, bytes.Join(records, []byte(",\n")), bytes.TrimSpace(b.afterList)}
 	}
 	_, err = w.Write(append(bytes.Join(pieces, []byte("\n")), '\n'))
 	return err
 }
 
-func writeOwn(w io.Writer, path string, split Split, rewrites map[string]string) error {
-	dialogues, err := Read(path, split)
+func writeOwn(w io.Writer, f File, rewrites map[string]string) error {
+	dialogues, _, err := f.Dialogues()
 	var records []object
 	for _, dialogue := range dialogues {
 		var turns []object
 		for _, turn := range dialogue {
-			turns = append(turns, object{"question": cmp.Or(rewrites[turn.ID], turn.Question), "answers": turn.References, "rewrite": turn.Rewrite})
+			fields := object{"question": cmp.Or(rewrites[turn.ID], turn.Question), "answers": turn.References, "rewrite": turn.Rewrite}
+			if turn.Format == schemas.Dialogues && !isNumberedFromOne(dialogue) {
+				fields["turn"] = ownNumber(turn)
+			}
+			turns = append(turns, fields)
 		}
 		if first := dialogue[0]; rewrites[first.ID] != "" {
 			records = append(records, object{"id": first.DialogueID, "title": first.Title, "passage": first.Passage, "turns": turns})
 		}
 	}
 	return cmp.Or(err, store.EncodeLines(w, records))
+}
+
+func isNumberedFromOne(dialogue schemas.Dialogue) bool {
+	return !slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool { return turn.ID != turnID(turn.DialogueID, turn.Number) })
 }
 
 type object = map[string]any
@@ -85,16 +83,18 @@ func rewriteRecord(text []byte, dialogues []schemas.Dialogue, rewrites map[strin
 	if err := decoder.Decode(&record); err != nil {
 		return nil, err
 	}
-	list := func(of any, name string) []any { return of.(object)[keyIn(of, name)].([]any) }
 	edit := func(dialogue schemas.Dialogue, turns []any, name string) (kept bool) {
 		for i, turn := range dialogue {
 			rewrite, found := rewrites[turn.ID]
-			if fields, isObject := turns[i].(object); found && isObject {
+			if !found {
+				continue
+			}
+			if fields, isObject := turns[i].(object); isObject {
 				fields[keyIn(fields, name)] = rewrite
-			} else if found {
+			} else {
 				turns[i] = rewrite
 			}
-			kept = kept || found
+			kept = true
 		}
 		return kept
 	}
@@ -103,9 +103,10 @@ func rewriteRecord(text []byte, dialogues []schemas.Dialogue, rewrites map[strin
 	switch format := dialogues[0][0].Format; {
 	case format == schemas.CoQA, format == schemas.QuAC && record[keyIn(record, "paragraphs")] == nil: // Hugging Face's QuAC
 		kept = edit(dialogues[0], list(record, "questions"), "input_text")
-	case format == schemas.QuAC:
+	case format == schemas.QuAC, format == schemas.SQuAD:
 		var paragraphs []any
-		for i, paragraph := range list(record, "paragraphs") {
+		asked := slices.DeleteFunc(list(record, "paragraphs"), func(paragraph any) bool { return len(list(paragraph, "qas")) == 0 })
+		for i, paragraph := range asked {
 			if edit(dialogues[i], list(paragraph, "qas"), "question") {
 				paragraphs, kept = append(paragraphs, paragraph), true
 			}
@@ -124,10 +125,21 @@ func rewriteRecord(text []byte, dialogues []schemas.Dialogue, rewrites map[strin
 	return bytes.TrimSpace(out.Bytes()), err
 }
 
+// list gives an object's list. If CoQA's fields each have their own, it is that of the texts.
+func list(of any, name string) []any {
+	fields, _ := of.(object)
+	value := fields[keyIn(fields, name)]
+	if _, hasLists := value.(object); hasLists {
+		return list(value, "input_text")
+	}
+	items, _ := value.([]any)
+	return items
+}
+
 // keyIn is how an object spells a key, whose letter case does not count.
-func keyIn(of any, name string) string {
-	for key := range of.(object) {
-		if strings.EqualFold(key, name) {
+func keyIn(fields object, name string) string {
+	for key := range fields {
+		if plainName(key) == plainName(name) {
 			return key
 		}
 	}

@@ -2,179 +2,167 @@ package datasets
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"reask/schemas"
 )
 
-// columns has the names that a column may go by, the preferred one first, as plainName spells them.
-var columns = map[string][]string{
-	"dialogue_id": {"dialogueid", "dialogid", "conversationid"},
-	"passage":     {"passage", "context"},
-	"question":    {"question"},
-	"answer":      {"answer", "answers"},
-	"title":       {"title"},
-	"turn":        {"turn", "turnid", "turnno", "turnnumber"},
-	"rewrite":     {"rewrite"},
-	"text":        {"text", "sentence", "review", "content"},
-	"label":       {"label", "sentiment"},
-	"id":          {"id"}, // of predictions and rewrites
-}
-
-// plainName makes "Dialogue ID" and "dialogue_id" one name.
-func plainName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
-}
-
-var columnNames = slices.Concat(slices.Collect(maps.Values(columns))...)
-
-func isColumn(name string) bool { return slices.Contains(columnNames, plainName(name)) }
-
-// row is a flat record, by the plain names of its keys.
-type row map[string]json.RawMessage
-
-func newRow(values map[string]json.RawMessage) row {
-	r := row{}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		r[plainName(key)] = values[key]
-	}
-	return r
-}
-
-// raw is nil if the row has no such column.
-func (r row) raw(column string) json.RawMessage {
-	for _, name := range columns[column] {
-		if value, found := r[name]; found {
-			return value
-		}
-	}
-	return nil
-}
-
-func (r row) has(column string) bool { return r.raw(column) != nil }
-
-// texts reads columns that hold text, a number or nothing.
-func (r row) texts(into map[string]*string) error {
-	for _, column := range slices.Sorted(maps.Keys(into)) {
-		var text scalar
-		switch value := r.raw(column); {
-		case value == nil:
-		case value[0] == 't' || value[0] == 'f':
-			text = scalar(value)
-		case json.Unmarshal(value, &text) != nil:
-			return fmt.Errorf("%q holds a list or an object where text belongs", column)
-		}
-		*into[column] = strings.TrimSpace(string(text))
-	}
-	return nil
-}
-
-func decodeRow(r record) (row, error) {
-	var values map[string]json.RawMessage
-	err := r.decode(&values)
-	return newRow(values), err
-}
-
 // turnRows reads users' own dialogues from a table with a row a turn.
 type turnRows struct {
+	*reading
 	first    map[string]schemas.Turn // by dialogue id
-	count    map[string]int
-	answered bool // some row has an answer
+	turns    map[string]int          // likewise
+	above    schemas.Turn            // of the row before, with the number that the file gives it
+	answered bool                    // some row has an answer
 }
 
-const tableColumns = "a table needs the columns dialogue_id, passage, question and answer"
+func newTurnRows(r *reading) *turnRows {
+	return &turnRows{reading: r, first: map[string]schemas.Turn{}, turns: map[string]int{}}
+}
 
 func (t *turnRows) parse(rec record) ([]schemas.Dialogue, error) {
-	r, err := decodeRow(rec)
-	turn, number := schemas.Turn{Format: schemas.Dialogues, Start: -1, End: -1}, ""
-	if err := cmp.Or(err, r.texts(map[string]*string{
-		"dialogue_id": &turn.DialogueID, "passage": &turn.Passage, "question": &turn.Question,
-		"title": &turn.Title, "rewrite": &turn.Rewrite, "turn": &number,
-	})); err != nil {
+	row, err := t.decodeRow(rec)
+	if err != nil {
 		return nil, err
 	}
-	id := turn.DialogueID
-	first, continued := t.first[id]
-	for _, cell := range [][2]string{{"dialogue_id", id}, {"passage", turn.Passage + first.Passage}, {"question", turn.Question}} {
-		if !r.has(cell[0]) && cell[1] == "" {
-			return nil, fmt.Errorf("there is no column %q; %s", cell[0], tableColumns)
-		} else if cell[1] == "" {
-			return nil, fmt.Errorf("%q is empty; fill it in", cell[0])
+	turn, err := t.turnOf(row)
+	if err != nil {
+		return nil, err
+	}
+	if err := t.continueDialogue(&turn, row); err != nil {
+		return nil, err
+	}
+	if row.has(answerColumn) {
+		answers, err := t.answers(row.take(answerColumn), turn.Passage)
+		if err != nil {
+			return nil, err
+		}
+		t.answered = t.answered || slices.ContainsFunc(answers, isFilled)
+		label(&turn, answers)
+	}
+	row.finish("")
+	t.above = turn
+	return []schemas.Dialogue{{turn}}, nil
+}
+
+// turnOf reads what a row says by itself, but for its answers.
+func (t *turnRows) turnOf(row row) (schemas.Turn, error) {
+	turn := schemas.Turn{Format: schemas.Dialogues, Start: -1, End: -1}
+	idFrom := dialogueColumn
+	if !row.has(dialogueColumn) && row.has(idColumn) && row.has(turnColumn) { // as in CoQA's predictions
+		idFrom = idColumn
+	}
+	var number string
+	err := row.texts(
+		cell{idFrom, &turn.DialogueID}, cell{turnColumn, &number}, cell{titleColumn, &turn.Title},
+		cell{passageColumn, &turn.Passage}, cell{questionColumn, &turn.Question}, cell{rewriteColumn, &turn.Rewrite},
+	)
+	if err != nil {
+		return turn, err
+	}
+	if turn.Question == "" || turn.DialogueID == "" && t.above.ID == "" {
+		if err := row.lacks(idFrom, questionColumn); err != nil {
+			return turn, err
 		}
 	}
+	if turn.Question == "" {
+		return turn, isEmpty(questionColumn)
+	}
+
+	turn.Title, turn.Passage = t.unmarked(turn.Title, titleColumn), t.unmarked(turn.Passage, passageColumn)
+	if turn.Rewrite != turn.Question {
+		turn.Rewrite = t.unmarked(turn.Rewrite, rewriteColumn)
+	}
+	if _, known := t.first[turn.DialogueID]; !known && turn.Passage == "" && t.above.ID != "" {
+		turn.DialogueID = t.unmarked(turn.DialogueID, dialogueColumn)
+	}
+	if row.has(turnColumn) {
+		turn.Number, err = strconv.Atoi(wholeNumber(number))
+		if err != nil {
+			return turn, fmt.Errorf(`"turn" is %.40q; number the turns, or remove the column`, number)
+		}
+	}
+	turn.DialogueID, err = t.id(turn.DialogueID)
+	return turn, err
+}
+
+// continueDialogue gives a turn its id, and what the first row of its dialogue says.
+func (t *turnRows) continueDialogue(turn *schemas.Turn, row row) error {
+	if turn.DialogueID == "" { // a merged cell is saved in its first row alone
+		startsAnew := row.has(turnColumn) && turn.Number <= t.above.Number
+		if t.above.ID == "" || startsAnew || !samePassage(*turn, t.above) {
+			return isEmpty(dialogueColumn)
+		}
+		turn.DialogueID = t.above.DialogueID
+		t.count("rows have no dialogue_id, and continue the dialogue above them")
+	}
+
+	id := turn.DialogueID
+	first, continued := t.first[id]
 	switch {
 	case !continued:
-		t.first[id], first = turn, turn
-	case turn.Passage != "" && turn.Passage != first.Passage && passageKey(turn) != passageKey(first):
-		return nil, fmt.Errorf("the dialogue id %.40q is used with two passages; give each dialogue its own", id)
+		first = *turn
+		t.first[id] = first
+	case first.Passage == "" && turn.Passage != "":
+		return fmt.Errorf("the dialogue %.40q has its passage in a later row; put it in the first", id)
+	case !samePassage(*turn, first):
+		return fmt.Errorf("the dialogue id %.40q is used with two passages; give each dialogue its own", id)
+	case turn.Title != "" && turn.Title != first.Title:
+		t.count("rows have another title than the first of their dialogue, whose title stands")
 	}
 	turn.Passage, turn.Title = first.Passage, first.Title
 
-	t.count[id]++
-	if turn.Number = t.count[id]; r.has("turn") {
-		if turn.Number, err = strconv.Atoi(strings.TrimSuffix(number, ".0")); err != nil {
-			return nil, fmt.Errorf(`"turn" is %.40q; number the turns, or remove the column`, number)
-		}
+	t.turns[id]++
+	if !row.has(turnColumn) {
+		turn.Number = t.turns[id]
 	}
 	turn.ID = turnID(id, turn.Number)
-	answers, err := r.answers()
-	label(&turn, answers)
-	t.answered = t.answered || slices.ContainsFunc(answers, func(answer scalar) bool { return answer != "" })
-	return []schemas.Dialogue{{turn}}, err
+	return nil
 }
 
-// answers is nil without such a column. Only JSON and Parquet can hold several.
-func (r row) answers() (answers []scalar, err error) {
-	value := r.raw("answer")
-	if value == nil || value[0] == '[' && json.Unmarshal(value, &answers) == nil {
-		return answers, nil
-	}
-	var text string
-	if err := r.texts(map[string]*string{"answer": &text}); err != nil {
-		return nil, err
-	}
-	if _, single := r["answer"]; !single && strings.HasPrefix(text, "[") {
-		return nil, errors.New(`"answers" holds a list written as text; give one answer in a column "answer", or save the table as Parquet`)
-	}
-	return []scalar{scalar(text)}, nil
+// samePassage is also true if the turn leaves its passage out.
+func samePassage(turn, earlier schemas.Turn) bool {
+	return turn.Passage == "" || turn.Passage == earlier.Passage || passageKey(turn) == passageKey(earlier)
 }
 
-// finish numbers the turns from 1, as in JSON Lines. A column of answers that is all empty labels nothing.
-func (t *turnRows) finish(dialogue schemas.Dialogue) {
+func isEmpty(c column) error { return fmt.Errorf("%q is empty; fill it in", c) }
+
+// finish leaves the turns unlabelled if the column of answers is all empty.
+func (t *turnRows) finish(dialogue schemas.Dialogue) error {
 	for i := range dialogue {
 		turn := &dialogue[i]
-		if turn.Number, turn.ID = i+1, turnID(turn.DialogueID, i+1); !t.answered {
+		if turn.Number != i+1 {
+			t.revise()
+		}
+		if !t.answered {
 			turn.Answer, turn.References, turn.Unanswered = "", nil, false
 		}
 	}
+	return numberInOrder(dialogue)
 }
 
-// parseLabelled reads a text for a classifier, as a dialogue of one turn.
-func parseLabelled(rec record) ([]schemas.Dialogue, error) {
-	r, err := decodeRow(rec)
-	id := strconv.Itoa(rec.number)
-	turn := schemas.Turn{ID: turnID(id, 1), DialogueID: id, Number: 1, Format: schemas.Labelled, Start: -1, End: -1}
-	switch err := cmp.Or(err, r.texts(map[string]*string{"text": &turn.Question, "label": &turn.Answer})); {
-	case err != nil:
-		return nil, err
-	case turn.Question == "":
-		return nil, missing("text")
-	case turn.Answer == "":
-		return nil, missing("label")
+// labelledTexts reads each text for a classifier as a dialogue of one turn.
+func (r *reading) labelledTexts() func(record) ([]schemas.Dialogue, error) {
+	count := 0
+	return func(rec record) ([]schemas.Dialogue, error) {
+		count++
+		id := strconv.Itoa(count)
+		turn := schemas.Turn{ID: turnID(id, 1), DialogueID: id, Number: 1, Format: schemas.Labelled, Start: -1, End: -1}
+		row, err := r.decodeRow(rec)
+		switch err := cmp.Or(err, row.texts(cell{textColumn, &turn.Question}, cell{labelColumn, &turn.Answer})); {
+		case err != nil:
+			return nil, err
+		case turn.Question == "":
+			return nil, missing("text")
+		case turn.Answer == "":
+			return nil, missing("label")
+		}
+		row.finish("")
+		turn.Answer = strings.ToLower(strings.TrimSuffix(turn.Answer, ".0"))
+		turn.References = []string{turn.Answer}
+		return []schemas.Dialogue{{turn}}, nil
 	}
-	turn.Answer = strings.ToLower(strings.TrimSuffix(turn.Answer, ".0"))
-	turn.References = []string{turn.Answer}
-	return []schemas.Dialogue{{turn}}, nil
 }

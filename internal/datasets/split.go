@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"reask/internal/metrics"
 	"reask/schemas"
 )
 
@@ -76,7 +77,7 @@ func groupRanks(dialogues []schemas.Dialogue, seed uint64) []uint64 {
 	}
 	ranks := make([]uint64, len(dialogues))
 	for i, dialogue := range dialogues {
-		keys := groupKeys(dialogue[0])
+		keys := groupKeys(dialogue)
 		ranks[i] = hashRank("hold out", seed, keys[0])
 		for _, key := range keys[1:] {
 			if a, b := root(ranks[i]), root(hashRank("hold out", seed, key)); a != b {
@@ -91,10 +92,11 @@ func groupRanks(dialogues []schemas.Dialogue, seed uint64) []uint64 {
 }
 
 // groupKeys lists what ties a dialogue to others, and is never empty.
-func groupKeys(first schemas.Turn) []string {
-	if key := passageKey(first); key != "" {
+func groupKeys(dialogue schemas.Dialogue) []string {
+	if key := contentKey(dialogue); key != "" {
 		return []string{key}
 	}
+	first := dialogue[0]
 	id := first.DialogueID
 	if first.Format != schemas.CANARD {
 		return []string{"id " + id}
@@ -107,6 +109,20 @@ func groupKeys(first schemas.Turn) []string {
 		return []string{"id " + id, key}
 	}
 	return []string{"id " + id}
+}
+
+// contentKey identifies a dialogue's passage, or without one all that was asked in it. It is
+// empty in the formats whose files may hold just a part of a dialogue.
+func contentKey(dialogue schemas.Dialogue) string {
+	first := dialogue[0]
+	if first.Passage != "" || first.Format != schemas.Dialogues && first.Format != schemas.CAsT {
+		return passageKey(first)
+	}
+	asked := []string{metrics.Normalize(first.Title)}
+	for _, turn := range dialogue {
+		asked = append(asked, metrics.Normalize(turn.Question))
+	}
+	return fmt.Sprintf("questions %q", asked)
 }
 
 // passageKey identifies a passage whatever its spacing, or is empty without one.

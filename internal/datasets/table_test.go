@@ -66,8 +66,9 @@ func TestATableOfTurnsReadsAsTheSameDialoguesInJSON(t *testing.T) {
 		"merged cells":      strings.Replace(asTable, "7,Ferry,"+passageCell+",By", "7,,,By", 1),
 		"two files joined":  strings.Replace(asTable, "\nmill", "\ndialogue_id,title,passage,question,answer,rewrite\nmill", 1),
 		"no last separator": strings.Replace(asTable, "rye,\n", "rye", 1),
-		"shuffled, from 0": "turn,dialogue_id,title,passage,question,answer,rewrite\n5.0,7,Ferry," + passageCell + ",By whom?,,\n0,mill,,It grinds rye.,What?,rye,\n" +
-			`0,7,,,"When, then?",1962,When was it built?`,
+		"a merged id":       strings.Replace(asTable, "7,Ferry,"+passageCell+",By", ",,,By", 1),
+		"shuffled": "turn,dialogue_id,title,passage,question,answer,rewrite\n2.0,7.0,Ferry," + passageCell + ",By whom?,,\n1,mill,,It grinds rye.,What?,rye,\n" +
+			`1,7,,,"When, then?",1962,When was it built?`,
 		"JSON rows": `{"dialogue_id": 7, "title": "Ferry", "passage": "The Söl, a 9\" ferry;\nbuilt in 1962.", "question": "When, then?", "answer": 1962, "rewrite": "When was it built?"}
 			{"dialogue_id": 7, "question": "By whom?", "answer": null} {"dialogue_id": "mill", "passage": "It grinds rye.", "question": "What?", "answer": "rye"}`,
 		"Parquet": parquetOf(t, turn{"7", new("Ferry"), passage, "When, then?", []string{"1962"}, "When was it built?", math.NaN()},
@@ -135,9 +136,13 @@ func TestFaultsInATableAreNamedByLine(t *testing.T) {
 	const header = "dialogue_id,passage,question,answer\n"
 	for content, want := range map[string]string{
 		"passage,question,answer\np,q,a\n":                    `line 2: there is no column "dialogue_id"`,
-		"dialogue_id,body,question\n1,p,q\n":                  `line 2: there is no column "passage"`,
+		"dialogue_id,passage,Frage\n1,p,q\n":                  `line 2: there is no column "question" among "Frage", "dialogue_id"`,
 		"dialogue_id,passage,question,Question\n":             `line 1: the column "Question" comes twice`,
-		header + "1,p,q,a\n,p,q,a\n":                          `line 3: "dialogue_id" is empty`,
+		header + ",p,q,a\n":                                   `line 2: "dialogue_id" is empty`,
+		"turn," + header + "1,1,p,q,a\n1,,,q,a\n":             `line 3: "dialogue_id" is empty`,
+		header + "1,,q,a\n1,p,q,a\n":                          "has its passage in a later row",
+		header + "1.23457E+17,p,q,a\n":                        "a spreadsheet has rounded the id",
+		header + "1,p,q,a\n,other,q,a\n":                      `line 3: "dialogue_id" is empty`,
 		header + "1,\"p\np\",q,a\n\n1,other,q,a\n":            `line 5: the dialogue id "1" is used with two passages`,
 		header + "1,p, and more,q,a\n":                        "line 2: the row has 5 cells",
 		header + "1,p,q,a\n1,p,q":                             `line 3: the row ends before its "answer"`,
@@ -145,7 +150,7 @@ func TestFaultsInATableAreNamedByLine(t *testing.T) {
 		header + "1,5\" p,\"q,a\n1,p,q\",a\n":                 "line 2: a cell's quotes do not pair up",
 		"turn," + header + "1,1,p,q,a\n1,1,p,r,a\n":           `line 3: the turn "1#1" comes twice`,
 		"turn," + header + "first,1,p,q,a\n":                  `line 2: "turn" is "first"`,
-		"dialogue_id,passage,question,answers\n1,p,q,['a']\n": "a list written as text",
+		header + "1,p,q,{'text': array(['a'])}\n":             "an object written as text",
 		"__label__1 fine\n__label__1 __label__2 both\n":       "line 2: a line needs one label",
 		"text,label\nfine,\n":                                 `line 2: "label" is missing`,
 		"PAR1 cut short":                                      "cannot read this Parquet file",
@@ -175,12 +180,13 @@ func FuzzRead(f *testing.F) {
 		f.Add([]byte(content))
 	}
 	path := filepath.Join(f.TempDir(), "input")
+	answered := []schemas.Dialogue{{{ID: "a#1", DialogueID: "a", Number: 1, Format: schemas.Dialogues}}}
 	f.Fuzz(func(t *testing.T, content []byte) {
 		if err := os.WriteFile(path, content, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, _ = datasets.ReadPredictions(path) // these two must only not crash
-		_ = datasets.Rewrites{}.Read(path, "")
+		_, _ = predictionsFor(path, answered) // these two must only not crash
+		_, _ = datasets.Rewrites{}.AddFile(datasets.File{Path: path})
 		dialogues, err := datasets.Read(path, "")
 		if err != nil && !strings.HasPrefix(err.Error(), path) {
 			t.Errorf("the error is %v", err)

@@ -2,9 +2,9 @@ package datasets
 
 import (
 	"archive/zip"
-	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"regexp"
 	"slices"
@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	memberPath = regexp.MustCompile(`(?is)^(.*?\.zip)#(.*)$`)
+	memberPath = regexp.MustCompile(`(?is)^(.*?\.(?:zip|xlsx|xlsm))#(.*)$`)
 	dataName   = regexp.MustCompile(`(?i)^[^.].*\.(json|jsonl|ndjson)$`)
-	tableName  = regexp.MustCompile(`(?i)^[^.].*\.(csv|tsv|parquet)$`) // counts only in an archive without JSON
+	tableName  = regexp.MustCompile(`(?i)^[^.].*\.(csv|tsv|parquet|xlsx)$`) // counts only in an archive without JSON
 
 	// splitNames match whole words, so that "latest" is no test set.
 	splitNames = map[Split]*regexp.Regexp{
@@ -24,8 +24,8 @@ var (
 	}
 )
 
-// SplitMember parts "a.zip#dir/dev.json" into the archive and its member. Any
-// other path is returned whole, with no member.
+// SplitMember parts "a.zip#dir/dev.json" into the archive and its member, and "a.xlsx#test"
+// into the workbook and its sheet. Any other path is returned whole, with no member.
 func SplitMember(path string) (file, member string) {
 	if parts := memberPath.FindStringSubmatch(path); parts != nil {
 		return parts[1], parts[2]
@@ -41,41 +41,47 @@ func JoinMember(file, member string) string {
 	return file + "#" + member
 }
 
-func isZip(content []byte) bool {
-	return bytes.HasPrefix(content, []byte("PK\x03\x04")) || bytes.HasPrefix(content, []byte("PK\x05\x06"))
-}
-
-// unzip returns the name and the content of the member that was asked for, or
-// else of the one that serves the split.
-func unzip(archiveName string, archive []byte, member string, split Split) (string, []byte, error) {
-	reader, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+// eachInZip reads the member that was asked for, or else the one that serves the split.
+func (r *reading) eachInZip(file *io.SectionReader, member string, visit visitor) error {
+	archive, err := zip.NewReader(file, file.Size())
 	if err != nil {
-		return "", nil, fmt.Errorf("%w; if the download was cut short, fetch it again", err)
+		return fmt.Errorf("%w; if the download was cut short, fetch it again", err)
 	}
-	members := membersNamed(reader.File, dataName)
+	switch {
+	case findMember(archive, workbookPart) != nil:
+		return r.eachInWorkbook(file, archive, member, visit)
+	case findMember(archive, "mimetype") != nil, findMember(archive, "xl/workbook.bin") != nil:
+		return errors.New("this kind of spreadsheet cannot be read; save it as .xlsx")
+	}
+
+	members := membersNamed(archive.File, dataName)
 	if len(members) == 0 {
-		members = membersNamed(reader.File, tableName)
-	}
-	if slices.ContainsFunc(reader.File, func(file *zip.File) bool { return file.Name == "xl/workbook.xml" }) {
-		return "", nil, errors.New(`this is an Excel workbook; save the sheet as "CSV UTF-8"`)
+		members = membersNamed(archive.File, tableName)
 	}
 	if member == "" {
-		if member, err = chooseMember(archiveName, members, split); err != nil {
-			return "", nil, err
+		member, err = chooseMember(r.name, members, r.Split)
+		if err != nil {
+			return err
 		}
 	}
-	at := slices.IndexFunc(reader.File, func(file *zip.File) bool { return file.Name == member })
-	if at < 0 {
-		return "", nil, fmt.Errorf("has no member %q; name one of %q", member, members)
+	chosen := findMember(archive, member)
+	if chosen == nil {
+		return fmt.Errorf("has no member %q; name one of %q", member, members)
 	}
-	if reader.File[at].UncompressedSize64 > maxFileBytes {
-		return "", nil, errLargeFile
+	r.name += "#" + member
+	if chosen.UncompressedSize64 > maxFileBytes { // package zip reads no more than that states
+		return errLargeFile
 	}
-	content, err := unpack(reader.File[at].Open())
-	if err != nil {
-		return "", nil, fmt.Errorf("%s: %w", member, err)
+	return r.eachInContent(func() (io.Reader, error) { return chosen.Open() }, visit)
+}
+
+func findMember(archive *zip.Reader, name string) *zip.File {
+	for _, file := range archive.File {
+		if file.Name == name {
+			return file
+		}
 	}
-	return member, content, nil
+	return nil
 }
 
 func membersNamed(files []*zip.File, pattern *regexp.Regexp) (names []string) {
@@ -89,7 +95,7 @@ func membersNamed(files []*zip.File, pattern *regexp.Regexp) (names []string) {
 
 func chooseMember(archiveName string, members []string, split Split) (string, error) {
 	if len(members) == 0 {
-		return "", fmt.Errorf("holds no JSON, CSV, TSV or Parquet file; name another member as %s#MEMBER", archiveName)
+		return "", fmt.Errorf("holds no JSON, CSV, TSV, Parquet or Excel file; name another member as %s#MEMBER", archiveName)
 	}
 	var fitting []string
 	for _, member := range members {
@@ -122,7 +128,7 @@ func chooseMember(archiveName string, members []string, split Split) (string, er
 func splitsNamed(name string) map[Split]bool {
 	named := map[Split]bool{}
 	for split, pattern := range splitNames {
-		if pattern.MatchString(name) {
+		if pattern.MatchString(name + " ") { // a sheet's name may end with the word
 			named[split] = true
 		}
 	}

@@ -24,7 +24,8 @@ func readReal(t *testing.T, name string) []schemas.Dialogue {
 // scoreReal scores real predictions, and decodes what the official scorer printed for them.
 func scoreReal(t *testing.T, data, predictions, expected string, official any) metrics.Summary {
 	t.Helper()
-	answers, err := datasets.ReadPredictions(datasetstest.Path(t, predictions))
+	dialogues := readReal(t, data)
+	answers, _, err := datasets.File{Path: datasetstest.Path(t, predictions)}.Predictions(dialogues)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +36,7 @@ func scoreReal(t *testing.T, data, predictions, expected string, official any) m
 	if err := json.Unmarshal(printed, official); err != nil {
 		t.Fatal(err)
 	}
-	return metrics.Score(readReal(t, data), answers)
+	return metrics.Score(dialogues, answers)
 }
 
 func near(t *testing.T, what string, got, want, tolerance float64) {

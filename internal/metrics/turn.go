@@ -24,12 +24,12 @@ type TurnScore struct {
 // F1 is the token F1 of two answers after normalisation, from 0 to 1. Two
 // answers without tokens score 1, as in CoQA.
 func F1(prediction, reference string) float64 {
-	return tokenF1(parse(prediction).tokens, parse(reference).tokens, 1)
+	return tokenF1(parse(Normalize(prediction)).tokens, parse(Normalize(reference)).tokens, 1)
 }
 
 // ScoreTurn scores a prediction against a turn's references by the official
-// leave-one-out rule: QuAC's for QuAC turns, and CoQA's for all others. Rewards
-// and test scores both come from here.
+// leave-one-out rule: QuAC's for QuAC turns, and CoQA's for others. In SQuAD the
+// best reference counts. Rewards and test scores both come from here.
 func ScoreTurn(turn schemas.Turn, prediction string) TurnScore {
 	if len(turn.References) == 0 {
 		return TurnScore{}
@@ -50,17 +50,23 @@ func ScoreTurn(turn schemas.Turn, prediction string) TurnScore {
 		}
 	}
 
-	predicted := parse(prediction)
+	if !turn.Format.HasOfficialRule() && IsNoAnswer(prediction) {
+		prediction = turn.Format.NoAnswer() // as the references spell it
+	}
+	predicted := parse(NormalizeFor(turn.Format, prediction))
 	references := make([]answer, len(texts))
 	matches := make([]match, len(texts))
 	for i, text := range texts {
-		references[i] = parse(text)
+		references[i] = parse(NormalizeFor(turn.Format, text))
 		matches[i] = match{
 			f1: tokenF1(predicted.tokens, references[i].tokens, bothEmpty),
 			em: indicator(predicted.text == references[i].text),
 		}
 	}
 	mean, human := leaveOneOut(matches, quac), humanF1(references, bothEmpty)
+	if turn.Format == schemas.SQuAD {
+		mean = bestOf(matches)
+	}
 	return TurnScore{F1: mean.f1, EM: mean.em, HumanF1: human, Counted: !quac || human >= minHumanF1}
 }
 
@@ -70,8 +76,7 @@ type answer struct {
 	tokens []string
 }
 
-func parse(s string) answer {
-	text := Normalize(s)
+func parse(text string) answer {
 	tokens := strings.Fields(text)
 	slices.Sort(tokens)
 	return answer{text, tokens}
@@ -79,6 +84,13 @@ func parse(s string) answer {
 
 // match is a prediction's score against one reference.
 type match struct{ f1, em float64 }
+
+func bestOf(matches []match) (best match) {
+	for _, m := range matches {
+		best = match{max(best.f1, m.f1), max(best.em, m.em)}
+	}
+	return best
+}
 
 // leaveOneOut averages the best match in each set of all references but one.
 // CoQA takes the best EM of a set. QuAC has no official EM; with emFollowsF1 it

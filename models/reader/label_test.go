@@ -73,7 +73,7 @@ func TestClosestWordsHaveTheHighestF1(t *testing.T) {
 			}
 		}
 		passage := strings.Join(parts, " ")
-		if got := closestWords(passage, stretch{0, len(passage)}, answer).of(passage); metrics.F1(got, answer) < want-1e-9 {
+		if got := closestWords(passage, stretch{0, len(passage)}, answer, schemas.CoQA).of(passage); metrics.F1(got, answer) < want-1e-9 {
 			t.Fatalf("%q scores %v, and the best %v", got, metrics.F1(got, answer), want)
 		}
 	})

@@ -1,15 +1,15 @@
 package datasets
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
 	"reask/schemas"
 )
 
-// CANARD and QReCC hold rewrites and no passages. Each record is one turn, with
-// its own history.
+// CANARD holds rewrites and no passages. Each record is one turn, with its own history.
+
+const canardKeys = "QuAC_dialog_id Question_no History Question Rewrite"
 
 // canardNoAnswer is how CANARD's histories spell QuAC's CANNOTANSWER.
 const canardNoAnswer = "I don't know."
@@ -50,55 +50,6 @@ func parseCANARD(r record) ([]schemas.Dialogue, error) {
 		Start:      -1,
 		End:        -1,
 		Context:    exchanges(row.History[2:], canardNoAnswer),
-	}}}, nil
-}
-
-// qreccRow has Apple's keys, and those of the SCAI shared task's copy.
-type qreccRow struct {
-	DialogueID   scalar   `json:"Conversation_no"`
-	Number       int      `json:"Turn_no"`
-	Context      []string `json:"Context"`
-	NewContext   []string `json:"NewContext"`
-	Question     *string  `json:"Question"`
-	Rewrite      *string  `json:"Rewrite"`
-	TruthRewrite *string  `json:"Truth_rewrite"`
-	Answer       string   `json:"Answer"`
-	TruthAnswer  string   `json:"Truth_answer"`
-}
-
-func parseQReCC(r record) ([]schemas.Dialogue, error) {
-	var row qreccRow
-	if err := r.decode(&row); err != nil {
-		return nil, err
-	}
-	rewrite, answer, context := cmp.Or(row.Rewrite, row.TruthRewrite), cmp.Or(row.Answer, row.TruthAnswer), row.Context
-	if context == nil {
-		context = row.NewContext
-	}
-	switch {
-	case row.DialogueID == "":
-		return nil, missing("Conversation_no")
-	case row.Number < 1:
-		return nil, notNumbered("Turn_no")
-	case row.Question == nil:
-		return nil, missing("Question")
-	case rewrite == nil:
-		return nil, missing("Rewrite")
-	case context == nil && row.Number > 1:
-		return nil, missing("Context")
-	}
-	return []schemas.Dialogue{{{
-		ID:         turnID(string(row.DialogueID), row.Number),
-		DialogueID: string(row.DialogueID),
-		Number:     row.Number,
-		Format:     schemas.QReCC,
-		Question:   *row.Question,
-		Rewrite:    *rewrite,
-		Answer:     answer,
-		Unanswered: strings.TrimSpace(answer) == "",
-		Start:      -1,
-		End:        -1,
-		Context:    exchanges(context, ""),
 	}}}, nil
 }
 

@@ -1,0 +1,212 @@
+package datasets
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// jsonSpace is the white space that JSON allows between values.
+const jsonSpace = " \t\r\n"
+
+// record is one value of a file, in JSON. Its text lasts until the visitor returns.
+type record struct {
+	text []byte
+	flat bool // it is a table's row, so every value is text
+}
+
+type visitor func(record) error
+
+func (r record) decode(into any) error { return json.Unmarshal(r.text, into) }
+
+// value shows the visitor something that was not JSON.
+func (visit visitor) value(value any, flat bool) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return visit(record{text, flat})
+}
+
+// eachInJSON visits the items of a list, those of an object's "data" list, or
+// else a series of objects, as in JSON Lines.
+func (r *reading) eachInJSON(text *cursor, visit visitor) error {
+	ahead, err := text.ahead()
+	if err != nil {
+		return err
+	}
+	start, header := findList(ahead)
+	if start == 0 {
+		return r.eachInSeries(text, visit)
+	}
+	r.beforeList = slices.Clone(ahead[:start])
+	text.skip(start)
+	if header != nil {
+		visit = withHeader(header, visit)
+	}
+	return r.eachInList(text, visit)
+}
+
+// findList gives the offset just inside the list of records, or 0 if there is none. Broken JSON
+// has none, and is reported when it is decoded. The header is pandas' "columns", if that came first.
+func findList(text []byte) (start int, header []string) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	token, err := decoder.Token()
+	if token == json.Delim('[') {
+		return int(decoder.InputOffset()), nil
+	}
+	for err == nil && decoder.More() {
+		token, _ = decoder.Token()
+		key, _ := token.(string)
+		var value json.RawMessage
+		switch strings.ToLower(key) {
+		case "passage", "turns", "question": // a user's dialogue, whose other keys are the user's affair
+			return 0, nil
+		case "data":
+			token, _ = decoder.Token()
+			if token != json.Delim('[') {
+				return 0, nil
+			}
+			return int(decoder.InputOffset()), header
+		}
+		err = decoder.Decode(&value)
+		if key == "columns" && json.Unmarshal(value, &header) != nil {
+			header = nil
+		}
+	}
+	return 0, nil
+}
+
+// firstValue gives the JSON value that a text starts with.
+func firstValue(text []byte) (json.RawMessage, error) {
+	var value json.RawMessage
+	err := json.NewDecoder(bytes.NewReader(text)).Decode(&value)
+	if errors.Is(err, io.ErrUnexpectedEOF) && len(text) > maxRecordBytes {
+		return nil, errLargeRecord
+	}
+	if err != nil {
+		return nil, err
+	}
+	return value, checkRecord(value, ',')
+}
+
+func (r *reading) eachInSeries(text *cursor, visit visitor) error {
+	for first := true; ; first = false {
+		ahead, err := text.after(jsonSpace)
+		if err != nil || len(ahead) == 0 {
+			return err
+		}
+		value, err := firstValue(ahead)
+		switch {
+		case err != nil:
+		case first && len(bytes.TrimLeft(ahead[len(value):], jsonSpace)) == 0:
+			err = r.eachInObject(value, visit)
+		default:
+			err = visit(record{text: value})
+		}
+		if err != nil {
+			return text.errorAt(0, err)
+		}
+		text.skip(len(value))
+	}
+}
+
+func (r *reading) eachInList(text *cursor, visit visitor) error {
+	for number := 1; ; number++ {
+		ahead, err := text.after(jsonSpace)
+		if err != nil {
+			return err
+		}
+		if number == 1 && bytes.HasPrefix(ahead, []byte("]")) {
+			return r.closeList(text, ahead)
+		}
+		value, err := firstValue(ahead)
+		if isSyntaxError(err) {
+			return text.errorAt(syntaxOffset(err, len(ahead)), err)
+		}
+		if err == nil {
+			err = visit(record{text: value})
+		}
+		if err != nil {
+			return fmt.Errorf("line %d, record %d: %w", text.line, number, explain(err))
+		}
+
+		text.skip(len(value))
+		ahead, err = text.after(jsonSpace)
+		if err != nil {
+			return err
+		}
+		if !bytes.HasPrefix(ahead, []byte(",")) {
+			return r.closeList(text, ahead)
+		}
+		text.skip(1)
+	}
+}
+
+// closeList checks that what follows the last record ends the file properly. It
+// parses that text behind a stand-in for what was already read.
+func (r *reading) closeList(text *cursor, rest []byte) error {
+	r.afterList = slices.Clone(rest)
+	opening := `{"data":[{}`
+	if bytes.TrimLeft(r.beforeList, jsonSpace)[0] == '[' {
+		opening = "[{}"
+	}
+	// The added space tells a fault in the last byte from a file that ends too soon.
+	err := json.Unmarshal(slices.Concat([]byte(opening), rest, []byte(" ")), new(json.RawMessage))
+	offset := syntaxOffset(err, 0) - len(opening)
+	switch {
+	case err == nil && len(rest) <= maxRecordBytes:
+		return nil
+	case err != nil && offset < len(rest):
+		return text.errorAt(offset, err)
+	case len(rest) > maxRecordBytes:
+		return text.errorAt(0, errLargeRecord)
+	}
+	return text.errorAt(len(rest), io.ErrUnexpectedEOF)
+}
+
+// syntaxOffset is that of the byte at fault, or else the end.
+func syntaxOffset(err error, end int) int {
+	if syntax, found := errors.AsType[*json.SyntaxError](err); found {
+		return max(0, int(syntax.Offset)-1)
+	}
+	return end
+}
+
+func isSyntaxError(err error) bool {
+	_, found := errors.AsType[*json.SyntaxError](err)
+	return found || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+}
+
+// explain puts the errors of encoding/json in terms of the file, not of Go.
+func explain(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		return errors.New("the JSON breaks off; if the file was cut short, fetch or write it again")
+	}
+	if isSyntaxError(err) {
+		return fmt.Errorf("broken JSON: %w", err)
+	}
+	wrong, found := errors.AsType[*json.UnmarshalTypeError](err)
+	if !found {
+		return err
+	}
+	subject := "a record"
+	if wrong.Field != "" {
+		subject = fmt.Sprintf("%q", wrong.Field)
+	}
+	wanted := "an object"
+	switch wrong.Type.Kind() {
+	case reflect.String:
+		wanted = "text"
+	case reflect.Int:
+		wanted = "a whole number"
+	case reflect.Slice:
+		wanted = "a list"
+	}
+	return fmt.Errorf("%s has a JSON %s where %s belongs", subject, wrong.Value, wanted)
+}

@@ -1,0 +1,42 @@
+package datasets
+
+import (
+	"errors"
+	"fmt"
+
+	"reask/schemas"
+)
+
+// Passages and answers are optional in a file, and checked by what needs them. These errors read on from the data's name.
+
+// NeedPassages refuses dialogues that a reader cannot work on.
+func NeedPassages(dialogues []schemas.Dialogue) error {
+	for _, dialogue := range dialogues {
+		switch first := dialogue[0]; {
+		case first.Format == schemas.Labelled:
+			return errors.New("has labelled texts, and no passages: give dialogues")
+		case !first.Format.HasPassages():
+			return errors.New("has rewrites but no passages: give CoQA, QuAC or your own dialogues")
+		case first.Passage == "":
+			return fmt.Errorf(`has no passage for dialogue %.40q, and a reader needs one: `+
+				`add it, or name its column in "columns", as in --columns passage=NAME`, first.DialogueID)
+		}
+	}
+	return nil
+}
+
+// NeedAnswers refuses dialogues that cannot be scored.
+func NeedAnswers(dialogues []schemas.Dialogue) error {
+	for _, dialogue := range dialogues {
+		if !dialogue[0].Format.HasPassages() {
+			return NeedPassages(dialogues)
+		}
+		for _, turn := range dialogue {
+			if len(turn.References) == 0 {
+				return fmt.Errorf("has no answers for turn %d of dialogue %.40q: add them, or an empty one if the passage has none",
+					turn.Number, turn.DialogueID)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package datasets
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"reask/schemas"
+)
+
+// A turn's number means the same in every file. But a file of rewrites or predictions may count
+// otherwise than its data, and every question would then get its neighbour's in silence.
+
+// joinedFile reports whether a file has an entry with this id that may be meant for this turn.
+type joinedFile func(id string, turn schemas.Turn) bool
+
+// checkNumbering refuses a file whose numbers may count the turns otherwise than the data does.
+func checkNumbering(dialogues []schemas.Dialogue, has joinedFile) error {
+	var doubt error
+	for _, dialogue := range dialogues {
+		if format := dialogue[0].Format; format != schemas.Dialogues && format != schemas.CoQA {
+			return nil // its ids are not just numbers
+		}
+		disproved, err := countsPlaces(dialogue, has)
+		if disproved {
+			return nil
+		}
+		if doubt == nil {
+			doubt = cmp.Or(err, countsFromZero(dialogue, has))
+		}
+	}
+	return doubt
+}
+
+// countsPlaces asks whether a file counts 1, 2, 3 where the data has other numbers, as the first release did.
+func countsPlaces(dialogue schemas.Dialogue, has joinedFile) (disproved bool, doubt error) {
+	if dialogue[0].Format != schemas.Dialogues {
+		return false, nil
+	}
+	atPlace := map[string]schemas.Turn{}
+	for _, turn := range dialogue {
+		atPlace[turnID(turn.DialogueID, turn.Number)] = turn
+	}
+	for _, turn := range dialogue {
+		place := turnID(turn.DialogueID, turn.Number)
+		if place == turn.ID {
+			continue
+		}
+		other, isPlace := atPlace[turn.ID]
+		if has(turn.ID, turn) && (!isPlace || !has(turn.ID, other)) {
+			return true, nil
+		}
+		if has(place, turn) && doubt == nil {
+			doubt = fmt.Errorf("%q may count turns from 1, and so mean the one that the data calls %q. "+
+				"reask no longer renumbers turns: if the file counts from 1, number the data's turns so too, or write the file again; "+
+				`if it has the data's numbers, add "question" to its lines, or a line for %q`, place, turn.ID, dialogue[0].ID)
+		}
+	}
+	return false, doubt
+}
+
+// countsFromZero refuses a file that starts at 0 where the data starts at 1, unless both end at the same turn.
+func countsFromZero(dialogue schemas.Dialogue, has joinedFile) error {
+	first, last := dialogue[0], dialogue[len(dialogue)-1]
+	zero, beyond := turnID(first.DialogueID, 0), turnID(first.DialogueID, last.Number+1)
+	if first.ID != turnID(first.DialogueID, 1) || !has(zero, first) || has(last.ID, last) && !has(beyond, last) {
+		return nil
+	}
+	return fmt.Errorf("it has the turn %q, and the data numbers that dialogue from 1; number the turns alike in both", zero)
+}
+
+// joinedID reads which turn a row of rewrites or predictions is for. It is empty if the row does not say.
+func (r *reading) joinedID(row row) (string, error) {
+	var id, dialogue, number string
+	err := row.texts(cell{idColumn, &id}, cell{dialogueColumn, &dialogue}, cell{turnColumn, &number})
+	if err != nil {
+		return "", err
+	}
+	isWhole := strings.Contains(id, "#")
+	isCoQA := row.nameOf(turnColumn) == "turnid" && !row.has(dialogueColumn) // whose id is the dialogue's, even with a #
+	if number != "" && (isCoQA || !isWhole) {
+		if dialogue == "" && id == "" {
+			return "", nil
+		}
+		id = cmp.Or(dialogue, id) + "#" + number
+	}
+	if number != "" && !isCoQA {
+		r.revise()
+	}
+	return r.id(id)
+}

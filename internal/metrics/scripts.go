@@ -1,0 +1,81 @@
+package metrics
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
+
+	"reask/schemas"
+)
+
+// The official scorers know only English. Users' own dialogues may be in any script.
+
+// unspacedScripts are those that put no spaces between their words.
+var unspacedScripts = []*unicode.RangeTable{
+	unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Bopomofo, unicode.Yi,
+	unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar, unicode.Tibetan,
+	unicode.Tai_Le, unicode.New_Tai_Lue, unicode.Tai_Tham, unicode.Tai_Viet, unicode.Javanese, unicode.Balinese,
+}
+
+// IsUnspaced reports whether a character is of a script without spaces.
+func IsUnspaced(r rune) bool { return r >= 0x0E00 && unicode.In(r, unspacedScripts...) }
+
+// NormalizeFor is Normalize in the formats that have an official rule. In the others no punctuation
+// counts, nor how an accent or a letter's width is encoded, and each character of a script without
+// spaces is a word, as in MLQA's scorer (Lewis et al. 2020).
+func NormalizeFor(format schemas.Format, text string) string {
+	if !format.HasOfficialRule() {
+		text = inEnglishTerms(text)
+	}
+	return Normalize(text)
+}
+
+// inEnglishTerms leaves a text that Normalize treats rightly. It changes no ASCII.
+func inEnglishTerms(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range norm.NFC.String(width.Fold.String(text)) {
+		switch {
+		case r < utf8.RuneSelf:
+			out.WriteRune(r)
+		case unicode.In(r, unicode.P, unicode.Cf), r == '´', r == 'ʼ': // those two are typed for an apostrophe
+		case IsUnspaced(r):
+			out.WriteString(" " + string(r) + " ")
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// IsNoAnswer is true of every way in which users' own files say that the passage has no answer.
+func IsNoAnswer(answer string) bool {
+	normal := Normalize(answer)
+	return strings.TrimSpace(answer) == "" ||
+		normal == schemas.Dialogues.NoAnswer() || strings.EqualFold(normal, schemas.QuAC.NoAnswer())
+}
+
+// DependsOnScript reports whether a dialogue's spans or scores can differ from those that rules for English give.
+func DependsOnScript(dialogue schemas.Dialogue) bool {
+	format, passage := dialogue[0].Format, dialogue[0].Passage
+	if !format.HasPassages() {
+		return false
+	}
+	differs := func(text string) bool {
+		if strings.ContainsFunc(text, func(r rune) bool { return IsUnspaced(r) || unicode.Is(unicode.Hangul, r) }) {
+			return true
+		}
+		return !format.HasOfficialRule() && inEnglishTerms(text) != text
+	}
+	// A name in another script turns up in many English passages, and is hardly ever the span.
+	if !format.HasOfficialRule() && differs(passage) {
+		return true
+	}
+	return slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool { return slices.ContainsFunc(turn.References, differs) })
+}
