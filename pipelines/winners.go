@@ -148,6 +148,9 @@ func (e *winners) write(part, dir string) ([]File, error) {
 	if kind := filepath.Ext(strings.TrimSuffix(source.Path, ".gz")); kind != ".json" && kind != ".zip" {
 		extension = ".jsonl"
 	}
+	if err := checkIDs(source, turns); err != nil {
+		return nil, err
+	}
 	files := []File{
 		{store.Join(dir, "winners.jsonl"), len(rows)}, {store.Join(dir, "pairs.jsonl"), len(pairs)}, {store.Join(dir, "data"+extension), len(rows)},
 	}
@@ -156,4 +159,24 @@ func (e *winners) write(part, dir string) ([]File, error) {
 		store.Write(files[1].Path, func(out io.Writer) error { return store.EncodeLines(out, pairs) }),
 		store.Write(files[2].Path, func(out io.Writer) error { return datasets.WriteRewritten(out, source, rewrites) }),
 	)
+}
+
+// checkIDs refuses a stored split whose ids mean other turns in its file today,
+// as they do if an earlier release renumbered them.
+func checkIDs(source datasets.File, stored []schemas.Turn) error {
+	dialogues, _, err := source.Dialogues()
+	if err != nil {
+		return err
+	}
+	places := map[string]int{}
+	for _, turn := range slices.Concat(dialogues...) {
+		places[turn.ID] = turn.Number
+	}
+	for _, turn := range stored {
+		if places[turn.ID] != turn.Number {
+			return fmt.Errorf("that run gave the turns of %s other ids than the file does: "+
+				"run the experiment again, or add --model-only", source.Path)
+		}
+	}
+	return nil
 }

@@ -26,7 +26,24 @@ func (s *scalar) UnmarshalJSON(value []byte) error {
 		*s = scalar(bytes.TrimSuffix(value, []byte(".0")))
 		return nil
 	}
+	if value[0] == '"' && bytes.IndexByte(value, '\\') < 0 { // as most passages are, and they are most of a file
+		*s = scalar(value[1 : len(value)-1])
+		return nil
+	}
 	return json.Unmarshal(value, (*string)(s))
+}
+
+// textOf reads valid JSON that is text, a number, true or false. It is empty for null and for no value.
+func textOf(value json.RawMessage) (text string, isText bool) {
+	if value == nil {
+		return "", true
+	}
+	if value[0] == 't' || value[0] == 'f' {
+		return string(value), true
+	}
+	var read scalar
+	err := read.UnmarshalJSON(value)
+	return string(read), err == nil
 }
 
 var (
@@ -65,7 +82,8 @@ func (r *reading) id(text string) (string, error) {
 
 // missingMarks is what R, pandas, databases and Excel write for a value that is not there.
 var missingMarks = []string{
-	"NA", "<NA>", "N/A", "#N/A", "NaN", "nan", "NULL", "null", `\N`, "#NAME?", "#REF!", "#VALUE!",
+	"NA", "<NA>", "N/A", "#N/A", "NaN", "nan", "NULL", "null", `\N`,
+	"#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!",
 }
 
 // unmarked is empty for a mark of a missing value. Python's "None" is one wherever it is no answer.
@@ -116,13 +134,8 @@ func (r *reading) answers(value json.RawMessage, passage string) ([]string, erro
 		return r.answerList(value, passage)
 	}
 
-	text := scalar(value) // true and false stay as they are
-	if value[0] == 'n' {
-		text = ""
-	} else if value[0] != 't' && value[0] != 'f' {
-		_ = json.Unmarshal(value, &text) // it is valid, and text or a number
-	}
-	trimmed := strings.TrimSpace(string(text))
+	text, _ := textOf(value) // it is neither a list nor an object
+	trimmed := strings.TrimSpace(text)
 	list, isList, err := parseList(trimmed)
 	if (isList || err != nil) && !strings.Contains(passage, trimmed) {
 		r.count("answers are lists written as text, and are read as lists")

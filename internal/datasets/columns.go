@@ -236,15 +236,11 @@ func (r row) take(c column) json.RawMessage {
 
 // text reads a column that holds text, a number or nothing.
 func (r row) text(c column) (string, error) {
-	var text scalar
-	switch value := r.take(c); {
-	case value == nil:
-	case value[0] == 't' || value[0] == 'f':
-		text = scalar(value)
-	case json.Unmarshal(value, &text) != nil:
+	text, isText := textOf(r.take(c))
+	if !isText {
 		return "", fmt.Errorf("%q holds a list, an object or bytes that are not UTF-8 where text belongs", c)
 	}
-	return string(text), nil
+	return text, nil
 }
 
 // cell is where to put a column's text.

@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/csv"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 const separators = ",;\t|"
@@ -84,9 +86,15 @@ func (r *reading) impliedHeader(first []byte) (header []string, separator rune) 
 	return nil, 0
 }
 
+// buffers saves each row the buffer that package csv would make for it.
+var buffers = sync.Pool{New: func() any { return bufio.NewReader(nil) }}
+
 // readRow reads the row that a text starts with, and gives its length.
 func readRow(text []byte, separator rune, lazyQuotes bool) (cells []string, length int, err error) {
-	reader := csv.NewReader(bytes.NewReader(text))
+	buffer := buffers.Get().(*bufio.Reader)
+	defer buffers.Put(buffer)
+	buffer.Reset(bytes.NewReader(text))
+	reader := csv.NewReader(buffer)
 	reader.Comma = separator
 	reader.FieldsPerRecord = -1
 	reader.TrimLeadingSpace = separator != '\t'

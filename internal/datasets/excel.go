@@ -2,12 +2,11 @@ package datasets
 
 import (
 	"archive/zip"
-	"bytes"
 	"encoding/xml"
-	"errors"
 	"fmt"
 	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,10 +15,8 @@ import (
 
 const workbookPart = "xl/workbook.xml"
 
-// maxWorkbookElements bounds the memory, since an empty element takes a few bytes in the file and a hundred once it is read.
-const maxWorkbookElements = 5_000_000
-
-var errLargeWorkbook = errors.New("the workbook is over 100 MB unpacked, or has over a million cells; save the sheet as CSV")
+// midnight is how a date shows when pandas has written it.
+var midnight = regexp.MustCompile(`^(\d{4}-\d\d-\d\d) 0?0:00:00$`)
 
 // eachInWorkbook reads the sheet that was asked for, the only one with a header, or the one that serves the split.
 func (r *reading) eachInWorkbook(file *io.SectionReader, archive *zip.Reader, sheet string, visit visitor) (err error) {
@@ -57,7 +54,9 @@ func (r *reading) eachInWorkbook(file *io.SectionReader, archive *zip.Reader, sh
 			r.count("rows have cells to the right of the header, which are unused")
 		}
 		row := make([]string, len(t.header)) // a sheet leaves out a row's empty last cells
-		copy(row, cells)
+		for i := range min(len(row), len(cells)) {
+			row[i] = midnight.ReplaceAllString(cells[i], "$1")
+		}
 		if slices.ContainsFunc(row, isFilled) {
 			for i := range above {
 				if merged.continues(i+1, number) {
@@ -79,38 +78,6 @@ func recoverAs(err *error, damaged func(cause any) error) {
 	if cause := recover(); cause != nil {
 		*err = damaged(cause)
 	}
-}
-
-func checkWorkbook(archive *zip.Reader) error {
-	var size uint64
-	for _, part := range archive.File {
-		size += min(part.UncompressedSize64, maxWorkbookBytes+1)
-	}
-	if size > maxWorkbookBytes {
-		return errLargeWorkbook
-	}
-	var elements elementCounter
-	for _, part := range archive.File {
-		in, err := part.Open()
-		if err == nil {
-			_, err = io.CopyN(&elements, in, int64(part.UncompressedSize64))
-		}
-		if err != nil {
-			return cannotUnpack(err)
-		}
-	}
-	if elements > maxWorkbookElements {
-		return errLargeWorkbook
-	}
-	return nil
-}
-
-// elementCounter counts the tags of the XML that is written to it.
-type elementCounter int
-
-func (c *elementCounter) Write(text []byte) (int, error) {
-	*c += elementCounter(bytes.Count(text, []byte("<")))
-	return len(text), nil
 }
 
 func (r *reading) chooseSheet(book *excelize.File, named string) (string, error) {

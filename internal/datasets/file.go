@@ -55,6 +55,7 @@ func (r *reading) eachInFile(file *os.File, member string, visit visitor) error 
 	if err != nil {
 		return err
 	}
+	visit = limitRecords(visit, whole.Size())
 	open := content(func() (io.Reader, error) { return io.NewSectionReader(whole, 0, whole.Size()), nil })
 	switch {
 	case open.startsWith(parquetMagic):

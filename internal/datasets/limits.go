@@ -48,6 +48,30 @@ func CopyLimited(out io.Writer, in io.Reader) error {
 	return err
 }
 
+// A file that is packed far tighter than any real text can stay under 2 GB, and still
+// hold more records than fit in memory. So above this many, each needs some bytes of the file.
+const (
+	freeRecords      = 300_000
+	leastRecordBytes = 8
+)
+
+var errDenseFile = errors.New("it unpacks to over 300,000 records, with under 8 bytes of the file for each; " +
+	"if they are all meant, give them as plain CSV or JSON Lines")
+
+func mostRecords(size int64) int64 { return max(freeRecords, size/leastRecordBytes) }
+
+// limitRecords stops a visitor at the most records that a file of this size may have.
+func limitRecords(visit visitor, size int64) visitor {
+	left := mostRecords(size)
+	return func(rec record) error {
+		left--
+		if left < 0 {
+			return errDenseFile
+		}
+		return visit(rec)
+	}
+}
+
 // checkRecord refuses the text of a record, before it is decoded.
 func checkRecord(text []byte, separator byte) error {
 	switch {

@@ -14,9 +14,9 @@ import (
 const stockQuestion = 20
 
 // Overlap returns the sorted ids of the training dialogues that come from test
-// dialogues. Those have the same passage, the same questions if neither has a
-// passage or, where one side is CANARD, the same
-// QuAC id or the same title and section. Where one side is QReCC, they share
+// dialogues. Those have the same passage, the same questions and answers if neither
+// has a passage or, where one side is CANARD, the same QuAC id or the same title and
+// section. Where one side is QReCC, they share
 // their topic and several questions. Equal ids alone mean nothing elsewhere:
 // two files may both number from 1.
 func Overlap(train, test []schemas.Dialogue) []string {

@@ -13,6 +13,9 @@ import (
 // eachInParquet visits a record for each row.
 func (r *reading) eachInParquet(content *io.SectionReader, visit visitor) (err error) {
 	defer recoverAs(&err, damagedParquet)
+	if footerBytes(content) > maxPageBytes {
+		return errLargePages
+	}
 	file, err := parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return damagedParquet(err)

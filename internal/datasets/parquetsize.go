@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"bufio"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -20,8 +21,21 @@ const valueBytes = 24
 var errLargePages = errors.New("its pages unpack to over 256 MB at once; " +
 	"shorten its longest texts, or write it again with smaller row groups")
 
+// footerBytes is 0 if the file does not end as Parquet does. A footer may hold each column's longest text.
+func footerBytes(content *io.SectionReader) uint32 {
+	var end [8]byte
+	_, err := content.ReadAt(end[:], content.Size()-int64(len(end)))
+	if err != nil || string(end[4:]) != parquetMagic {
+		return 0
+	}
+	return binary.LittleEndian.Uint32(end[:])
+}
+
 // checkParquet goes from what is cheap to know to what is dear: the footer, the pages' headers, the values.
 func checkParquet(file *parquet.File) error {
+	if file.NumRows() > mostRecords(file.Size()) {
+		return errDenseFile
+	}
 	var stated int64
 	for _, group := range file.Metadata().RowGroups {
 		var open int64

@@ -166,9 +166,9 @@ func WritePredictions(w io.Writer, dialogues []schemas.Dialogue, predictions map
 
 func writeCoQA(encoder *json.Encoder, dialogues []schemas.Dialogue, predictions map[string]string) error {
 	type row struct {
-		ID     string      `json:"id"`
-		Turn   json.Number `json:"turn_id"`
-		Answer string      `json:"answer"`
+		ID     string `json:"id"`
+		Turn   int    `json:"turn_id"`
+		Answer string `json:"answer"`
 	}
 	rows := []row{}
 	for _, dialogue := range dialogues {

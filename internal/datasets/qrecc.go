@@ -63,7 +63,7 @@ func parseQReCC(r record) ([]schemas.Dialogue, error) {
 
 // restoreHistories puts what was really asked and answered into each turn's history, as far as
 // the file has those rows. In Apple's files "Context" holds the earlier rewrites, which have
-// resolved the references that a rewriter is meant to resolve (apple/ml-qrecc, issue 11).
+// resolved the references that a rewriter is meant to resolve.
 func (r *reading) restoreHistories(dialogue schemas.Dialogue) error {
 	said := make([]schemas.Exchange, len(dialogue))
 	for i := range dialogue {

@@ -4,7 +4,6 @@ package datasets
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -130,8 +129,12 @@ func turnID(dialogueID string, number int) string {
 }
 
 // ownNumber undoes turnID. It is the number that the file gives a turn, which need not be its place.
-func ownNumber(turn schemas.Turn) json.Number {
-	return json.Number(strings.TrimPrefix(turn.ID, turn.DialogueID+"#"))
+func ownNumber(turn schemas.Turn) int {
+	number, err := strconv.Atoi(strings.TrimPrefix(turn.ID, turn.DialogueID+"#"))
+	if err != nil { // the format names its turns
+		return turn.Number
+	}
+	return number
 }
 
 func missing(key string) error { return fmt.Errorf("%q is missing or empty", key) }

@@ -111,18 +111,18 @@ func groupKeys(dialogue schemas.Dialogue) []string {
 	return []string{"id " + id}
 }
 
-// contentKey identifies a dialogue's passage, or without one all that was asked in it. It is
+// contentKey identifies a dialogue's passage, or without one all that was said in it. It is
 // empty in the formats whose files may hold just a part of a dialogue.
 func contentKey(dialogue schemas.Dialogue) string {
 	first := dialogue[0]
 	if first.Passage != "" || first.Format != schemas.Dialogues && first.Format != schemas.CAsT {
 		return passageKey(first)
 	}
-	asked := []string{metrics.Normalize(first.Title)}
+	said := []string{metrics.Normalize(first.Title)}
 	for _, turn := range dialogue {
-		asked = append(asked, metrics.Normalize(turn.Question))
+		said = append(said, metrics.Normalize(turn.Question), metrics.Normalize(turn.Answer))
 	}
-	return fmt.Sprintf("questions %q", asked)
+	return fmt.Sprintf("said %q", said)
 }
 
 // passageKey identifies a passage whatever its spacing, or is empty without one.

@@ -175,7 +175,8 @@ func FuzzRead(f *testing.F) {
 	}
 	for _, content := range []string{
 		asTable, asLines, "sentence\tlabel\n\"a\t1\n", "__label__1 fine\n", `[{"id": "a", "turn_id": 1, "answer": "b"}]`, "id,rewrite\na#1,b\n",
-		parquetOf(f, struct{ Text, Label string }{"fine", "1"}),
+		parquetOf(f, struct{ Text, Label string }{"fine", "1"}), squadFile, castTree, framesByLayout["columns"], framesByLayout["split"],
+		"dialogue_id,question,answer\n7.0,q,\"['a', \"\"b\\n\"\" None]\"\n,r,NA\n", `{"a#1": "b"}`, "a#1\tb\n",
 	} {
 		f.Add([]byte(content))
 	}

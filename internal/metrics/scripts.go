@@ -21,12 +21,18 @@ var unspacedScripts = []*unicode.RangeTable{
 	unicode.Tai_Le, unicode.New_Tai_Lue, unicode.Tai_Tham, unicode.Tai_Viet, unicode.Javanese, unicode.Balinese,
 }
 
+// Most text is below these code points, and is spared the tables.
+const (
+	firstModifier = 0x02B0 // the letters before it are Latin
+	firstUnspaced = 0x0E00
+)
+
 // IsUnspaced reports whether a character is of a script without spaces.
-func IsUnspaced(r rune) bool { return r >= 0x0E00 && unicode.In(r, unspacedScripts...) }
+func IsUnspaced(r rune) bool { return r >= firstUnspaced && unicode.In(r, unspacedScripts...) }
 
 // NormalizeFor is Normalize in the formats that have an official rule. In the others no punctuation
 // counts, nor how an accent or a letter's width is encoded, and each character of a script without
-// spaces is a word, as in MLQA's scorer (Lewis et al. 2020).
+// spaces is a word, as MLQA's scorer has it for Chinese.
 func NormalizeFor(format schemas.Format, text string) string {
 	if !format.HasOfficialRule() {
 		text = inEnglishTerms(text)
@@ -36,7 +42,8 @@ func NormalizeFor(format schemas.Format, text string) string {
 
 // inEnglishTerms leaves a text that Normalize treats rightly. It changes no ASCII.
 func inEnglishTerms(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+	isOther := func(r rune) bool { return r >= firstModifier || r >= utf8.RuneSelf && !unicode.IsLetter(r) }
+	if !strings.ContainsFunc(text, isOther) {
 		return text
 	}
 	var out strings.Builder
@@ -61,21 +68,23 @@ func IsNoAnswer(answer string) bool {
 		normal == schemas.Dialogues.NoAnswer() || strings.EqualFold(normal, schemas.QuAC.NoAnswer())
 }
 
-// DependsOnScript reports whether a dialogue's spans or scores can differ from those that rules for English give.
+// DependsOnScript reports whether a dialogue's spans or scores can differ from those that the first release gave,
+// which scored all formats by the official rule, and knew only Chinese, Japanese and Thai to lack spaces.
 func DependsOnScript(dialogue schemas.Dialogue) bool {
-	format, passage := dialogue[0].Format, dialogue[0].Passage
-	if !format.HasPassages() {
+	switch format := dialogue[0].Format; {
+	case !format.HasPassages():
 		return false
+	case format.HasOfficialRule(): // many English passages have a name in another script, which is hardly ever the span
+		return slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool { return widensOtherwise(turn.Question) })
 	}
-	differs := func(text string) bool {
-		if strings.ContainsFunc(text, func(r rune) bool { return IsUnspaced(r) || unicode.Is(unicode.Hangul, r) }) {
-			return true
-		}
-		return !format.HasOfficialRule() && inEnglishTerms(text) != text
-	}
-	// A name in another script turns up in many English passages, and is hardly ever the span.
-	if !format.HasOfficialRule() && differs(passage) {
-		return true
-	}
-	return slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool { return slices.ContainsFunc(turn.References, differs) })
+	differs := func(text string) bool { return widensOtherwise(text) || inEnglishTerms(text) != text }
+	return differs(dialogue[0].Passage) ||
+		slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool { return slices.ContainsFunc(turn.References, differs) })
+}
+
+func widensOtherwise(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool {
+		return r >= firstUnspaced && (unicode.Is(unicode.Hangul, r) ||
+			IsUnspaced(r) && !unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana))
+	})
 }
