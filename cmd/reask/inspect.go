@@ -65,7 +65,9 @@ func (c inspectCommand) describe(s session) (description, error) {
 		return description{artifact.DescribeDialogues(dialogues), findings.Unused}, nil
 	}
 	rows, columns := c.tableShape()
-	isData := func(name string) bool { return strings.EqualFold(name, "question") || strings.EqualFold(name, "text") }
+	isData := func(name string) bool { // any other table is described as one
+		return slices.Contains([]string{"question", "questions", "turns", "paragraphs", "label"}, strings.ToLower(name))
+	}
 	if columns == nil || c.Columns != nil || slices.ContainsFunc(columns, isData) {
 		return description{}, err
 	}

@@ -127,7 +127,8 @@ func (r *reading) answers(value json.RawMessage, passage string) ([]string, erro
 	case '{':
 		var object struct{ Text json.RawMessage }
 		if json.Unmarshal(value, &object) != nil || object.Text == nil || object.Text[0] == '{' {
-			return nil, errors.New(`"answer" holds an object without "text", or bytes that are not UTF-8; give text, or a list of texts`)
+			return nil, errors.New(`"answer" holds an object without "text", or bytes that are not UTF-8; ` +
+				"give text, or a list of texts")
 		}
 		return r.answers(object.Text, passage)
 	case '[':
@@ -179,7 +180,8 @@ var (
 // parseList reads a list of texts as JSON, Python, NumPy or R prints it.
 func parseList(text string) (list []string, isList bool, err error) {
 	if objectText.MatchString(text) {
-		return nil, false, errors.New(`"answer" holds an object written as text; give the answer alone, or save the table as Parquet`)
+		return nil, false, errors.New(`"answer" holds an object written as text; ` +
+			"give the answer alone, or save the table as Parquet")
 	}
 	parts := listText.FindStringSubmatch(text)
 	if parts == nil {

@@ -50,7 +50,7 @@ var otherNames = map[column][]string{
 	turnColumn:     {"turnindex", "turnidx"},
 	questionColumn: {"query"},
 	answerColumn:   {"response"},
-	rewriteColumn:  {"rewritten", "rewrittenquestion", "rewrittenquery", "standalonequestion"},
+	rewriteColumn:  {"rewrittenquestion", "rewrittenquery", "standalonequestion"},
 	idColumn:       {"questionid", "queryid"},
 }
 
@@ -229,6 +229,7 @@ func (r row) take(c column) json.RawMessage {
 	case r.Columns.has(name):
 		r.mapped[name] = true
 	case slices.Contains(otherNames[c], name):
+		r.guessed[c] = name
 		r.revise()
 	}
 	return r.byName[name]

@@ -33,11 +33,13 @@ func TestOtherUsualNamesAreRead(t *testing.T) {
 		"session_id,passage,query,response,rewritten_question\n1,p,Who?,Ida,Who came?\n",
 		"id,turn,passage,question,answer,rewrite\n1,1,p,Who?,Ida,Who came?\n",
 		`{"dialogue_id": 1, "context": "p", "question": "Who?", "answers": {"text": ["Ida"], "answer_start": [0]}, "rewrite": "Who came?"}`,
-		`{"conversation_id": 1, "context": "p", "turns": [{"question": "Who?", "answer": "Ida", "rewritten": "Who came?"}]}`,
+		`{"conversation_id": 1, "context": "p", "turns": [{"question": "Who?", "answer": "Ida", "rewritten_query": "Who came?"}]}`,
 	} {
 		dialogues, findings := readWith(t, content, nil)
 		equal(t, content, []any{dialogues, findings.Unused}, []any{want, []string(nil)})
 	}
+	_, findings := readWith(t, "dialogue_id,question,Response\n1,Who?,Ida\n", nil)
+	equal(t, "notes", findings.Notes, []string{`the column "Response" is read as answer`})
 }
 
 func TestUsersOwnNamesAreMapped(t *testing.T) {

@@ -147,7 +147,8 @@ func quotedRow(text []byte, separator rune) (cells []string, length int, err err
 	case errors.Is(err, io.EOF):
 		return nil, length, nil
 	case errors.Is(err, csv.ErrQuote):
-		return nil, 0, errors.New(`a cell's quotes do not pair up; put it between quotes, and write each quote inside it twice, as ""`)
+		return nil, 0, errors.New(`a cell's quotes do not pair up; ` +
+			`put it between quotes, and write each quote inside it twice, as ""`)
 	}
 	return cells, length, err
 }

@@ -33,6 +33,7 @@ type reading struct {
 	names    map[column][]string // by which each is found, the preferred one first
 	plain    map[string]string   // plainName's results
 	mapped   map[string]bool
+	guessed  map[column]string // the plain names, other than the usual ones, that were taken for a column
 	unused   map[string]bool
 	retyped  map[string]bool // Parquet columns whose values were spelled out
 	counts   map[string]int  // by the note that follows the number
@@ -47,6 +48,7 @@ func newReading(f File) *reading {
 		mapped:  map[string]bool{},
 		unused:  map[string]bool{},
 		retyped: map[string]bool{},
+		guessed: map[column]string{},
 		counts:  map[string]int{},
 	}
 }
@@ -75,6 +77,12 @@ func (r *reading) findings() Findings {
 		Unused:   slices.Sorted(maps.Keys(r.unused)),
 		Mapped:   slices.Sorted(maps.Keys(r.mapped)),
 		Revision: r.revision,
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.plain)) {
+		meant := r.columnOf(key)
+		if meant != "" && r.guessed[meant] == r.plain[key] {
+			f.Notes = append(f.Notes, fmt.Sprintf("the column %q is read as %s", key, meant))
+		}
 	}
 	for _, note := range slices.Sorted(maps.Keys(r.counts)) {
 		f.Notes = append(f.Notes, fmt.Sprintf("%d %s", r.counts[note], note))

@@ -47,7 +47,8 @@ func keysOf(entries []entry) []string {
 
 // allStartWith reports whether every value starts with one of these characters.
 func allStartWith(entries []entry, characters string) bool {
-	return len(entries) > 0 && !slices.ContainsFunc(entries, func(e entry) bool { return !bytes.ContainsAny(e.value[:1], characters) })
+	isOther := func(e entry) bool { return !bytes.ContainsAny(e.value[:1], characters) }
+	return len(entries) > 0 && !slices.ContainsFunc(entries, isOther)
 }
 
 // eachInObject visits the rows of a file's only value if that is a table, and else the value itself.

@@ -38,11 +38,10 @@ func (r *reading) recognise(first record) (layout, error) {
 	switch {
 	case has(turnsColumn) && !first.flat && !has(questionColumn), row.holds(turnsColumn, '['):
 		return layout{parse: r.parseOwn}, nil
-	case has(questionColumn) && (has(dialogueColumn) || has(passageColumn) || has(turnColumn)),
-		has(dialogueColumn) && has(passageColumn):
+	case has(questionColumn) && (has(dialogueColumn) || has(passageColumn) || has(turnColumn)):
 		rows := newTurnRows(r)
 		return layout{parse: rows.parse, byTurn: true, finish: rows.finish}, nil
-	case row.byName["passage"] != nil && !first.flat:
+	case row.byName["passage"] != nil && !first.flat && !has(dialogueColumn):
 		return layout{parse: r.parseOwn}, nil // which says what the record lacks
 	case has(textColumn) && has(labelColumn):
 		return layout{parse: r.labelledTexts()}, nil

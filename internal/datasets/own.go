@@ -119,7 +119,8 @@ func (r *reading) fillOwn(turn *schemas.Turn, given row) error {
 	}
 	turn.Question, turn.Rewrite = question, rewrite
 
-	if given.byName["answers"] != nil && !r.Columns.has("answer") { // beside the list, "answer" is one of its entries or a system's
+	// Beside the list, "answer" is one of its entries or a system's.
+	if given.byName["answers"] != nil && !r.Columns.has("answer") {
 		delete(given.byName, "answer")
 	}
 	value := given.take(answerColumn)

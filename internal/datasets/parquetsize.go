@@ -86,7 +86,9 @@ func openBytes(file io.ReaderAt, chunk format.ColumnMetaData) (int64, error) {
 		if _, err := in.Discard(int(header.CompressedPageSize)); err != nil {
 			return 0, err
 		}
-		values := max(header.DataPageHeader.V.NumValues, header.DataPageHeaderV2.V.NumValues, header.DictionaryPageHeader.V.NumValues)
+		values := max(
+			header.DataPageHeader.V.NumValues, header.DataPageHeaderV2.V.NumValues, header.DictionaryPageHeader.V.NumValues,
+		)
 		size := int64(header.UncompressedPageSize) + 8*int64(values) // for its levels, and an offset or an index
 		if header.Type == format.DictionaryPage {
 			dictionary = max(dictionary, size)

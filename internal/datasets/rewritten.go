@@ -55,7 +55,8 @@ func writeOwn(w io.Writer, f File, rewrites map[string]string) error {
 	for _, dialogue := range dialogues {
 		var turns []object
 		for _, turn := range dialogue {
-			fields := object{"question": cmp.Or(rewrites[turn.ID], turn.Question), "answers": turn.References, "rewrite": turn.Rewrite}
+			question := cmp.Or(rewrites[turn.ID], turn.Question)
+			fields := object{"question": question, "answers": turn.References, "rewrite": turn.Rewrite}
 			if turn.Format == schemas.Dialogues && !isNumberedFromOne(dialogue) {
 				fields["turn"] = ownNumber(turn)
 			}
