@@ -166,7 +166,7 @@ func (b *builder) readDataSet(ctx context.Context, name string) (*dataSet, error
 func (b *builder) readDataFile(
 	ctx context.Context, key, location string, split datasets.Split, columns datasets.Columns,
 ) (DataFile, error) {
-	file, err := findData(ctx, b.folder(key), location, b.download)
+	file, err := b.findData(ctx, key, location)
 	if err == nil {
 		file.Split, file.Columns = split, columns
 		file.Dialogues, file.Findings, err = file.file().Dialogues()

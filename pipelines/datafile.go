@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"reask/internal/artifact"
@@ -47,34 +48,55 @@ func (d DataFile) file() datasets.File {
 	return datasets.File{Path: d.Path(), Split: d.Split, Columns: d.Columns}
 }
 
-// Locate gives a path at which to read a web address, or a path from the folder. It keeps any #MEMBER.
-func Locate(ctx context.Context, folder, location string, download hub.Progress) (string, error) {
+// Location is where a file can be read.
+type Location struct {
+	Path string // with any #MEMBER
+	// Unconfirmed is the address of a file that came from the cache, as its server was out of reach.
+	Unconfirmed string
+}
+
+// Note tells the user of an Unconfirmed file.
+func (l Location) Note() string {
+	return l.Unconfirmed + " is out of reach, so it is used as it was cached, and may have changed since"
+}
+
+// Locate finds a web address, or a path from the folder.
+func Locate(ctx context.Context, folder, location string, download hub.Progress) (found Location, err error) {
 	path, member := datasets.SplitMember(location)
-	var err error
 	switch scheme, _, remote := strings.Cut(path, "://"); {
 	case !remote || store.Remote(path):
 		path = within(folder, path)
 	case scheme == "https" || scheme == "http":
-		path, err = hub.Download(ctx, path, download)
+		copied, err := hub.Download(ctx, path, download)
+		if err != nil {
+			return found, err
+		}
+		path = copied.Path
+		if copied.Unconfirmed {
+			found.Unconfirmed = copied.Source
+		}
 	default:
-		err = fmt.Errorf("cannot read %s:// addresses: copy the file here, and give its path", scheme)
-	}
-	if err != nil {
-		return "", err
+		return found, fmt.Errorf("cannot read %s:// addresses: copy the file here, and give its path", scheme)
 	}
 	if _, err := store.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("there is no file %s", path)
+		return found, fmt.Errorf("there is no file %s", path)
 	}
-	return datasets.JoinMember(path, member), nil
+	found.Path = datasets.JoinMember(path, member)
+	return found, nil
 }
 
-// findData identifies a file by its content, for stages to read.
-func findData(ctx context.Context, folder, location string, download hub.Progress) (d DataFile, err error) {
-	path, err := Locate(ctx, folder, location, download)
+// findData identifies the file that a key names by its content, for stages to read.
+func (b *builder) findData(ctx context.Context, key, location string) (d DataFile, err error) {
+	found, err := Locate(ctx, b.folder(key), location, b.download)
 	if err != nil {
 		return d, err
 	}
-	path, d.Member = datasets.SplitMember(path)
+	if found.Unconfirmed != "" && !slices.Contains(b.Unconfirmed, found.Unconfirmed) {
+		b.note("%s: %s", key, found.Note())
+		b.Unconfirmed = append(b.Unconfirmed, found.Unconfirmed)
+	}
+	path, member := datasets.SplitMember(found.Path)
+	d.Member = member
 	if err := datasets.CheckSize(path); err != nil {
 		return d, err
 	}

@@ -28,7 +28,7 @@ func (b *builder) findRewrites(ctx context.Context, name string, source *string)
 	if set := b.parent("data", "", *source); set != "" {
 		given.files, given.rewrites = b.data[set].files(), b.data[set].rewrites()
 	} else {
-		file, err := findData(ctx, b.folder(path), *source, b.download)
+		file, err := b.findData(ctx, path, *source)
 		if err != nil {
 			return nil, b.errorf(path, "%q is not among the data, and %w", *source, err)
 		}

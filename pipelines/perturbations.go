@@ -38,7 +38,7 @@ func (b *builder) perturbation(ctx context.Context, name string, entry *schemas.
 	case way == schemas.Paraphrase:
 		p.task.Rewriter, p.in[transforms.RewriterInput] = &node.settings, node.model
 	case entry.Words != "":
-		file, err := findData(ctx, b.folder(path+".words"), entry.Words, b.download)
+		file, err := b.findData(ctx, path+".words", entry.Words)
 		if err == nil {
 			_, err = transforms.ReadWords(way, file.Input.Path)
 		}

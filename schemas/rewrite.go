@@ -18,6 +18,9 @@ const (
 	FallbackStrayed    Fallback = "strayed"
 )
 
+// Fallbacks lists them.
+var Fallbacks = []Fallback{FallbackEmpty, FallbackUnfinished, FallbackTooLong, FallbackUnknown, FallbackStrayed}
+
 // Phrase follows a count of questions, as in "12 did not finish".
 func (f Fallback) Phrase() string {
 	switch f {

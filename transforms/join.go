@@ -45,6 +45,7 @@ func (j Join) run(_ context.Context, w *work) error {
 	if err != nil {
 		return err
 	}
+	byModel := rewrites.MarksFallbacks()
 	for _, block := range blocks {
 		turns, err := store.ReadTable[schemas.Turn](w.in(DataInput, block))
 		if err != nil {
@@ -53,7 +54,9 @@ func (j Join) run(_ context.Context, w *work) error {
 		var rows []schemas.Prediction
 		for _, turn := range turns {
 			if given, found := rewrites.Of(turn); found {
-				rows = append(rows, turn.Rewritten(given.Rewrite))
+				row := turn.Rewritten(given.Rewrite)
+				row.ByModel, row.Fallback = byModel, given.Fallback
+				rows = append(rows, row)
 			}
 		}
 		if err := store.WriteTable(w.out(block), rows); err != nil {

@@ -37,14 +37,14 @@ func (p Predict) run(ctx context.Context, w *work) error {
 	if err != nil {
 		return err
 	}
-	s := system.System{Given: map[string]string{}}
+	s := system.System{Given: map[string]schemas.Prediction{}}
 	if _, joined := w.Stage.Inputs[RewritesInput]; joined {
 		rewrites, err := store.ReadTable[schemas.Prediction](w.in(RewritesInput, w.block))
 		if err != nil {
 			return err
 		}
 		for _, row := range rewrites {
-			s.Given[row.ID] = row.Rewrite
+			s.Given[row.ID] = row
 		}
 	}
 	predict := func() (err error) {

@@ -21,6 +21,7 @@ type compareCommand struct {
 	Rewrites  string  `placeholder:"FILE" help:"The candidate's rewrites, as reask rewrite writes them, to see the difference on changed questions alone."`
 	Margin    float64 `default:"1" placeholder:"F1" help:"The difference within which the two are equivalent (default: ${default})."`
 	Gate      bool    `help:"Exit with 3 if the candidate hurts or has collapsed."`
+	columnsFlag
 	gateFlags
 }
 
@@ -60,8 +61,8 @@ func (c compareCommand) inputs() []string {
 }
 
 func (c compareCommand) runs(s session) error {
-	if c.Rewrites != "" {
-		return badInput{errors.New("--rewrites needs --data and two files of predictions")}
+	if c.Rewrites != "" || c.Columns != nil {
+		return badInput{errors.New("--rewrites and --columns need --data and two files of predictions")}
 	}
 	gate, err := pipelines.CompareRuns(c.Out, c.Baseline, c.Candidate, c.Margin, c.Strict, c.Gate)
 	if err != nil {
@@ -74,7 +75,7 @@ func (c compareCommand) runs(s session) error {
 }
 
 func (c compareCommand) files(s session) error {
-	dialogues, err := dataFlag{c.Data}.readAnswered(s)
+	dialogues, err := dataFlags{c.Data, c.columnsFlag}.readAnswered(s)
 	if err != nil {
 		return err
 	}
@@ -91,14 +92,8 @@ func (c compareCommand) files(s session) error {
 	if after, result.Candidate, err = scoreFile(s, dialogues, c.Candidate); err != nil {
 		return err
 	}
-	// Two files of other data would both score 0, and pass for equivalent.
-	for _, summary := range []metrics.Summary{result.Baseline, result.Candidate} {
-		if summary.Missing == summary.Questions {
-			return badInput{fmt.Errorf("one file has no prediction for any turn of %s: name the data that it was made from", c.Data)}
-		}
-	}
 	turns := slices.Concat(dialogues...)
-	rewrites, err := c.readRewrites(turns)
+	rewrites, err := c.readRewrites(s, dialogues)
 	if err != nil {
 		return badInput{err}
 	}
@@ -141,15 +136,20 @@ func (c compareCommand) files(s session) error {
 	return c.conclude(s, result, text, sentence+"\n", err)
 }
 
-func (c compareCommand) readRewrites(turns []schemas.Turn) (map[string]string, error) {
+func (c compareCommand) readRewrites(s session, dialogues []schemas.Dialogue) (map[string]string, error) {
 	all, byID := datasets.Rewrites{}, map[string]string{}
 	if c.Rewrites == "" {
 		return byID, nil
 	}
-	if err := all.Read(c.Rewrites, ""); err != nil {
+	findings, err := all.AddFile(datasets.File{Path: c.Rewrites})
+	if err != nil {
 		return nil, err
 	}
-	for _, turn := range turns {
+	if err := all.CheckNumbering(dialogues); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Rewrites, err)
+	}
+	tell(s, c.Rewrites, findings)
+	for _, turn := range slices.Concat(dialogues...) {
 		if given, found := all.Of(turn); found {
 			byID[turn.ID] = given.Rewrite
 		}

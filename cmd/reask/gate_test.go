@@ -141,6 +141,11 @@ func TestARewriterThatAlwaysFailsIsUnusableEverywhere(t *testing.T) {
 		t.Errorf("%+v, with %d marked rows: %s", rewritten, marked, stderr)
 	}
 
+	fromFile := p.night(0, "--set", "rewriters.ours={rewrites: rewrites.jsonl}", "--set", "systems.rewritten={reader: ours, rewriter: ours}")
+	if s := fromFile.Systems[1]; *s.Verdict != metrics.Unusable || s.Count() != 15 {
+		t.Errorf("from its file: %+v", s)
+	}
+
 	// On explicit questions, falling back on all scores the most that can be had.
 	sweep := p.night(0, "--set", "data.support={train: explicit.jsonl, test: test.jsonl, validation: 0.1}",
 		"--set", "rewriters={dead: {from: models/supervised}, sound: {from: models/ppo}, best: {sweep: {from: [dead, sound]}}}").Sweeps[0]

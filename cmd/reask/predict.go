@@ -31,7 +31,7 @@ type precisionFlag struct {
 
 // predictFlags are what answer and rewrite share.
 type predictFlags struct {
-	dataFlag
+	dataFlags
 	Out string `required:"" placeholder:"FILE" help:"The file to write."`
 	precisionFlag
 	deviceFlag

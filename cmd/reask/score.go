@@ -38,11 +38,14 @@ func (f dataFlags) readWithFindings(s session) ([]schemas.Dialogue, datasets.Fin
 	if err := f.Columns.Check(); err != nil {
 		return nil, datasets.Findings{}, badInput{fmt.Errorf("--columns: %w", err)}
 	}
-	path, err := pipelines.Locate(s.ctx, ".", f.Data, s.progress.download)
+	location, err := pipelines.Locate(s.ctx, ".", f.Data, s.progress.download)
 	if err != nil {
 		return nil, datasets.Findings{}, badInput{err}
 	}
-	dialogues, findings, err := datasets.File{Path: path, Columns: f.Columns}.Dialogues()
+	if location.Unconfirmed != "" {
+		s.progress.say(location.Note())
+	}
+	dialogues, findings, err := datasets.File{Path: location.Path, Columns: f.Columns}.Dialogues()
 	if err != nil {
 		return nil, findings, badInput{err}
 	}

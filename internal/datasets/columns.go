@@ -26,6 +26,7 @@ const (
 	labelColumn      column = "label"
 	idColumn         column = "id"
 	predictionColumn column = "prediction"
+	fallbackColumn   column = "fallback"
 )
 
 // usualNames has the names that a column goes by, the preferred one first, as plainName spells them.
@@ -42,6 +43,7 @@ var usualNames = map[column][]string{
 	labelColumn:      {"label", "sentiment"},
 	idColumn:         {"id"},
 	predictionColumn: {"prediction", "predictiontext", "predictedanswer"},
+	fallbackColumn:   {"fallback"},
 }
 
 // otherNames serve where a file has none of a column's usual ones.

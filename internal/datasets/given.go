@@ -18,7 +18,10 @@ type Rewrites map[string][]Given
 
 // Given is a rewrite, with what its source says of the turn. That may be nothing.
 // An empty rewrite is none, but shows how its file numbers the turns.
-type Given struct{ Rewrite, Question, Passage string }
+type Given struct {
+	Rewrite, Question, Passage string
+	Fallback                   schemas.Fallback // as reask rewrite marks it
+}
 
 // Add takes in the rewrites that dialogues carry.
 func (r Rewrites) Add(dialogues []schemas.Dialogue) {
@@ -26,7 +29,7 @@ func (r Rewrites) Add(dialogues []schemas.Dialogue) {
 		for _, turn := range dialogue {
 			if strings.TrimSpace(turn.Rewrite) != "" {
 				id := plainID(turn.ID)
-				r[id] = append(r[id], Given{turn.Rewrite, turn.Question, turn.Passage})
+				r[id] = append(r[id], Given{Rewrite: turn.Rewrite, Question: turn.Question, Passage: turn.Passage})
 			}
 		}
 	}
@@ -65,10 +68,14 @@ func (r Rewrites) CheckNumbering(dialogues []schemas.Dialogue) error {
 	})
 }
 
-// Read is AddFile, for a caller that has no use for the findings.
-func (r Rewrites) Read(path string, split Split) error {
-	_, err := r.AddFile(File{Path: path, Split: split})
-	return err
+// MarksFallbacks reports whether any rewrite is marked as one, and so whether a model was asked for them all.
+func (r Rewrites) MarksFallbacks() bool {
+	for _, all := range r {
+		if slices.ContainsFunc(all, func(g Given) bool { return g.Fallback != "" }) {
+			return true
+		}
+	}
+	return false
 }
 
 // AddFile takes in a data set in any format, or else records of a turn's "id" and
@@ -113,7 +120,8 @@ func (r Rewrites) addRecord(file *reading, rec record) error {
 	id, idErr := file.joinedID(row)
 	question, questionErr := row.text(questionColumn)
 	rewrite, rewriteErr := row.text(rewriteColumn)
-	switch err := cmp.Or(idErr, questionErr, rewriteErr); {
+	fallback, fallbackErr := row.text(fallbackColumn)
+	switch err := cmp.Or(idErr, questionErr, rewriteErr, fallbackErr); {
 	case err != nil:
 		return err
 	case id == "" || !row.has(rewriteColumn):
@@ -128,6 +136,9 @@ func (r Rewrites) addRecord(file *reading, rec record) error {
 	row.finish("")
 
 	given := Given{Rewrite: rewrite, Question: question}
+	if cause := schemas.Fallback(fallback); slices.Contains(schemas.Fallbacks, cause) {
+		given.Fallback = cause
+	}
 	if slices.Contains(r[id], given) {
 		return nil
 	}

@@ -14,16 +14,6 @@ import (
 	"reask/internal/store"
 )
 
-// Download returns a local copy of the file at an http or https address. The
-// copy keeps the file's name, and lies under reask/downloads in the user's
-// cache folder. It is fetched again only if the server says that it has changed
-// or cannot tell, and is used as it is if the server is out of reach. The hub's
-// token is never sent.
-func Download(ctx context.Context, url string, progress Progress) (path string, err error) {
-	copied, err := DownloadCopy(ctx, url, progress)
-	return copied.Path, err
-}
-
 // Copy is a file that was downloaded.
 type Copy struct {
 	Path        string
@@ -31,8 +21,12 @@ type Copy struct {
 	Unconfirmed bool   // the server was out of reach, so a change would have gone unseen
 }
 
-// DownloadCopy is Download for a caller that must know whether the copy is up to date.
-func DownloadCopy(ctx context.Context, url string, progress Progress) (Copy, error) {
+// Download returns a local copy of the file at an http or https address. The
+// copy keeps the file's name, and lies under reask/downloads in the user's
+// cache folder. It is fetched again only if the server says that it has changed
+// or cannot tell, and is used as it is if the server is out of reach. The hub's
+// token is never sent.
+func Download(ctx context.Context, url string, progress Progress) (Copy, error) {
 	address, err := parseWebAddress(url)
 	if err != nil {
 		return Copy{}, fmt.Errorf("cannot download: %w", err)

@@ -13,10 +13,10 @@ import (
 // download reports whether any bytes had to be sent.
 func download(t *testing.T, address, want string) (path string, sent bool) {
 	t.Helper()
-	path, err := Download(t.Context(), address, func(string, int64, int64) { sent = true })
+	copied, err := Download(t.Context(), address, func(string, int64, int64) { sent = true })
 	must(t, err)
-	wantFile(t, path, want)
-	return path, sent
+	wantFile(t, copied.Path, want)
+	return copied.Path, sent
 }
 
 func TestDownloadRevalidatesByETag(t *testing.T) {

@@ -144,7 +144,7 @@ func TestACopyFromAServerThatIsDownIsUnconfirmed(t *testing.T) {
 		if down {
 			h.refuseAll(http.StatusBadGateway, "")
 		}
-		got, err := DownloadCopy(ctx, address+"?key=secret", nil)
+		got, err := Download(ctx, address+"?key=secret", nil)
 		must(t, err)
 		if got.Unconfirmed != down || got.Source != address || (len(*said) > 0) != down {
 			t.Errorf("got %+v, and it said %q", got, *said)

@@ -17,7 +17,7 @@ type Reader interface {
 
 // System answers questions after rewriting them. Any part may be nil.
 type System struct {
-	Given    map[string]string // rewrites by turn id; the Rewriter takes the other turns
+	Given    map[string]schemas.Prediction // rows with rewrites, by turn id; the Rewriter takes the other turns
 	Rewriter reward.Rewriter
 	Reader   Reader
 	AtOnce   int // questions between two reports of progress; 0 is all
@@ -47,12 +47,12 @@ func (s System) rewrite(ctx context.Context, questions []schemas.Question) ([]sc
 	var rest []schemas.Question
 	var places []int
 	for i, q := range questions {
-		rewrite, given := s.Given[q.ID]
+		row, given := s.Given[q.ID]
 		if !given {
-			rewrite = q.Question
+			row = q.Rewritten(q.Question)
 			rest, places = append(rest, q), append(places, i)
 		}
-		rows[i] = q.Rewritten(rewrite)
+		rows[i] = row
 	}
 	if s.Rewriter == nil {
 		return rows, nil
