@@ -30,6 +30,7 @@ type options struct {
 	Peers     []string `default:"default,tuned,engine" enum:"default,tuned,engine,none"`
 	Rounds    int      `default:"3"`
 	Scale     int      `default:"1" help:"Multiplies the questions of a round."`
+	Questions int      `help:"Sets the questions of a round for every job, to try the benchmark quickly."`
 	Python    string   `default:"bench/peers/python.sh" help:"Another one must have bench/*/requirements.txt."`
 
 	Serve string `hidden:"" help:"Be reask's side of this plan."`

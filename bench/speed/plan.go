@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,6 +108,7 @@ func (b *bench) plan(j job) (plan, error) {
 	if onGPU {
 		size = j.onGPU * b.Scale
 	}
+	size = cmp.Or(b.Questions, size)
 	if p.Job, p.Settings = j.name, (map[string]setting{}); j.rewrites {
 		path = b.Rewrites
 	}

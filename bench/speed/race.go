@@ -104,7 +104,7 @@ func (b *bench) tune(ctx context.Context, j job, peer string) (s setting, err er
 		return s, err
 	}
 	p.Settings[peer] = s
-	path := filepath.Join(b.Out, "tuned", store.DigestOf([]any{machine(b.backend.Device), p.Precision, b.Random, b.Scale})[:12], j.name+"-"+peer+".json")
+	path := filepath.Join(b.Out, "tuned", store.DigestOf([]any{machine(b.backend.Device), p.Precision, b.Random, len(p.Trial)})[:12], j.name+"-"+peer+".json")
 	if err := store.ReadJSON(path, &s); !errors.Is(err, fs.ErrNotExist) {
 		return s, err
 	}

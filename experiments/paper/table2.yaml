@@ -1,6 +1,6 @@
 # Table 2 of Ishii et al. 2022: the smallest edits with the largest swings in F1, among a
 # rewriter's samples and among perturbations. It shares its models with the other tables.
-# At full size it takes GPU-days. --set scale=0.01 runs it on a hundredth of the data.
+# At full size it needs a GPU. --set scale=0.01 runs it on a hundredth of the data.
 # docs/paper.md says how to use other files, and where this departs from the paper.
 name: table2
 seed: 42

@@ -1,5 +1,5 @@
 # Table 3 of Ishii et al. 2022: what readers and a sentiment classifier lose to perturbations.
-# At full size it takes GPU-days. --set scale=0.01 runs it on a hundredth of the data.
+# At full size it needs a GPU. --set scale=0.01 runs it on a hundredth of the data.
 # docs/paper.md says how to use other files, and where this departs from the paper.
 name: table3
 seed: 42

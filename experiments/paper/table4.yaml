@@ -1,5 +1,5 @@
 # Table 4 of Ishii et al. 2022: readers trained on original or human-rewritten questions, tested on both.
-# At full size it takes GPU-days. --set scale=0.01 runs it on a hundredth of the data.
+# At full size it needs a GPU. --set scale=0.01 runs it on a hundredth of the data.
 # docs/paper.md says how to use other files, and where this departs from the paper.
 name: table4
 seed: 42

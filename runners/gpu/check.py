@@ -61,6 +61,8 @@ class Checks:
     def speed(self, *arguments: str) -> None:
         """Runs the benchmark, which first makes the random models that the other checks use too."""
         data = ["--dialogues", QUESTIONS, "--rewrites", REWRITES]
+        if not self.on_gpu:
+            data += ["--questions", "1"]
         self.run("speed", "--random", "--out", "models", "--device", self.device, "--python", sys.executable, *data, *arguments)
 
     def experiment(self, name: str, *on_cpu: str) -> Any:
