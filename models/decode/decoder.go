@@ -35,7 +35,7 @@ type Beginning struct {
 	Cache  *nn.Cache
 	Source *nn.Cache // of an encoder's output, which does not grow; nil without an encoder
 	// Next reads one more token for each branch, and gives logits [branches, vocabulary].
-	// It reads no tensor, which would make a GPU wait at every token.
+	// It is a torch.Replay's step, so it uploads and reads nothing.
 	Next func(ids, positions *torch.Tensor) *torch.Tensor
 }
 
@@ -44,7 +44,7 @@ var ErrNotNumbers = errors.New("the rewriter's scores are not numbers: download 
 
 // strategy is a way to choose tokens.
 type strategy interface {
-	// choose extends the decoder's branches, given their logits. It does not wait for the device.
+	// choose extends the decoder's branches, given their logits. It is part of a torch.Replay's step.
 	choose(logits *torch.Tensor)
 	// unfinished waits for the device, and reports whether any text goes on.
 	unfinished() bool
@@ -99,8 +99,9 @@ func (d *decoder) run(s strategy) {
 			d.Source.Reserve(prompts, 0)
 		}
 
+		replay := torch.Replay{Device: d.device, Step: func() { s.choose(d.read()) }}
 		for end := written + steps; written < end; {
-			torch.Scope(func() { s.choose(d.read()) })
+			replay.Run()
 			written++
 			if written%lookEvery == 0 && written > d.MinTokens && written < end && !s.unfinished() {
 				break
@@ -116,7 +117,7 @@ func (d *decoder) run(s strategy) {
 const lookEvery = 4
 
 // stretch is how many steps are taken with the same branches, finished or not. A CPU gains by dropping
-// those at every step. A GPU must wait and copy its cache for that, which pays only where it has many.
+// those at every step. A GPU must then record its step anew, which pays only where it has many.
 func (d *decoder) stretch(branches int) int {
 	switch {
 	case !d.device.IsGPU():

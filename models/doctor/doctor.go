@@ -94,12 +94,27 @@ func writing(model decode.Model, sequences [][]int) func() *torch.Tensor {
 	}
 }
 
+// replayed takes a step several times as decoding does, which on a GPU is a CUDA graph.
+func replayed(w *nn.Weights, sequences [][]int) func() *torch.Tensor {
+	table := w.Embedding("table", vocabulary, width)
+	matrix := w.Take("matrix", nn.Normal, width, width)
+	return func() *torch.Tensor {
+		start := table.Forward(w.Device.Ints(sequences[0]))
+		state, turn := start.Detach().Clone(), matrix.Value.Detach()
+		replay := torch.Replay{Device: w.Device, Step: func() { state.Set(state.MatMul(turn).Tanh()) }}
+		for range 4 {
+			replay.Run()
+		}
+		return start.Add(state.MatMul(matrix.Value))
+	}
+}
+
 // Examine checks every kind of network on a backend.
 func Examine(backend torch.Backend) (checks []Check, err error) {
 	err = torch.Do(func() error {
 		checks = []Check{
 			compare("reader", reader, backend), compare("rewriter", rewriter, backend),
-			compare("t5", encoderDecoder, backend),
+			compare("t5", encoderDecoder, backend), compare("replay", replayed, backend),
 		}
 		return nil
 	})

@@ -78,14 +78,32 @@ func TestRunningOutOfMemoryShrinksThePartAndCountsNoGradientTwice(t *testing.T) 
 	})
 }
 
-func TestWorkThatNeverFitsIsAnError(t *testing.T) {
+func TestRunningOutOfMemoryWhileAStepIsRecordedIsSurvivedToo(t *testing.T) {
 	backend := onGPU(t, "fp32")
-	budget := nn.Budget{Tokens: 1000}
-	err := budget.Fit(func(int) error {
-		exhaust(backend.Device)
-		return nil
-	})
-	if !errors.Is(err, torch.ErrGPUMemory) {
-		t.Errorf("got %v", err)
+	_, weights := tiny.Writer(t, tiny.Folder(t, tiny.Spec{Type: "gpt2"}), backend)
+	first := weights.Writing.Tokens
+	count := func(fits func(tokens int) bool) (total float64, err error) {
+		err = weights.Writing.Fit(func(tokens int) error {
+			sum, calls := backend.Device.Zeros(torch.Float32, 1), 0
+			replay := torch.Replay{Device: backend.Device, Step: func() {
+				sum.Set(sum.Offset(1))
+				calls++
+				if calls == 2 && !fits(tokens) {
+					exhaust(backend.Device)
+				}
+			}}
+			for range 5 {
+				replay.Run()
+			}
+			total = sum.Item()
+			return nil
+		})
+		return total, err
+	}
+	if total, err := count(func(tokens int) bool { return tokens < first }); total != 5 || err != nil {
+		t.Errorf("got %v and %v", total, err)
+	}
+	if _, err := count(func(int) bool { return false }); !errors.Is(err, torch.ErrGPUMemory) {
+		t.Errorf("where nothing fits: %v", err)
 	}
 }

@@ -9,28 +9,25 @@ import (
 // Layout says which tokens of a batch see which.
 //
 // Networks hold a batch as one matrix [tokens, width], so that their linear layers spend nothing
-// on padding. Our kernel reads that as it is. For libtorch's attention
+// on padding. Our kernel and FlashAttention read that as it is. For libtorch's other attention
 // it is spread over a grid, where a token that sequences share is in the row of each.
 type Layout struct {
 	Grid // a row for each sequence
 
-	causal bool
-	pairs  int           // of a query and a key that it sees
-	starts *torch.Tensor // each group's first token, where our kernel attends
-	ends   *torch.Tensor // see torch.Attend
-	mask   *torch.Tensor // of the grid's padding, unless causality hides that
+	backend torch.Backend
+	causal  bool
+	pairs   int           // of a query and a key that it sees
+	starts  *torch.Tensor // each group's first token; nil if only the grid can serve
+	ends    *torch.Tensor // see torch.Attend
+	mask    *torch.Tensor // of the grid's padding, unless causality hides that
 }
 
 // NewLayout has sequences of these sizes, in which every token sees all.
 func NewLayout(backend torch.Backend, sizes []int) Layout {
-	l := Layout{Grid: NewGrid(backend.Device, sizes)}
+	l := Layout{Grid: NewGrid(backend.Device, sizes), backend: backend, starts: startsOf(backend.Device, sizes)}
+	l.mask = l.Padding.Reshape(l.Rows, 1, 1, l.Columns).To(backend.Precision)
 	for _, size := range sizes {
 		l.pairs += size * size
-	}
-	if backend.Device.HasKernels() {
-		l.starts = startsOf(backend.Device, sizes)
-	} else {
-		l.mask = l.Padding.Reshape(l.Rows, 1, 1, l.Columns).To(backend.Precision)
 	}
 	return l
 }
@@ -38,12 +35,14 @@ func NewLayout(backend torch.Backend, sizes []int) Layout {
 // NewCausalLayout has the sequences of a tree, in which a token sees itself and those before it.
 func NewCausalLayout(backend torch.Backend, tree PrefixTree) Layout {
 	device := backend.Device
-	l := Layout{Grid: tree.Grid(device), causal: true}
+	l := Layout{Grid: tree.Grid(device), backend: backend, causal: true}
 	for _, position := range tree.Positions {
 		l.pairs += position + 1
 	}
 	if device.HasKernels() {
 		l.starts, l.ends = startsOf(device, tree.sizes), device.Ints(tree.ends)
+	} else if len(tree.sizes) == len(tree.Paths) { // nothing is shared
+		l.starts = startsOf(device, tree.sizes)
 	}
 	return l
 }
@@ -53,16 +52,24 @@ func startsOf(device torch.Device, sizes []int) *torch.Tensor {
 	for i, size := range sizes {
 		starts[i+1] = starts[i] + size
 	}
-	return device.Ints(starts)
+	if device.HasKernels() {
+		return device.Ints(starts)
+	}
+	return device.Ints(starts).To(torch.Int32)
 }
 
 // Attend is multi-head scaled dot-product attention. q, k, v and the result are [tokens, width].
 func (l Layout) Attend(q, k, v *torch.Tensor, heads int, dropout float64) *torch.Tensor {
-	count(2 * l.pairs * q.Shape()[1])
-	if l.starts != nil {
+	width := q.Shape()[1]
+	count(2 * l.pairs * width)
+	switch {
+	case l.backend.Device.HasKernels():
 		return torch.Attend(q, k, v, heads, l.starts, l.ends, dropout)
+	case l.starts != nil && l.backend.HasFlashAttention(width/heads):
+		return torch.FlashAttention(q, k, v, heads, l.starts, l.Columns, l.causal, dropout)
+	default:
+		return l.attend(q, l.Spread(k), l.Spread(v), heads, l.mask, l.causal, dropout)
 	}
-	return l.attend(q, l.Spread(k), l.Spread(v), heads, l.mask, l.causal, dropout)
 }
 
 // AttendTo is attention from the grid's tokens q [tokens, width] to keys and values [rows, keys, width].

@@ -46,12 +46,18 @@ type Budgets struct {
 }
 
 // Budget is how many tokens go through a model at once.
-type Budget struct{ Tokens int }
+type Budget struct {
+	Tokens int
+
+	device torch.Device
+}
 
 // planBudgets estimates what a token takes from the widths of the linear layers. It need
 // not be exact, since a budget that turns out too large shrinks.
 func (w *Weights) planBudgets() {
-	w.Reading.Tokens, w.Writing.Tokens = cpuReadingTokens, cpuWritingTokens
+	w.Reading = Budget{cpuReadingTokens, w.Device}
+	w.Writing = Budget{cpuWritingTokens, w.Device}
+	w.Training = Budget{device: w.Device}
 	w.LimitTraining(schemas.CPUBatchTokens)
 	if !w.Device.IsGPU() {
 		return
@@ -98,6 +104,7 @@ func (b *Budget) Fit(work func(tokens int) error) error {
 			}
 			b.Tokens /= 2
 			shrunk.Add(1)
+			b.device.Trim()
 		}
 	})
 }

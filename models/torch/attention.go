@@ -9,6 +9,23 @@ func Attention(q, k, v, mask *Tensor, causal bool, dropout float64) *Tensor {
 	return adopt(handle(C.reask_attention(raw(q), raw(k), raw(v), raw(mask), C.int(flag(causal)), C.double(dropout))))
 }
 
+// HasFlashAttention reports whether FlashAttention works on the backend, for heads of this width.
+func (b Backend) HasFlashAttention(headWidth int) bool {
+	if b.Device == CPU || b.Precision != BFloat16 {
+		return false
+	}
+	gpus, _ := GPUs()
+	return gpus[b.Device].BF16 && headWidth%8 == 0 && headWidth <= 128
+}
+
+// FlashAttention is Attention within sequences that follow each other without padding. q, k, v
+// and the result are [tokens, width]. starts, in int32, has each sequence's first token, and then the count of all.
+func FlashAttention(q, k, v *Tensor, heads int, starts *Tensor, longest int, causal bool, dropout float64) *Tensor {
+	out := C.reask_flash_attention(raw(q), raw(k), raw(v), C.int(heads),
+		raw(starts), C.int(longest), C.int(flag(causal)), C.double(dropout))
+	return adopt(handle(out))
+}
+
 // Attend is our kernel for multi-head attention within groups of tokens. q, k, v and the result
 // are [tokens, width]. starts has each group's first token, and then the count of all.
 // Token j is seen by those from j to before ends[j], or if ends is nil by its whole group.

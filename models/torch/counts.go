@@ -2,7 +2,7 @@ package torch
 
 // Counts tallies what takes a device's time. Unlike times, they are the same on every machine, so tests can bound them.
 type Counts struct {
-	Operations int // that Go called for; a backward pass is none
+	Operations int // that Go called for; a backward pass and a replayed graph are none
 	Waits      int // for the device, to read a result
 	Packed     int // weight matrices that were cast and laid out for Linear
 

@@ -3,6 +3,7 @@ package torch
 /*
 #include <dlfcn.h>
 #include <stdlib.h>
+#include "internal/fused/fused.h"
 
 // One call, because dlerror belongs to the thread.
 static const char *load(const char *path) { return dlopen(path, RTLD_LAZY | RTLD_GLOBAL) ? NULL : dlerror(); }
@@ -56,6 +57,8 @@ type GPU struct {
 	Name   string `json:"name"`
 	BF16   bool   `json:"bf16"`   // in hardware, which is from Ampere on
 	Memory int    `json:"memory"` // in bytes
+
+	open func() error // readies it for work, once
 }
 
 // GPUs lists the GPUs, or says why there are none.
@@ -81,5 +84,20 @@ func describe(index int) GPU {
 	var major C.int
 	var memory C.size_t
 	C.describe(C.int(index), &name[0], C.int(len(name)-1), &major, &memory)
-	return GPU{Name: C.GoString(&name[0]), BF16: major >= 8, Memory: int(memory)}
+	open := func() error {
+		return Do(func() error {
+			C.reask_open_gpu(C.int(index))
+			check()
+			return nil
+		})
+	}
+	return GPU{Name: C.GoString(&name[0]), BF16: major >= 8, Memory: int(memory), open: sync.OnceValue(open)}
+}
+
+// Trim hands the memory that a GPU keeps for later tensors back to its driver. It ends any Replay.
+func (d Device) Trim() {
+	if d != CPU {
+		C.reask_trim_gpu()
+		check()
+	}
 }

@@ -58,6 +58,7 @@ type DType int32
 
 // The element types that reask uses.
 const (
+	Int32    DType = 3
 	Int64    DType = 4
 	Float16  DType = 5
 	Float32  DType = 6
@@ -67,7 +68,7 @@ const (
 )
 
 func (d DType) String() string {
-	return map[DType]string{Int64: "int64", Float16: "fp16", Float32: "fp32", BFloat16: "bf16"}[d]
+	return map[DType]string{Int32: "int32", Int64: "int64", Float16: "fp16", Float32: "fp32", BFloat16: "bf16"}[d]
 }
 
 // Size is in bytes.
@@ -120,6 +121,9 @@ func NewBackend(device, precision string) (backend Backend, err error) {
 		switch gpus, none := GPUs(); {
 		case int(backend.Device) < len(gpus):
 			bf16 = gpus[backend.Device].BF16
+			if err := gpus[backend.Device].open(); err != nil {
+				return backend, err
+			}
 		case device == "auto":
 			backend.Device = CPU
 		case none != nil:

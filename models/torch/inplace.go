@@ -22,12 +22,13 @@ func (t *Tensor) SetAt(dim int, indices, u *Tensor) {
 
 // Become makes t another name for u. It stays in its own scope, and so keeps u alive beyond that of u.
 func (t *Tensor) Become(u *Tensor) {
+	refuseInReplay("move a tensor")
 	old := t.handle()
 	t.c = libtch.AtShallowClone(u.handle())
 	libtch.AtFree(old)
 }
 
-// Assign is t = u, whatever their shapes. Unlike after Become, the two share no memory.
+// Assign is t = u, whatever their shapes. If they agree, t stays where it is in memory, as a Replay needs.
 func (t *Tensor) Assign(u *Tensor) {
 	if slices.Equal(t.Shape(), u.Shape()) {
 		t.Set(u)

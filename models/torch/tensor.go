@@ -68,6 +68,7 @@ func (d Device) FromBytes(data []byte, dtype DType, shape ...int) *Tensor {
 	if len(data) != count*dtype.Size() {
 		Failf("%d bytes do not make a %v tensor of shape %v", len(data), dtype, shape)
 	}
+	refuseInReplay("upload a tensor")
 	pointer := unsafe.Pointer(unsafe.SliceData(data))
 	sizes := (*C.int64_t)(unsafe.SliceData(int64s(shape)))
 	return adopt(handle(C.reask_upload(pointer, sizes, C.int(len(shape)), C.int(dtype), C.int(d))))
@@ -154,6 +155,7 @@ func (t *Tensor) Bytes() []byte { return bytesOf(t.Floats()) }
 func (t *Tensor) Item() float64 { return float64(t.Floats()[0]) }
 
 func toSlice[T int | float32](t *Tensor, dtype DType) []T {
+	refuseInReplay("wait for the device")
 	Counted.Waits++
 	values := make([]T, t.Len())
 	if len(values) > 0 {

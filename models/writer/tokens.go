@@ -74,7 +74,7 @@ type oneEnd struct {
 	ends []int
 }
 
-// merge maps logits [n, vocabulary] to the same.
+// merge maps logits [n, vocabulary] to the same. It uploads nothing, as a torch.Replay needs.
 func (m oneEnd) merge(logits *torch.Tensor) *torch.Tensor {
 	ids := logits.Device().Range(0, logits.Shape()[1])
 	total := logits.Narrow(1, m.ends[0], 1) // [n, 1]

@@ -4,7 +4,7 @@
 //   - ops.cpp takes tensors, spreads the work over libtorch's threads, and gives gradients.
 //   - attention.h and rows.h are the kernels. They are written once, on the vectors
 //     of vector.h, and compiled for each instruction set by avx2.c and avx512.c.
-//   - device.cpp has what only a GPU needs, such as uploads that do not wait.
+//   - device.cpp has what only a GPU needs: its stream, uploads and CUDA graphs.
 //   - arena.cpp keeps the memory of large tensors for the next ones.
 //
 // It is a package of its own so that a change to Go code compiles no C++. No kernel's

@@ -17,7 +17,12 @@ void reask_open_arena(void);
 void reask_trim_arena(void);
 
 void reask_avoid_cudnn(void);
+void reask_open_gpu(int index);
+void reask_trim_gpu(void);
 void *reask_upload(void *data, int64_t *shape, int dimensions, int dtype, int device);
+void reask_begin_capture(int index);
+void reask_end_capture(void);
+void reask_replay(void);
 
 void *reask_pack(void *weight);
 void *reask_linear(void *x, void *packed, void *bias);
@@ -30,6 +35,7 @@ void *reask_dropout(void *x, double p);
 void *reask_norm_of_sum(void *x, void *y, void *weight, void *bias, double epsilon);
 void *reask_attend(void *q, void *k, void *v, int heads, void *starts, void *ends, double dropout);
 void *reask_attention(void *q, void *k, void *v, void *mask, int causal, double dropout);
+void *reask_flash_attention(void *q, void *k, void *v, int heads, void *starts, int longest, int causal, double dropout);
 void *reask_recall(void *q, void *cache, int heads, void *slots, void *bias);
 void *reask_top(void *x, int k);
 void *reask_search(void *sorted, void *goals);

@@ -258,6 +258,14 @@ void *reask_attention(void *q, void *k, void *v, void *mask, int causal, double 
 	return result([&] { return at::scaled_dot_product_attention(tensor(q), tensor(k), tensor(v), optional(mask), dropout, causal); });
 }
 
+void *reask_flash_attention(void *q, void *k, void *v, int heads, void *first_tokens, int longest, int causal, double dropout) {
+	return result([&] {
+		auto split = [&](void *x) { return tensor(x).unflatten(1, {heads, -1}); };
+		Tensor starts = tensor(first_tokens);
+		return std::get<0>(at::_flash_attention_forward(split(q), split(k), split(v), starts, starts, longest, longest, dropout, causal, false)).flatten(1);
+	});
+}
+
 void *reask_recall(void *queries, void *cache, int heads, void *listed, void *added) {
 	return result([&] {
 		Tensor q = tensor(queries), slots = tensor(listed).contiguous(), out = at::empty(q.sizes(), q.options());
