@@ -1,6 +1,10 @@
 package nn
 
-import "reask/models/torch"
+import (
+	"math/bits"
+
+	"reask/models/torch"
+)
 
 // count adds a product to torch.Counted. Its backward pass takes two more of that size.
 func count(multiplications int) {
@@ -63,6 +67,23 @@ func (w *Weights) Unembedding(e Embedding) Linear {
 
 // Forward maps [n, in] to [n, out].
 func (l Linear) Forward(x *torch.Tensor) *torch.Tensor {
+	rows, device := x.Shape()[0], x.Device()
+	if !device.IsGPU() || !torch.Recording() || rows == roundRows(rows) {
+		return l.multiply(x)
+	}
+	// cuBLAS takes about 3 ms to choose a kernel for a shape that is new to it, which is more than the
+	// product takes. Each training batch has its own number of tokens, so rows of zeros make shapes recur.
+	zeros := device.Zeros(x.DType(), roundRows(rows)-rows, x.Shape()[1])
+	return l.multiply(torch.Cat(0, x, zeros)).Narrow(0, 0, rows)
+}
+
+// roundRows rounds up to a multiple of 256, or of up to an eighth of the number if that is more.
+func roundRows(rows int) int {
+	step := max(256, 1<<bits.Len(uint(rows))/16)
+	return (rows + step - 1) / step * step
+}
+
+func (l Linear) multiply(x *torch.Tensor) *torch.Tensor {
 	// A CPU's memory is at its peak in training, and casting a weight again costs it little beside a pass.
 	reuse := x.Device().IsGPU()
 	var y *torch.Tensor
