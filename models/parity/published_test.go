@@ -78,7 +78,8 @@ func TestParityOfPublishedGPT2(t *testing.T) {
 	prompts := realPrompts(t, dir)
 	t.Run("logits", func(t *testing.T) {
 		ours, _ := open(t, dir, "gpt2")
-		matchLogits(t, ours, dir, batch{sequences: prompts}, 1e-3)
+		// These logits lie near -100, and a CPU's order of summation moves them by up to 1e-5 of that.
+		matchLogits(t, ours, dir, batch{sequences: prompts}, 2e-3)
 	})
 	t.Run("text", func(t *testing.T) {
 		matchPublishedTexts(t, dir, prompts, 50256)
