@@ -45,10 +45,7 @@ func NewCache(backend torch.Backend, layers int, tree PrefixTree) *Cache {
 
 	c.read = tree.Grid(device)
 	c.used = c.read.Columns
-	positions := make([]int, c.read.Columns)
-	for i := range positions {
-		positions[i] = i
-	}
+	positions := indicesBelow(c.read.Columns)
 	slots := make([][]int, len(tree.Paths))
 	for prompt, path := range tree.Paths {
 		slots[prompt] = positions[:len(path)]
@@ -126,7 +123,7 @@ func (c *Cache) resize(layer, rows *torch.Tensor, written int) {
 		larger = c.backend.Device.Empty(c.backend.Precision, 1, c.used+stepsAhead*c.branches.Columns, shape[2])
 	case !c.oneRow && (c.used > shape[1] || shape[1]%slotAlignment != 0):
 		// Masked slots are multiplied by zero, so they must hold numbers.
-		slots := (c.used + slotAlignment - 1) / slotAlignment * slotAlignment
+		slots := roundUp(c.used, slotAlignment)
 		larger = c.backend.Device.Zeros(c.backend.Precision, shape[0], slots, shape[2])
 	default:
 		return

@@ -22,10 +22,7 @@ type Grid struct {
 
 // NewGrid has sequences of these sizes, which follow each other.
 func NewGrid(device torch.Device, sizes []int) Grid {
-	indices := make([]int, sum(sizes))
-	for i := range indices {
-		indices[i] = i
-	}
+	indices := indicesBelow(sum(sizes))
 	paths, start := make([][]int, len(sizes)), 0
 	for i, size := range sizes {
 		paths[i] = indices[start:][:size]
@@ -110,3 +107,14 @@ func sum(numbers []int) (total int) {
 	}
 	return total
 }
+
+// indicesBelow is 0, 1, and so on up to count-1.
+func indicesBelow(count int) []int {
+	indices := make([]int, count)
+	for i := range indices {
+		indices[i] = i
+	}
+	return indices
+}
+
+func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }

@@ -80,7 +80,7 @@ func (l Linear) Forward(x *torch.Tensor) *torch.Tensor {
 // roundRows rounds up to a multiple of 256, or of up to an eighth of the number if that is more.
 func roundRows(rows int) int {
 	step := max(256, 1<<bits.Len(uint(rows))/16)
-	return (rows + step - 1) / step * step
+	return roundUp(rows, step)
 }
 
 func (l Linear) multiply(x *torch.Tensor) *torch.Tensor {
