@@ -28,8 +28,14 @@ type Judge interface {
 // Grader is a Judge that is open.
 type Grader interface {
 	Metric
-	// Grade scores an output for each question, from 0 to 1.
-	Grade(ctx context.Context, questions []schemas.Question, outputs []schemas.Output) ([]float64, error)
+	// Grade grades an output for each question.
+	Grade(ctx context.Context, questions []schemas.Question, outputs []schemas.Output) ([]Grade, error)
+}
+
+// Grade is what a judge made of an output.
+type Grade struct {
+	Score  float64 // from 0 to 1
+	Failed bool    // the judge gave no usable reply, so the turn has no score
 }
 
 // Score gives a prediction's row of scores.

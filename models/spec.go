@@ -39,7 +39,9 @@ type Env struct {
 	// These are for an EndpointSpec.
 	Access map[string]schemas.Access // by the endpoint's name
 	Cache  string                    // the folder of replies
-	Spend  func(schemas.Usage)
+	// Round, unless it is empty, names a run that asks again. Only replies that were stored in that round serve.
+	Round string
+	Spend func(schemas.Usage)
 
 	// Only a NetworkSpec has these.
 	Backend torch.Backend
@@ -49,7 +51,11 @@ type Env struct {
 // NetworkSpec is that of a model which works on the tensor thread. Its stages take turns on the device.
 type NetworkSpec interface{ UsesTensors() }
 
-// EndpointSpec is that of a model behind an API. A plan counts its requests, and a gated run asks it again.
+// ServiceSpec is that of a model which lives outside reask, and so can change behind its name.
+// A gated, pinned or refreshed run asks it again.
+type ServiceSpec interface{ AsksService() }
+
+// EndpointSpec is that of a model behind an API. A plan counts its requests.
 type EndpointSpec interface{ Server() schemas.Endpoint }
 
 // DenseSpec is that of a Dense consumer.

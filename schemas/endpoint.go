@@ -1,5 +1,7 @@
 package schemas
 
+import "time"
+
 // Endpoint is a model behind an OpenAI-compatible API.
 type Endpoint struct {
 	URL   string `yaml:"endpoint,omitempty" json:"url"` // such as http://localhost:8080/v1
@@ -67,16 +69,30 @@ type Usage struct {
 	PromptTokens     int     `json:"prompt_tokens"`
 	CompletionTokens int     `json:"completion_tokens"`
 	Seconds          float64 `json:"request_seconds"` // the sum of their latencies
+	// Unmetered counts the replies that came without counts of tokens. With any of them, the cost is unknown.
+	Unmetered int `json:"unmetered_requests,omitempty"`
+	// Unsettled counts the failed replies that were not stored, because another request may succeed.
+	// A stage that has any is no cache hit.
+	Unsettled int `json:"unsettled_requests,omitempty"`
+	// Oldest is when the oldest of the replies was received.
+	Oldest time.Time `json:"oldest_reply,omitzero"`
 }
 
 // Plus adds two up.
 func (u Usage) Plus(v Usage) Usage {
+	oldest := u.Oldest
+	if oldest.IsZero() || !v.Oldest.IsZero() && v.Oldest.Before(oldest) {
+		oldest = v.Oldest
+	}
 	return Usage{
 		Requests:         u.Requests + v.Requests,
 		Cached:           u.Cached + v.Cached,
 		PromptTokens:     u.PromptTokens + v.PromptTokens,
 		CompletionTokens: u.CompletionTokens + v.CompletionTokens,
 		Seconds:          u.Seconds + v.Seconds,
+		Unmetered:        u.Unmetered + v.Unmetered,
+		Unsettled:        u.Unsettled + v.Unsettled,
+		Oldest:           oldest,
 	}
 }
 

@@ -73,7 +73,15 @@ type Data struct {
 	CorpusColumns map[string]string `yaml:"corpus_columns,omitempty"`
 	// Qrels say which passages are relevant to each turn. Without any, that is derived from the answers.
 	Qrels []string `yaml:"qrels,omitempty,flow" single:"allowed"`
+	// Answers says who wrote the answers. An assistant's answers cannot judge the search that they came from.
+	Answers string `yaml:"answers,omitempty" oneof:"assistant people"`
 }
+
+// Those who may have written a data set's answers.
+const (
+	AssistantAnswers = "assistant"
+	PeopleAnswers    = "people"
+)
 
 // KeepOverlap trains on dialogues that share a passage with test data.
 const KeepOverlap = "keep"

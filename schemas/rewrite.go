@@ -21,12 +21,14 @@ const (
 	FallbackRefused    Fallback = "refused"
 	FallbackCutOff     Fallback = "cut_off"
 	FallbackContext    Fallback = "beyond_context"
+	FallbackNoRewrite  Fallback = "no_rewrite"
+	FallbackAltered    Fallback = "altered"
 )
 
 // FallbackCauses lists them.
 var FallbackCauses = []Fallback{
 	FallbackEmpty, FallbackUnfinished, FallbackTooLong, FallbackUnknown, FallbackStrayed, FallbackUngrounded,
-	FallbackRefused, FallbackCutOff, FallbackContext,
+	FallbackRefused, FallbackCutOff, FallbackContext, FallbackNoRewrite, FallbackAltered,
 }
 
 // Phrase follows a count of questions, as in "12 did not finish".
@@ -47,9 +49,13 @@ func (f Fallback) Phrase() string {
 	case FallbackRefused:
 		return "were refused"
 	case FallbackCutOff:
-		return "were cut off at body.max_tokens"
+		return "were cut off at a limit on tokens"
 	case FallbackContext:
 		return "were too long for the endpoint's context"
+	case FallbackNoRewrite:
+		return "got an apology, a notice or another text in place of a rewrite"
+	case FallbackAltered:
+		return "were answered, or lost the user's voice or meaning"
 	}
 	return string(f) // a cause of a later release
 }

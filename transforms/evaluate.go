@@ -159,7 +159,7 @@ func (t EvaluateTask) score(
 	outputs := parallel.Map(predictions, schemas.Prediction.Output)
 	grades, err := grader.Grade(ctx, schemas.Questions(schemas.Group(turns)...), outputs)
 	for i, grade := range grades {
-		rows[i].Score = 100 * grade
+		rows[i].Score = 100 * grade.Score
 	}
 	return rows, err
 }

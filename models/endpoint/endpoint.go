@@ -33,6 +33,9 @@ type Service struct {
 // Server implements models.EndpointSpec.
 func (s Service) Server() schemas.Endpoint { return s.Endpoint }
 
+// AsksService implements models.ServiceSpec.
+func (Service) AsksService() {}
+
 // Check refuses an endpoint that cannot be asked, as far as that shows without its key and the network.
 func Check(e schemas.Endpoint) error {
 	if e.KeySecret != "" && (e.KeyEnv == "" || !secretName.MatchString(e.KeySecret)) {

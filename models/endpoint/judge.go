@@ -61,7 +61,7 @@ type openJudge struct {
 // Grade implements models.Grader. An answer that was never given is wrong, without a request.
 func (j openJudge) Grade(
 	ctx context.Context, questions []schemas.Question, outputs []schemas.Output,
-) ([]float64, error) {
+) ([]models.Grade, error) {
 	var requests []openai.Request
 	var places []int
 	for i, q := range questions {
@@ -71,11 +71,11 @@ func (j openJudge) Grade(
 		}
 	}
 	replies, err := j.ask(ctx, requests)
-	grades, unclear := make([]float64, len(questions)), 0
+	grades, unclear := make([]models.Grade, len(questions)), 0
 	for i, reply := range replies {
 		switch verdictOf(reply) {
 		case "yes":
-			grades[places[i]] = 1
+			grades[places[i]].Score = 1
 		case "":
 			unclear++
 		}

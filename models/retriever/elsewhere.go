@@ -32,6 +32,9 @@ func (OpenSearch) Kind() (string, int) { return "opensearch", 1 }
 // OpenConsumer implements models.ConsumerSpec.
 func (s OpenSearch) OpenConsumer(env models.Env) (models.Consumer, error) { return s.Open(env) }
 
+// AsksService implements models.ServiceSpec.
+func (OpenSearch) AsksService() {}
+
 // Pinned asks the server for the fingerprint.
 func (s OpenSearch) Pinned(ctx context.Context) (OpenSearch, error) {
 	client, err := opensearch.Open(s.Settings)

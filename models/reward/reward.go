@@ -67,7 +67,7 @@ func Of(consumer models.Consumer, metric models.Metric) Reward {
 			i := places[rewriteOfTurn{attempt.Of.ID, attempt.Rewrite.Text}]
 			score, counted := metric.Score(attempt.Of.Turn, outputs[i])
 			if grades != nil {
-				score = grades[i]
+				score = grades[i].Score
 			}
 			return Outcome{Output: outputs[i], Score: score, Counted: counted, Dense: dense[i]}
 		}), nil
@@ -93,7 +93,7 @@ func consume(
 // grade gives a judge's scores, and nil for any other metric.
 func grade(
 	ctx context.Context, metric models.Metric, questions []schemas.Question, outputs []schemas.Output,
-) (grades []float64, err error) {
+) (grades []models.Grade, err error) {
 	if grader, judges := metric.(models.Grader); judges {
 		err = torch.Yield(func() (err error) {
 			grades, err = grader.Grade(ctx, questions, outputs)
