@@ -108,7 +108,7 @@ func (c *Chain) Requests(of schemas.Stage, root artifact.Root) (count int) {
 			continue
 		}
 		if forecaster, can := a.spec.(endpoint.Forecaster); can && a.queries != nil {
-			count += forecaster.Forecast(root.Requests(of.Round), a.queries)
+			count += forecaster.Forecast(root.Requests(""), of.Round, a.queries)
 		} else {
 			count += a.most
 		}

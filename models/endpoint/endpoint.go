@@ -74,7 +74,7 @@ func (s Service) unanswered(cache string, requests []openai.Request) int {
 
 // Forecaster can tell ahead how many requests some queries will take, given the folder of replies.
 type Forecaster interface {
-	Forecast(cache string, queries []schemas.Query) int
+	Forecast(cache, round string, queries []schemas.Query) int
 }
 
 // session is an endpoint that is open.

@@ -64,7 +64,7 @@ func (r Reader) requests(queries []schemas.Query) []openai.Request {
 }
 
 // Forecast implements Forecaster.
-func (r Reader) Forecast(cache string, queries []schemas.Query) int {
+func (r Reader) Forecast(cache, round string, queries []schemas.Query) int {
 	return r.unanswered(cache, r.requests(queries))
 }
 

@@ -46,7 +46,7 @@ func (r Rewriter) requests(queries []schemas.Query) []openai.Request {
 }
 
 // Forecast implements Forecaster.
-func (r Rewriter) Forecast(cache string, queries []schemas.Query) int {
+func (r Rewriter) Forecast(cache, round string, queries []schemas.Query) int {
 	asked := slices.DeleteFunc(slices.Clone(queries), func(q schemas.Query) bool { return prompt.Skips(r.Prompt, q) })
 	return r.unanswered(cache, r.requests(asked))
 }
