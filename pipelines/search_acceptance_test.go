@@ -10,7 +10,9 @@ import (
 
 	"reask/internal/datasets"
 	"reask/internal/datasets/datasetstest"
+	"reask/internal/ranking"
 	"reask/internal/store"
+	"reask/models/bm25/bm25test"
 	"reask/models/opensearch/opensearchtest"
 	"reask/pipelines/run"
 	"reask/schemas"
@@ -39,7 +41,7 @@ func TestAcceptanceAVerdictThroughOpenSearch(t *testing.T) {
 	p.says([]string{fmt.Sprint(err)}, "refused")
 }
 
-// reference is nDCG@10 by bm25s and pytrec_eval, for each set and way of asking.
+// reference is nDCG@10 by bm25s, with its own words, and pytrec_eval, for each set and way of asking.
 type reference struct {
 	BM25 map[string]struct {
 		Methods map[string]struct {
@@ -64,11 +66,14 @@ systems:
   previous_exchange: {retriever: words, rewriter: previous_exchange}
 `
 
+func realPath(t *testing.T, folder, name string) string {
+	return datasetstest.Path(t, filepath.Join("retrieval", folder, name))
+}
+
 // onRealData is the override that names a folder's corpus, and its files of dialogues and judgements.
 func onRealData(t *testing.T, folder, dialogues, qrels string) string {
-	path := func(name string) string { return datasetstest.Path(t, filepath.Join("retrieval", folder, name)) }
 	return fmt.Sprintf("data.real={test: %q, corpus: %q, qrels: %q}",
-		path(dialogues), path("corpus.jsonl.gz"), path(qrels))
+		realPath(t, folder, dialogues), realPath(t, folder, "corpus.jsonl.gz"), realPath(t, folder, qrels))
 }
 
 // pool averages over the judged turns of several runs, by system.
@@ -108,14 +113,63 @@ func TestAcceptanceEveryRuleScoresAsWithBM25sOnEverySet(t *testing.T) {
 		for _, dialogues := range files[2:] {
 			runs = append(runs, p.run(onRealData(t, files[0], dialogues, files[1])))
 		}
-		for way, got := range pool(runs...) {
-			reference := 100 * want.BM25[set].Methods[way].NDCG
-			t.Logf("%s, %s: %.2f, and the reference %.2f", set, way, got, reference)
-			if math.Abs(got-reference) > 0.3 {
-				t.Errorf("%s, %s is %+.2f off", set, way, got-reference)
+		got := pool(runs...)
+		for way, peer := range p.scoresOfBM25s(files[0], files[1], files[2:]) {
+			t.Logf("%s, %s: %.2f, and %.2f with bm25s", set, way, got[way], peer)
+			if math.Abs(got[way]-peer) > 0.05 {
+				t.Errorf("%s, %s is %+.2f off", set, way, got[way]-peer)
+			}
+		}
+		if ownWords := 100 * want.BM25[set].Methods["last"].NDCG; got["last"] < ownWords-0.5 {
+			t.Errorf("%s: plain questions score %.2f, and %.2f with the words of bm25s", set, got["last"], ownWords)
+		}
+	}
+}
+
+// waysOfAsking writes the query of each system in realSearch, without the code of the rules.
+func waysOfAsking(query schemas.Query) map[string]string {
+	ways := map[string]string{}
+	var questions, history, question, exchange string
+	for _, earlier := range query.History {
+		question, exchange = earlier.Question+" ", earlier.Question+" "
+		if !earlier.Unanswered {
+			exchange += earlier.Answer + " "
+		}
+		questions += question
+		history += exchange
+	}
+	for way, pasted := range map[string]string{
+		"last": "", "questions": questions, "history": history,
+		"previous_question": question, "previous_exchange": exchange,
+	} {
+		ways[way] = pasted + query.Question
+	}
+	return ways
+}
+
+// scoresOfBM25s gives the nDCG@10 of each way of asking, when bm25s is given our terms.
+func (p project) scoresOfBM25s(folder, qrels string, dialogueFiles []string) map[string]float64 {
+	judgements, _, err := ranking.ReadJudgements(realPath(p.T, folder, qrels))
+	p.must(err)
+	var ways, turns, texts []string
+	for _, file := range dialogueFiles {
+		dialogues, err := datasets.Read(realPath(p.T, folder, file), datasets.Test)
+		p.must(err)
+		for _, query := range schemas.Queries(schemas.Questions(dialogues...)) {
+			for way, text := range waysOfAsking(query) {
+				ways, turns, texts = append(ways, way), append(turns, query.ID), append(texts, text)
 			}
 		}
 	}
+	peer := bm25test.Peer{Root: datasetstest.Root(p.T), K1: 0.9, B: 0.4, Depth: 10}
+	corpus := datasets.File{Path: realPath(p.T, folder, "corpus.jsonl.gz")}
+	hits, err := peer.Search(p.Context(), corpus.Passages(), texts)
+	p.must(err)
+	scores := map[string]float64{}
+	for i, way := range ways {
+		scores[way] += 100 * ranking.NDCG(ranking.IDs(hits[i]), judgements[turns[i]], 10) / float64(len(judgements))
+	}
+	return scores
 }
 
 // docs/results.md has the table that this logs.

@@ -7,6 +7,7 @@ import (
 	"reask/internal/artifact"
 	"reask/internal/ranking"
 	"reask/models"
+	"reask/models/bm25"
 	"reask/models/guide"
 	"reask/models/retriever"
 	"reask/schemas"
@@ -57,8 +58,8 @@ type GuideTask struct {
 
 func init() { stage.Register(GuideTask{}) }
 
-// Kind implements stage.Task.
-func (GuideTask) Kind() (string, int) { return "guide", 1 }
+// Kind implements stage.Task. Labels are made of BM25's terms whatever the retriever, so their version counts too.
+func (GuideTask) Kind() (string, int) { return "guide", 1 + bm25.Version }
 
 // Specs implements stage.ModelUser.
 func (t GuideTask) Specs() []models.Spec { return []models.Spec{t.Retriever.Spec} }

@@ -98,16 +98,12 @@ def measure(retriever: Any, folder: Path, depth: int, seconds: float) -> dict[st
         return fastest(partial(search, retriever, queries[:TRIAL_QUERIES], depth, way), seconds / 4)[0]
 
     way = min(WAYS, key=trial)
-    search_seconds, (passages, scores) = fastest(partial(search, retriever, queries, depth, way), seconds)
+    search_seconds, _ = fastest(partial(search, retriever, queries, depth, way), seconds)
     return {
         "IndexSeconds": index_seconds,
         "SearchSeconds": search_seconds,
         "Memory": peak_memory(),
         "Way": f"{way.backend} x {max(way.threads, 1)}",
-        "Hits": [
-            [{"ID": ids[passage], "Score": score} for passage, score in zip(found, scored) if score > 0]
-            for found, scored in zip(passages.tolist(), scores.tolist())
-        ],
     }
 
 

@@ -3,6 +3,9 @@
 //
 // Both sides read the same text file and tokenise inside their times, and each time is the least of several.
 // Our index time includes writing and opening the file, and each of our searches starts on a newly opened index.
+//
+// In its timed runs bm25s finds words by its own regular expression, which is less work than ours and gives fewer
+// terms. The rankings are compared in a further run, which is not timed, and in which it is given our terms.
 package main
 
 import (
@@ -86,7 +89,7 @@ func (o options) race(ctx context.Context) (err error) {
 	if err := run(ctx, "bench/search/python.sh", append(args, folders...)...); err != nil {
 		return err
 	}
-	return report(os.Stdout, folders)
+	return report(ctx, os.Stdout, folders)
 }
 
 func run(ctx context.Context, program string, args ...string) error {

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -12,13 +14,14 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"reask/internal/store"
+	"reask/models/bm25/bm25test"
 	"reask/schemas"
 )
 
-// leastAgreement allows for the few words that PyStemmer's newer Snowball stems otherwise.
-const leastAgreement = 0.98
+// leastAgreement allows for rounding, as both sides have the same terms.
+const leastAgreement = 0.999
 
-func report(out io.Writer, folders []string) error {
+func report(ctx context.Context, out io.Writer, folders []string) error {
 	header := []string{
 		"Corpus", "Passages", "Queries",
 		"Index, s", "bm25s", "Times as fast",
@@ -39,6 +42,10 @@ func report(out io.Writer, folders []string) error {
 		if err != nil {
 			return err
 		}
+		theirs.Hits, err = searchOurTerms(ctx, folder)
+		if err != nil {
+			return err
+		}
 		name := filepath.Base(folder)
 		shared := agreement(ours.Hits, theirs.Hits)
 		if shared < leastAgreement {
@@ -47,6 +54,20 @@ func report(out io.Writer, folders []string) error {
 		writeRow(out, cells(name, ours, theirs, shared))
 	}
 	return errors.Join(disagreements...)
+}
+
+// searchOurTerms gives the rankings of bm25s on a prepared folder, when it is given our terms.
+func searchOurTerms(ctx context.Context, folder string) ([][]schemas.Hit, error) {
+	var queries []string
+	if err := store.ReadJSON(filepath.Join(folder, queriesFile), &queries); err != nil {
+		return nil, err
+	}
+	corpus, err := os.Open(filepath.Join(folder, corpusFile))
+	if err != nil {
+		return nil, err
+	}
+	defer corpus.Close()
+	return bm25test.Peer{Root: ".", K1: k1, B: b, Depth: 10}.Search(ctx, readPassages(corpus), queries)
 }
 
 func writeRow(out io.Writer, cells []string) {
@@ -74,7 +95,7 @@ func cells(name string, ours, theirs outcome, shared float64) []string {
 	}
 }
 
-// agreement is the share of the top 10 that both sides have. bm25s breaks ties in no fixed way,
+// agreement is the share of the top 10 that both sides have. Rounding can make or break a tie,
 // so a passage of theirs also counts if it ties with our tenth.
 func agreement(ours, theirs [][]schemas.Hit) float64 {
 	if len(ours) != len(theirs) {

@@ -23,8 +23,9 @@ import (
 // A table is the number of its entries and the offset of each one's end, all as uint64, and then the entries.
 const magic = "REASKB25"
 
-// Version is that of the index file. It rises when the same passages come to give other bytes.
-const Version = 1
+// Version is that of the index file. It rises when the same passages come to give other bytes, as they do
+// when Terms changes.
+const Version = 2
 
 const (
 	headerBytes   = len(magic) + 4

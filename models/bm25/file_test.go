@@ -14,7 +14,7 @@ import (
 // A stored index is reused for as long as the version is the same.
 func TestTheFileChangesOnlyWithItsVersion(t *testing.T) {
 	got := fmt.Sprintf("%d %x", bm25.Version, sha256.Sum256(build(t, fruit)))
-	if got != "1 93aa7ab41089738746f0fa40337e87bf2752f779a5893d1eabd449bcea363e0f" {
+	if got != "2 34819dbc6a6c436314b910ec6063121d2b66838da94d28c5fcd70389dbe6017b" {
 		t.Errorf("got %s; raise Version if the bytes are meant to change", got)
 	}
 }

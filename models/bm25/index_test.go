@@ -77,18 +77,54 @@ var fruit = []schemas.Passage{
 }
 
 func TestTerms(t *testing.T) {
-	for text, want := range map[string]string{
-		"The runners were RUNNING, and it's a_b": "runner were run a_b",
-		"x 7 42 e-mail v2.10 é éé":               "42 mail v2 10 éé",
-		"ÉCOLE—Москва 東京 m² bad\xffbytes":        "école москва 東京 m² bad byte",
-		"generously dying skies ins":             "generous die sky in",
-		"cafe\u0301 हिन्दी":                      "café हिन्दी",
-		"東京タワ2020年の高さは。港区":                       "東京 京タ タワ 2020 年の の高 高さ さは 港区",
-		"To be, or not to be":                    "",
+	for _, c := range []struct{ text, want string }{
+		{"The runners were RUNNING, and it's a_b", "runner were run a_b"},
+		{"generously dying skies ins", "generous die sky in"},
+		{"To be, or not to be, I ___", ""},
+		{"x 7 42 e-mail v2.10 1,000 end.", "x 7 42 e mail v2.10 1,000 end"},
+		{"C, C++, C#. (A+) C++11 Ctrl+C issue#12 #5 1+2", "c c++ c# a+ c++ 11 ctrl c issu 12 5 1 2"},
+		{"Ada's Ada’s don’t O'Brien l'hôtel", "ada ada don't o'brien hotel"},
+		{"ÉCOLE—Москва m² bad\xffbytes", "ecol москва m2 bad byte"},
+		{"cafe\u0301 café Straße Łódź İZMİR ΟΔΌΣ οδος", "cafe cafe strass lodz izmir οδοσ οδοσ"},
+		{"ﬂoor Ｘ２００ Ｃ＃ Gizmo™ hy\u00adphen", "floor x200 c# gizmo hyphen"},
+		{"हिन्दी мой ёж ｶﾞｽ", "हिन्दी мой еж ガス"}, // these marks are no accents
+		{"東京タワー2020年。の", "東 東京 京 京タ タワ ワー 2020 年 の"},
+		{"배송은 API를", "배 배송 송 송은 은 api 를"},
+		{"แมว", "แม มว"},
 	} {
-		got := bm25.Terms(text)
-		if !slices.Equal(got, strings.Fields(want)) {
-			t.Errorf("%q has the terms %q, want %q", text, got, want)
+		got := bm25.Terms(c.text)
+		if !slices.Equal(got, strings.Fields(c.want)) {
+			t.Errorf("%q has the terms %q, want %q", c.text, got, c.want)
+		}
+	}
+}
+
+func TestWhatTellsPassagesApartRanksThem(t *testing.T) {
+	passages := map[string]string{ // by the query for which each must come first
+		"When does gate 4 close?":  "Gate 4 closes at noon.",
+		"When does gate 5 close?":  "Gate 5 closes at dusk.",
+		"What changed in 2.7?":     "Version 2.7 changed the menus.",
+		"What changed in 7.2?":     "Version 7.2 changed the icons.",
+		"Can I build it in F#?":    "Build it in F# today.",
+		"Can I build it in F?":     "Build it in F today.",
+		"Can I build it in J++?":   "Build it in J++ today.",
+		"Can I build it in J?":     "Build it in J today.",
+		"workflow":                 "Start a workﬂow",
+		"QZ80":                     "ＱＺ８０ charger",
+		"creme brulee":             "Une crème brûlée",
+		"배송 비용":                    "배송은 이틀이 걸립니다",
+		"茶":                        "他每天喝茶和水",
+		"Where is the hotel's spa": "Le spa de l’hôtel",
+	}
+	var corpus []schemas.Passage
+	for query, text := range passages {
+		corpus = append(corpus, schemas.Passage{ID: query, Text: text})
+	}
+	index := open(t, build(t, corpus), 0.9, 0.4)
+	for query := range passages {
+		hits := search(t, index, query, 2)
+		if len(hits) == 0 || hits[0].ID != query || len(hits) > 1 && hits[1].Score == hits[0].Score {
+			t.Errorf("%q finds %v", query, hits)
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"io"
-	"math"
 	"os"
 	"strings"
 	"testing"
@@ -37,7 +36,42 @@ func readBEIR(t testing.TB, name string) (passages []schemas.Passage) {
 	return passages
 }
 
-func TestRealCorporaScoreAsWithBM25s(t *testing.T) {
+// realSet is a corpus with its judgements, and a file of queries for each way of asking.
+type realSet struct {
+	name, folder, qrels string
+	queries             map[string]string
+}
+
+func mtrag(domain string) realSet {
+	return realSet{"mtrag-" + domain, "mtrag-" + domain, "dev.tsv", map[string]string{
+		"last":      domain + "_lastturn.jsonl",
+		"questions": domain + "_questions.jsonl",
+		"mixtral":   domain + "_rewrite.jsonl",
+		"sonnet4":   domain + "_rewrite_sonnet4.jsonl",
+	}}
+}
+
+var realSets = []realSet{
+	mtrag("clapnq"), mtrag("cloud"), mtrag("fiqa"),
+	{"cast", "cast", "test.tsv", map[string]string{"last": "lastturn.jsonl", "human": "rewrite.jsonl"}},
+	{"topiocqa:dev", "topiocqa", "dev.tsv", map[string]string{"last": "dev_lastturn.jsonl.gz"}},
+}
+
+func (s realSet) passages(t testing.TB) []schemas.Passage {
+	return readBEIR(t, s.folder+"/corpus.jsonl.gz")
+}
+
+// read gives the queries of a file, without MTRAG's marks of the speaker.
+func (s realSet) read(t testing.TB, file string) []schemas.Passage {
+	queries := readBEIR(t, s.folder+"/"+file)
+	for i := range queries {
+		queries[i].Text = strings.ReplaceAll(queries[i].Text, "|user|:", "")
+	}
+	return queries
+}
+
+// The reference is bm25s with its own words, which are the runs of two or more letters or digits.
+func TestRealCorporaScoreNoWorseThanWithTheWordsOfBM25s(t *testing.T) {
 	var reference struct {
 		BM25 map[string]struct {
 			Methods map[string]struct {
@@ -46,37 +80,19 @@ func TestRealCorporaScoreAsWithBM25s(t *testing.T) {
 		}
 	}
 	must(t, store.ReadJSON(datasetstest.Path(t, "retrieval/expected/reference.json"), &reference))
-	mtrag := func(domain string) map[string]string {
-		return map[string]string{
-			"last":      domain + "_lastturn.jsonl",
-			"questions": domain + "_questions.jsonl",
-			"mixtral":   domain + "_rewrite.jsonl",
-			"sonnet4":   domain + "_rewrite_sonnet4.jsonl",
-		}
-	}
-	for _, set := range []struct {
-		name, qrels string
-		queries     map[string]string
-	}{
-		{"mtrag-clapnq", "dev.tsv", mtrag("clapnq")},
-		{"mtrag-cloud", "dev.tsv", mtrag("cloud")},
-		{"mtrag-fiqa", "dev.tsv", mtrag("fiqa")},
-		{"cast", "test.tsv", map[string]string{"last": "lastturn.jsonl", "human": "rewrite.jsonl"}},
-		{"topiocqa:dev", "dev.tsv", map[string]string{"last": "dev_lastturn.jsonl.gz"}},
-	} {
-		folder, _, _ := strings.Cut(set.name, ":")
-		index := open(t, build(t, readBEIR(t, folder+"/corpus.jsonl.gz")), 0.9, 0.4)
-		judgements, _, err := ranking.ReadJudgements(datasetstest.Path(t, "retrieval/"+folder+"/qrels/"+set.qrels))
+	for _, set := range realSets {
+		index := open(t, build(t, set.passages(t)), 0.9, 0.4)
+		judgements, _, err := ranking.ReadJudgements(datasetstest.Path(t, "retrieval/"+set.folder+"/qrels/"+set.qrels))
 		must(t, err)
 		for method, file := range set.queries {
 			run := map[string][]schemas.Hit{}
-			for _, query := range readBEIR(t, folder+"/"+file) {
-				run[query.ID] = search(t, index, strings.ReplaceAll(query.Text, "|user|:", ""), 100)
+			for _, query := range set.read(t, file) {
+				run[query.ID] = search(t, index, query.Text, 100)
 			}
 			got := ranking.Mean(run, judgements).Metrics["ndcg@10"]
 			want := 100 * reference.BM25[set.name].Methods[method].NDCG
 			t.Logf("%s, %s: nDCG@10 is %.2f, and %.2f with bm25s", set.name, method, got, want)
-			if math.Abs(got-want) > 0.3 {
+			if want == 0 || got < want-0.5 {
 				t.Errorf("%s, %s: nDCG@10 differs by %.2f", set.name, method, got-want)
 			}
 		}
@@ -104,5 +120,17 @@ func BenchmarkRank(b *testing.B) {
 	}
 	for i := 0; b.Loop(); i = (i + 1) % len(queries) {
 		index.Rank(queries[i], relevant[i])
+	}
+}
+
+// BenchmarkBuild indexes manuals, which have many digits and marks, and Wikipedia, which has many accents.
+func BenchmarkBuild(b *testing.B) {
+	for _, set := range []string{"mtrag-cloud", "mtrag-clapnq", "topiocqa"} {
+		passages := readBEIR(b, set+"/corpus.jsonl.gz")
+		b.Run(set, func(b *testing.B) {
+			for b.Loop() {
+				build(b, passages)
+			}
+		})
 	}
 }

@@ -5,18 +5,19 @@ import (
 	"strings"
 	"sync"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/english"
+	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
-
-	"reask/internal/metrics"
 )
 
-// stopWords are Lucene's for English, sorted.
-var stopWords = strings.Fields(`a an and are as at be but by for if in into is it no not of on or such
+// stopWords are Lucene's for English, and "I", which is common in questions and rare in passages. They are sorted.
+var stopWords = strings.Fields(`a an and are as at be but by for i if in into is it no not of on or such
 	that the their then there these they this to was will with`)
+
+// elisions are the French and Italian words that an apostrophe joins to the next word, as in "l'hôtel".
+var elisions = strings.Fields(`c d j l m n s t qu jusqu lorsqu puisqu quoiqu un all dall dell nell sull`)
 
 const (
 	// maxCachedWords bounds an analyzer's memory. Frequent words return at once after the cache is emptied.
@@ -26,9 +27,10 @@ const (
 	maxStemmedBytes = 255
 )
 
-// Terms gives what the index sees of a text, in order and with repeats: its runs of two or more letters, digits
-// or underscores, in lower case, without Lucene's English stop words, and stemmed by Snowball English.
-// A script without spaces gives each pair of neighbouring characters, as in Lucene's CJK analyzer.
+// Terms gives what the index sees of a text, in order and with repeats. It finds the words by Unicode's UAX 29,
+// after NFKC, and keeps a trailing + or #. It folds their case and accents, drops a possessive 's and English stop
+// words, and stems the rest by Snowball English. Korean and the scripts without spaces give each pair of
+// neighbouring characters, and Han and Hangul each single character too.
 func Terms(text string) []string {
 	a := termAnalyzers.Get().(*analyzer[string])
 	defer termAnalyzers.Put(a)
@@ -40,8 +42,7 @@ var termAnalyzers = sync.Pool{New: func() any { return newAnalyzer(func(stem str
 // analyzer turns text into terms, in the form that its owner needs. It serves one goroutine.
 type analyzer[Term comparable] struct {
 	resolve func(stem string) Term // gives the zero value for a term to leave out
-	cache   map[string]Term        // by word
-	word    []byte
+	cache   map[string]Term        // by word, as the text spells it
 	stemmer snowballstem.Env
 }
 
@@ -51,28 +52,23 @@ func newAnalyzer[Term comparable](resolve func(stem string) Term) *analyzer[Term
 
 func (a *analyzer[Term]) appendTerms(terms []Term, text string) []Term {
 	var none Term
-	text = norm.NFC.String(text)
-	for text != "" {
-		var characters int
-		a.word, characters, text = cutWord(a.word[:0], text)
-		if characters < 2 {
-			continue
-		}
-		term, isCached := a.cache[string(a.word)]
+	eachWord(text, func(word string) {
+		term, isCached := a.cache[word]
 		if !isCached {
-			term = a.learn(string(a.word))
+			term = a.learn(strings.Clone(word)) // or the cache would keep the whole text in memory
 		}
 		if term != none {
 			terms = append(terms, term)
 		}
-	}
+	})
 	return terms
 }
 
 func (a *analyzer[Term]) learn(word string) (term Term) {
-	_, isStopWord := slices.BinarySearch(stopWords, word)
-	if !isStopWord {
-		term = a.resolve(a.stem(word))
+	plain := withoutClitics(fold(word))
+	_, isStopWord := slices.BinarySearch(stopWords, plain)
+	if !isStopWord && plain != "" {
+		term = a.resolve(a.stem(plain))
 	}
 	if len(a.cache) >= maxCachedWords {
 		clear(a.cache)
@@ -90,50 +86,41 @@ func (a *analyzer[Term]) stem(word string) string {
 	return a.stemmer.Current()
 }
 
-// cutWord appends the first word of a text to a buffer, in lower case.
-func cutWord(buffer []byte, text string) (word []byte, characters int, rest string) {
-	for i, r := range text {
+func withoutClitics(word string) string {
+	word = strings.TrimSuffix(word, "'s")
+	if first, rest, _ := strings.Cut(word, "'"); rest != "" && slices.Contains(elisions, first) {
+		return rest
+	}
+	return word
+}
+
+var (
+	caseFolder = cases.Fold() // it has no state, so goroutines can share it
+
+	// plainLetters spells the letters that Unicode does not take apart as people type them without their keys.
+	plainLetters = strings.NewReplacer("æ", "ae", "œ", "oe", "ø", "o", "ł", "l", "đ", "d", "ı", "i", "ё", "е")
+
+	// accented are the scripts whose marks people often leave out. In others, such as Devanagari, Thai and kana,
+	// a mark is a vowel or makes another letter.
+	accented = []*unicode.RangeTable{unicode.Latin, unicode.Greek, unicode.Arabic, unicode.Hebrew}
+)
+
+// fold gives a word in lower case, without accents, and without invisible characters such as a soft hyphen.
+func fold(word string) string {
+	if indexBeyondASCII(word) < 0 {
+		return strings.ToLower(word)
+	}
+	var base rune // the last character that is no mark
+	withoutAccents := strings.Map(func(r rune) rune {
 		switch {
-		case r < utf8.RuneSelf && foldedASCII[r] != 0:
-			buffer = append(buffer, foldedASCII[r])
-		case r >= utf8.RuneSelf && isUnspacedLetter(r):
-			if characters > 0 {
-				return buffer, characters, text[i:]
-			}
-			return cutPair(buffer, text[i:])
-		case r >= utf8.RuneSelf && (isWordCharacter(r) || characters > 0 && unicode.IsMark(r)):
-			buffer = utf8.AppendRune(buffer, unicode.ToLower(r))
-		case characters > 0:
-			return buffer, characters, text[i:]
-		default:
-			continue
+		case unicode.In(r, unicode.Cf, unicode.Variation_Selector):
+			return -1
+		case !unicode.Is(unicode.Mn, r):
+			base = r
+		case unicode.In(base, accented...):
+			return -1
 		}
-		characters++
-	}
-	return buffer, characters, ""
+		return r
+	}, norm.NFD.String(caseFolder.String(word)))
+	return plainLetters.Replace(norm.NFC.String(withoutAccents))
 }
-
-// cutPair is cutWord for a text that begins with a script without spaces. The next pair overlaps with this one.
-func cutPair(buffer []byte, text string) (word []byte, characters int, rest string) {
-	_, first := utf8.DecodeRuneInString(text)
-	r, second := utf8.DecodeRuneInString(text[first:])
-	if !isUnspacedLetter(r) {
-		return buffer, 0, text[first:]
-	}
-	return append(buffer, text[:first+second]...), 2, text[first:]
-}
-
-func isUnspacedLetter(r rune) bool { return metrics.IsUnspaced(r) && !unicode.IsPunct(r) }
-
-// isWordCharacter is \w in Python's regular expressions. That lacks the marks which are vowels in Indic scripts.
-func isWordCharacter(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || r == '_' }
-
-// foldedASCII has each word character in lower case, and 0 for the others.
-var foldedASCII = func() (folded [utf8.RuneSelf]byte) {
-	for r := range rune(utf8.RuneSelf) {
-		if isWordCharacter(r) {
-			folded[r] = byte(unicode.ToLower(r))
-		}
-	}
-	return folded
-}()

@@ -180,7 +180,7 @@ func runsOf(message string, subject map[string]bool) (runs []string) {
 	words := strings.Fields(message)
 	terms := make([][]string, len(words))
 	for i, word := range words {
-		words[i] = strings.TrimFunc(word, unicode.IsPunct)
+		words[i] = strings.TrimRightFunc(strings.TrimLeftFunc(word, unicode.IsPunct), endsWord)
 		terms[i] = bm25.Terms(word)
 	}
 	foreign := func(term string) bool { return !subject[term] }
@@ -199,3 +199,6 @@ func runsOf(message string, subject map[string]bool) (runs []string) {
 	}
 	return runs
 }
+
+// endsWord reports whether a character is punctuation that is no part of the word before it, as the # of C# is.
+func endsWord(r rune) bool { return unicode.IsPunct(r) && r != '#' }

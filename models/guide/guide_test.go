@@ -76,3 +76,20 @@ func TestWithoutTitlesALabelAddsOnlyWhatRaisesTheRank(t *testing.T) {
 		}
 	}
 }
+
+func TestALabelKeepsTheCharacterThatTellsTitlesApart(t *testing.T) {
+	for said, titles := range map[string][2]string{
+		"We moor at (Dock 7).":     {"Dock 7", "Dock 8"},
+		"I use the F# kit, sadly.": {"F# kit", "F kit"},
+		"It is written in F#.":     {"F#", "F"},
+	} {
+		passages := []schemas.Passage{
+			{ID: "a", Title: titles[0], Text: "It costs little."},
+			{ID: "b", Title: titles[1], Text: "It costs little."},
+		}
+		got := label(t, passages, "What does it cost?", schemas.Exchange{Question: said, Answer: "I see."})
+		if want := "What does it cost? " + titles[0]; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
