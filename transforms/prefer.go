@@ -53,7 +53,7 @@ type DPOTask struct {
 func init() { stage.Register(DPOTask{}) }
 
 // Kind implements stage.Task.
-func (DPOTask) Kind() (string, int) { return "dpo", 1 }
+func (DPOTask) Kind() (string, int) { return "dpo", 2 }
 
 // Specs implements stage.ModelUser.
 func (t DPOTask) Specs() []models.Spec { return []models.Spec{t.Spec, t.Consumer.Spec, t.judge()} }

@@ -86,7 +86,8 @@ func (f Fit) rewarded(s Scope, data *Data, rollouts int) int {
 	}
 	perEpoch, steps := train.Steps(f.Train, data.Reward().turns())
 	every := cmp.Or(f.Train.ValidateEvery, perEpoch)
-	return steps*f.Train.Batch*rollouts + (steps+every-1)/every*data.Validation().turns()
+	validations := 1 + (steps+every-1)/every // the first is of the starting model
+	return steps*f.Train.Batch*rollouts + validations*data.Validation().turns()
 }
 
 func (s Scope) reinforce(
@@ -134,10 +135,10 @@ func init() {
 }
 
 // Kind implements stage.Task.
-func (PPOTask) Kind() (string, int) { return "ppo", 2 }
+func (PPOTask) Kind() (string, int) { return "ppo", 3 }
 
 // Kind implements stage.Task.
-func (RLOOTask) Kind() (string, int) { return "rloo", 2 }
+func (RLOOTask) Kind() (string, int) { return "rloo", 3 }
 
 // Specs implements stage.ModelUser.
 func (t PPOTask) Specs() []models.Spec { return []models.Spec{t.Spec, t.Consumer.Spec, t.judge()} }
@@ -161,7 +162,7 @@ func (t RLOOTask) Run(ctx context.Context, w *stage.Work) error {
 }
 
 // Kind implements stage.Task.
-func (GRPOTask) Kind() (string, int) { return "grpo", 1 }
+func (GRPOTask) Kind() (string, int) { return "grpo", 2 }
 
 // Specs implements stage.ModelUser.
 func (t GRPOTask) Specs() []models.Spec { return []models.Spec{t.Spec, t.Consumer.Spec, t.judge()} }

@@ -2,6 +2,7 @@ package transforms
 
 import (
 	"context"
+	"slices"
 
 	"reask/models/train"
 	"reask/schemas"
@@ -89,6 +90,10 @@ func (f Fit) run(
 		steps, err := trainer(job)
 		if err != nil {
 			return err
+		}
+		if !slices.ContainsFunc(steps, func(step schemas.Step) bool { return step.Kept }) {
+			w.Note("every checkpoint validated worse than the model that training began with, " +
+				"so the starting model is kept: lower train.learning_rate, or train on more dialogues")
 		}
 		return writeScored(w, schemas.StepsFile, steps, reward.Scoring)
 	})

@@ -30,7 +30,7 @@ func (t Trainer) DPO(ctx context.Context, settings schemas.DPO, rivals map[strin
 		return nil, errors.New("no question has candidates that earned different rewards, so there is nothing to " +
 			"prefer: try more candidates, a higher temperature or a dense signal")
 	}
-	return train.Run(ctx, t.Job, t.Policy.Weights, &dpo{t, settings, rivals})
+	return t.run(ctx, &dpo{t, settings, rivals})
 }
 
 type dpo struct {

@@ -11,7 +11,7 @@ import (
 // GRPO trains by group relative policy optimisation (Shao et al. 2024, "DeepSeekMath"). As by default in TRL, the
 // loss is a mean over all tokens of the batch, and there is one update for each batch, so no ratio is ever clipped.
 func (t Trainer) GRPO(ctx context.Context, settings schemas.GRPO) ([]schemas.Step, error) {
-	return train.Run(ctx, t.Job, t.Policy.Weights, &grpo{t, settings})
+	return t.run(ctx, &grpo{t, settings})
 }
 
 type grpo struct {

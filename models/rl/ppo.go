@@ -17,7 +17,7 @@ import (
 // PPO trains by proximal policy optimisation (Schulman et al. 2017), with the per-token KL penalty of
 // Ziegler et al. 2019, "Fine-Tuning Language Models from Human Preferences". The policy needs a value head.
 func (t Trainer) PPO(ctx context.Context, settings schemas.PPO) ([]schemas.Step, error) {
-	return train.Run(ctx, t.Job, t.Policy.Weights, &ppo{t, settings, settings.Beta})
+	return t.run(ctx, &ppo{t, settings, settings.Beta})
 }
 
 type ppo struct {

@@ -16,13 +16,19 @@ import (
 )
 
 // Trainer improves a policy, while keeping it near a frozen reference. The model
-// that is kept has the best validation score.
+// that is kept has the best validation score. If that is the starting model, no step is Kept.
 type Trainer struct {
 	Job       train.Job
 	Policy    *rewriter.Rewriter
 	Reference *rewriter.Rewriter // nil under LoRA, where it is the policy as that was loaded
 	Reward    reward.Reward
 	Signal    string
+}
+
+// run trains the policy by an objective. A reward can make a model worse, so the start competes with the checkpoints.
+func (t Trainer) run(ctx context.Context, learner train.Learner) ([]schemas.Step, error) {
+	t.Job.StartCompetes = true
+	return train.Run(ctx, t.Job, t.Policy.Weights, learner)
 }
 
 // rollOut writes rewrites of each question, and rewards them as a test would score them. Both results

@@ -11,7 +11,7 @@ import (
 // RLOO trains by REINFORCE with a leave-one-out baseline (Ahmadian et al. 2024, "Back to Basics"). Rewrites of
 // one question are set against each other, so how hard the question is cancels out, and no value head has to learn it.
 func (t Trainer) RLOO(ctx context.Context, settings schemas.RLOO) ([]schemas.Step, error) {
-	return train.Run(ctx, t.Job, t.Policy.Weights, &rloo{t, settings})
+	return t.run(ctx, &rloo{t, settings})
 }
 
 type rloo struct {

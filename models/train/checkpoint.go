@@ -36,6 +36,7 @@ type Adaptive interface {
 }
 
 type state struct {
+	Start   *schemas.Step  `json:"start,omitempty"`
 	Steps   []schemas.Step `json:"steps"`
 	Updates int            `json:"updates"`
 	Reached []bool         `json:"reached"` // by parameter: whether it has ever had a gradient
@@ -43,7 +44,7 @@ type state struct {
 }
 
 func (t *trainer) state() *state {
-	s := &state{Steps: t.steps, Updates: t.optimiser.updates}
+	s := &state{Start: t.start, Steps: t.steps, Updates: t.optimiser.updates}
 	if adaptive, is := t.learner.(Adaptive); is {
 		s.Learner = adaptive.State()
 	}
@@ -176,7 +177,7 @@ func (t *trainer) restore(archive *tar.Reader) error {
 	if err := json.Unmarshal(text, s); err != nil {
 		return err
 	}
-	t.steps, t.optimiser.updates = s.Steps, s.Updates
+	t.start, t.steps, t.optimiser.updates = s.Start, s.Steps, s.Updates
 
 	for name, tensor := range t.optimiser.tensors {
 		data, err := next(name)

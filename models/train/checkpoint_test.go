@@ -3,9 +3,11 @@ package train_test
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -104,6 +106,35 @@ func TestADamagedCheckpointIsRefusedOnce(t *testing.T) {
 		}
 		if _, _, learnt, err := attempt(t, checkpoint, -1); err != nil || learnt != 10 {
 			t.Errorf("%s: the next attempt took %d steps: %v", name, learnt, err)
+		}
+	}
+}
+
+func TestAStartThatCompetesIsKeptOnlyIfEveryCheckpointIsWorse(t *testing.T) {
+	// The weight starts at 0, and every step adds a quarter.
+	for target, want := range map[int]float64{-1: 0, 1: 1} {
+		checkpoint := filepath.Join(t.TempDir(), "checkpoint")
+		attempt := func(calls int) (steps []schemas.Step, out string, err error) {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			l, job := &interrupted{newRegression(t, ""), 1, calls, cancel}, newJob(t)
+			job.Validation, job.StartCompetes, job.Checkpoint, job.Every = numbered(target), true, checkpoint, time.Hour
+			err = torch.Do(func() error {
+				steps, err = train.Run(ctx, job, l.Weights, l)
+				return err
+			})
+			return steps, job.Out, err
+		}
+		if _, _, err := attempt(4); !errors.Is(err, context.Canceled) { // in the second step
+			t.Fatal(err)
+		}
+		steps, out, err := attempt(-1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		kept := slices.ContainsFunc(steps, func(step schemas.Step) bool { return step.Kept })
+		if got := newRegression(t, out).value(t); math.Abs(got-want) > 0.01 || kept != (want != 0) {
+			t.Errorf("towards %d, the saved weight is %v, and a step is kept: %v", target, got, kept)
 		}
 	}
 }

@@ -26,6 +26,9 @@ type Job struct {
 	Out        string                // folder for the best model
 	Progress   func(done, total int) // in steps; may be nil
 
+	// StartCompetes leaves the starting model in Out if every checkpoint validates worse. No step is then Kept.
+	StartCompetes bool
+
 	// Checkpoint is a file to resume from, or empty for none. It is written at
 	// intervals of Every, and when the context ends.
 	Checkpoint string
@@ -74,7 +77,7 @@ func Run(ctx context.Context, job Job, weights *nn.Weights, learner Learner) ([]
 	if err != nil {
 		return nil, err
 	}
-	t.steps[t.kept].Kept = true
+	t.steps[t.kept].Kept = t.matchesStart()
 	return t.steps, nil
 }
 
@@ -95,6 +98,7 @@ type trainer struct {
 	optimiser       *AdamW
 	perEpoch, total int // steps
 
+	start   *schemas.Step // the validation of the starting model, if that competes
 	steps   []schemas.Step
 	midStep bool // the weights are ahead of steps
 
@@ -126,6 +130,8 @@ func (t *trainer) run(ctx context.Context) error {
 
 		var err error
 		switch {
+		case t.job.StartCompetes && t.start == nil:
+			err = t.validateStart(ctx)
 		case done > 0 && (done%every == 0 || done == t.total) && !validated(t.steps[done-1]):
 			err = t.validate(ctx)
 		case done == t.total || t.misses >= t.job.Settings.Patience:
@@ -207,11 +213,25 @@ func (t *trainer) validate(ctx context.Context) error {
 		return err
 	}
 	t.steps[last] = step
-	if t.rank(last) {
+	if t.rank(last) && t.matchesStart() {
 		return t.learner.Save(t.job.Out)
 	}
 	return nil
 }
+
+// validateStart scores and saves the model before its first step. The start has no part in early stopping,
+// since a model often gets worse for a while before it gets better.
+func (t *trainer) validateStart(ctx context.Context) error {
+	var start schemas.Step
+	if err := t.learner.Validate(ctx, t.job.Validation, &start); err != nil {
+		return err
+	}
+	t.start = &start
+	return t.learner.Save(t.job.Out)
+}
+
+// matchesStart reports whether the best checkpoint so far is at least as good as a start that competes.
+func (t *trainer) matchesStart() bool { return t.start == nil || t.best >= merit(*t.start) }
 
 // rank takes note of a validated step, and reports whether it is the best so far.
 func (t *trainer) rank(i int) bool {
