@@ -39,10 +39,16 @@ func Teach(s Scope, teacher Rewriter, data *Data) Taught {
 		r := rewritingOf(s, teacher, part)
 		name = cmp.Or(r.routerName, r.name)
 		inputs[part.Name] = s.Named(path.Join(name, data.Name, part.Name)).predict("rewrite", r, nil, part, false).Ref
+		if r.spec == nil { // no model takes the turns that a file of rewrites lacks
+			inputs[givenInput(part.Name)] = r.made
+		}
 		task.Parts = append(task.Parts, part.Name)
 	}
 	return Taught{s.Add(task, inputs), name}
 }
+
+// givenInput is the role of the rewrites that a teacher without a model has for a part.
+func givenInput(part string) string { return "given-" + part }
 
 func (t Taught) examples(Scope) (stage.Ref, []string, Trained) {
 	parts := []string{schemas.TrainPart, schemas.RewardPart}
@@ -69,12 +75,35 @@ func (t TeachTask) Run(_ context.Context, w *stage.Work) error {
 	if err := cmp.Or(turnsErr, err); err != nil {
 		return err
 	}
+	lacks, err := lackedByTeacher(w)
+	if err != nil {
+		return err
+	}
 	for i, row := range rewrites {
-		turns[i].Rewrite = row.Rewrite
-		if row.Fallback != "" {
-			turns[i].Rewrite = "" // so it is only history
+		turns[i].Rewrite = "" // a turn without a rewrite is only history
+		switch {
+		case row.Fallback != "":
 			w.Count("turns are not trained on, as the teacher fell back on them", 1)
+		case lacks(row.ID):
+			w.Count("turns are not trained on, as the teacher has no rewrite for them", 1)
+		default:
+			turns[i].Rewrite = row.Rewrite
 		}
 	}
 	return stage.Write(w, w.Block, turns)
+}
+
+// lackedByTeacher tells the turns of this block that a teacher's file lacks. Their questions stand in a test, but
+// to learn from them would teach a student to copy.
+func lackedByTeacher(w *stage.Work) (func(id string) bool, error) {
+	role := givenInput(path.Dir(w.Block))
+	if !w.Has(role) {
+		return func(string) bool { return false }, nil
+	}
+	rows, err := stage.ReadBlock[schemas.Prediction](w, role)
+	given := map[string]bool{}
+	for _, row := range rows {
+		given[row.ID] = true
+	}
+	return func(id string) bool { return !given[id] }, err
 }
