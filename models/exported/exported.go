@@ -22,7 +22,6 @@ import (
 
 	"reask/internal/datasets"
 	"reask/models"
-	"reask/models/loaded"
 	"reask/models/nn"
 	"reask/models/torch"
 	"reask/schemas"
@@ -42,7 +41,7 @@ type Result struct {
 	Fallback schemas.Fallback `json:"fallback,omitempty"`
 }
 
-// Rewriter is an open one.
+// Rewriter is a model, an endpoint or a rule that is ready to rewrite, with its router if it has one.
 type Rewriter struct {
 	parts   Parts
 	batcher *batcher // nil unless it is a network
@@ -52,7 +51,8 @@ type Rewriter struct {
 }
 
 // Open takes an exported folder, any other Hugging Face folder, or a name on the hub. An empty name is the default
-// rewriter. The context is only for downloads. The caller must Close it.
+// rewriter. The context is only for downloads. Each call reads the folder anew, and holds its own copy of the
+// weights until Close.
 func Open(ctx context.Context, name string, options Options) (*Rewriter, error) {
 	parts, err := Load(ctx, name, options)
 	if err != nil {
@@ -104,6 +104,9 @@ func (r *Rewriter) RewriteQuery(ctx context.Context, query schemas.Query) (Resul
 
 func (r *Rewriter) ask(ctx context.Context, query schemas.Query) (schemas.Rewrite, error) {
 	if r.batcher != nil {
+		if rewrite, settled := r.parts.network.Settled(query); settled { // so it neither waits nor holds others up
+			return rewrite, nil
+		}
 		return r.batcher.ask(ctx, query)
 	}
 	queries := []schemas.Query{query}
@@ -140,9 +143,9 @@ func (r *Rewriter) Close() error {
 	if r.batcher != nil {
 		r.batcher.close()
 	}
-	r.parts.lease.Release()
 	return torch.Do(func() error {
-		loaded.FreeIdle()
+		r.parts.network.Free()
+		torch.Trim()
 		return nil
 	})
 }

@@ -9,7 +9,6 @@ import (
 	"reask/internal/source"
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/loaded"
 	"reask/models/rewriter"
 	"reask/models/route"
 	"reask/models/torch"
@@ -34,11 +33,11 @@ type Parts struct {
 	Backend  torch.Backend
 	Files    []string // that it was read from
 
-	lease *loaded.Lease // nil unless it is a network
+	network *rewriter.Rewriter // nil for an endpoint and a rule
 }
 
 // IsNetwork is false of an endpoint and of a rule.
-func (p Parts) IsNetwork() bool { return p.lease != nil }
+func (p Parts) IsNetwork() bool { return p.network != nil }
 
 // Load opens what Open takes, which then stays in memory.
 func Load(ctx context.Context, name string, options Options) (p Parts, err error) {
@@ -83,11 +82,15 @@ func (p Parts) withNetwork(ctx context.Context, name string, options Options) (P
 		return p, err
 	}
 	p.Files = slices.Concat(p.Files, source.FilesOf(model.Dir))
-	p.lease = new(loaded.Lease)
-	env := models.Env{Path: model.Dir, Backend: p.Backend, Lease: p.lease}
-	if p.Rewriter, err = (rewriter.Spec{Rewriting: settings}).OpenRewriter(env); err != nil {
-		p.lease.Release()
-	}
+	// Package loaded shares weights by their path, and so would give the old ones of a folder that has been replaced.
+	err = torch.Do(func() (err error) {
+		if p.network, err = rewriter.Load(model.Dir, settings, p.Backend); err != nil {
+			return err
+		}
+		p.network.Weights.Freeze()
+		p.Rewriter = p.network
+		return nil
+	})
 	return p, err
 }
 

@@ -101,3 +101,16 @@ func TestAnAvoidedWordIsNotWritten(t *testing.T) {
 		return nil
 	})
 }
+
+func TestAQuestionThatIsTooLongCostsTheNetworkNothing(t *testing.T) {
+	chatter(t, func(r *Rewriter) error {
+		q := followUps(1, 1)[0].Query()
+		q.Question = strings.Repeat("who did ", 1000)
+		before := torch.Counted.Work
+		got, err := r.Rewrite(t.Context(), []schemas.Query{q})
+		if work := torch.Counted.Work - before; got[0].Fallback != schemas.FallbackTooLong || work > 0 {
+			t.Errorf("got the fallback %q for %v of work", got[0].Fallback, work)
+		}
+		return err
+	})
+}

@@ -1,6 +1,7 @@
 package rewriter
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"regexp"
@@ -21,9 +22,33 @@ import (
 
 // Rewrite gives the model's best rewrite of each question.
 func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Query) ([]schemas.Rewrite, error) {
-	return prompt.Sparing(r.Settings.Prompt, questions, func(asked []schemas.Query) ([]schemas.Rewrite, error) {
-		return r.rewrite(ctx, asked)
-	})
+	rewrites, settled := make([]schemas.Rewrite, len(questions)), make([]bool, len(questions))
+	parallel.Each(len(questions), func(i int) { rewrites[i], settled[i] = r.Settled(questions[i]) })
+	var asked []schemas.Query
+	var places []int
+	for i, q := range questions {
+		if !settled[i] {
+			asked, places = append(asked, q), append(places, i)
+		}
+	}
+	written, err := r.rewrite(ctx, asked)
+	if err != nil {
+		return nil, err
+	}
+	for i, place := range places {
+		rewrites[place] = written[i]
+	}
+	return rewrites, nil
+}
+
+// Settled gives the outcome of a question for which the network need not run: one that has nothing to refer to,
+// or one whose rewrite would fall back whatever it said.
+func (r *Rewriter) Settled(q schemas.Query) (rewrite schemas.Rewrite, settled bool) {
+	if prompt.Skips(r.Settings.Prompt, q) {
+		return schemas.Rewrite{Text: q.Question, Skipped: true}, true
+	}
+	cause := r.questionFault(q)
+	return schemas.Rewrite{Text: q.Question, Fallback: cause}, cause != ""
 }
 
 func (r *Rewriter) rewrite(ctx context.Context, questions []schemas.Query) ([]schemas.Rewrite, error) {
@@ -177,20 +202,30 @@ func (r *Rewriter) Usable(tokens []int, q schemas.Query) schemas.Rewrite {
 	} else if r.Settings.Prompt.Chat {
 		text = prompt.Reply(q.Question, text)
 	}
-	if cause := r.fault(tokens, text, q); cause != "" {
+	if cause := cmp.Or(r.questionFault(q), r.textFault(tokens, text, q)); cause != "" {
 		return schemas.Rewrite{Text: q.Question, Fallback: cause}
 	}
 	return schemas.Rewrite{Text: text}
 }
 
-// fault is why a text must not replace its question, if it must not. Faults of the question come first.
-func (r *Rewriter) fault(tokens []int, text string, q schemas.Query) schemas.Fallback {
-	decoding, copied := r.Settings.Decoding, r.target(q.Question, q.Question)
+// questionFault is why no text could replace a question, if none could.
+func (r *Rewriter) questionFault(q schemas.Query) schemas.Fallback {
+	copied := r.target(q.Question, q.Question)
 	switch {
-	case len(copied) > decoding.MaxTokens,
+	case len(copied) > r.Settings.Decoding.MaxTokens,
 		r.Settings.Prompt.Template != "" && !r.fitsPrompt(prompt.Dialogue{Question: q.Question}):
 		return schemas.FallbackTooLong
-	case slices.Contains(copied, r.tokenizer.Unknown), slices.Contains(tokens, r.tokenizer.Unknown):
+	case slices.Contains(copied, r.tokenizer.Unknown):
+		return schemas.FallbackUnknown
+	}
+	return ""
+}
+
+// textFault is why a text must not replace its question, if it must not.
+func (r *Rewriter) textFault(tokens []int, text string, q schemas.Query) schemas.Fallback {
+	decoding := r.Settings.Decoding
+	switch {
+	case slices.Contains(tokens, r.tokenizer.Unknown):
 		return schemas.FallbackUnknown
 	case len(tokens) > 0 && tokens[len(tokens)-1] != r.tokenizer.EOS: // mostly in a loop
 		return schemas.FallbackUnfinished
