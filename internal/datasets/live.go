@@ -13,7 +13,8 @@ import (
 
 // This file reads a conversation that is still going on, just as the same messages are read in a log.
 
-// ParseQuery takes a list of messages in JSON, which ends with the user's question.
+// ParseQuery takes a list of messages in JSON, which ends with the user's question. It also reads the prompts in which
+// LangChain and LlamaIndex wrap a conversation, and refuses any other such prompt.
 func ParseQuery(list json.RawMessage) (schemas.Query, error) {
 	r := newReading(File{})
 	if !json.Valid(list) { // as what reads a log's values takes for granted
@@ -38,11 +39,15 @@ func QueryOf(conversation []schemas.Message) (schemas.Query, error) {
 	return newReading(File{}).latestQuery(messages)
 }
 
+// isAside is true of a message that is neither a question nor an answer.
+func isAside(m message) bool { return m.role != userRole && (m.role != assistantRole || m.text == "") }
+
 // latestQuery looks past what may follow a question before its answer: instructions, and calls of tools.
 func (r *reading) latestQuery(messages []message) (schemas.Query, error) {
-	spoken := slices.DeleteFunc(messages, func(m message) bool {
-		return m.role != userRole && (m.role != assistantRole || m.text == "")
-	})
+	spoken, err := unwrapPrompt(slices.DeleteFunc(messages, isAside))
+	if err != nil {
+		return schemas.Query{}, err
+	}
 	if slices.ContainsFunc(spoken, func(m message) bool { return len(m.text) > maxTextBytes }) {
 		return schemas.Query{}, errors.New("a question or an answer is over 100 kB: send only its beginning")
 	}

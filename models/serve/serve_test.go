@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -37,10 +38,18 @@ type server struct {
 }
 
 func start(t *testing.T, settings serve.Settings) server {
-	s := server{T: t, upstream: openaitest.NewServer(t, func([]schemas.Message) string { return rewrite })}
+	upstream := openaitest.NewServer(t, func([]schemas.Message) string { return rewrite })
+	s := startBefore(t, upstream.URL, settings)
+	s.upstream = upstream
+	return s
+}
+
+// startBefore starts a server in front of the endpoint at a URL.
+func startBefore(t *testing.T, upstream string, settings serve.Settings) server {
+	s := server{T: t}
 	dir := t.TempDir()
 	spec := endpoint.Rewriter{Prompt: endpoint.DefaultPrompt()}
-	spec.Endpoint = schemas.Endpoint{URL: s.upstream.URL, Model: "m"}
+	spec.Endpoint = schemas.Endpoint{URL: upstream, Model: "m"}
 	s.must(exported.WriteSpec(dir, spec, nil))
 	router := schemas.Router{Features: 1, Weights: map[string]float64{"word he": 1}}
 	s.must(store.WriteJSON(filepath.Join(dir, schemas.RouterFile), router))
@@ -136,6 +145,35 @@ func TestEachOutcomeIsToldAndCountedAndNoTextIsLogged(t *testing.T) {
 	if log := s.stop(); !strings.Contains(log, "failed") || strings.Contains(log, "dead") {
 		t.Errorf("the log has %q", log)
 	}
+}
+
+func TestNoWordOfAnEndpointsErrorReachesTheClientOrTheLog(t *testing.T) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusUnauthorized)
+		fmt.Fprint(w, `{"error": {"message": "hunter\u0032 may not ask about Zappa"}}`)
+	}))
+	defer upstream.Close()
+	s := startBefore(t, upstream.URL, serve.Settings{})
+	response, err := http.Post(s.url+"/rewrite", "application/json", strings.NewReader(followUp))
+	s.must(err)
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	s.must(err)
+	told := string(reply) + s.stop()
+	if response.StatusCode != 500 || strings.Contains(told, "hunter") || strings.Contains(told, "Zappa") {
+		t.Errorf("got %s with %s", response.Status, told)
+	}
+}
+
+func TestAPastedPromptIsReadOrRefusedButNeverReturned(t *testing.T) {
+	s := start(t, serve.Settings{})
+	pasted := func(cue string) io.Reader {
+		return strings.NewReader(`{"messages": [{"role": "user", "content": "Rephrase it.\n\nChat History:\n\n` +
+			`Human: Who was Zappa?\nAssistant: A composer.\nFollow Up Input: Is he dead?\n` + cue + `"}]}`)
+	}
+	s.expect("/v1/chat/completions", pasted("Standalone question:"), nil, "200", `"content":"`+rewrite+`"`)
+	s.expect("/v1/chat/completions", pasted("Your query:"), nil, "400", "send each turn as a message")
 }
 
 func TestAnOpenAIClientGetsTheRewriteWholeOrAsAStream(t *testing.T) {

@@ -138,9 +138,9 @@ func (s *service) rewrite(client context.Context, body request) (result exported
 	case ctx.Err() != nil:
 		return result, &refusal{http.StatusGatewayTimeout, fmt.Sprint("the rewriter took over ", s.Timeout)}
 	}
-	// An endpoint's error may quote the conversation, so only the client that sent it is told the cause.
-	s.Log("the rewriter failed on a request, whose reply has the cause")
-	return result, &refusal{http.StatusInternalServerError, err.Error()}
+	// An endpoint's error may quote its key or a conversation, in any encoding, so none of its words are passed on.
+	s.Log("the rewriter failed on a request: to see why, run reask rewrite with the same --rewriter and --key-env")
+	return result, &refusal{http.StatusInternalServerError, "the rewriter failed: use the question as it is"}
 }
 
 // refuse sends an error in OpenAI's form, which its clients then show.
