@@ -79,12 +79,12 @@ func TestAnExportedRouterAsksItsEndpointOnlyWhenNeeded(t *testing.T) {
 	p.run()
 	_, err := export.Export{From: "out", Name: "sparing", Out: "release"}.Run(t.Context())
 	p.must(err)
-	p.says([]string{p.read("release/sparing/README.md")}, "against skipping at random", "OUR")
+	p.says([]string{p.read("release/sparing/README.md")}, "against skipping at random", "--key-env")
 	if strings.Contains(p.read("release/sparing/rewriter.json"), "sk-ours") {
 		t.Error("the key was exported")
 	}
 
-	rewriter, err := exported.Open(t.Context(), "release/sparing", exported.Options{})
+	rewriter, err := exported.Open(t.Context(), "release/sparing", exported.Options{KeyEnv: "OUR_KEY"})
 	p.must(err)
 	before := len(server.Received())
 	for question, want := range map[string]exported.Result{

@@ -10,6 +10,7 @@ import (
 // rewriterFlags are what rewrite and serve share.
 type rewriterFlags struct {
 	Rewriter string `placeholder:"MODEL" help:"A folder, or a name on the Hugging Face hub (default: ${rewriter})."`
+	KeyEnv   string `placeholder:"VARIABLE" help:"The variable with the key for an exported router's endpoint."`
 	Template string `group:"Prompt" placeholder:"TEXT" help:"The prompt of a model that was trained elsewhere, with {question} and perhaps {history}."`
 	Title    string `group:"Prompt" placeholder:"TEXT" help:"How {history} lays out each {title}."`
 	Turn     string `group:"Prompt" placeholder:"TEXT" help:"How {history} lays out each earlier {question} and {answer}."`
@@ -17,7 +18,7 @@ type rewriterFlags struct {
 
 func (f rewriterFlags) options(s session, device, precision string) exported.Options {
 	return exported.Options{
-		Device: device, Precision: precision,
+		Device: device, Precision: precision, KeyEnv: f.KeyEnv,
 		Template: f.Template, Title: f.Title, Turn: f.Turn,
 		Download: s.progress.download,
 	}

@@ -30,7 +30,27 @@ func WriteSpec(dir string, spec models.RewriterSpec, access *schemas.Access) err
 	return store.WriteJSON(store.Join(dir, SpecFile), specFile{models.Stored[models.RewriterSpec]{Spec: spec}, access})
 }
 
-// ReadSpec gives the rewriter of such a folder, or nil if that is a network.
+// NeedsKey reports whether an endpoint was asked with a secret.
+func NeedsKey(access schemas.Access) bool { return access.KeyEnv != "" || access.KeySecret != "" }
+
+// WithKey replaces the secrets that a folder names for its endpoint by the variable that the user names. Whoever
+// wrote the folder chose its address, and so must not also choose what is sent there.
+func WithKey(spec models.RewriterSpec, keyEnv string) (models.RewriterSpec, error) {
+	remote, is := spec.(endpoint.Rewriter)
+	if !is {
+		return spec, nil
+	}
+	stored := remote.Endpoint.Access
+	if keyEnv == "" && NeedsKey(stored) {
+		return nil, fmt.Errorf("its endpoint %q wants a key, and a folder may not choose which: "+
+			"if you trust that address, name the variable that holds its key", remote.Endpoint.URL)
+	}
+	remote.Endpoint.Access = schemas.Access{KeyEnv: keyEnv, Requests: stored.Requests, Price: stored.Price}
+	return remote, nil
+}
+
+// ReadSpec gives the rewriter of such a folder, or nil if that is a network. It still names the folder's
+// secrets, so it must go through WithKey before it is opened.
 func ReadSpec(dir string) (models.RewriterSpec, error) {
 	path := store.Join(dir, SpecFile)
 	if !store.Exists(path) {

@@ -15,13 +15,17 @@ import (
 	"reask/schemas"
 )
 
-// Options say how a rewriter is run. The zero value suits any that reask exported.
+// Options say how a rewriter is run. The zero value suits any that reask exported and that needs no key.
 type Options struct {
 	Device    string // auto, cpu or cuda:N; auto if it is empty
 	Precision string // auto, fp32, bf16 or int8; likewise
 
 	// Template is the prompt of a model that was trained elsewhere. Title and Turn lay out its {history}.
 	Template, Title, Turn string
+
+	// KeyEnv names the variable whose value is sent as the key to the endpoint of an exported router. A folder
+	// that was exported with a key needs it, since the variables that a folder names are never read.
+	KeyEnv string
 
 	Download func(file string, done, total int64) // hears of a download's progress; may be nil
 }
@@ -63,6 +67,9 @@ func Load(ctx context.Context, name string, options Options) (p Parts, err error
 	}
 	if spec == nil {
 		return p.withNetwork(ctx, store.Join(dir, ModelFolder), options)
+	}
+	if spec, err = WithKey(spec, options.KeyEnv); err != nil {
+		return p, fmt.Errorf("%s: %w, as --key-env (in Go, Options.KeyEnv)", name, err)
 	}
 	// Without a cache's folder, an endpoint's replies are stored nowhere.
 	p.Rewriter, err = spec.OpenRewriter(models.Env{Count: func(string, int) {}, Spend: func(schemas.Usage) {}})
