@@ -13,7 +13,10 @@ import (
 )
 
 // endpointKeys are those that an entry has only if it is an endpoint.
-var endpointKeys = []string{"endpoint", "model", "key_env", "key_secret", "requests", "price", "body"}
+var endpointKeys = []string{
+	"endpoint", "model", "key_env", "key_secret", "key_header", "headers", "secret_headers", "requests", "price",
+	"body", "reply_field",
+}
 
 // checkEndpointKeys refuses an endpoint's keys but those and the others. In any other entry it refuses those.
 func checkEndpointKeys(s transforms.Scope, entry config.Place, isEndpoint bool, others ...string) {
@@ -34,6 +37,8 @@ func overlaidEndpoint(s transforms.Scope, entry config.Place, inherited schemas.
 	}
 	inherited.Requests = cmp.Or(inherited.Requests, schemas.DefaultRequests())
 	inherited.Body = maps.Clone(inherited.Body)
+	inherited.Headers = maps.Clone(inherited.Headers)
+	inherited.SecretHeaders = maps.Clone(inherited.SecretHeaders)
 	entry.Overlay(&inherited)
 	return inherited
 }

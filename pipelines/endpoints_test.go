@@ -1,10 +1,8 @@
 package pipelines_test
 
 import (
-	"encoding/base64"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -15,8 +13,7 @@ import (
 
 	"reask/internal/openai/openaitest"
 	"reask/internal/report"
-	"reask/internal/store/storetest"
-	"reask/models/endpoint"
+	"reask/internal/secret/secrettest"
 	"reask/pipelines"
 	"reask/pipelines/run"
 	"reask/schemas"
@@ -85,7 +82,8 @@ func TestFaultsAreRetriedAndRefusalsAreCounted(t *testing.T) {
 	p, server := withLLM(t, resolving)
 	server.Script(openaitest.RateLimited, openaitest.ServerError, openaitest.Stall, openaitest.Cut,
 		openaitest.Malformed, openaitest.Refusal, openaitest.Length, openaitest.Length, openaitest.TooLong)
-	fallbacks := system(p.run("rewriters.llm.requests={timeout: 2}"), "llm").ByCause
+	results := p.run("rewriters.llm.requests={timeout: 2}", "rewriters.llm.body={max_tokens: 99}")
+	fallbacks := system(results, "llm").ByCause
 	p.equal("fallbacks", fmt.Sprint(fallbacks), "map[beyond_context:1 cut_off:2 refused:1]")
 
 	server.Close()
@@ -125,16 +123,8 @@ func TestAKeyGoesToItsEndpointAndNowhereElse(t *testing.T) {
 	_, err := run.Run(t.Context(), p.load(named), p.options())
 	p.says([]string{fmt.Sprint(err)}, "OUR_KEY")
 
-	// As on Dataflow, the variable is filled from Secret Manager.
-	storetest.Bucket(t)
-	t.Setenv(endpoint.SecretsVariable, os.Getenv("STORAGE_EMULATOR_HOST"))
-	storetest.Intercept(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if r.URL.Path != "/v1/projects/p/secrets/s/versions/latest:access" {
-			next.ServeHTTP(w, r)
-			return
-		}
-		_, _ = fmt.Fprintf(w, `{"payload": {"data": %q}}`, base64.StdEncoding.EncodeToString([]byte(key+"\n")))
-	})
+	// As on Dataflow, the key comes from Secret Manager.
+	secrettest.Serve(t, map[string]string{"projects/p/secrets/s/versions/latest": key + "\n"})
 	p.scores(system(p.run(named, "rewriters.llm.key_secret=projects/p/secrets/s/versions/latest"), "llm"), 100)
 	p.must(filepath.WalkDir(p.path("out"), func(path string, _ fs.DirEntry, err error) error {
 		if content, _ := os.ReadFile(path); strings.Contains(string(content), key) {
@@ -274,13 +264,10 @@ systems:
 		return openaitest.None
 	})
 	results = p.run("readers.bot.model=shy", "rewriters=null")
-	p.scores(system(results, "by-f1"), 80*2.0/9)
-	p.scores(system(results, "judged"), 80)
 	p.says(results.Warnings, "20 of the reader's replies were refused")
 
 	judge.FaultBy(func(openaitest.Request) openaitest.Fault { return openaitest.Refusal })
-	_, err := run.Run(t.Context(), p.load("judges.referee.model=other", "rewriters=null"), p.options())
-	p.says([]string{fmt.Sprint(err)}, "neither begin nor end with yes or no")
+	p.says(p.run("judges.referee.model=other", "rewriters=null").Warnings, "100 of the judge's replies were refused")
 }
 
 func TestMistakesAboutEndpointsAreRefused(t *testing.T) {

@@ -7,6 +7,13 @@ type Endpoint struct {
 	URL   string `yaml:"endpoint,omitempty" json:"url"` // such as http://localhost:8080/v1
 	Model string `yaml:"model,omitempty" json:"model"`
 	Body  Body   `yaml:"body,omitempty" json:"body,omitempty"`
+	// ReplyField is the path to the text within a reply that is JSON, such as query or result.queries.0.
+	ReplyField string `yaml:"reply_field,omitempty" json:"reply_field,omitempty"`
+
+	// KeyHeader carries the key, as Azure's api-key does. Without one, the key is a bearer token.
+	KeyHeader     string            `yaml:"key_header,omitempty" json:"key_header,omitempty"`
+	Headers       map[string]string `yaml:"headers,omitempty" json:"headers,omitempty"`
+	SecretHeaders map[string]Secret `yaml:"secret_headers,omitempty" json:"secret_headers,omitempty"`
 
 	Access `yaml:",inline" json:"-"`
 }
@@ -17,10 +24,17 @@ func (e Endpoint) Name() string { return e.Model + " at " + e.URL }
 // Body has further fields of each request, such as temperature. A null leaves out one that reask would send.
 type Body map[string]any
 
+// Secret says where a secret is, and holds none.
+type Secret struct {
+	Env string `yaml:"env,omitempty" json:"env,omitempty"` // an environment variable
+	// Version is one in Google's Secret Manager, which is read where that variable is not set.
+	Version string `yaml:"secret,omitempty" json:"secret,omitempty"`
+}
+
 // Access is all about an endpoint that changes no reply, and so enters no key.
 type Access struct {
 	KeyEnv string `yaml:"key_env,omitempty" json:"key_env,omitempty"` // the variable that holds the API key
-	// KeySecret is a version in Google's Secret Manager, which fills that variable where it is not set.
+	// KeySecret is a version in Google's Secret Manager, which is read where that variable is not set.
 	KeySecret string   `yaml:"key_secret,omitempty" json:"key_secret,omitempty"`
 	Requests  Requests `yaml:"requests,omitempty" json:"requests"`
 	Price     Price    `yaml:"price,omitempty" json:"price"`

@@ -2,129 +2,114 @@ package openai
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
-	api "github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
+
+	"reask/internal/secret"
+	"reask/internal/thought"
 )
 
-// attempt sends a request once. Its error is a *transient if another attempt may succeed.
-// No error of the server or the network is wrapped, as its text may hold the key.
-func (c *Client) attempt(ctx context.Context, body []byte) (Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.limits.Timeout)
-	defer cancel()
-	wire := &exchange{transport: c.transport(), body: body}
-	config := api.DefaultConfig(string(c.key))
-	config.BaseURL, config.APIVersion = c.server.split()
-	config.HTTPClient = wire
-
+// attempt sends a request once. Its error is a *transient if another attempt may succeed,
+// and a *refusal if another request may.
+func (c *Client) attempt(ctx context.Context, request Request, adapted Adaptation) (Reply, error) {
 	start := time.Now()
-	completion, err := api.NewClientWithConfig(config).CreateChatCompletion(ctx, api.ChatCompletionRequest{})
+	answer, err := c.post(ctx, request.encode(c.server.Model, adapted))
+	if err != nil {
+		return Reply{}, err
+	}
 	seconds := time.Since(start).Seconds()
 
 	var reply Reply
-	switch {
-	case wire.err != nil:
-		err = c.unanswered(ctx, wire.err)
-	case wire.status != http.StatusOK:
-		reply.Ending, err = c.rejected(wire.status, complaintOf(err, wire.content))
-	case err != nil || !isComplete(completion):
-		err = &transient{error: fmt.Errorf("the reply is no whole chat completion (%s): "+
-			"check the URL, and any proxy before the server", c.key.quote(complaintOf(err, wire.content).message))}
-	default:
-		reply = replyOf(completion)
+	if why, complains := complaintIn(answer); complains {
+		err = c.explain(why, request.dialogue())
+	} else {
+		reply, err = replyIn(answer, request)
 	}
 	if fault, passing := errors.AsType[*transient](err); passing {
-		fault.retryAfter = retryAfter(wire.header)
+		fault.retryAfter = retryAfter(answer.header)
 	}
-	reply.Text = c.key.blankReply(reply.Text)
-	reply.Seconds = seconds
+	reply.Text = secret.BlankContent(reply.Text, c.secrets...)
+	reply.Seconds, reply.Adapted = seconds, adapted
 	return reply, err
 }
 
-func (c *Client) transport() *http.Transport {
-	if c.key != "" && !strings.HasPrefix(strings.ToLower(c.server.URL), "https:") {
-		return privateOnly
-	}
-	return anywhere
+// endings has the values of finish_reason that are known. Gateways pass on their providers' own.
+var endings = map[string]Ending{
+	"stop": Finished, "eos": Finished, "eos_token": Finished, "end_turn": Finished, "stop_sequence": Finished,
+	"complete": Finished, "": Finished, // some servers never give a reason
+
+	"length": CutOff, "max_tokens": CutOff, "model_length": CutOff, "model_context_window_exceeded": CutOff,
+
+	"content_filter": Refused, "content_filtered": Refused, "refusal": Refused, "safety": Refused,
+	"recitation": Refused, "blocklist": Refused, "prohibited_content": Refused, "spii": Refused,
+	"guardrail_intervened": Refused, "sensitive": Refused,
 }
 
-// unanswered turns the lack of a whole response into advice.
-func (c *Client) unanswered(ctx context.Context, err error) error {
-	_, down := errors.AsType[unreachable](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	_, plain := errors.AsType[tls.RecordHeaderError](err)
-	said := c.key.quote(err.Error())
-	switch {
-	case errors.Is(err, errPlainKey):
-		return errPlainKey
-	case errors.Is(err, errTooLarge):
-		return errTooLarge
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return &transient{stalled: c.limits.Timeout, error: fmt.Errorf(
-			"no reply came within %v: raise the timeout, or send fewer requests in parallel", c.limits.Timeout)}
-	case down:
-		return fmt.Errorf("the server cannot be reached (%s): start it, or check the URL", said)
-	case untrusted:
-		return fmt.Errorf("the server's certificate is not trusted (%s): "+
-			"for a private certificate authority, set SSL_CERT_FILE", said)
-	case plain:
-		return errors.New("the server does not speak TLS: check the port, or begin the URL with http://")
-	}
-	return &transient{error: fmt.Errorf("the connection broke (%s): check the server's log, and run again", said)}
-}
+// abandoned has the reasons with which a server gives up a reply that it had begun.
+var abandoned = map[string]bool{"abort": true, "error": true, "insufficient_system_resource": true}
 
-// isComplete is false also where a server gave up a reply that it had begun, as vLLM and OpenRouter may.
-func isComplete(completion api.ChatCompletionResponse) bool {
-	if len(completion.Choices) == 0 {
-		return false
+// replyIn reads a chat completion.
+func replyIn(answer response, request Request) (Reply, error) {
+	completion := gjson.ParseBytes(answer.content)
+	choice := completion.Get("choices.0")
+	content, declined := textOf(choice.Get("message.content")), choice.Get("message.refusal").Str != ""
+	reason, _, _ := strings.Cut(strings.ToLower(choice.Get("finish_reason").String()), ":") // Gemini adds a cause
+	if !gjson.ValidBytes(answer.content) || abandoned[reason] || reason == "" && content == "" && !declined {
+		// The content is not quoted, as it may be the beginning of a reply about the dialogue.
+		return Reply{}, &transient{error: fmt.Errorf("the reply is no whole chat completion (%d bytes of %s): "+
+			"check the URL, and any proxy before the server",
+			len(answer.content), http.DetectContentType(answer.content))}
 	}
-	choice := completion.Choices[0]
-	if choice.FinishReason == "" {
-		return textOf(choice.Message) != "" || choice.Message.Refusal != ""
-	}
-	return choice.FinishReason != "abort" && choice.FinishReason != "error"
-}
 
-func replyOf(completion api.ChatCompletionResponse) Reply {
-	choice := completion.Choices[0]
-	text, closed := withoutThinking(textOf(choice.Message))
-	reply := Reply{
-		Text:             text,
-		Ending:           Finished,
-		PromptTokens:     completion.Usage.PromptTokens,
-		CompletionTokens: completion.Usage.CompletionTokens,
-	}
-	switch {
-	case choice.Message.Refusal != "" || choice.FinishReason == api.FinishReasonContentFilter:
-		reply.Text = ""
+	reply := metered(completion.Get("usage"), request)
+	text, closed := withoutThought(content, request.dialogue())
+	switch ending := endings[reason]; {
+	case declined || ending == Refused:
 		reply.Ending = Refused
-	case choice.FinishReason == api.FinishReasonLength || !closed:
-		reply.Ending = CutOff
+	case ending == "" || ending == Finished && !closed:
+		reply.Ending = Unfinished
+	default:
+		reply.Text, reply.Ending = text, ending
 	}
-	return reply
+	return reply, nil
 }
 
-func textOf(message api.ChatCompletionMessage) string {
-	text := message.Content
-	for _, part := range message.MultiContent {
-		if part.Type == api.ChatMessagePartTypeText {
-			text += part.Text
-		}
+// textOf reads a message's content, which is a text or a list of parts. Mistral's thoughts are parts of another type.
+func textOf(content gjson.Result) string {
+	text := content.Str
+	for _, part := range content.Get(`#(type=="text")#.text`).Array() {
+		text += part.Str
 	}
 	return text
 }
 
-// withoutThinking removes a leading <think> block. One that is never closed leaves no text.
-func withoutThinking(content string) (text string, closed bool) {
+// withoutThought is thought.Strip, except where a reply repeats a closing tag that the dialogue speaks about.
+func withoutThought(content, dialogue string) (text string, closed bool) {
+	const tag = "</think>"
 	text = strings.TrimSpace(content)
-	if !strings.HasPrefix(text, "<think>") {
+	if strings.Contains(dialogue, tag) && !strings.HasPrefix(text, "<") && !strings.Contains(text, tag+"\n") {
 		return text, true
 	}
-	_, text, closed = strings.Cut(text, "</think>")
-	return strings.TrimSpace(text), closed
+	return thought.Strip(text)
+}
+
+// missingTokens is how many of a prompt's tokens a server must have left out before that is taken for a cut.
+const missingTokens = 512
+
+// metered returns a reply that has only what its usage says.
+func metered(usage gjson.Result, request Request) Reply {
+	count := func(field string) int { return int(max(0, usage.Get(field).Int())) }
+	prompt := count("prompt_tokens")
+	return Reply{
+		PromptTokens: prompt,
+		// Gemini counts its thoughts only in the total.
+		CompletionTokens: max(count("completion_tokens"), count("total_tokens")-prompt),
+		Unmetered:        prompt == 0,
+		Truncated:        prompt > 0 && prompt+missingTokens < request.fewestTokens(),
+	}
 }

@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"reask/internal/openai/openaitest"
+	"reask/internal/secret"
 	"reask/internal/store"
 	"reask/internal/store/storetest"
 	"reask/schemas"
@@ -28,7 +30,7 @@ func contents(t *testing.T, dir string) map[string][]byte {
 	return all
 }
 
-func TestEveryEndingIsCached(t *testing.T) {
+func TestRepliesAndRefusalsByAFilterOrForLengthAreStored(t *testing.T) {
 	endings := map[openaitest.Fault]Ending{
 		openaitest.None:     Finished,
 		openaitest.Length:   CutOff,
@@ -42,9 +44,9 @@ func TestEveryEndingIsCached(t *testing.T) {
 		for fault, ending := range endings {
 			requests := questions("private words " + string(fault))
 			mock.Script(fault)
-			had := cache.Has(at(mock.URL), requests[0])
+			had := has(cache, at(mock.URL), requests[0])
 			fresh := ask(t, open(t, at(mock.URL), Limits{}, cache), requests)[0]
-			if had || fresh.Ending != ending || fresh.Cached || !cache.Has(at(mock.URL), requests[0]) {
+			if had || fresh.Ending != ending || fresh.Cached || !has(cache, at(mock.URL), requests[0]) {
 				t.Errorf("%s: got %+v", fault, fresh)
 			}
 			fresh.Cached = true
@@ -67,16 +69,17 @@ func TestWhatSetsRequestsApart(t *testing.T) {
 	server, cache, request := at(mock.URL), Cache{Dir: t.TempDir()}, questions("a")[0]
 	ask(t, open(t, server, Limits{}, cache), []Request{request})
 
-	if !cache.Has(Server{URL: mock.URL + "/", Model: "m", KeyEnv: "UNSET"}, request) {
+	if !has(cache, Server{URL: mock.URL + "/", Model: "m", Key: secret.Source{Env: "UNSET"}}, request) {
 		t.Error("a slash or the key's variable changed the request")
 	}
 	for name, found := range map[string]bool{
-		"URL":     cache.Has(at(mock.URL+"2"), request),
-		"version": cache.Has(at(mock.URL+"?api-version=1"), request),
-		"model":   cache.Has(Server{URL: mock.URL, Model: "n"}, request),
-		"text":    cache.Has(server, questions("b")[0]),
-		"role":    cache.Has(server, Request{Messages: []schemas.Message{{Role: schemas.SystemRole, Content: "a"}}}),
-		"field":   cache.Has(server, Request{Messages: request.Messages, Body: map[string]any{"seed": 1}}),
+		"URL":     has(cache, at(mock.URL+"2"), request),
+		"version": has(cache, at(mock.URL+"?api-version=1"), request),
+		"model":   has(cache, Server{URL: mock.URL, Model: "n"}, request),
+		"header":  has(cache, Server{URL: mock.URL, Model: "m", Headers: map[string]string{"Route": "b"}}, request),
+		"text":    has(cache, server, questions("b")[0]),
+		"role":    has(cache, server, Request{Messages: []schemas.Message{{Role: schemas.SystemRole, Content: "a"}}}),
+		"field":   has(cache, server, Request{Messages: request.Messages, Body: map[string]any{"seed": 1}}),
 	} {
 		if found {
 			t.Errorf("another %s gave the same request", name)
@@ -87,13 +90,98 @@ func TestWhatSetsRequestsApart(t *testing.T) {
 // Users have paid for the replies that lie under these names.
 func TestStoredNamesStay(t *testing.T) {
 	request := questions("a")[0]
-	request.Body = map[string]any{"temperature": 0.0}
-	body, err := request.encode("m")
-	must(t, err)
 	cache := Cache{Dir: "replies"}
-	path := cache.path(cache.digest(at(exampleURL), body))
+	path := cache.path(request.digest(at(exampleURL)))
 	if path != "replies/87/49456ee902afe2467ed44f481c7cb7a0ec8802bf5b6a763c3118aa8eb371fb.json" {
 		t.Errorf("got %s", path)
+	}
+}
+
+func TestNoOtherFailureIsStored(t *testing.T) {
+	for _, fault := range []openaitest.Fault{openaitest.Empty, openaitest.Overloaded, openaitest.Broken} {
+		mock := openaitest.NewServer(t, shout)
+		client := open(t, at(mock.URL), Limits{}, Cache{Dir: t.TempDir()})
+		requests := questions("who is she")
+		requests[0].Accept = func(text string) bool { return !strings.HasPrefix(text, "Sorry") }
+		mock.Script(fault)
+		if reply := ask(t, client, requests)[0]; !reply.Unsettled || len(contents(t, client.cache.Dir)) > 0 {
+			t.Errorf("%s: got %+v", fault, reply)
+		}
+		if reply := ask(t, client, requests)[0]; reply.Unsettled || reply.Text != "WHO IS SHE" {
+			t.Errorf("after %s: got %+v", fault, reply)
+		}
+	}
+}
+
+func TestARoundTakesOnlyItsOwnRepliesAndReplacesTheOthers(t *testing.T) {
+	mock := openaitest.NewServer(t, shout)
+	dir := t.TempDir()
+	var latest Reply
+	for _, step := range []struct {
+		round  string
+		stored bool
+	}{{"", false}, {"a", false}, {"a", true}, {"", true}, {"b", false}, {"a", false}} {
+		cache := Cache{Dir: dir, Round: step.round}
+		foreseen := has(cache, at(mock.URL), questions("q")[0])
+		reply := ask(t, open(t, at(mock.URL), Limits{}, cache), questions("q"))[0]
+		if foreseen != step.stored || reply.Cached != step.stored || reply.Received.Equal(latest.Received) != step.stored {
+			t.Errorf("%+v: got %+v after %+v", step, reply, latest)
+		}
+		latest = reply
+	}
+	listed, err := Cache{Dir: dir}.List()
+	must(t, err)
+	if len(listed) != 1 || !listed[0].Received.Equal(latest.Received) ||
+		listed[0].Size != int64(len(contents(t, dir)[listed[0].Path])) {
+		t.Errorf("the cache has %+v", listed)
+	}
+}
+
+// storeAsBefore writes a reply as the release did that sent max_tokens, and stored every reply without its time.
+func storeAsBefore(t *testing.T, cache Cache, server Server, text string, ending Ending) (path string) {
+	const body = `{"max_tokens":256,"messages":[{"role":"user","content":"q"}],"model":"m","temperature":0}`
+	digest := store.DigestOf([]string{server.URL, "", body})
+	reply := struct {
+		Text             string  `json:"text"`
+		Ending           Ending  `json:"ending"`
+		PromptTokens     int     `json:"prompt_tokens"`
+		CompletionTokens int     `json:"completion_tokens"`
+		Seconds          float64 `json:"seconds"`
+	}{text, ending, 1, 1, 0.5}
+	path = cache.path(digest)
+	must(t, store.WriteJSON(path, map[string]any{"reply": reply, "sum": store.DigestOf([]any{digest, reply})}))
+	return path
+}
+
+func TestRepliesOfTheEarlierReleaseServeUnlessTheyFailed(t *testing.T) {
+	request := questions("q")[0]
+	request.Tokens = 256
+	for _, dir := range []string{t.TempDir(), storetest.Bucket(t)} {
+		mock, cache := openaitest.NewServer(t, shout), Cache{Dir: dir}
+		client := open(t, at(mock.URL), Limits{}, cache)
+		if listed, err := (Cache{Dir: store.Join(dir, "absent")}).List(); len(listed) > 0 || err != nil {
+			t.Errorf("an absent folder has %v, %v", listed, err)
+		}
+		for text, ending := range map[string]Ending{"": Finished, "Hm.</think>": Finished, "Who is": CutOff} {
+			storeAsBefore(t, cache, client.server, text, ending)
+			if reply := ask(t, client, []Request{request})[0]; reply.Cached || reply.Text != "Q" {
+				t.Errorf("%q gives %+v", text, reply)
+			}
+		}
+
+		path := storeAsBefore(t, cache, client.server, "Hm.\n</think>\nWho?", Finished)
+		written := time.Now()
+		if !store.Remote(dir) {
+			written = written.AddDate(0, -1, 0)
+			must(t, os.Chtimes(path, written, written))
+		}
+		reply := ask(t, client, []Request{request})[0]
+		listed, err := cache.List()
+		must(t, err)
+		if !reply.Cached || reply.Text != "Who?" || reply.Received.Sub(written).Abs() > time.Hour ||
+			!listed[0].Received.Equal(reply.Received) {
+			t.Errorf("got %+v and %+v", reply, listed)
+		}
 	}
 }
 
@@ -106,9 +194,9 @@ func TestDamagedFileIsAskedAgain(t *testing.T) {
 		altered := strings.Replace(string(whole), "WHO", "WHY", 1)
 		for _, damaged := range []string{"", "{}", string(whole[:20]), altered} {
 			must(t, os.WriteFile(path, []byte(damaged), 0o666))
-			had := cache.Has(client.server, questions("who")[0])
+			had := has(cache, client.server, questions("who")[0])
 			reply := ask(t, client, questions("who"))[0]
-			if had || reply.Text != "WHO" || reply.Cached || !cache.Has(client.server, questions("who")[0]) {
+			if had || reply.Text != "WHO" || reply.Cached || !has(cache, client.server, questions("who")[0]) {
 				t.Errorf("%q: got %+v", damaged, reply)
 			}
 		}

@@ -3,9 +3,10 @@ package openai
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math/rand/v2"
+	"net/http"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,14 +16,17 @@ import (
 
 // Client asks one model. It is safe for concurrent use, and needs no closing.
 type Client struct {
-	server   Server
-	limits   Limits
-	cache    Cache
-	key      secret
-	throttle *throttle
+	server    Server
+	limits    Limits
+	cache     Cache
+	header    http.Header
+	secrets   []string // those in the header
+	transport http.RoundTripper
+	throttle  *throttle
+	learned   *atomic.Uint32 // an Adaptation
 }
 
-// Open reads the key, and asks nothing of the server yet.
+// Open reads the secrets, and asks nothing of the server yet.
 func Open(server Server, limits Limits, cache Cache) (*Client, error) {
 	if err := server.Check(); err != nil {
 		return nil, err
@@ -30,27 +34,31 @@ func Open(server Server, limits Limits, cache Cache) (*Client, error) {
 	if err := limits.Check(); err != nil {
 		return nil, server.explain(err)
 	}
-	key, err := server.key()
+	header, secrets, err := server.readHeaders()
 	if err != nil {
 		return nil, server.explain(err)
 	}
+	transport := anywhere
+	if len(secrets) > 0 && !strings.HasPrefix(strings.ToLower(server.URL), "https:") {
+		transport = privateOnly
+	}
 	limits = limits.withDefaults()
-	return &Client{server: server, limits: limits, cache: cache, key: key, throttle: throttleOf(server, limits)}, nil
+	return &Client{
+		server: server, limits: limits, cache: cache, header: header, secrets: secrets, transport: transport,
+		throttle: throttleOf(server.identity(), limits), learned: learnedOf(server),
+	}, nil
 }
 
-// Ask gives a reply to each request, in their order. Once a request has failed, no more are sent, and
-// Ask returns when those under way have ended and are cached. The end of ctx abandons those too.
+// Ask gives a reply to each request, in their order. Once the server has failed, no more are sent, and
+// Ask returns when those under way have ended and are stored. The end of ctx abandons those too.
 func (c *Client) Ask(ctx context.Context, requests []Request) ([]Reply, error) {
-	bodies := make([][]byte, len(requests))
 	digests := make([]string, len(requests))
 	first := map[string]int{} // the first request with each digest
 	for i, request := range requests {
-		body, err := request.encode(c.server.Model)
-		if err != nil {
+		if err := CheckBody(request.Body); err != nil {
 			return nil, c.server.explain(err)
 		}
-		bodies[i] = body
-		digests[i] = c.cache.digest(c.server, body)
+		digests[i] = request.digest(c.server)
 		if _, seen := first[digests[i]]; !seen {
 			first[digests[i]] = i
 		}
@@ -58,23 +66,27 @@ func (c *Client) Ask(ctx context.Context, requests []Request) ([]Reply, error) {
 
 	waiting, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	work := batch{Client: c, sending: ctx, waiting: waiting, fail: fail}
+	work := &batch{Client: c, sending: ctx, waiting: waiting, fail: fail}
 	replies := make([]Reply, len(requests))
 	var group errgroup.Group
 	group.SetLimit(c.limits.Parallel + store.Parallel) // some read the cache while the others wait for the server
 	for i, digest := range digests {
 		if first[digest] == i && waiting.Err() == nil {
 			group.Go(func() (err error) {
-				replies[i], err = work.share(digest, bodies[i])
+				replies[i], err = work.share(digest, requests[i])
 				return err
 			})
 		}
 	}
 	err := group.Wait()
+	if err == nil {
+		err = work.checkRejections()
+	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if err != nil {
+		fail(err)
 		return nil, c.server.explain(context.Cause(waiting))
 	}
 
@@ -87,12 +99,21 @@ func (c *Client) Ask(ctx context.Context, requests []Request) ([]Reply, error) {
 	return replies, nil
 }
 
+// Forget removes a request's stored reply, which has turned out to be a failure.
+func (c *Client) Forget(request Request) error {
+	if c.cache.Dir == "" {
+		return nil
+	}
+	return store.RemoveAll(c.cache.path(request.digest(c.server)))
+}
+
 // batch is one call of Ask.
 type batch struct {
 	*Client
 	sending context.Context // the caller's, which alone ends an attempt
 	waiting context.Context // ends with the first failure too, which is its cause
 	fail    context.CancelCauseFunc
+	doubt   doubt
 }
 
 // flight is a request under way, for which equal ones wait.
@@ -102,12 +123,12 @@ type flight struct {
 	err   error
 }
 
-var flights sync.Map // from the cache's folder and a request's digest to *flight
+var flights sync.Map // from the cache and a request's digest to *flight
 
 // share fetches a reply, unless another batch is doing so. Unlike with singleflight, that batch's
 // failure is not shared: it may come of its own context, key or limits.
-func (b batch) share(digest string, body []byte) (Reply, error) {
-	name := [2]string{b.cache.Dir, digest}
+func (b *batch) share(digest string, request Request) (Reply, error) {
+	name := [3]string{b.cache.Dir, b.cache.Round, digest}
 	own := &flight{done: make(chan struct{})}
 	for {
 		found, taken := flights.LoadOrStore(name, own)
@@ -120,7 +141,7 @@ func (b batch) share(digest string, body []byte) (Reply, error) {
 			return Reply{}, b.waiting.Err()
 		case <-other.done:
 		}
-		if other.err == nil {
+		if other.err == nil && other.reply.Ending != Rejected {
 			reply := other.reply
 			reply.Cached = true
 			return reply, nil
@@ -128,14 +149,14 @@ func (b batch) share(digest string, body []byte) (Reply, error) {
 	}
 	defer close(own.done)
 	defer flights.Delete(name)
-	own.reply, own.err = b.fetch(digest, body)
+	own.reply, own.err = b.fetch(digest, request)
 	return own.reply, own.err
 }
 
 // fetch keeps its place among the parallel requests until the reply is stored, or the batch has failed.
 // So a killed process loses only that many replies, and no request starts after a failure.
-func (b batch) fetch(digest string, body []byte) (Reply, error) {
-	reply, found, err := b.cache.read(digest)
+func (b *batch) fetch(digest string, request Request) (Reply, error) {
+	reply, found, err := b.cache.read(digest, request)
 	if err != nil {
 		b.fail(err)
 		return Reply{}, err
@@ -148,8 +169,11 @@ func (b batch) fetch(digest string, body []byte) (Reply, error) {
 		return Reply{}, err
 	}
 	defer leave()
-	reply, err = b.retry(body)
+	reply, err = b.settle(request)
 	if err == nil {
+		err = b.observe(request, reply)
+	}
+	if err == nil && !reply.Unsettled {
 		err = b.cache.write(digest, reply)
 	}
 	if err != nil {
@@ -158,52 +182,25 @@ func (b batch) fetch(digest string, body []byte) (Reply, error) {
 	return reply, err
 }
 
-// maxPause is the longest that a server may ask to wait. A longer pause means that a day's quota is spent.
-const maxPause = 10 * time.Minute
-
-func (b batch) retry(body []byte) (Reply, error) {
-	for retries := 0; ; retries++ {
-		if err := b.throttle.await(b.waiting); err != nil {
-			return Reply{}, err
-		}
-		reply, err := b.attempt(b.sending, body)
-		fault, passing := errors.AsType[*transient](err)
-		if !passing {
-			return reply, err
-		}
-		pause := fault.pause(retries)
-		if pause > maxPause {
-			return Reply{}, fmt.Errorf("%w; it asks to wait for %v, so run again after that",
-				err, pause.Round(time.Second))
-		}
-		if fault.rateLimited {
-			b.throttle.hold(pause)
-		}
-		if retries == b.limits.Retries {
-			return Reply{}, fmt.Errorf("gave up at attempt %d: %w", retries+1, err)
-		}
-		if err := sleep(b.waiting, pause); err != nil {
-			return Reply{}, err
-		}
+// settle asks the server, and asks once more if the reply is of no use and the request has a reminder.
+func (b *batch) settle(request Request) (Reply, error) {
+	reply, err := b.send(request)
+	if err == nil && request.Reminder != "" && !request.settledBy(reply) && reply.Ending != Rejected {
+		first := reply
+		reply, err = b.send(request.saying(request.dialogue() + "\n\n" + request.Reminder))
+		reply = reply.after(first)
 	}
+	reply.Received, reply.Round = time.Now().UTC(), b.cache.Round
+	reply.Unsettled = !request.settledBy(reply)
+	return reply, err
 }
 
-// transient is a failure that another attempt may not meet.
-type transient struct {
-	error
-	rateLimited bool
-	retryAfter  time.Duration // what the server asked for, or 0
-	stalled     time.Duration // how long the attempt waited in vain, or 0
-}
-
-// pause doubles from a second to about a minute, unless the server has named one.
-func (t *transient) pause(retries int) time.Duration {
-	if t.retryAfter > 0 {
-		return t.retryAfter
+// send turns the server's refusal of a request into that request's ending.
+func (b *batch) send(request Request) (Reply, error) {
+	reply, err := b.adapt(request)
+	if refused, is := errors.AsType[*refusal](err); is {
+		reply.Ending = refused.ending()
+		return reply, nil
 	}
-	pause := time.Second << min(retries, 6)
-	if t.stalled > 0 {
-		pause = min(pause, t.stalled)
-	}
-	return pause + rand.N(pause/4+1) // so that requests that failed together do not return together
+	return reply, err
 }

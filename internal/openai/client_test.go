@@ -9,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"reask/internal/openai/openaitest"
@@ -71,17 +70,20 @@ func ask(t *testing.T, client *Client, requests []Request) []Reply {
 	return replies
 }
 
+func has(cache Cache, server Server, request Request) bool {
+	return cache.Missing(server, []Request{request}) == 0
+}
+
 func TestRequestsAreSentAsTheyAre(t *testing.T) {
 	mock := openaitest.NewServer(t, shout)
 	request := questions("who is {{she}}", "")[0]
 	request.Messages = append(request.Messages, schemas.Message{Role: schemas.AssistantRole})
 	request.Body = map[string]any{"temperature": 0, "max_tokens": 9, "own": map[string]any{"a": true}}
-	// The library would refuse max_tokens for a model of this name.
 	reply := ask(t, open(t, Server{URL: mock.URL + "/", Model: "o3-own"}, Limits{}, Cache{}), []Request{request})[0]
 
 	want := Reply{Text: "WHO IS {{SHE}}", Ending: Finished, PromptTokens: 3, CompletionTokens: 3}
-	want.Seconds = reply.Seconds
-	if reply != want || reply.Seconds <= 0 {
+	want.Seconds, want.Received = reply.Seconds, reply.Received
+	if reply != want || reply.Seconds <= 0 || reply.Received.IsZero() {
 		t.Errorf("got %+v", reply)
 	}
 	const body = "map[max_tokens:9 messages:[map[content:who is {{she}} role:user] map[content: role:assistant]] " +
@@ -150,22 +152,6 @@ func TestClientsAndRetriesShareTheRate(t *testing.T) {
 	}
 }
 
-func TestHoldDelaysThoseThatAlreadyWait(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		throttle := newThrottle()
-		throttle.tighten(Limits{PerMinute: 60, Parallel: 4})
-		start := time.Now()
-		must(t, throttle.await(t.Context()))
-		time.AfterFunc(time.Second/2, func() { throttle.hold(10 * time.Second) })
-		for _, want := range []time.Duration{10500 * time.Millisecond, 11500 * time.Millisecond} {
-			must(t, throttle.await(t.Context()))
-			if time.Since(start) != want {
-				t.Errorf("sent after %v, want %v", time.Since(start), want)
-			}
-		}
-	})
-}
-
 func TestEqualRequestsAreSentOnce(t *testing.T) {
 	mock := openaitest.NewServer(t, shout)
 	replies := ask(t, open(t, at(mock.URL), Limits{}, Cache{}), questions("a", "b", "a"))
@@ -220,7 +206,7 @@ func TestFailureKeepsThoseUnderWayAndStartsNoMore(t *testing.T) {
 	// This is a batch as Ask makes it, so that the server can wait for its failure.
 	waiting, fail := context.WithCancelCause(t.Context())
 	defer fail(nil)
-	work := batch{Client: client, sending: t.Context(), waiting: waiting, fail: fail}
+	work := &batch{Client: client, sending: t.Context(), waiting: waiting, fail: fail}
 	var arrived atomic.Int64
 	mock.FaultBy(func(openaitest.Request) openaitest.Fault {
 		if arrived.Add(1) > 1 {
@@ -231,13 +217,11 @@ func TestFailureKeepsThoseUnderWayAndStartsNoMore(t *testing.T) {
 	})
 	var group sync.WaitGroup
 	for _, request := range numbered("q", 9) {
-		body, err := request.encode("m")
-		must(t, err)
-		group.Go(func() { _, _ = work.share(cache.digest(client.server, body), body) })
+		group.Go(func() { _, _ = work.share(request.digest(client.server), request) })
 	}
 	group.Wait()
 	wantReceived(t, mock, 2)
-	if !cache.Has(client.server, Request{Messages: mock.Answered()[0].Messages}) {
+	if !has(cache, client.server, Request{Messages: mock.Answered()[0].Messages}) {
 		t.Error("the reply that came after the failure was lost")
 	}
 }

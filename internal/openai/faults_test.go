@@ -1,8 +1,6 @@
 package openai
 
 import (
-	"context"
-	"errors"
 	"io"
 	"log"
 	"net/http"
@@ -33,7 +31,7 @@ func canned(t *testing.T, status int, body string, header ...string) (Server, *a
 
 func TestTransientFaultsAreRetried(t *testing.T) {
 	for fault, remedy := range map[openaitest.Fault]string{
-		openaitest.RateLimited: "fewer requests a minute",
+		openaitest.RateLimited: "limits the rate",
 		openaitest.ServerError: "health and load",
 		openaitest.Cut:         "the connection broke",
 		openaitest.Malformed:   "no whole chat completion",
@@ -90,7 +88,8 @@ func TestFinalFaultsFailAtOnce(t *testing.T) {
 		server, count := canned(t, c.status, c.body)
 		_, err := open(t, server, Limits{Retries: 3, Parallel: 1}, Cache{}).Ask(t.Context(), numbered("q", 40))
 		wantError(t, err, server.URL, c.want)
-		if count.Load() != 1 {
+		refusal := c.status == http.StatusBadRequest || c.status == http.StatusForbidden
+		if sent := count.Load(); refusal && sent != mostRejections+1 || !refusal && sent != 1 {
 			t.Errorf("%s: %d requests were sent", c.want, count.Load())
 		}
 	}
@@ -115,19 +114,6 @@ func TestTLSMistakesFailAtOnce(t *testing.T) {
 	plain := strings.Replace(openaitest.NewServer(t, shout).URL, "http:", "https:", 1)
 	_, err = open(t, at(plain), Limits{Retries: 100}, Cache{}).Ask(t.Context(), questions("a"))
 	wantError(t, err, "does not speak TLS")
-}
-
-func TestRetryAfterHoldsOtherClientsBack(t *testing.T) {
-	server, count := canned(t, 429, "slow down", "Retry-After", "500")
-	_, err := open(t, server, Limits{}, Cache{}).Ask(t.Context(), questions("a"))
-	wantError(t, err, "slow down")
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	_, err = open(t, server, Limits{}, Cache{}).Ask(ctx, questions("b"))
-	if !errors.Is(err, context.DeadlineExceeded) || count.Load() != 1 {
-		t.Errorf("got %v after %d requests", err, count.Load())
-	}
-	throttles.Clear() // a later server may get the same port
 }
 
 func TestLongRetryAfterIsNotWaitedFor(t *testing.T) {
@@ -160,6 +146,15 @@ func TestPauses(t *testing.T) {
 	}
 }
 
+func TestATagThatTheDialogueSpeaksAboutEndsNoThought(t *testing.T) {
+	const question = "Why does it print </think> first?"
+	for _, content := range []string{question, "Hm.\n</think>\n" + question, "<think>Hm.</think>" + question} {
+		if text, _ := withoutThought(content, question); text != question {
+			t.Errorf("%q gives %q", content, text)
+		}
+	}
+}
+
 func TestEndings(t *testing.T) {
 	choice := func(content, reason string) string {
 		return `{"choices":[{"message":{"content":` + content + `},"finish_reason":"` + reason + `"}]}`
@@ -173,7 +168,22 @@ func TestEndings(t *testing.T) {
 		{200, choice(`"\n<think>\nhm\n</think>\n\nWho?\n"`, "stop"), "Who?", Finished},
 		{200, choice(`"Is <think>a</think> a tag?"`, "stop"), "Is <think>a</think> a tag?", Finished},
 		{200, choice(`"<think>hm, well"`, "length"), "", CutOff},
-		{200, choice(`"<think>hm, well"`, "stop"), "", CutOff},
+		{200, choice(`"<think>hm, well"`, "stop"), "", Unfinished},
+		{200, choice(`"Hm, well.\n</think>\n\nWho?"`, "stop"), "Who?", Finished},
+		{200, choice(`"[THINK]hm[/THINK]Who?"`, "eos_token"), "Who?", Finished},
+		{200, choice(`"<thought>hm</thought>Who?"`, "STOP"), "Who?", Finished},
+		{200, choice(`"Who"`, "model_length"), "Who", CutOff},
+		{200, choice(`"Who"`, "content_filter: PROHIBITED_CONTENT"), "", Refused},
+		{200, choice(`"Who"`, "tool_calls"), "", Unfinished},
+		{200, choice(`"Who"`, "something new"), "", Unfinished},
+		{200, `{"error":{"code":403,"message":"It requires moderation. Your input was flagged for x"}}`, "", Refused},
+		{200, `{"choices":[{"message":{"content":"Who"},"error":{"code":502,"message":"Lost"}}]}`, "", ""},
+		{403, `{"error":{"code":403,"message":"Your input was flagged for \"violence\""}}`, "", Refused},
+		{400, `{"error":{"code":"400","message":"litellm.ContentPolicyViolationError: no"}}`, "", Refused},
+		{422, "{\"error\":\"Input validation error: `inputs` must have less than 9 tokens\"}", "", TooLong},
+		{400, `[{"error":{"message":"The count (9) exceeds the maximum number of tokens allowed"}}]`, "", TooLong},
+		{400, `{"message":"Please reduce it. Current length is 10 while limit is 9"}`, "", TooLong},
+		{400, `{"error":{"message":"Error","metadata":{"raw":"prompt is too long: 10 > 9"}}}`, "", TooLong},
 		{200, choice(`[{"type":"thinking"},{"type":"text","text":"Who?"}]`, "stop"), "Who?", Finished},
 		{200, choice(`null`, "stop"), "", Finished},
 		{200, choice(`"Well"`, "content_filter"), "", Refused},

@@ -3,29 +3,28 @@ package openai
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
-	"os"
-	"regexp"
 	"strings"
-	"unicode"
+
+	"reask/internal/secret"
 )
 
 const (
 	exampleURL = "http://localhost:8080/v1"
 	// versionParameter is the one query that a URL may have. Azure's deployments need it.
 	versionParameter = "api-version"
-	// keyLength is below the length of the providers' keys, and above that of any word in a variable's name.
-	keyLength = 24
 )
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-// Server names a model behind an endpoint. It holds no secret.
+// Server names a model behind an endpoint. It says where secrets are, and holds none.
 type Server struct {
-	URL    string // such as http://localhost:8080/v1
-	Model  string
-	KeyEnv string // the environment variable that holds the key, if the server needs one
+	URL   string // such as http://localhost:8080/v1
+	Model string
+
+	Key       secret.Source // if the server needs one
+	KeyHeader string        // the header that carries the key; without one, the key is a bearer token
+
+	Headers       map[string]string
+	SecretHeaders map[string]secret.Source
 }
 
 // Check refuses settings that cannot work. It asks no server and reads no variable.
@@ -38,16 +37,16 @@ func (s Server) Check() error {
 	if strings.TrimSpace(s.Model) == "" {
 		return errors.New("an endpoint needs a model: give the name that the server knows it by")
 	}
-	if s.KeyEnv == "" {
-		return nil
+	if err := s.checkHeaders(); err != nil {
+		return err
 	}
-	if !variableName.MatchString(s.KeyEnv) || looksLikeKey(s.KeyEnv) {
-		return errors.New("key_env takes the name of an environment variable, such as OPENAI_API_KEY: " +
-			"put the key into one, and name it")
+	for _, source := range s.Secrets() {
+		if err := source.Check(); err != nil {
+			return err
+		}
 	}
-	host, err := netip.ParseAddr(address.Hostname())
-	if err == nil && address.Scheme == "http" && !isPrivate(host) { // a name is judged when it is resolved
-		return errPlainKey
+	if len(s.Secrets()) > 0 {
+		return secret.CheckURL(address)
 	}
 	return nil
 }
@@ -81,31 +80,19 @@ func (s Server) split() (base, version string) {
 	return strings.TrimRight(base, "/"), query.Get(versionParameter)
 }
 
-// looksLikeKey is for keys that would pass as names, such as gsk_… and hf_…, or one in hexadecimal.
-func looksLikeKey(name string) bool {
-	for word := range strings.SplitSeq(name, "_") {
-		if len(word) >= keyLength {
-			return true
-		}
+// address is where requests go.
+func (s Server) address() string {
+	base, version := s.split()
+	if version == "" {
+		return base + "/chat/completions"
 	}
-	mixedCase := strings.ContainsFunc(name, unicode.IsUpper) && strings.ContainsFunc(name, unicode.IsLower)
-	return mixedCase && len(name) >= keyLength
+	return base + "/chat/completions?" + url.Values{versionParameter: {version}}.Encode()
 }
 
-// key is empty for a server that needs none.
-func (s Server) key() (secret, error) {
-	if s.KeyEnv == "" {
-		return "", nil
-	}
-	key := strings.TrimSpace(os.Getenv(s.KeyEnv)) // a mounted secret often ends in a newline
-	if key == "" {
-		return "", fmt.Errorf("the environment variable %s is unset or empty: set it to the key", s.KeyEnv)
-	}
-	if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", fmt.Errorf("the environment variable %s holds a space or a character that no key has: "+
-			"set it to the key alone", s.KeyEnv)
-	}
-	return secret(key), nil
+// identity is the same for all clients that ask one model, and so share its limits.
+func (s Server) identity() [2]string {
+	base, _ := s.split()
+	return [2]string{base, s.Model}
 }
 
 // explain names the endpoint in an error.

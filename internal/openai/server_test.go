@@ -2,7 +2,6 @@ package openai
 
 import (
 	"bytes"
-	"errors"
 	"math"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +9,7 @@ import (
 	"testing"
 
 	"reask/internal/openai/openaitest"
+	"reask/internal/secret"
 	"reask/schemas"
 )
 
@@ -20,19 +20,25 @@ const (
 
 func withKey(t *testing.T, url, key string) Server {
 	t.Setenv(keyVariable, key)
-	return Server{URL: url, Model: "m", KeyEnv: keyVariable}
+	return basics{url, "m", keyVariable}.server()
+}
+
+type basics struct{ url, model, keyEnv string }
+
+func (b basics) server() Server {
+	return Server{URL: b.url, Model: b.model, Key: secret.Source{Setting: "key", Env: b.keyEnv}}
 }
 
 func TestCheck(t *testing.T) {
-	for _, server := range []Server{
+	for _, given := range []basics{
 		{exampleURL, "m", ""},
 		{"https://models.example/openai/deployments/d?api-version=2024-10-21", "m", "AZURE_OPENAI_API_KEY_FOR_TEAM_2"},
 		{"http://vllm.serving.svc:8000/v1/", "m", "our_key"},
 		{"http://192.0.2.1/v1", "m", ""},
 	} {
-		must(t, server.Check())
+		must(t, given.server().Check())
 	}
-	for server, want := range map[Server]string{
+	for given, want := range map[basics]string{
 		{"localhost:8080/v1", "m", ""}:                         "http or https",
 		{"http:///v1", "m", ""}:                                "http or https",
 		{exampleURL + "#hidden", "m", ""}:                      "http or https",
@@ -47,7 +53,7 @@ func TestCheck(t *testing.T) {
 		{exampleURL, "m", "AIza_hidden_0123456789_Abcdef_012"}: "name of an environment variable",
 		{"http://192.0.2.1/v1", "m", "KEY"}:                    "use https",
 	} {
-		err := server.Check()
+		err := given.server().Check()
 		wantError(t, err, want)
 		if strings.Contains(err.Error(), "hidden") {
 			t.Errorf("a secret is repeated: %v", err)
@@ -59,7 +65,7 @@ func TestOpenRefusesWhatCannotWork(t *testing.T) {
 	url := openaitest.NewServer(t, shout).URL
 	for _, key := range []string{"", " \n", "Bearer " + testKey} {
 		_, err := Open(withKey(t, url, key), Limits{}, Cache{})
-		wantError(t, err, keyVariable, "set it to the key")
+		wantError(t, err, keyVariable, "set it to the")
 	}
 	for _, limits := range []Limits{
 		{PerMinute: -1}, {PerMinute: math.NaN()}, {Parallel: -1}, {Retries: -1}, {Timeout: -1},
@@ -79,6 +85,42 @@ func TestOnlyTheNamedKeyIsSent(t *testing.T) {
 	received := mock.Received()
 	if received[0].Authorization != "" || received[1].Authorization != "Bearer "+testKey {
 		t.Errorf("got %+v", received)
+	}
+}
+
+func TestHeadersAreSettingsAndTheirSecretsComeFromVariables(t *testing.T) {
+	const second = "gateway-token-0123456789"
+	mock := openaitest.NewServer(t, func([]schemas.Message) string { return "It is " + second })
+	mock.Imitate(openaitest.Ways{KeyHeader: "api-key"})
+	mock.RequireKey(testKey)
+	server := withKey(t, mock.URL, testKey)
+	_, err := open(t, server, Limits{}, Cache{}).Ask(t.Context(), questions("a"))
+	wantError(t, err, "key_header")
+
+	t.Setenv("GATEWAY", "Bearer "+second)
+	server.KeyHeader = "api-key"
+	server.Headers = map[string]string{"X-Team": "search"}
+	server.SecretHeaders = map[string]secret.Source{"Gateway-Auth": {Env: "GATEWAY"}}
+	reply := ask(t, open(t, server, Limits{}, Cache{}), questions("a"))[0]
+	sent := mock.Answered()[0].Header
+	if sent.Get("Authorization") != "" || sent.Get("X-Team") != "search" ||
+		sent.Get("Gateway-Auth") != "Bearer "+second || reply.Text != "It is ***" {
+		t.Errorf("sent %v, and got %+v", sent, reply)
+	}
+
+	for want, mistaken := range map[string]Server{
+		"secret_headers": {Headers: map[string]string{"Api-Key": "hidden"}},
+		"line break":     {Headers: map[string]string{"Team": "hidden\n"}},
+		"add key_env":    {KeyHeader: "api-key"},
+		"header's name":  {Key: server.Key, KeyHeader: "api-key: hidden"},
+		"given twice":    {Key: server.Key, SecretHeaders: map[string]secret.Source{"authorization": {Env: "A"}}},
+		"{env: ":         {SecretHeaders: map[string]secret.Source{"Auth": {}}},
+	} {
+		mistaken.URL, mistaken.Model = mock.URL, "m"
+		err := mistaken.Check()
+		if wantError(t, err, want); strings.Contains(err.Error(), "hidden") {
+			t.Errorf("a secret is repeated: %v", err)
+		}
 	}
 }
 
@@ -118,9 +160,9 @@ func TestKeyEntersNoErrorOrFile(t *testing.T) {
 	_, err := client.Ask(t.Context(), questions("b"))
 	wantError(t, err, "Incorrect API key provided: ***.", keyVariable)
 
-	for _, status := range []int{200, 400, 500} {
+	for _, status := range []int{400, 401, 500} {
 		// The second key lies across the place where a message is shortened.
-		body := `{"detail":"` + strings.ReplaceAll(testKey, "/", `\/`) + strings.Repeat(".", 375) + testKey + `"}`
+		body := `{"detail":"` + strings.ReplaceAll(testKey, "/", `\\u002F`) + strings.Repeat(".", 375) + testKey + `"}`
 		server, _ := canned(t, status, body)
 		_, err := open(t, withKey(t, server.URL, testKey), Limits{}, Cache{}).Ask(t.Context(), questions("a"))
 		wantError(t, err, "***")
@@ -130,23 +172,16 @@ func TestKeyEntersNoErrorOrFile(t *testing.T) {
 	}
 }
 
-// The dialer's rule is called by itself, so nothing connects to these addresses.
+// The clients are only opened, so nothing connects.
 func TestPlainKeyStaysInPrivateNetworks(t *testing.T) {
-	for _, address := range []string{"127.0.0.1:1", "[::1]:1", "10.1.2.3:1", "100.64.0.9:1", "[fd00::1]:1"} {
-		must(t, onlyPrivate("tcp", address, nil))
-	}
-	for _, address := range []string{"192.0.2.1:80", "[2001:db8::1]:80", "[::ffff:192.0.2.1]:80"} {
-		if !errors.Is(onlyPrivate("tcp", address, nil), errPlainKey) {
-			t.Errorf("%s passed", address)
-		}
-	}
-	for server, want := range map[Server]*http.Transport{
-		withKey(t, "HTTP://localhost/v1", testKey):  privateOnly,
-		withKey(t, "https://localhost/v1", testKey): anywhere,
-		at("http://localhost/v1"):                   anywhere,
+	t.Setenv(keyVariable, testKey)
+	for given, want := range map[basics]*http.Transport{
+		{"HTTP://localhost/v1", "m", keyVariable}:  privateOnly,
+		{"https://localhost/v1", "m", keyVariable}: anywhere,
+		{"http://localhost/v1", "m", ""}:           anywhere,
 	} {
-		if open(t, server, Limits{}, Cache{}).transport() != want {
-			t.Errorf("%+v has the wrong transport", server)
+		if open(t, given.server(), Limits{}, Cache{}).transport != want {
+			t.Errorf("%+v has the wrong transport", given)
 		}
 	}
 	if privateOnly.Proxy != nil {

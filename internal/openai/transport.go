@@ -3,6 +3,7 @@ package openai
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"reask/internal/secret"
 )
 
 const (
@@ -24,11 +27,11 @@ const (
 var errTooLarge = fmt.Errorf("the reply is larger than %d MiB: check the URL, and limit the reply with max_tokens",
 	maxReplyBytes>>20)
 
-// All clients share their connections. Those that carry a key without TLS stay in private networks,
+// All clients share their connections. Those that carry a secret without TLS stay in private networks,
 // and avoid any proxy, which would read it.
 var (
 	anywhere    = newTransport(&net.Dialer{Timeout: dialTimeout}, true)
-	privateOnly = newTransport(&net.Dialer{Timeout: dialTimeout, Control: onlyPrivate}, false)
+	privateOnly = newTransport(&net.Dialer{Timeout: dialTimeout, Control: secret.OnlyPrivate}, false)
 )
 
 // unreachable is the failure to connect.
@@ -43,7 +46,7 @@ func newTransport(dialer *net.Dialer, proxied bool) *http.Transport {
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		for tried := 1; ; tried++ {
 			connection, err := dialer.DialContext(ctx, network, address)
-			if err == nil || errors.Is(err, errPlainKey) {
+			if err == nil || errors.Is(err, secret.ErrPlain) {
 				return connection, err
 			}
 			if tried == dials || sleep(ctx, dialPause) != nil {
@@ -54,47 +57,59 @@ func newTransport(dialer *net.Dialer, proxied bool) *http.Transport {
 	return transport
 }
 
-// exchange carries one request of go-openai. It supplies the body, because the library's own has no room for
-// further fields and omits a temperature of 0. It keeps the response, whose headers the library's errors lack.
-type exchange struct {
-	transport *http.Transport
-	body      []byte
-
+// response is the whole of what a server sent back.
+type response struct {
 	status  int
 	header  http.Header
 	content []byte
-	err     error // why there is no whole response
 }
 
-// Do follows no redirect, so the key and the prompt reach no other server.
-func (e *exchange) Do(request *http.Request) (*http.Response, error) {
-	response, err := e.roundTrip(request)
-	e.err = err
-	return response, err
+// post sends JSON once. It follows no redirect, so the secrets and the body reach no other server.
+// Its error is a *transient if another attempt may succeed.
+func (c *Client) post(ctx context.Context, body []byte) (response, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.limits.Timeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.server.address(), bytes.NewReader(body))
+	if err != nil {
+		return response{}, err
+	}
+	request.Header = c.header
+	answer, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return response{}, c.unanswered(ctx, err)
+	}
+	defer answer.Body.Close()
+	content, err := io.ReadAll(io.LimitReader(answer.Body, maxReplyBytes+1))
+	if err != nil {
+		return response{}, c.unanswered(ctx, err)
+	}
+	if len(content) > maxReplyBytes {
+		return response{}, errTooLarge
+	}
+	return response{answer.StatusCode, answer.Header, content}, nil
 }
 
-func (e *exchange) roundTrip(blank *http.Request) (*http.Response, error) {
-	body := bytes.NewReader(e.body)
-	request, err := http.NewRequestWithContext(blank.Context(), blank.Method, blank.URL.String(), body)
-	if err != nil {
-		return nil, err
+// unanswered turns the lack of a whole response into advice. It wraps no error, whose text may hold a secret.
+func (c *Client) unanswered(ctx context.Context, err error) error {
+	_, down := errors.AsType[unreachable](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, plain := errors.AsType[tls.RecordHeaderError](err)
+	said := quote(err.Error(), c.secrets, "")
+	switch {
+	case errors.Is(err, secret.ErrPlain):
+		return secret.ErrPlain
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return &transient{stalled: c.limits.Timeout, error: fmt.Errorf(
+			"no reply came within %v: raise the timeout, or send fewer requests in parallel", c.limits.Timeout)}
+	case down:
+		return fmt.Errorf("the server cannot be reached (%s): start it, or check the URL", said)
+	case untrusted:
+		return fmt.Errorf("the server's certificate is not trusted (%s): "+
+			"for a private certificate authority, set SSL_CERT_FILE", said)
+	case plain:
+		return errors.New("the server does not speak TLS: check the port, or begin the URL with http://")
 	}
-	request.Header = blank.Header
-	response, err := e.transport.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	e.status, e.header = response.StatusCode, response.Header
-	e.content, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(e.content) > maxReplyBytes {
-		return nil, errTooLarge
-	}
-	response.Body = io.NopCloser(bytes.NewReader(e.content))
-	return response, nil
+	return &transient{error: fmt.Errorf("the connection broke (%s): check the server's log, and run again", said)}
 }
 
 // retryAfter is the pause that a response asks for, or 0. OpenAI and Azure also give it in milliseconds.

@@ -4,16 +4,13 @@ package endpoint
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"reask/internal/openai"
-	"reask/internal/parallel"
-	"reask/internal/store"
+	"reask/internal/secret"
 	"reask/models"
 	"reask/models/prompt"
 	"reask/schemas"
@@ -36,46 +33,50 @@ func (s Service) Server() schemas.Endpoint { return s.Endpoint }
 // AsksService implements models.ServiceSpec.
 func (Service) AsksService() {}
 
+// CheckRemote refuses an endpoint with a secret that a Dataflow worker cannot read.
+func (s Service) CheckRemote() error {
+	for _, source := range serverOf(s.Endpoint).Secrets() {
+		if err := source.CheckRemote(); err != nil {
+			return fmt.Errorf("%s: %w", s.Endpoint.Name(), err)
+		}
+	}
+	return nil
+}
+
 // Check refuses an endpoint that cannot be asked, as far as that shows without its key and the network.
 func Check(e schemas.Endpoint) error {
-	if e.KeySecret != "" && (e.KeyEnv == "" || !secretName.MatchString(e.KeySecret)) {
-		return errors.New("key_secret fills the variable of key_env: give that too, " +
-			"and name the secret as projects/PROJECT/secrets/NAME/versions/latest")
+	if err := serverOf(e).Check(); err != nil {
+		return err
 	}
-	return cmp.Or(serverOf(e).Check(), openai.CheckBody(e.Body))
+	return openai.CheckBody(e.Body)
 }
 
 func serverOf(e schemas.Endpoint) openai.Server {
-	return openai.Server{URL: e.URL, Model: e.Model, KeyEnv: e.KeyEnv}
-}
-
-// request asks for the likeliest reply of at most so many tokens, unless the body says otherwise.
-func (s Service) request(messages []schemas.Message, tokens int) openai.Request {
-	body := map[string]any{"temperature": 0, "max_tokens": tokens}
-	if _, given := s.Endpoint.Body["max_completion_tokens"]; given { // servers refuse the two together
-		delete(body, "max_tokens")
+	server := openai.Server{
+		URL: e.URL, Model: e.Model,
+		Key: secret.Source{Setting: "key", Env: e.KeyEnv, Version: e.KeySecret}, KeyHeader: e.KeyHeader,
+		Headers: e.Headers, SecretHeaders: map[string]secret.Source{},
 	}
-	maps.Copy(body, s.Endpoint.Body)
-	maps.DeleteFunc(body, func(_ string, value any) bool { return value == nil })
-	return openai.Request{Messages: messages, Body: body}
-}
-
-// unanswered counts the distinct requests whose replies a cache lacks.
-func (s Service) unanswered(cache string, requests []openai.Request) int {
-	distinct := map[string]openai.Request{}
-	for _, request := range requests {
-		distinct[store.DigestOf(request)] = request
+	for name, source := range e.SecretHeaders {
+		server.SecretHeaders[name] = secret.Source{Env: source.Env, Version: source.Version}
 	}
-	known := parallel.Map(slices.Collect(maps.Values(distinct)), func(request openai.Request) bool {
-		return openai.Cache{Dir: cache}.Has(serverOf(s.Endpoint), request)
-	})
-	return len(slices.DeleteFunc(known, func(has bool) bool { return has }))
+	return server
 }
 
-// Forecaster can tell ahead how many requests some queries will take, given the folder of replies.
+// Forecaster can tell ahead how many requests some queries will take, given the folder of replies and the round.
 type Forecaster interface {
 	Forecast(cache, round string, queries []schemas.Query) int
 }
+
+func (s Service) forecast(cache, round string, requests []openai.Request) int {
+	return openai.Cache{Dir: cache, Round: round}.Missing(serverOf(s.Endpoint), requests)
+}
+
+// StoredReply is a file in the folder of replies, with its path, its size and the time when it was received.
+type StoredReply = openai.Stored
+
+// StoredReplies lists the folder of replies. Removing a file makes the next run that needs its reply ask again.
+func StoredReplies(cache string) ([]StoredReply, error) { return openai.Cache{Dir: cache}.List() }
 
 // session is an endpoint that is open.
 type session struct {
@@ -85,41 +86,96 @@ type session struct {
 
 func (s Service) open(env models.Env) (session, error) {
 	e := s.Endpoint
-	if access, known := env.Access[e.Name()]; known { // a spec loses it on its way to a worker
+	access, inExperiment := env.Access[e.Name()]
+	if inExperiment { // a spec loses its access on its way to a worker
 		e.Access = access
+	} else if len(e.SecretHeaders) > 0 {
+		// The spec may come from a stranger's folder, which must not choose the variables that are sent.
+		return session{}, fmt.Errorf("%s has secret_headers, which only an experiment may send: "+
+			"give its key with key_env and key_header, and export it again", e.Name())
 	}
-	client, err := Connect(e, env.Cache)
+	client, err := connect(e, openai.Cache{Dir: env.Cache, Round: env.Round})
 	return session{client, env}, err
 }
 
-// Connect makes a client. It fails if there is no key for an endpoint that names one.
+// Connect makes a client. It fails if a secret that the endpoint names cannot be read.
 func Connect(e schemas.Endpoint, cache string) (*openai.Client, error) {
-	if err := fillKey(e.Access); err != nil {
-		return nil, err
-	}
+	return connect(e, openai.Cache{Dir: cache})
+}
+
+func connect(e schemas.Endpoint, cache openai.Cache) (*openai.Client, error) {
 	r := cmp.Or(e.Requests, schemas.DefaultRequests())
 	limits := openai.Limits{PerMinute: r.PerMinute, Parallel: r.Parallel, Retries: r.Retries}
 	limits.Timeout = time.Duration(r.Timeout * float64(time.Second))
-	return openai.Open(serverOf(e), limits, openai.Cache{Dir: cache})
+	return openai.Open(serverOf(e), limits, cache)
 }
 
-// ask also records what the requests took.
+// adaptations has what the user is told of each, after the number of requests.
+var adaptations = map[openai.Adaptation]string{
+	openai.NoTemperature: "requests went without a temperature of 0, which the endpoint refuses, " +
+		"so their replies may vary from run to run",
+	openai.NoLimit: "requests went without reask's limit on tokens, which the endpoint refuses or needs more than",
+	openai.NoSystemMessage: "requests had their instruction in the user's message, " +
+		"because the endpoint refuses a system message",
+}
+
+// ask also records what the requests took, and how they departed from the settings.
 func (s session) ask(ctx context.Context, requests []openai.Request) ([]openai.Reply, error) {
 	replies, err := s.client.Ask(ctx, requests)
 	if err != nil {
 		return nil, err
 	}
-	usage := schemas.Usage{Requests: len(replies)}
+	var usage schemas.Usage
 	for _, reply := range replies {
-		usage.PromptTokens += reply.PromptTokens
-		usage.CompletionTokens += reply.CompletionTokens
-		usage.Seconds += reply.Seconds
-		if reply.Cached {
-			usage.Cached++
+		usage = usage.Plus(usageOf(reply))
+		for adaptation, phrase := range adaptations {
+			s.countIf(reply.Adapted&adaptation != 0, phrase)
 		}
+		s.countIf(reply.Truncated, "prompts were counted as far fewer tokens than they have, so the endpoint "+
+			"has probably dropped a part of them: raise its context length, or show it less history")
 	}
 	s.env.Spend(usage)
 	return replies, nil
+}
+
+func (s session) countIf(happened bool, phrase string) {
+	if happened {
+		s.env.Count(phrase, 1)
+	}
+}
+
+func usageOf(reply openai.Reply) schemas.Usage {
+	usage := schemas.Usage{
+		Requests: 1, PromptTokens: reply.PromptTokens, CompletionTokens: reply.CompletionTokens,
+		Seconds: reply.Seconds, Oldest: reply.Received,
+	}
+	if reply.Cached {
+		usage.Cached = 1
+	}
+	if reply.Unmetered {
+		usage.Unmetered = 1
+	}
+	if reply.Unsettled {
+		usage.Unsettled = 1
+	}
+	return usage
+}
+
+// faultOf is why a reply has no text to use, if it has none.
+func faultOf(reply openai.Reply) schemas.Fallback {
+	switch {
+	case reply.Ending == openai.Refused || reply.Ending == openai.Rejected:
+		return schemas.FallbackRefused
+	case reply.Ending == openai.CutOff:
+		return schemas.FallbackCutOff
+	case reply.Ending == openai.TooLong:
+		return schemas.FallbackContext
+	case reply.Ending != openai.Finished:
+		return schemas.FallbackUnfinished
+	case prompt.IsBlank(reply.Text):
+		return schemas.FallbackEmpty
+	}
+	return ""
 }
 
 // messages is the chat of a reader or a judge. The pairs are placeholders with their texts, beside {history}.

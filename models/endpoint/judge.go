@@ -2,8 +2,6 @@ package endpoint
 
 import (
 	"context"
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +14,7 @@ import (
 const (
 	verdictTokens = 256
 	judgedHistory = 5 // earlier turns, which say what the question is about
+	reminder      = "Reply with one word: yes or no."
 )
 
 // Judge is an endpoint as a metric. It sees the question as it was asked, and never its rewrite.
@@ -35,7 +34,7 @@ func DefaultJudging() schemas.Asking {
 }
 
 // Kind implements models.Spec.
-func (Judge) Kind() (string, int) { return schemas.JudgedMetric, 1 }
+func (Judge) Kind() (string, int) { return schemas.JudgedMetric, 2 }
 
 // Check refuses its prompt, if that cannot work.
 func (j Judge) Check() error {
@@ -58,35 +57,51 @@ type openJudge struct {
 	session
 }
 
-// Grade implements models.Grader. An answer that was never given is wrong, without a request.
+// Grade implements models.Grader. An answer that was never given fails without a request.
 func (j openJudge) Grade(
 	ctx context.Context, questions []schemas.Question, outputs []schemas.Output,
 ) ([]models.Grade, error) {
+	grades := make([]models.Grade, len(questions))
 	var requests []openai.Request
 	var places []int
 	for i, q := range questions {
-		if len(q.References) > 0 && outputs[i].Text != schemas.NoReply {
-			requests = append(requests, j.request(j.messages(q, outputs[i].Text), verdictTokens))
+		if outputs[i].Text == schemas.NoReply {
+			grades[i].Failed = true
+		} else if len(q.References) > 0 {
+			requests = append(requests, j.request(q, outputs[i].Text))
 			places = append(places, i)
 		}
 	}
 	replies, err := j.ask(ctx, requests)
-	grades, unclear := make([]models.Grade, len(questions)), 0
 	for i, reply := range replies {
-		switch verdictOf(reply) {
-		case "yes":
-			grades[places[i]].Score = 1
-		case "":
-			unclear++
-		}
+		grades[places[i]] = j.gradeOf(reply)
 	}
-	if unclear > 2 && 5*unclear > len(replies) {
-		return nil, fmt.Errorf("%d of %d replies of the judge %s neither begin nor end with yes or no: "+
-			"ask for that in its prompt, raise body.max_tokens, or use a stronger model",
-			unclear, len(replies), j.Endpoint.Model)
-	}
-	j.env.Count("of the judge's replies were neither yes nor no, and count as no", unclear)
 	return grades, err
+}
+
+func (j Judge) request(q schemas.Question, answer string) openai.Request {
+	return openai.Request{
+		Messages: j.messages(q, answer),
+		Body:     j.Endpoint.Body,
+		Tokens:   verdictTokens,
+		Accept:   func(text string) bool { return verdictIn(text, j.Endpoint.ReplyField) != "" },
+		Reminder: reminder,
+	}
+}
+
+func (j openJudge) gradeOf(reply openai.Reply) models.Grade {
+	if fault := faultOf(reply); fault != "" {
+		j.env.Count("of the judge's replies "+fault.Phrase(), 1)
+		return models.Grade{Failed: true}
+	}
+	switch verdictIn(reply.Text, j.Endpoint.ReplyField) {
+	case yes:
+		return models.Grade{Score: 1}
+	case no:
+		return models.Grade{}
+	}
+	j.env.Count("of the judge's replies were neither yes nor no, even when it was asked again", 1)
+	return models.Grade{Failed: true}
 }
 
 func (j Judge) messages(q schemas.Question, answer string) []schemas.Message {
@@ -106,25 +121,4 @@ func (j Judge) messages(q schemas.Question, answer string) []schemas.Message {
 		"{question}", prompt.OneLine(q.Question),
 		"{references}", strings.Join(references, " OR "),
 		"{answer}", spelled(answer))
-}
-
-// verdictPatterns are tried in this order. The reasons beside a verdict may quote an answer that is itself yes or no,
-// as in "Yes, both say no", so a word that stands apart comes before one that is part of a sentence.
-var verdictPatterns = []*regexp.Regexp{
-	regexp.MustCompile(`^\PL*(yes|no) *(?:[^\pL ]|$)`),
-	regexp.MustCompile(`(?:^|\PL)(yes|no)\PL*$`),
-	regexp.MustCompile(`^\PL*(yes|no) `),
-}
-
-// verdictOf is yes or no, or empty for a reply that neither begins nor ends with one of those.
-func verdictOf(reply openai.Reply) string {
-	if faultOf(reply) != "" {
-		return ""
-	}
-	for _, pattern := range verdictPatterns {
-		if match := pattern.FindStringSubmatch(strings.ToLower(reply.Text)); match != nil {
-			return match[1]
-		}
-	}
-	return ""
 }

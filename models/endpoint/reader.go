@@ -2,7 +2,6 @@ package endpoint
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"reask/internal/datasets"
@@ -32,7 +31,7 @@ func DefaultReader() Reader {
 }
 
 // Kind implements models.Spec.
-func (Reader) Kind() (string, int) { return "endpoint reader", 1 }
+func (Reader) Kind() (string, int) { return "endpoint reader", 2 }
 
 // Check refuses its prompt, if that cannot work.
 func (r Reader) Check() error {
@@ -58,14 +57,19 @@ func (r Reader) requests(queries []schemas.Query) []openai.Request {
 	for i, q := range queries {
 		history := q.History[max(0, len(q.History)-r.History):]
 		chat := messages(r.Prompt, history, "{passage}", q.Passage, "{question}", prompt.OneLine(q.Question))
-		requests[i] = r.request(chat, answerTokens)
+		requests[i] = openai.Request{
+			Messages: chat,
+			Body:     r.Endpoint.Body,
+			Tokens:   answerTokens,
+			Accept:   func(text string) bool { return answerIn(text, r.Endpoint.ReplyField, q).form != notice },
+		}
 	}
 	return requests
 }
 
 // Forecast implements Forecaster.
 func (r Reader) Forecast(cache, round string, queries []schemas.Query) int {
-	return r.unanswered(cache, r.requests(queries))
+	return r.forecast(cache, round, r.requests(queries))
 }
 
 type openReader struct {
@@ -73,30 +77,29 @@ type openReader struct {
 	session
 }
 
-// Consume implements models.Consumer.
+// Consume implements models.Consumer. A reply that has failed is schemas.NoReply.
 func (r openReader) Consume(ctx context.Context, queries []schemas.Query) ([]schemas.Output, error) {
 	replies, err := r.ask(ctx, r.requests(queries))
 	outputs := make([]schemas.Output, len(replies))
-	failures := 0
 	for i, reply := range replies {
-		switch fault := faultOf(reply); {
-		case fault != "":
-			failures++
-			outputs[i].Text = schemas.NoReply
-			r.env.Count("of the reader's replies "+fault.Phrase()+", and count as wrong", 1)
-		case metrics.IsNoAnswer(reply.Text):
-			outputs[i].Text = queries[i].Format.NoAnswer()
-		default:
-			outputs[i].Text = strings.TrimSpace(reply.Text)
-		}
-	}
-	if mostlyFailed(failures, len(replies)) {
-		return nil, fmt.Errorf("%d of %d replies of the reader %s were refused, empty, cut off or too long, so its "+
-			"score would say nothing: raise body.max_tokens, or shorten its prompt",
-			failures, len(replies), r.Endpoint.Model)
+		outputs[i].Text = r.answerOf(queries[i], reply)
 	}
 	return outputs, err
 }
 
-// mostlyFailed needs enough replies that one dialogue on a refused topic does not stop a run.
-func mostlyFailed(failures, replies int) bool { return failures > 16 && 4*failures > 3*replies }
+func (r openReader) answerOf(q schemas.Query, reply openai.Reply) string {
+	if fault := faultOf(reply); fault != "" {
+		r.env.Count("of the reader's replies "+fault.Phrase(), 1)
+		return schemas.NoReply
+	}
+	found := answerIn(reply.Text, r.Endpoint.ReplyField, q)
+	r.countForm("reader", found.form)
+	r.countIf(found.form == notice, "of the reader's replies were a refusal or a notice in place of an answer")
+	switch {
+	case found.failed():
+		return schemas.NoReply
+	case metrics.IsNoAnswer(found.text):
+		return q.Format.NoAnswer()
+	}
+	return found.text
+}

@@ -29,7 +29,7 @@ func DefaultPrompt() schemas.Prompt {
 }
 
 // Kind implements models.Spec.
-func (Rewriter) Kind() (string, int) { return "endpoint rewriter", 1 }
+func (Rewriter) Kind() (string, int) { return "endpoint rewriter", 2 }
 
 // OpenRewriter implements models.RewriterSpec.
 func (r Rewriter) OpenRewriter(env models.Env) (models.Rewriter, error) {
@@ -40,7 +40,12 @@ func (r Rewriter) OpenRewriter(env models.Env) (models.Rewriter, error) {
 func (r Rewriter) requests(queries []schemas.Query) []openai.Request {
 	requests := make([]openai.Request, len(queries))
 	for i, q := range queries {
-		requests[i] = r.request(prompt.Messages(r.Prompt, prompt.Shown(r.Prompt, q)), rewriteTokens)
+		requests[i] = openai.Request{
+			Messages: prompt.Messages(r.Prompt, prompt.Shown(r.Prompt, q)),
+			Body:     r.Endpoint.Body,
+			Tokens:   rewriteTokens,
+			Accept:   func(text string) bool { return rewriteIn(text, r.Endpoint.ReplyField, q).form != notice },
+		}
 	}
 	return requests
 }
@@ -48,7 +53,7 @@ func (r Rewriter) requests(queries []schemas.Query) []openai.Request {
 // Forecast implements Forecaster.
 func (r Rewriter) Forecast(cache, round string, queries []schemas.Query) int {
 	asked := slices.DeleteFunc(slices.Clone(queries), func(q schemas.Query) bool { return prompt.Skips(r.Prompt, q) })
-	return r.unanswered(cache, r.requests(asked))
+	return r.forecast(cache, round, r.requests(asked))
 }
 
 type openRewriter struct {
@@ -59,29 +64,34 @@ type openRewriter struct {
 // Rewrite implements models.Rewriter.
 func (r openRewriter) Rewrite(ctx context.Context, queries []schemas.Query) ([]schemas.Rewrite, error) {
 	return prompt.Sparing(r.Prompt, queries, func(asked []schemas.Query) ([]schemas.Rewrite, error) {
-		replies, err := r.ask(ctx, r.requests(asked))
+		requests := r.requests(asked)
+		replies, err := r.ask(ctx, requests)
+		if err != nil {
+			return nil, err
+		}
 		rewrites := make([]schemas.Rewrite, len(replies))
 		for i, reply := range replies {
-			rewrites[i] = schemas.Rewrite{Text: asked[i].Question, Fallback: faultOf(reply)}
-			if rewrites[i].Fallback == "" {
-				rewrites[i].Text = prompt.Reply(asked[i].Question, reply.Text)
+			rewrites[i] = r.rewriteOf(asked[i], reply)
+		}
+		for _, i := range stockReplies(asked, rewrites) {
+			rewrites[i] = schemas.Rewrite{Text: asked[i].Question, Fallback: schemas.FallbackNoRewrite}
+			r.env.Spend(schemas.Usage{Unsettled: 1})
+			if err := r.client.Forget(requests[i]); err != nil {
+				return nil, err
 			}
 		}
-		return rewrites, err
+		return rewrites, nil
 	})
 }
 
-// faultOf is why a reply must not replace its question, if it must not.
-func faultOf(reply openai.Reply) schemas.Fallback {
-	switch {
-	case reply.Ending == openai.Refused:
-		return schemas.FallbackRefused
-	case reply.Ending == openai.CutOff:
-		return schemas.FallbackCutOff
-	case reply.Ending == openai.TooLong:
-		return schemas.FallbackContext
-	case prompt.IsBlank(reply.Text):
-		return schemas.FallbackEmpty
+func (r openRewriter) rewriteOf(q schemas.Query, reply openai.Reply) schemas.Rewrite {
+	if fault := faultOf(reply); fault != "" {
+		return schemas.Rewrite{Text: q.Question, Fallback: fault}
 	}
-	return ""
+	found := rewriteIn(reply.Text, r.Endpoint.ReplyField, q)
+	r.countForm("rewriter", found.form)
+	if found.failed() {
+		return schemas.Rewrite{Text: q.Question, Fallback: schemas.FallbackNoRewrite}
+	}
+	return schemas.Rewrite{Text: prompt.Reply(q.Question, found.text)}
 }

@@ -16,6 +16,7 @@ import (
 	"reask/internal/openai"
 	"reask/internal/openai/llamacpp"
 	"reask/internal/openai/openaitest"
+	"reask/internal/secret"
 	"reask/schemas"
 )
 
@@ -77,11 +78,11 @@ func TestAcceptanceServerAndMockAgree(t *testing.T) {
 	mock.Script(openaitest.None, openaitest.None, openaitest.TooLong)
 	for name, url := range map[string]string{"mock": mock.URL, "llama.cpp": serve(t, "q8_0", "--api-key", key)} {
 		t.Run(name, func(t *testing.T) {
-			server := openai.Server{URL: url, Model: "any", KeyEnv: "REASK_TEST_KEY"}
-			t.Setenv(server.KeyEnv, key)
+			server := openai.Server{URL: url, Model: "any", Key: secret.Source{Env: "REASK_TEST_KEY"}}
+			t.Setenv(server.Key.Env, key)
 			checkEndings(t, server)
 
-			t.Setenv(server.KeyEnv, "another-key")
+			t.Setenv(server.Key.Env, "another-key")
 			_, err := ask(t, server, capital, 1)
 			wantError(t, err, "refused the key (status 401")
 			_, err = ask(t, openai.Server{URL: url, Model: "any"}, capital, 1)

@@ -20,6 +20,15 @@ const (
 	TooLong  Fault = "too long" // the 400 of a prompt beyond the context
 )
 
+// These fail one request, and another like it may succeed.
+const (
+	Empty      Fault = "empty"      // a finished reply without any text
+	Overloaded Fault = "overloaded" // a gateway's apology, as an ordinary reply
+	Broken     Fault = "broken"     // half of the answer, with a finish_reason that no client knows
+	Blocked    Fault = "blocked"    // a 403 in a gateway's own words
+	Echoing    Fault = "echoing"    // a 400 that repeats the last message
+)
+
 // These are worth a retry.
 const (
 	RateLimited Fault = "rate limited" // 429
@@ -37,7 +46,7 @@ const (
 )
 
 func (f Fault) isReply() bool {
-	return slices.Contains([]Fault{None, Length, Refusal, Filtered, TooLong}, f)
+	return slices.Contains([]Fault{None, Length, Refusal, Filtered, TooLong, Empty, Overloaded, Broken}, f)
 }
 
 const invalidRequest = "invalid_request_error"
@@ -50,8 +59,13 @@ type response struct {
 	fault  Fault
 }
 
-func (s *Server) respond(request Request, fault Fault) response {
+func (s *Server) respond(request Request, fault Fault, ways Ways) response {
 	switch fault {
+	case Blocked:
+		return failure(http.StatusForbidden, nil, http.StatusForbidden, "Stopped by rule 7 of your organisation.")
+	case Echoing:
+		return failure(http.StatusBadRequest, invalidRequest, nil,
+			"Cannot handle this input: "+request.Messages[len(request.Messages)-1].Content)
 	case Filtered:
 		return failure(http.StatusBadRequest, nil, "content_filter",
 			"The response was filtered due to the prompt triggering Azure OpenAI's content management policy.")
@@ -66,12 +80,12 @@ func (s *Server) respond(request Request, fault Fault) response {
 			"The server had an error while processing your request.")
 	case Unauthorized:
 		return failure(http.StatusUnauthorized, invalidRequest, "invalid_api_key",
-			"Incorrect API key provided: "+strings.TrimPrefix(request.Authorization, "Bearer ")+".")
+			"Incorrect API key provided: "+request.key(ways)+".")
 	case OutOfQuota:
 		return failure(http.StatusTooManyRequests, "insufficient_quota", "insufficient_quota",
 			"You exceeded your current quota, please check your plan and billing details.")
 	}
-	return response{http.StatusOK, s.completion(request, fault), fault}
+	return response{http.StatusOK, s.completion(request, fault, ways), fault}
 }
 
 func failure(status int, kind, code any, message string) response {
@@ -79,23 +93,33 @@ func failure(status int, kind, code any, message string) response {
 	return response{status: status, body: object{"error": details}}
 }
 
-func (s *Server) completion(request Request, fault Fault) object {
-	text := "I cannot help with that."
-	if fault != Refusal {
+// stockTexts take the place of the answer.
+var stockTexts = map[Fault]string{
+	Refusal:    "I cannot help with that.",
+	Empty:      "",
+	Overloaded: "Sorry, the model is overloaded right now. Please try again later.",
+}
+
+func (s *Server) completion(request Request, fault Fault, ways Ways) object {
+	text, isStock := stockTexts[fault]
+	if !isStock {
 		text = s.answer(request.Messages)
 	}
 	words := strings.Fields(text)
 	message := object{"role": "assistant", "content": text, "refusal": nil}
-	reason := "stop"
-	switch {
+	reason, thought := "stop", ways.Thinks
+	switch limit := request.maxTokens(); {
 	case fault == Refusal:
 		message["content"], message["refusal"] = nil, text
 	case fault == Length:
 		words, reason = words[:len(words)/2], "length"
-	case request.maxTokens() > 0 && len(words) > request.maxTokens():
-		words, reason = words[:request.maxTokens()], "length"
+	case fault == Broken:
+		words, reason = words[:len(words)/2], "preempted"
+	case limit > 0 && thought+len(words) > limit:
+		thought = min(thought, limit)
+		words, reason = words[:limit-thought], "length"
 	}
-	if reason == "length" {
+	if reason != "stop" {
 		message["content"] = strings.Join(words, " ")
 	}
 	choices := []object{{"index": 0, "message": message, "logprobs": nil, "finish_reason": reason}}
@@ -108,11 +132,7 @@ func (s *Server) completion(request Request, fault Fault) object {
 		"created": 0,
 		"model":   request.Body["model"],
 		"choices": choices,
-		"usage": object{
-			"prompt_tokens":     request.promptTokens(),
-			"completion_tokens": len(words),
-			"total_tokens":      request.promptTokens() + len(words),
-		},
+		"usage":   ways.usage(request, thought+len(words)),
 	}
 }
 

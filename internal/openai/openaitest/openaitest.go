@@ -22,6 +22,7 @@ type Request struct {
 	Messages      []schemas.Message
 	Body          map[string]any // every field, the model and the messages too
 	Authorization string         // the header
+	Header        http.Header
 }
 
 // Server records what it is asked. Its methods are safe for concurrent use.
@@ -32,6 +33,7 @@ type Server struct {
 	listener *httptest.Server
 	closing  chan struct{}
 	once     sync.Once
+	ways     atomic.Pointer[Ways]
 
 	mutex    sync.Mutex
 	key      string
@@ -47,10 +49,11 @@ var servers atomic.Int64
 func NewServer(t testing.TB, answer func(messages []schemas.Message) string) *Server {
 	t.Helper()
 	s := &Server{answer: answer, closing: make(chan struct{})}
+	s.Imitate(Ways{})
 	// A process keeps its limits for a URL, and the system may give a later server the same port.
 	path := fmt.Sprintf("/%d/v1", servers.Add(1))
 	routes := http.NewServeMux()
-	routes.HandleFunc("POST "+path+"/chat/completions", s.serve)
+	routes.Handle("POST "+path+"/chat/completions", s)
 	s.listener = httptest.NewServer(routes)
 	s.URL = s.listener.URL + path
 	t.Cleanup(s.Close)
@@ -102,15 +105,26 @@ func (s *Server) Answered() []Request {
 	return slices.Clone(s.answered)
 }
 
-func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+const retryAfterMilliseconds = "Retry-After-Ms"
+
+// ServeHTTP answers a request for a chat completion. A test with a fake clock calls it without the network.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request, valid := parse(r)
 	if !valid {
 		failure(http.StatusBadRequest, invalidRequest, nil, "You must provide a model and messages.").send(w)
 		return
 	}
 	// Whatever fails is thus retried at once, in a child process too.
-	w.Header().Set("Retry-After-Ms", "1")
-	fault := s.receive(request)
+	w.Header().Set(retryAfterMilliseconds, "1")
+	ways := *s.ways.Load()
+	fault := s.receive(request, ways)
+	if !ways.Limit.admits(w.Header()) {
+		fault = RateLimited
+	}
+	if refusal, objects := ways.objection(request); objects && fault == None {
+		refusal.send(w)
+		return
+	}
 	if fault == Stall {
 		select {
 		case <-r.Context().Done():
@@ -118,7 +132,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		}
 		panic(http.ErrAbortHandler)
 	}
-	response := s.respond(request, fault)
+	response := s.respond(request, fault, ways)
 	if fault.isReply() && r.Context().Err() == nil {
 		s.mutex.Lock()
 		s.answered = append(s.answered, request)
@@ -135,17 +149,17 @@ func parse(r *http.Request) (request Request, valid bool) {
 	data, err := io.ReadAll(r.Body)
 	valid = err == nil && json.Unmarshal(data, &fields) == nil && json.Unmarshal(data, &request.Body) == nil
 	request.Messages = fields.Messages
-	request.Authorization = r.Header.Get("Authorization")
+	request.Authorization, request.Header = r.Header.Get("Authorization"), r.Header
 	return request, valid && fields.Model != "" && len(fields.Messages) > 0
 }
 
 // receive records a request, and gives its fault.
-func (s *Server) receive(request Request) Fault {
+func (s *Server) receive(request Request, ways Ways) Fault {
 	s.mutex.Lock()
 	s.received = append(s.received, request)
 	fault, choose := None, s.choose
 	switch {
-	case s.key != "" && request.Authorization != "Bearer "+s.key:
+	case s.key != "" && request.key(ways) != s.key:
 		fault, choose = Unauthorized, nil
 	case len(s.script) > 0:
 		fault, choose = s.script[0], nil
@@ -156,6 +170,16 @@ func (s *Server) receive(request Request) Fault {
 		return choose(request)
 	}
 	return fault
+}
+
+func (r Request) key(ways Ways) string {
+	if ways.KeyHeader != "" {
+		return r.Header.Get(ways.KeyHeader)
+	}
+	if key, isBearer := strings.CutPrefix(r.Authorization, "Bearer "); isBearer {
+		return key
+	}
+	return ""
 }
 
 func (r Request) promptTokens() (count int) {

@@ -1,0 +1,43 @@
+package openai
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Limits say how hard a server is pressed. PerMinute and Parallel hold for all clients of a process
+// that have the same URL and model. Where those differ in their limits, the strictest hold.
+type Limits struct {
+	PerMinute float64       // requests, retries included; 0 is no limit
+	Parallel  int           // requests under way at once; 0 is the default
+	Retries   int           // attempts after the first; 0 is none
+	Timeout   time.Duration // of each attempt; 0 is the default
+}
+
+// DefaultLimits has enough retries to outlast a rate limit that is counted by the minute.
+var DefaultLimits = Limits{Parallel: 8, Retries: 6, Timeout: 2 * time.Minute}
+
+const maxParallel = 4096
+
+// Check refuses limits that cannot work.
+func (l Limits) Check() error {
+	switch {
+	case !(l.PerMinute >= 0): // or NaN
+		return errors.New("the number of requests a minute must be positive, or 0 for no limit")
+	case l.Parallel < 0 || l.Parallel > maxParallel:
+		return fmt.Errorf("the number of parallel requests must be from 1 to %d", maxParallel)
+	case l.Retries < 0:
+		return errors.New("the number of retries must be 0 or more")
+	case l.Timeout < 0:
+		return errors.New("the timeout must be positive")
+	}
+	return nil
+}
+
+func (l Limits) withDefaults() Limits {
+	l.Parallel = cmp.Or(l.Parallel, DefaultLimits.Parallel)
+	l.Timeout = cmp.Or(l.Timeout, DefaultLimits.Timeout)
+	return l
+}
