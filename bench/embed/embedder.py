@@ -36,7 +36,6 @@ def load(folder: str, precision: str, device: str) -> Any:
 
 def answer(request: Request) -> dict[str, Any]:
     model = load(request.folder, request.precision, request.device)
-    model.tokenizer.truncation_side = "left" if request.queries else "right"
     encode = model.encode_query if request.queries else model.encode_document
     normalize = model.similarity_fn_name == "cosine"
 

@@ -89,8 +89,7 @@ func TestParityWithSentenceTransformers(t *testing.T) {
 		tiny.Set(t, dir, sentenceFile, `{"max_seq_length": 12, "do_lower_case": true}`)
 		tiny.Set(t, dir, modelfiles.EmbedderConfig, `{"prompts": {"query": "Query ", "document": "passage "}}`)
 		tiny.Set(t, dir, modelfiles.EmbedderConfig, c.embedder)
-		// The library would cut the prefix off a long query.
-		requests = append(requests, request{dir, texts, false}, request{dir, texts[:1], true})
+		requests = append(requests, request{dir, texts, false}, request{dir, texts, true})
 	}
 	holdToLibrary(t, requests)
 }

@@ -67,7 +67,7 @@ func (m *Model) EmbedPassages(ctx context.Context, passages []schemas.Passage) (
 	for i, passage := range passages {
 		texts[i] = strings.TrimSpace(passage.Title + " " + passage.Text)
 	}
-	vectors, err := m.embed(ctx, m.Settings.PassagePrefix, texts, keepStart)
+	vectors, err := m.embed(ctx, m.Settings.PassagePrefix, texts)
 	if err != nil {
 		return nil, err
 	}
@@ -78,25 +78,13 @@ func (m *Model) EmbedPassages(ctx context.Context, passages []schemas.Passage) (
 	return rows, nil
 }
 
-// EmbedQueries reads the prefix and the end of a long query, since a question comes after its history.
+// EmbedQueries reads the start of a long query, as sentence-transformers does. A question that comes after a long
+// history is then lost, as it would be in production.
 func (m *Model) EmbedQueries(ctx context.Context, queries []string) ([][]float32, error) {
-	return m.embed(ctx, m.Settings.QueryPrefix, queries, keepEnd)
+	return m.embed(ctx, m.Settings.QueryPrefix, queries)
 }
 
-// truncation shortens the tokens of a text, whose first bytes are a prefix, to as many as there is room for.
-type truncation func(tokens []tokenizer.Token, prefixBytes, room int) []tokenizer.Token
-
-func keepStart(tokens []tokenizer.Token, _, room int) []tokenizer.Token { return tokens[:room] }
-
-func keepEnd(tokens []tokenizer.Token, prefixBytes, room int) []tokenizer.Token {
-	prefix := 0
-	for prefixBytes > 0 && prefix < room && tokens[prefix].End <= prefixBytes {
-		prefix++
-	}
-	return slices.Delete(tokens, prefix, prefix+len(tokens)-room)
-}
-
-func (m *Model) embed(ctx context.Context, prefix string, texts []string, truncate truncation) ([][]float32, error) {
+func (m *Model) embed(ctx context.Context, prefix string, texts []string) ([][]float32, error) {
 	if len(texts) == 0 {
 		return nil, nil
 	}
@@ -109,14 +97,10 @@ func (m *Model) embed(ctx context.Context, prefix string, texts []string, trunca
 			max(0, room), prefix)
 	}
 	inputs := parallel.Map(texts, func(text string) encoder.Input {
-		tokens := m.tokenizer.Encode(prefix + m.cased(text))
-		if len(tokens) > room {
-			tokens = truncate(tokens, len(prefix), room)
+		ids := m.tokenizer.IDs(prefix + m.cased(text))
+		if len(ids) > room {
+			ids = ids[:room]
 			m.truncated.Add(1)
-		}
-		ids := make([]int, len(tokens))
-		for i, token := range tokens {
-			ids[i] = token.ID
 		}
 		return m.Encoder.Single(m.tokenizer, ids)
 	})

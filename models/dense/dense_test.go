@@ -102,7 +102,7 @@ func TestVectorsAreNormalisedAndCutInTheLibrarysOrder(t *testing.T) {
 	wantVectors(t, "cut, then cosine", embed(dense.Cosine, true, 8), [][]float32{unit(raw[:8])})
 }
 
-func TestPassagesKeepTheirStartAndQueriesTheirPrefixAndEnd(t *testing.T) {
+func TestLongPassagesAndQueriesKeepTheirStart(t *testing.T) {
 	for _, modelType := range []string{"bert", "roberta"} {
 		whole := open(t, folder(t, modelType))
 		s := whole.Settings
@@ -110,7 +110,7 @@ func TestPassagesKeepTheirStartAndQueriesTheirPrefixAndEnd(t *testing.T) {
 		model := whole.With(s)
 		long := "cats sleep all day and dogs bark"
 		wantVectors(t, "query", embedQueries(t, model, long, "cats"),
-			embedQueries(t, whole, " query and dogs bark", " query cats"))
+			embedQueries(t, whole, " query cats sleep all", " query cats"))
 		wantVectors(t, "passage", embedPassages(t, model, long), embedQueries(t, whole, " passage cats sleep all"))
 		if model.Truncated() != 2 || whole.Truncated() != 0 {
 			t.Errorf("counted %d and %d truncated texts, want 2 and 0", model.Truncated(), whole.Truncated())

@@ -29,7 +29,7 @@ func DescribeDense(dir string, queryPrefix, passagePrefix *string) (Dense, error
 func init() { models.Register(Dense{}) }
 
 // Kind implements models.Spec.
-func (Dense) Kind() (string, int) { return "dense", 1 }
+func (Dense) Kind() (string, int) { return "dense", 2 }
 
 // UsesTensors implements models.NetworkSpec.
 func (Dense) UsesTensors() {}
@@ -72,7 +72,7 @@ func (s Dense) Open(env models.Env) (Retriever, error) {
 		}
 		model := shared.With(s.Settings) // with a count of its own
 		vectors, err := model.EmbedQueries(ctx, request.texts())
-		env.Count("queries are longer than the model reads, which sees only their end", model.Truncated())
+		env.Count("queries are longer than the model reads, which sees only their start", model.Truncated())
 		if err == nil && request.Relevant != nil {
 			found.Ranks, err = index.Ranks(ctx, vectors, request.Relevant)
 		}
