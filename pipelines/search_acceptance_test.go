@@ -93,8 +93,9 @@ func pool(runs ...*schemas.Results) map[string]float64 {
 
 func TestAcceptanceEveryRuleScoresAsWithBM25sOnEverySet(t *testing.T) {
 	var want reference
-	p := newProject(t, 1, realSearch)
-	p.must(store.ReadJSON(datasetstest.Path(t, "retrieval/expected/reference.json"), &want))
+	if err := store.ReadJSON(realPath(t, "expected", "reference.json"), &want); err != nil {
+		t.Fatal(err)
+	}
 	sets := map[string][]string{ // the folder, the judgements, and the files of dialogues
 		"topiocqa:dev":   {"topiocqa", "qrels/dev.tsv", "topiocqa_dev.json.gz"},
 		"topiocqa:train": {"topiocqa", "qrels/train.tsv.gz", "topiocqa_train.json.gz"},
@@ -109,20 +110,25 @@ func TestAcceptanceEveryRuleScoresAsWithBM25sOnEverySet(t *testing.T) {
 		sets[domain+":un"] = []string{domain, "qrels/un.tsv", "un_tasks.jsonl.gz"}
 	}
 	for set, files := range sets {
-		var runs []*schemas.Results
-		for _, dialogues := range files[2:] {
-			runs = append(runs, p.run(onRealData(t, files[0], dialogues, files[1])))
+		t.Run(set, func(t *testing.T) { holdToBM25s(t, files, 100*want.BM25[set].Methods["last"].NDCG) })
+	}
+}
+
+// holdToBM25s takes a folder, its judgements and its dialogues, and what plain questions score with bm25s's own words.
+func holdToBM25s(t *testing.T, files []string, plain float64) {
+	p := newProject(t, 1, realSearch)
+	var runs []*schemas.Results
+	for _, dialogues := range files[2:] {
+		runs = append(runs, p.run(onRealData(t, files[0], dialogues, files[1])))
+	}
+	got := pool(runs...)
+	for way, peer := range p.scoresOfBM25s(files[0], files[1], files[2:]) {
+		if t.Logf("%s: %.2f, and %.2f with bm25s", way, got[way], peer); math.Abs(got[way]-peer) > 0.05 {
+			t.Errorf("%s is %+.2f off", way, got[way]-peer)
 		}
-		got := pool(runs...)
-		for way, peer := range p.scoresOfBM25s(files[0], files[1], files[2:]) {
-			t.Logf("%s, %s: %.2f, and %.2f with bm25s", set, way, got[way], peer)
-			if math.Abs(got[way]-peer) > 0.05 {
-				t.Errorf("%s, %s is %+.2f off", set, way, got[way]-peer)
-			}
-		}
-		if ownWords := 100 * want.BM25[set].Methods["last"].NDCG; got["last"] < ownWords-0.5 {
-			t.Errorf("%s: plain questions score %.2f, and %.2f with the words of bm25s", set, got["last"], ownWords)
-		}
+	}
+	if got["last"] < plain-0.5 {
+		t.Errorf("plain questions score %.2f, and %.2f with the words of bm25s", got["last"], plain)
 	}
 }
 
@@ -132,7 +138,7 @@ func waysOfAsking(query schemas.Query) map[string]string {
 	var questions, history, question, exchange string
 	for _, earlier := range query.History {
 		question, exchange = earlier.Question+" ", earlier.Question+" "
-		if !earlier.Unanswered {
+		if earlier.Answer != query.Format.NoAnswer() {
 			exchange += earlier.Answer + " "
 		}
 		questions += question
