@@ -31,7 +31,7 @@ func (b *builder) retriever(s transforms.Scope, key, name string) transforms.Con
 var retrieverKeys = map[string][]string{
 	"bm25":       {"from", "k1", "b"},
 	"a model":    {"from", "query_prefix", "passage_prefix"},
-	"OpenSearch": {"opensearch", "fields", "id_field", "credentials_env"},
+	"OpenSearch": {"opensearch", "fields", "id_field", "credentials_env", "credentials_secret"},
 	"a run":      {"run"},
 }
 
@@ -49,8 +49,8 @@ func (b *builder) buildRetriever(entry config.Entry[schemas.Retriever]) (consume
 	case resolved.OpenSearch != "":
 		only("OpenSearch")
 		consumer = transforms.OpenSearch(s, opensearch.Settings{
-			Address: resolved.OpenSearch, Fields: resolved.Fields,
-			IDField: resolved.IDField, CredentialsEnv: resolved.CredentialsEnv,
+			Address: resolved.OpenSearch, Fields: resolved.Fields, IDField: resolved.IDField,
+			CredentialsEnv: resolved.CredentialsEnv, CredentialsSecret: resolved.CredentialsSecret,
 		})
 	case resolved.Run != "":
 		only("a run")

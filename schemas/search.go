@@ -55,10 +55,11 @@ type Retriever struct {
 	QueryPrefix   *string `yaml:"query_prefix,omitempty" empty:"allowed"`
 	PassagePrefix *string `yaml:"passage_prefix,omitempty" empty:"allowed"`
 
-	OpenSearch     string   `yaml:"opensearch,omitempty"` // the address of an index
-	Fields         []string `yaml:"fields,omitempty,flow" single:"allowed"`
-	IDField        string   `yaml:"id_field,omitempty"`
-	CredentialsEnv string   `yaml:"credentials_env,omitempty"`
+	OpenSearch        string   `yaml:"opensearch,omitempty"` // the address of an index
+	Fields            []string `yaml:"fields,omitempty,flow" single:"allowed"`
+	IDField           string   `yaml:"id_field,omitempty"`
+	CredentialsEnv    string   `yaml:"credentials_env,omitempty"`
+	CredentialsSecret string   `yaml:"credentials_secret,omitempty"`
 
 	Run string `yaml:"run,omitempty"` // a file of results from elsewhere
 }

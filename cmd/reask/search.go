@@ -130,11 +130,7 @@ func (c searchCommand) queries(s session) ([]schemas.Query, error) {
 // open indexes the corpus in the environment's folder, as the stages of a run would.
 func (c searchCommand) open(s session, env models.Env) (retriever.Retriever, error) {
 	if c.isServer() {
-		search, err := retriever.OpenSearch{Settings: opensearch.Settings{Address: c.Retriever}}.Open(env)
-		if err != nil {
-			return nil, badInput{err}
-		}
-		return search, nil
+		return c.connect(s, env)
 	}
 	file, err := c.file(s)
 	if err != nil {
@@ -159,6 +155,19 @@ func (c searchCommand) open(s session, env models.Env) (retriever.Retriever, err
 		return nil, err
 	}
 	return retriever.DefaultBM25().Open(env)
+}
+
+func (c searchCommand) connect(s session, env models.Env) (retriever.Retriever, error) {
+	spec := retriever.OpenSearch{Settings: opensearch.Settings{Address: c.Retriever}}
+	if err := spec.Check(); err != nil {
+		return nil, badInput{err}
+	}
+	spec, err := spec.Pinned(s.ctx)
+	if err != nil {
+		return nil, err
+	}
+	tell(s, c.Retriever, datasets.Findings{Notes: spec.Notes})
+	return spec.Open(env)
 }
 
 func (c searchCommand) embed(

@@ -5,6 +5,10 @@ package opensearch_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path"
 	"strings"
 	"testing"
 
@@ -31,37 +35,65 @@ func TestAcceptanceOfARealServer(t *testing.T) {
 		wantIDs(t, open(t, settings{Address: address, Fields: []string{"title^2"}, IDField: "id"}), "cat", "a")
 	})
 
-	t.Run("a long history keeps its end", func(t *testing.T) {
+	t.Run("a history that is too long finds nothing", func(t *testing.T) {
 		for _, words := range []int{700, 1600} { // too many for both fields, and for one
 			var history strings.Builder
 			for i := range words {
 				fmt.Fprintf(&history, "w%d ", i)
 			}
-			wantIDs(t, client, "purr "+history.String()+"bark", "b")
+			wantIDs(t, client, "purr "+history.String()+"bark")
 		}
-		if client.Truncated() != 2 {
-			t.Errorf("counted %d truncated queries", client.Truncated())
+		if client.TooLong() != 2 {
+			t.Errorf("counted %d long queries", client.TooLong())
 		}
 	})
 
 	t.Run("the fingerprint follows the content", func(t *testing.T) {
-		after := func(method, path, body string) opensearch.Description {
+		after := func(method, path, body string) string {
 			server.Request(t, method, path, body)
-			description, err := client.Describe(t.Context())
-			must(t, err)
-			return description
+			description := describe(t, client)
+			if wantNotes(t, description); description.Documents != 4 {
+				t.Errorf("counted %d documents", description.Documents)
+			}
+			return description.Fingerprint
 		}
 		first := after(http.MethodPost, "passages/_refresh", "")
 		flushed := after(http.MethodPost, "passages/_flush", "")
 		replicated := after(http.MethodPut, "passages/_settings", `{"number_of_replicas": 1}`)
-		if first.Documents != 4 || flushed != first || replicated != first {
+		if flushed != first || replicated != first {
 			t.Errorf("the same content gave %v, %v and %v", first, flushed, replicated)
 		}
 		written := after(http.MethodPut, "passages/_doc/b", `{"id": "b", "text": "Dogs sleep."}`)
 		refreshed := after(http.MethodPost, "passages/_refresh", "")
-		if written == first || refreshed == written || refreshed.Documents != 4 {
+		if written == first || refreshed == written {
 			t.Errorf("a write and its refresh took %v to %v and %v", first, written, refreshed)
 		}
+	})
+
+	// The server has no security plugin, so a proxy denies what such a role would.
+	t.Run("search alone is enough", func(t *testing.T) {
+		target, err := url.Parse(server.URL)
+		must(t, err)
+		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if path.Base(r.URL.Path) != "_search" {
+				reply(w, http.StatusForbidden, nil)
+				return
+			}
+			httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+		}))
+		defer proxy.Close()
+		limited := open(t, settings{Address: proxy.URL + "/passages", Fields: []string{"text", "body"}})
+		wantNotes(t, describe(t, limited), `["body"]`, "by words", "rebuilt")
+		wantIDs(t, limited, "owls", "c/2", "c/1")
+		if wantIDs(t, limited, strings.Repeat("owls hunt ", 1000)); limited.TooLong() != 1 {
+			t.Errorf("counted %d long queries", limited.TooLong())
+		}
+	})
+
+	// Of the types for vectors, only this one needs no plugin.
+	t.Run("vectors are named", func(t *testing.T) {
+		server.Request(t, http.MethodPut, "passages/_mapping", `{"properties": {"sparse": {"type": "rank_features"}}}`)
+		wantNotes(t, describe(t, client), `vectors in ["sparse"]`)
 	})
 
 	t.Run("what could find nothing is an error", func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"reask/internal/store"
@@ -48,7 +49,7 @@ func (r result) worthRetrying() bool { return transient(r.Status) && !r.tooLong(
 // msearch gives a result for each search, which the caller must pass to failure. It repeats those
 // that found the server busy: the request as a whole then succeeds, so the transport would not.
 func (c *Client) msearch(ctx context.Context, searches []object) ([]result, error) {
-	results, err := c.msearchOnce(ctx, searches)
+	results, err := c.attempt(ctx, searches)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +69,7 @@ func (c *Client) msearch(ctx context.Context, searches []object) ([]result, erro
 			return nil, ctx.Err()
 		case <-time.After(backoff(retry)):
 		}
-		later, err := c.msearchOnce(ctx, again)
+		later, err := c.attempt(ctx, again)
 		if err != nil {
 			return nil, err
 		}
@@ -79,9 +80,53 @@ func (c *Client) msearch(ctx context.Context, searches []object) ([]result, erro
 	return results, nil
 }
 
-func (c *Client) msearchOnce(ctx context.Context, searches []object) ([]result, error) {
-	// Replicas may score differently. With a preference, the same ones answer every time.
-	header := object{"allow_partial_search_results": false, "preference": "reask"}
+// preference makes the same replicas answer every time, since replicas may score differently.
+const preference = "reask"
+
+// attempt sends the searches together if it may. To OpenSearch an _msearch is an action on the whole cluster,
+// which a role that may only read one index does not allow.
+func (c *Client) attempt(ctx context.Context, searches []object) ([]result, error) {
+	if !c.oneByOne.Load() {
+		results, err := c.sendTogether(ctx, searches)
+		if refused, is := errors.AsType[refusal](err); !is || refused.status != http.StatusForbidden {
+			return results, err
+		}
+		c.oneByOne.Store(true)
+	}
+	results := make([]result, len(searches))
+	for i, search := range searches {
+		var err error
+		results[i], err = c.sendAlone(ctx, search)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+func (c *Client) sendAlone(ctx context.Context, search object) (r result, err error) {
+	body, err := json.Marshal(search)
+	if err != nil {
+		return r, err
+	}
+	query := url.Values{"allow_partial_search_results": {"false"}, "preference": {preference}}
+	target := &url.URL{Path: "/" + c.index + "/_search", RawQuery: query.Encode()}
+	err = c.send(ctx, target, "application/json", body, &r)
+	if failed, is := asResult(err); is {
+		return failed, nil
+	}
+	return r, err
+}
+
+// asResult puts the refusal of a whole request as an _msearch puts that of one search, if a query may be its cause.
+func asResult(err error) (result, bool) {
+	refused, is := errors.AsType[refusal](err)
+	is = is && (refused.status == http.StatusBadRequest || refused.status == http.StatusInternalServerError)
+	return result{Status: refused.status, Error: &refused.cause}, is
+}
+
+func (c *Client) sendTogether(ctx context.Context, searches []object) ([]result, error) {
+	header := object{"allow_partial_search_results": false, "preference": preference}
 	var lines []object
 	for _, search := range searches {
 		lines = append(lines, header, search)
@@ -92,7 +137,11 @@ func (c *Client) msearchOnce(ctx context.Context, searches []object) ([]result, 
 	}
 	var answer struct{ Responses []result }
 	target := &url.URL{Path: "/" + c.index + "/_msearch"}
-	if err := c.send(ctx, http.MethodPost, target, body.Bytes(), &answer); err != nil {
+	err := c.send(ctx, target, "application/x-ndjson", body.Bytes(), &answer)
+	if failed, is := asResult(err); is {
+		return slices.Repeat([]result{failed}, len(searches)), nil
+	}
+	if err != nil {
 		return nil, err
 	}
 	if len(answer.Responses) != len(searches) {
@@ -125,7 +174,7 @@ func (c *Client) failure(r result) error {
 func (c *Client) partial(s shards) error {
 	reason := ""
 	if len(s.Failures) > 0 {
-		reason = " (" + c.quote(s.Failures[0].Reason) + ")"
+		reason = " (" + c.kindOf(s.Failures[0].Reason) + ")"
 	}
 	return fmt.Errorf("only %d of %d shards answered%s: check the cluster's health, and run again",
 		s.Successful, s.Total, reason)

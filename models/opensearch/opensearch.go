@@ -1,4 +1,4 @@
-// Package opensearch searches a team's own OpenSearch index. It only reads.
+// Package opensearch searches a team's own OpenSearch index by words. It needs no right but to search.
 //
 // An answer in part would look like a poor query, and so whatever keeps the server from
 // searching the whole index is an error.
@@ -9,13 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/opensearch-project/opensearch-go/v4/opensearchtransport"
+
+	"reask/internal/secret"
 )
 
 const (
@@ -25,7 +26,6 @@ const (
 
 var (
 	defaultFields = []string{"title", "text"}
-	variableName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	boostedField  = regexp.MustCompile(`^[^^,*]+(\^\d+(\.\d+)?)?$`)
 )
 
@@ -38,8 +38,11 @@ type Settings struct {
 	Fields []string `json:"fields,omitempty"`
 	// IDField holds a passage's id. The default is the document's _id.
 	IDField string `json:"id_field,omitempty"`
-	// CredentialsEnv names the environment variable that holds user:password, if the server needs them.
+	// CredentialsEnv names the environment variable that holds the credentials, if the server needs them.
+	// They are user:password, or "ApiKey KEY" for Elastic.
 	CredentialsEnv string `json:"credentials_env,omitempty"`
+	// CredentialsSecret names a version in Secret Manager that holds them, for where that variable is not set.
+	CredentialsSecret string `json:"credentials_secret,omitempty"`
 	// Timeout limits each attempt at a request. The default is a minute.
 	Timeout time.Duration `json:"timeout,omitempty"`
 }
@@ -49,9 +52,8 @@ func (s Settings) Check() error {
 	if _, _, err := splitAddress(s.Address); err != nil {
 		return err
 	}
-	if s.CredentialsEnv != "" && !variableName.MatchString(s.CredentialsEnv) { // it may be the secret itself
-		return errors.New("the setting for OpenSearch's credentials takes the name of an environment variable: " +
-			"put user:password into one, and name it")
+	if err := s.credentials().Check(); err != nil {
+		return err
 	}
 	for _, field := range s.Fields {
 		if !boostedField.MatchString(field) {
@@ -64,11 +66,18 @@ func (s Settings) Check() error {
 	return nil
 }
 
+// CheckRemote refuses credentials that cannot reach a worker on Dataflow.
+func (s Settings) CheckRemote() error { return s.credentials().CheckRemote() }
+
+func (s Settings) credentials() secret.Source {
+	return secret.Source{Setting: "credentials", Env: s.CredentialsEnv, Version: s.CredentialsSecret}
+}
+
 // splitAddress never repeats the address in an error, as it may hold a password.
 func splitAddress(address string) (server *url.URL, index string, err error) {
 	if strings.Contains(address, "@") {
 		return nil, "", errors.New("an OpenSearch address is stored, so it may hold no user or password: " +
-			"put user:password into an environment variable, and name that in the settings")
+			"put user:password into an environment variable, and name that in credentials_env")
 	}
 	malformed := errors.New("an OpenSearch address is a server and an index, and nothing more: " +
 		"write it like " + exampleAddress)
@@ -93,8 +102,9 @@ type Client struct {
 	transport *opensearchtransport.Client
 	secrets   []string
 
-	checked   atomic.Bool // the index was found fit to search
-	truncated atomic.Int64
+	checked  atomic.Bool // the index was found fit to search
+	oneByOne atomic.Bool // the server has denied an _msearch
+	tooLong  atomic.Int64
 }
 
 // Open reads the credentials, and asks nothing of the server yet. The caller must Close the client.
@@ -111,16 +121,8 @@ func Open(s Settings) (*Client, error) {
 	}
 	s.Timeout = cmp.Or(s.Timeout, defaultTimeout)
 
-	var user, password string
-	if s.CredentialsEnv != "" {
-		user, password, _ = strings.Cut(strings.TrimRight(os.Getenv(s.CredentialsEnv), "\r\n"), ":")
-		if user == "" || password == "" {
-			return nil, fmt.Errorf("OpenSearch at %s: set the environment variable %s to user:password",
-				s.Address, s.CredentialsEnv)
-		}
-	}
 	c := &Client{settings: s, index: index}
-	if err := c.connect(server, user, password); err != nil {
+	if err := c.connect(server); err != nil {
 		return nil, c.explain(err)
 	}
 	return c, nil
@@ -129,6 +131,6 @@ func Open(s Settings) (*Client, error) {
 // Close ends the client's connections.
 func (c *Client) Close() error { return c.transport.Close() }
 
-// Truncated counts the queries of which only the end was searched for, as they had more
-// terms than the server's indices.query.bool.max_clause_count allows.
-func (c *Client) Truncated() int { return int(c.truncated.Load()) }
+// TooLong counts the queries that found nothing because the server refused them. They had more terms than its
+// indices.query.bool.max_clause_count allows.
+func (c *Client) TooLong() int { return int(c.tooLong.Load()) }

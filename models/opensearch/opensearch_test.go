@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"reask/internal/secret/secrettest"
 	"reask/models/opensearch"
 	"reask/schemas"
 )
@@ -59,20 +60,97 @@ func TestIDsCanComeFromAField(t *testing.T) {
 	wantFailure(t, client, `two documents have the id "first"`)
 }
 
-func TestALongQueryKeepsItsEndAndIsCounted(t *testing.T) {
+func TestAQueryThatTheServerFindsTooLongFindsNothingAndIsCounted(t *testing.T) {
 	m := newMock(t)
 	client := m.open(t, settings{})
 	wantIDs(t, client, "purr "+strings.Repeat("word ", 500)+"sleep", "c", "a")
-	wantIDs(t, client, "purr "+strings.Repeat("word ", 1500)+"sleep", "c")
-	sent := strings.Fields(m.batches[len(m.batches)-1][0])
-	if client.Truncated() != 1 || len(sent) < 400 || sent[0] != "word" {
-		t.Errorf("counted %d queries, and sent %d words from %q on", client.Truncated(), len(sent), sent[0])
+	hits, err := client.Search(t.Context(), []string{"purr " + strings.Repeat("word ", 1500) + "sleep", "bark"}, 1)
+	must(t, err)
+	if client.TooLong() != 1 || len(hits[0]) != 0 || hits[1][0].ID != "b" {
+		t.Errorf("counted %d queries, and found %v", client.TooLong(), hits)
 	}
 
 	m.spoil = func(_ string, result object) { maps.Copy(result, failed(500, "too_many_clauses", "")) }
 	wantFailure(t, client, "max_clause_count")
-	_, err := client.Search(t.Context(), []string{strings.Repeat("猫", 3000)}, 1)
-	wantError(t, err, "max_clause_count")
+}
+
+func describe(t *testing.T, client *opensearch.Client) opensearch.Description {
+	t.Helper()
+	description, err := client.Describe(t.Context())
+	must(t, err)
+	return description
+}
+
+func wantNotes(t *testing.T, description opensearch.Description, want ...string) {
+	t.Helper()
+	if !slices.EqualFunc(description.Notes, want, strings.Contains) {
+		t.Errorf("got the notes %q, want %q", description.Notes, want)
+	}
+}
+
+func TestAnIndexOfVectorsIsSaidToBeSearchedByWords(t *testing.T) {
+	m := newMock(t)
+	wantNotes(t, describe(t, m.open(t, settings{})))
+	for _, kind := range []string{"knn_vector", "dense_vector", "rank_features"} {
+		m.fields["embedding"] = field(kind, false)
+		description := describe(t, m.open(t, settings{Fields: []string{"text^2"}}))
+		wantNotes(t, description, `vectors in ["embedding"], but reask searches it by words, in ["text"]`)
+	}
+}
+
+func TestSearchAloneIsEnough(t *testing.T) {
+	const rebuilt = "may not notice that the index was rebuilt"
+	for name, c := range map[string]struct {
+		restrict func(*mock)
+		notes    []string
+	}{
+		"read": {func(m *mock) { m.actions = []string{"indices:data/read"} }, []string{rebuilt}},
+		"read, and cluster_composite_ops_ro": {
+			func(m *mock) { m.actions = []string{"indices:data/read", actions["_msearch"]} }, []string{rebuilt},
+		},
+		"search": {
+			func(m *mock) { m.actions = []string{"indices:data/read/search"} },
+			[]string{`no document has the fields ["title"]`, "searches the index by words", rebuilt},
+		},
+		"Serverless": {func(m *mock) { m.serverless, m.lacksSeqNo = true, true }, []string{rebuilt}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMock(t)
+			c.restrict(m)
+			client := m.open(t, settings{})
+			before := describe(t, client)
+			wantNotes(t, before, c.notes...)
+			wantIDs(t, client, "dogs bark", "b", "c")
+			asked := m.alone
+			if wantIDs(t, client, strings.Repeat("dogs ", 1500)); client.TooLong() != 1 || m.alone > asked+2 {
+				t.Errorf("counted %d long queries, in %d requests", client.TooLong(), m.alone-asked)
+			}
+			wantFailure(t, m.open(t, settings{Fields: []string{"body"}}), `"body"`)
+
+			if describe(t, client).Fingerprint != before.Fingerprint || before.Documents != 3 {
+				t.Errorf("the description %v is wrong, or does not last", before)
+			}
+			m.visible++
+			if changed := describe(t, client).Fingerprint != before.Fingerprint; changed == m.lacksSeqNo {
+				t.Errorf("a write changed the fingerprint: %v", changed)
+			}
+		})
+	}
+	m := newMock(t)
+	m.actions = nil
+	wantFailure(t, m.open(t, settings{}), "use credentials that may search")
+}
+
+func TestNoErrorQuotesAQuery(t *testing.T) {
+	const query = "my hushed illness"
+	echo := failed(400, "query_shard_exception", `failed to create query: For input string: "`+query+`"`)
+	broken := []object{{"reason": object{"type": "query_shard_exception", "reason": query}}}
+	inPart := object{"_shards": object{"total": 2, "successful": 1, "failed": 1, "failures": broken}}
+	for _, change := range []object{echo, inPart} {
+		m := newMock(t)
+		m.spoil = func(_ string, result object) { maps.Copy(result, change) }
+		wantFailure(t, m.open(t, settings{}), "query_shard_exception", query)
+	}
 }
 
 func TestBusyServersAreAskedAgain(t *testing.T) {
@@ -104,14 +182,14 @@ func TestBusyServersAreAskedAgain(t *testing.T) {
 func TestAnAnswerInPartIsAnError(t *testing.T) {
 	broken := []object{{"reason": object{"type": "i_o_exception", "reason": "bad disk"}}}
 	for want, change := range map[string]object{
-		"timed out on the server":   {"timed_out": true},
-		"1 of 2 shards answered: ":  {"_shards": object{"total": 2, "successful": 1, "failed": 0}},
-		"(i_o_exception: bad disk)": {"_shards": object{"total": 2, "successful": 1, "failed": 1, "failures": broken}},
-		"no open index":             {"_shards": object{"total": 0}},
-		"incomplete":                {"hits": nil},
-		"window is too large":       failed(400, "illegal_argument_exception", "Result window is too large"),
-		"kept failing (status 503":  failed(503, "no_shard_available_action_exception", ""),
-		"denied access":             failed(403, "security_exception", "no permissions for User [name=secret]"),
+		"timed out on the server":  {"timed_out": true},
+		"1 of 2 shards answered: ": {"_shards": object{"total": 2, "successful": 1, "failed": 0}},
+		"(i_o_exception)":          {"_shards": object{"total": 2, "successful": 1, "failed": 1, "failures": broken}},
+		"no open index":            {"_shards": object{"total": 0}},
+		"incomplete":               {"hits": nil},
+		"400 illegal_argument":     failed(400, "illegal_argument_exception", "Result window is too large"),
+		"kept failing (status 503": failed(503, "no_shard_available_action_exception", ""),
+		"denied access":            failed(403, "security_exception", "no permissions for User [name=hushed]"),
 	} {
 		m := newMock(t)
 		m.spoil = func(query string, result object) {
@@ -188,15 +266,11 @@ func TestAnIndexThatCouldFindNothingIsAnError(t *testing.T) {
 
 func TestFingerprintFollowsTheContentAlone(t *testing.T) {
 	m := newMock(t)
-	describe := func() opensearch.Description {
-		description, err := m.open(t, settings{}).Describe(t.Context())
-		must(t, err)
-		return description
-	}
-	before := describe()
+	fingerprint := func() string { return describe(t, m.open(t, settings{})).Fingerprint }
+	before := fingerprint()
 	m.replicas++
-	if after := describe(); after != before || after.Documents != 3 {
-		t.Errorf("another replica changed %v to %v", before, after)
+	if fingerprint() != before {
+		t.Error("another replica changed the fingerprint")
 	}
 	for name, change := range map[string]func(){
 		"a write":       func() { m.written++ },
@@ -205,8 +279,8 @@ func TestFingerprintFollowsTheContentAlone(t *testing.T) {
 		"a new mapping": func() { m.fields["more"] = field("text", true) },
 		"a deletion":    func() { m.documents = m.documents[1:] },
 	} {
-		before := describe()
-		if change(); describe().Fingerprint == before.Fingerprint {
+		before := fingerprint()
+		if change(); fingerprint() == before {
 			t.Errorf("%s left the fingerprint as it was", name)
 		}
 	}
@@ -216,19 +290,20 @@ func TestCredentialsGoToTheServerAloneAndIntoNoError(t *testing.T) {
 	m := newMock(t)
 	m.override = func(w http.ResponseWriter, r *http.Request) bool {
 		user, password, _ := r.BasicAuth()
-		return (user != "ada" || password != "secret:1") && reply(w, 401, nil)
+		return (user != "ada" || password != "hushed:1") && reply(w, 401, nil)
 	}
 	guarded := settings{CredentialsEnv: "REASK_TEST_LOGIN"}
-	t.Setenv(guarded.CredentialsEnv, "ada:wrong-secret")
-	wantFailure(t, m.open(t, guarded), "correct user:password in REASK_TEST_LOGIN")
-	t.Setenv(guarded.CredentialsEnv, "ada:secret:1\n")
+	t.Setenv(guarded.CredentialsEnv, "ada:wrong-hushed")
+	wantFailure(t, m.open(t, guarded), "correct them in REASK_TEST_LOGIN")
+	t.Setenv(guarded.CredentialsEnv, "ada:hushed:1\n")
 	client := m.open(t, guarded)
 	wantIDs(t, client, "purr", "a")
 
 	m.override = func(w http.ResponseWriter, r *http.Request) bool {
-		return reply(w, 400, failed(400, "echo", r.Header.Get("Authorization")+" and secret:1"))
+		encoded := strings.TrimPrefix(r.Header.Get("Authorization"), "Basic ")
+		return reply(w, 400, failed(400, encoded, encoded+" and hushed:1"))
 	}
-	wantFailure(t, client, "Basic *** and ***")
+	wantFailure(t, client, "refused the request (status 400)")
 
 	var strays atomic.Int64
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strays.Add(1) }))
@@ -241,29 +316,46 @@ func TestCredentialsGoToTheServerAloneAndIntoNoError(t *testing.T) {
 		t.Error("a redirect was followed")
 	}
 
-	for _, value := range []string{"", "secret"} {
+	for value, want := range map[string]string{"": "is unset or empty", "hushed": "holds no credentials"} {
 		t.Setenv(guarded.CredentialsEnv, value)
 		guarded.Address = m.URL + "/passages"
 		_, err := opensearch.Open(guarded)
-		wantError(t, err, "set the environment variable REASK_TEST_LOGIN")
+		wantError(t, err, "REASK_TEST_LOGIN "+want)
+	}
+}
+
+func TestCredentialsReachWorkersThroughSecretManager(t *testing.T) {
+	const version = "projects/ours/secrets/search/versions/latest"
+	secrettest.Serve(t, map[string]string{version: "ApiKey c2VjcmV0\n"})
+	m := newMock(t)
+	m.override = func(w http.ResponseWriter, r *http.Request) bool {
+		return r.Header.Get("Authorization") != "ApiKey c2VjcmV0" && reply(w, 401, nil)
+	}
+	remote := settings{CredentialsEnv: "REASK_TEST_UNSET", CredentialsSecret: version}
+	wantIDs(t, m.open(t, remote), "purr", "a")
+	must(t, remote.CheckRemote())
+	must(t, settings{}.CheckRemote())
+	err := settings{CredentialsEnv: "OUR_LOGIN"}.CheckRemote()
+	if err == nil || !strings.Contains(err.Error(), "add credentials_secret") {
+		t.Errorf("a variable alone gave %v", err)
 	}
 }
 
 func TestCheckRefusesSettingsWithoutRepeatingThem(t *testing.T) {
 	for _, address := range []string{
-		"http://ada:secret@localhost/passages", "ada:secret@localhost/passages", "http://ada:1/secret@localhost/p",
+		"http://ada:hushed@localhost/passages", "ada:hushed@localhost/passages", "http://ada:1/hushed@localhost/p",
 	} {
 		wantError(t, settings{Address: address}.Check(), "may hold no user or password")
 	}
 	for _, address := range []string{
 		"", "localhost:9200/passages", "http://localhost:9200/", "http:///passages", "ftp://localhost/passages",
-		"http://localhost/passages/_search", "http://localhost/passages?key=secret", "http://localhost:secret/p",
+		"http://localhost/passages/_search", "http://localhost/passages?key=hushed", "http://localhost:hushed/p",
 	} {
 		wantError(t, settings{Address: address}.Check(), "write it like")
 	}
 	const address = "https://localhost:9200/passages/"
 	must(t, settings{Address: address}.Check())
-	wantError(t, settings{Address: address, CredentialsEnv: "ada:secret"}.Check(), "name of an environment variable")
+	wantError(t, settings{Address: address, CredentialsEnv: "ada:hushed"}.Check(), "name of an environment variable")
 	wantError(t, settings{Address: address, Fields: []string{"title,text"}}.Check(), "list each by its name")
 }
 

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 
 	"reask/schemas"
 )
@@ -20,13 +18,13 @@ const (
 
 // Search gives at most k passages for each query, by descending score and then by descending id. Where
 // a tie spans the last place, the server chooses. A query is plain text, in which no character is syntax.
-// Of one with more terms than the server allows, the end is searched for, which Truncated counts.
+// A query with more terms than the server allows finds nothing, as it would in production, and TooLong counts it.
 func (c *Client) Search(ctx context.Context, queries []string, k int) ([][]schemas.Hit, error) {
 	if k < 1 {
 		return nil, fmt.Errorf("cannot search for %d passages: ask for at least one", k)
 	}
 	if !c.checked.Load() {
-		if err := c.check(ctx); err != nil {
+		if _, err := c.check(ctx); err != nil {
 			return nil, c.explain(err)
 		}
 	}
@@ -50,14 +48,19 @@ func (c *Client) searchBatch(ctx context.Context, queries []string, k int) ([][]
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(results, result.tooLong) {
+		// If even one word is too long, the fault lies with the settings, and not with the queries.
+		if _, err := c.searchOne(ctx, c.match("word", 1)); err != nil {
+			return nil, err
+		}
+	}
 	hits := make([][]schemas.Hit, len(queries))
 	for i, r := range results {
 		if r.tooLong() {
-			r, err = c.searchEnd(ctx, queries[i], k)
-		} else {
-			err = c.failure(r)
+			c.tooLong.Add(1)
+			continue
 		}
-		if err != nil {
+		if err := c.failure(r); err != nil {
 			return nil, err
 		}
 		hits[i], err = c.hitsOf(r)
@@ -81,34 +84,6 @@ func (c *Client) match(query string, k int) object {
 		search["fields"] = []string{c.settings.IDField}
 	}
 	return search
-}
-
-// searchEnd drops the start of a query, which is its oldest history, until the server takes the rest. Only the
-// server knows its limit and how many terms its analyzers make. The limit is on the whole query, so nesting is no help.
-func (c *Client) searchEnd(ctx context.Context, query string, k int) (result, error) {
-	c.truncated.Add(1)
-	for {
-		shorter := dropStart(query)
-		r, err := c.searchOne(ctx, c.match(cmp.Or(shorter, query), k))
-		if !r.tooLong() || shorter == "" {
-			return r, err
-		}
-		query = shorter
-	}
-}
-
-// dropStart drops a fifth of a text, and the rest of a word that this would cut. Of one short word it leaves nothing.
-func dropStart(text string) string {
-	const longestWord = 40 // a longer run of letters is in a script without spaces
-	letters := []rune(strings.TrimSpace(text))
-	rest := letters[(len(letters)+4)/5:]
-	switch space := slices.IndexFunc(rest, unicode.IsSpace); {
-	case space >= 0 && space < longestWord:
-		rest = rest[space+1:]
-	case len(rest) < longestWord:
-		return ""
-	}
-	return string(rest)
 }
 
 func (c *Client) hitsOf(r result) ([]schemas.Hit, error) {

@@ -3,8 +3,10 @@ package opensearch_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -31,9 +33,15 @@ type mock struct {
 	visible   int // the sum of those that searches see
 	replicas  int
 
+	// actions are the beginnings of those that the user's role allows, as the security plugin names them.
+	actions    []string
+	serverless bool // it is Elastic Serverless, which has no statistics
+	lacksSeqNo bool // it cannot aggregate sequence numbers
+
 	override func(http.ResponseWriter, *http.Request) bool // true if it answered
 	spoil    func(query string, result object)             // changes the result of a match
 	batches  [][]string                                    // the queries of each _msearch that had some
+	alone    int                                           // requests to _search
 }
 
 type document struct {
@@ -56,7 +64,8 @@ func newMock(t *testing.T) *mock {
 			"stored": field("text", false), "parts": field("nested", false), "parts.text": field("text", true),
 			"newer": object{"text": object{"searchable": true}, "unmapped": object{"searchable": false}},
 		},
-		uuid: "one",
+		uuid:    "one",
+		actions: []string{""},
 	}
 	m.Server = httptest.NewServer(m)
 	t.Cleanup(m.Close)
@@ -93,10 +102,28 @@ func reply(w http.ResponseWriter, status int, body object) bool {
 	return true
 }
 
+// actions are what each endpoint needs, by the end of its path. An _msearch needs a permission on the cluster,
+// which no action group for an index grants.
+var actions = map[string]string{
+	"passages":    "indices:admin/get",
+	"_field_caps": "indices:data/read/field_caps",
+	"docs":        "indices:monitor/stats",
+	"_search":     "indices:data/read/search",
+	"_msearch":    "cluster indices:data/read/msearch",
+}
+
 func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	if m.override != nil && m.override(w, r) {
+		return
+	}
+	switch action := actions[path.Base(r.URL.Path)]; {
+	case !slices.ContainsFunc(m.actions, func(allowed string) bool { return strings.HasPrefix(action, allowed) }):
+		reply(w, 403, failed(403, "security_exception", "no permissions for ["+action+"] and User [name=hushed]"))
+		return
+	case m.serverless && action == actions["docs"]:
+		reply(w, 410, failed(410, "api_not_available_exception", "it is not available in serverless mode"))
 		return
 	}
 	switch r.Method + " " + r.URL.Path {
@@ -104,7 +131,11 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		settings := object{"index": object{"uuid": m.uuid, "number_of_replicas": m.replicas}}
 		reply(w, 200, object{"passages": object{"mappings": m.fields, "settings": settings}})
 	case "GET /search/passages/_field_caps":
-		reply(w, 200, object{"indices": []string{"passages"}, "fields": m.fields})
+		fields, asked := maps.Clone(m.fields), strings.Split(r.URL.Query().Get("fields"), ",")
+		if !slices.Contains(asked, "*") {
+			maps.DeleteFunc(fields, func(name string, _ any) bool { return !slices.Contains(asked, name) })
+		}
+		reply(w, 200, object{"indices": []string{"passages"}, "fields": fields})
 	case "GET /search/closed/_field_caps":
 		reply(w, 200, object{"indices": []string{}, "fields": object{}})
 	case "GET /search/passages/_stats/docs":
@@ -116,6 +147,19 @@ func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		})
 	case "POST /search/passages/_msearch":
 		m.msearch(w, r)
+	case "POST /search/passages/_search":
+		var s search
+		if json.NewDecoder(r.Body).Decode(&s) != nil || r.Header.Get("Content-Type") != "application/json" {
+			reply(w, 400, failed(400, "illegal_argument_exception", "malformed"))
+			return
+		}
+		m.alone++
+		result := m.search(s)
+		status := result["status"].(int)
+		if status == 200 {
+			delete(result, "status")
+		}
+		reply(w, status, result)
 	default:
 		reply(w, 404, failed(404, "index_not_found_exception", "no such index"))
 	}
@@ -130,6 +174,7 @@ type search struct {
 			Query  string
 			Fields []string
 		} `json:"multi_match"`
+		Exists *struct{ Field string }
 	}
 }
 
@@ -162,6 +207,9 @@ func (m *mock) search(s search) object {
 	if match != nil && len(strings.Fields(match.Query))*len(match.Fields) > maxClauses {
 		return failed(500, "too_many_clauses", fmt.Sprint("maxClauseCount is set to ", maxClauses))
 	}
+	if s.Aggs != nil && m.lacksSeqNo {
+		return failed(400, "illegal_argument_exception", "Fielddata is not supported on field [_seq_no]")
+	}
 	hits := []object{}
 	for _, d := range m.documents {
 		hit := object{"_id": d.id, "_score": 1}
@@ -172,7 +220,7 @@ func (m *mock) search(s search) object {
 		if slices.Contains(s.Fields, "key") && d.key != nil {
 			hit["fields"] = object{"key": []any{d.key}}
 		}
-		if hit["_score"] != 0 {
+		if hit["_score"] != 0 && (s.Query.Exists == nil || s.Query.Exists.Field == "text") {
 			hits = append(hits, hit)
 		}
 	}
@@ -197,7 +245,7 @@ func must(t *testing.T, err error) {
 
 func wantError(t *testing.T, err error, want string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hushed") {
 		t.Errorf("got the error %v, want one with %q and no secret", err, want)
 	}
 }

@@ -8,12 +8,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/opensearch-project/opensearch-go/v4/opensearchtransport"
+
+	"reask/internal/secret"
 )
 
 const retries = 5
@@ -25,22 +30,31 @@ func backoff(retry int) time.Duration { return firstWait << (retry - 1) }
 
 // connect uses opensearch-go's transport alone. Its whole client may discover other nodes, if the environment
 // says so, and would send them the credentials. The transport follows no redirect either.
-func (c *Client) connect(server *url.URL, user, password string) (err error) {
+func (c *Client) connect(server *url.URL) error {
+	authorization, err := c.authorization()
+	if err != nil {
+		return err
+	}
+	header := http.Header{}
 	connections := http.DefaultTransport.(*http.Transport).Clone()
-	if password != "" {
-		c.secrets = []string{base64.StdEncoding.EncodeToString([]byte(user + ":" + password)), password}
-		if server.Scheme == "http" { // a proxy would read them
-			connections.Proxy = nil
+	if authorization != "" {
+		if err := secret.CheckURL(server); err != nil {
+			return err
+		}
+		header.Set("Authorization", authorization)
+		if server.Scheme == "http" {
+			connections.Proxy = nil // it would read the credentials
+			connections.DialContext = (&net.Dialer{Control: secret.OnlyPrivate}).DialContext
 		}
 	}
+	// A 500 may be a query with too many terms, which no retry mends. So msearch decides about that status.
 	statuses := []int{http.StatusTooManyRequests}
-	for status := 500; status < 600; status++ {
+	for status := 501; status < 600; status++ {
 		statuses = append(statuses, status)
 	}
 	c.transport, err = opensearchtransport.New(opensearchtransport.Config{
 		URLs:           []*url.URL{server},
-		Username:       user,
-		Password:       password,
+		Header:         header,
 		Transport:      connections,
 		RequestTimeout: c.settings.Timeout,
 		RetryOnStatus:  statuses,
@@ -55,18 +69,40 @@ func (c *Client) connect(server *url.URL, user, password string) (err error) {
 	return err
 }
 
-// get asks one of the index's endpoints, such as /_field_caps.
-func (c *Client) get(ctx context.Context, endpoint string, query url.Values, answer any) error {
-	return c.send(ctx, http.MethodGet, &url.URL{Path: "/" + c.index + endpoint, RawQuery: query.Encode()}, nil, answer)
+// authorization reads the credentials, and gives the value of their header. It is empty if the settings name none.
+func (c *Client) authorization() (string, error) {
+	source := c.settings.credentials()
+	credentials, err := source.Read()
+	if credentials == "" {
+		return "", err
+	}
+	if key, isKey := strings.CutPrefix(credentials, "ApiKey "); isKey {
+		c.secrets = []string{key}
+		return credentials, nil
+	}
+	user, password, _ := strings.Cut(credentials, ":")
+	if user == "" || password == "" {
+		return "", fmt.Errorf(`%s holds no credentials: set it to user:password, or for Elastic to "ApiKey KEY"`, source)
+	}
+	encoded := base64.StdEncoding.EncodeToString([]byte(credentials))
+	c.secrets = []string{encoded, password}
+	return "Basic " + encoded, nil
 }
 
-func (c *Client) send(ctx context.Context, method string, target *url.URL, lines []byte, answer any) error {
-	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(lines))
+// get asks one of the index's endpoints, such as /_field_caps.
+func (c *Client) get(ctx context.Context, endpoint string, query url.Values, answer any) error {
+	return c.send(ctx, &url.URL{Path: "/" + c.index + endpoint, RawQuery: query.Encode()}, "", nil, answer)
+}
+
+// send posts some content, or without any it gets.
+func (c *Client) send(ctx context.Context, target *url.URL, contentType string, content []byte, answer any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), bytes.NewReader(content))
 	if err != nil {
 		return err
 	}
-	if lines != nil {
-		request.Header.Set("Content-Type", "application/x-ndjson")
+	if content != nil {
+		request.Method = http.MethodPost
+		request.Header.Set("Content-Type", contentType)
 	}
 	response, err := c.transport.Stream(request)
 	if response != nil {
@@ -80,9 +116,9 @@ func (c *Client) send(ctx context.Context, method string, target *url.URL, lines
 		return c.unanswered(ctx, err)
 	}
 	if response.StatusCode != http.StatusOK {
-		var refusal struct{ Error cause }
-		_ = json.Unmarshal(body, &refusal) // a proxy's page has only its status to tell
-		return c.refused(response.StatusCode, refusal.Error)
+		var said struct{ Error cause }
+		_ = json.Unmarshal(body, &said) // a proxy's page has only its status to tell
+		return c.refused(response.StatusCode, said.Error)
 	}
 	if json.Unmarshal(body, answer) != nil {
 		return errNotOpenSearch
@@ -99,11 +135,13 @@ func (c *Client) unanswered(ctx context.Context, err error) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, secret.ErrPlain):
+		return secret.ErrPlain
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("no answer came within %v: %s", c.settings.Timeout, slowRemedy)
 	}
 	return fmt.Errorf("the server did not answer (%s): start it, or check the address; "+
-		"for a private certificate authority, set SSL_CERT_FILE", c.redact(err.Error()))
+		"for a private certificate authority, set SSL_CERT_FILE", secret.Blank(err.Error(), c.secrets...))
 }
 
 // cause is an error as OpenSearch tells it.
@@ -128,19 +166,34 @@ func (e cause) tooManyClauses() bool {
 
 func transient(status int) bool { return status == http.StatusTooManyRequests || status >= 500 }
 
-// refused turns the failure of a request, or of one search in it, into advice.
-func (c *Client) refused(status int, e cause) error {
-	said := strings.TrimSpace(fmt.Sprintf("status %d %s", status, c.quote(e)))
+// refusal is the failure of a request, or of one search in it. Its text is advice.
+type refusal struct {
+	error
+	status int
+	cause  cause
+}
+
+func (c *Client) refused(status int, e cause) error { return refusal{c.advice(status, e), status, e} }
+
+// isWithheld reports whether the server does not offer something, or not to this user. OpenSearch answers 403 to
+// a role that may only read. Elastic Serverless answers 410, and has answered 404.
+func isWithheld(err error) bool {
+	refused, is := errors.AsType[refusal](err)
+	statuses := []int{http.StatusBadRequest, http.StatusForbidden, http.StatusNotFound, http.StatusGone}
+	return is && slices.Contains(statuses, refused.status)
+}
+
+func (c *Client) advice(status int, e cause) error {
+	said := strings.TrimSpace(fmt.Sprintf("status %d %s", status, c.kindOf(e)))
+	credentials := c.settings.credentials()
 	switch {
-	// What the server says of these two names the user.
-	case status == http.StatusUnauthorized && c.settings.CredentialsEnv == "":
+	case status == http.StatusUnauthorized && !credentials.Given():
 		return errors.New("the server wants credentials: put user:password into an environment variable, " +
-			"and name that in the settings")
+			"and name that in credentials_env")
 	case status == http.StatusUnauthorized:
-		return fmt.Errorf("the server refused the credentials: correct user:password in %s", c.settings.CredentialsEnv)
+		return fmt.Errorf("the server refused the credentials: correct them in %s", credentials)
 	case status == http.StatusForbidden:
-		return errors.New("the server denied access: use credentials that may search the index, " +
-			"and read its mapping, settings and statistics")
+		return errors.New("the server denied access: use credentials that may search the index")
 	case e.root().Type == "index_not_found_exception":
 		return c.noIndex()
 	case transient(status):
@@ -155,19 +208,12 @@ func (c *Client) noIndex() error {
 	return fmt.Errorf("there is no open index %q: create or open it, or correct the end of the address", c.index)
 }
 
-func (c *Client) quote(e cause) string {
-	if e.root().Type == "" {
-		return ""
-	}
-	return fmt.Sprintf("%.400s", c.redact(e.root().Type+": "+e.root().Reason))
-}
+var errorType = regexp.MustCompile(`^\w{1,80}$`)
 
-// redact is for text that came from the server, which may repeat what it was sent.
-func (c *Client) redact(text string) string {
-	for _, secret := range c.secrets {
-		text = strings.ReplaceAll(text, secret, "***")
-	}
-	return text
+// kindOf gives the type of a server's error, and never its reason. A reason may repeat a user's name, or a query
+// in whatever form an analyzer has given it.
+func (c *Client) kindOf(e cause) string {
+	return errorType.FindString(secret.Blank(e.root().Type, c.secrets...))
 }
 
 // explain names the index in an error, if there is one.

@@ -16,6 +16,8 @@ type OpenSearch struct {
 	opensearch.Settings
 	// Fingerprint is that of the index when the run was planned, so that new content gives new keys.
 	Fingerprint string `json:"fingerprint"`
+	// Notes are what Pinned found that the user must be told, such as vectors that the search does not use.
+	Notes []string `json:"-"`
 }
 
 // RunFile has the results of a search that was made elsewhere. It goes by a turn's id, and ignores its question.
@@ -27,7 +29,7 @@ func init() {
 }
 
 // Kind implements models.Spec.
-func (OpenSearch) Kind() (string, int) { return "opensearch", 1 }
+func (OpenSearch) Kind() (string, int) { return "opensearch", 2 }
 
 // OpenConsumer implements models.ConsumerSpec.
 func (s OpenSearch) OpenConsumer(env models.Env) (models.Consumer, error) { return s.Open(env) }
@@ -35,7 +37,7 @@ func (s OpenSearch) OpenConsumer(env models.Env) (models.Consumer, error) { retu
 // AsksService implements models.ServiceSpec.
 func (OpenSearch) AsksService() {}
 
-// Pinned asks the server for the fingerprint.
+// Pinned asks the server for the fingerprint and the notes.
 func (s OpenSearch) Pinned(ctx context.Context) (OpenSearch, error) {
 	client, err := opensearch.Open(s.Settings)
 	if err != nil {
@@ -43,7 +45,7 @@ func (s OpenSearch) Pinned(ctx context.Context) (OpenSearch, error) {
 	}
 	defer client.Close()
 	description, err := client.Describe(ctx)
-	s.Fingerprint = description.Fingerprint
+	s.Fingerprint, s.Notes = description.Fingerprint, description.Notes
 	return s, err
 }
 
@@ -59,7 +61,7 @@ func (s OpenSearch) Open(env models.Env) (Retriever, error) {
 		if err != nil {
 			return Found{}, err
 		}
-		env.Count("queries have more terms than the server allows, and lost their start", client.Truncated())
+		env.Count("queries have more terms than the server allows, and find nothing", client.TooLong())
 		return request.among(hits), nil
 	}, s.Check()
 }
