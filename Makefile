@@ -40,8 +40,10 @@ dist:
 demo: build
 	bin/reask run experiments/demo.yaml --out out/demo
 
-# Tiny models only: no hub, Python or real data needed.
+# Tiny models only: no hub, Python or real data needed. A workspace needs a few more modules than reask alone,
+# and the test that builds the manual's Go example in one downloads nothing, so the first line fetches them.
 test:
+	@cd $(OUTSIDE) && go list -deps reask/models/exported >/dev/null
 	@$(WITH_TORCH) $(TEST) ./... && cd $(OUTSIDE) && $(TEST) ./...
 
 # Against transformers, PyTorch, sacrebleu and rouge-score. Installs them and downloads models.

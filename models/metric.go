@@ -46,6 +46,9 @@ func Score(metric Metric, turn schemas.Turn, prediction schemas.Prediction) sche
 	if answers, ok := metric.(AnswerMetric); ok {
 		row.EM = 100 * answers.ExactMatch(turn, prediction.Output())
 	}
+	if prediction.Output().Failed() {
+		row.Fail()
+	}
 	return row
 }
 

@@ -33,6 +33,7 @@ func (b *builder) splitData() {
 			parts.Within = new(files[other.Name])
 		}
 		b.data[entry.Name] = transforms.Split(s, parts, files[entry.Name])
+		s.AnsweredBy(b.data[entry.Name], entry.Value.Answers)
 	}
 	for _, entry := range entries { // so that the user hears of a set that nothing uses too
 		b.data[entry.Name].Divide()

@@ -9,6 +9,7 @@ import (
 	"reask/internal/spelling"
 	"reask/models"
 	"reask/pipelines/config"
+	"reask/schemas"
 	"reask/transforms"
 )
 
@@ -33,12 +34,12 @@ type builder struct {
 // Load reads an experiment file, with KEY=VALUE overrides, and all its data. It
 // resolves models but leaves their weights. An error names the place in the file.
 func Load(ctx context.Context, path string, overrides []string, download hub.Progress) (*Graph, error) {
-	return LoadGated(ctx, path, overrides, download, "")
+	return LoadGated(ctx, path, overrides, download, schemas.Round{})
 }
 
-// LoadGated is Load for a gated run, whose tests ask their endpoints again in the round that run.Round gives.
+// LoadGated is Load for tests that ask their services in the round that run.Round or run.LatestRound gives.
 func LoadGated(
-	ctx context.Context, path string, overrides []string, download hub.Progress, round string,
+	ctx context.Context, path string, overrides []string, download hub.Progress, round schemas.Round,
 ) (*Graph, error) {
 	file, err := config.Read(path, overrides)
 	if err != nil {

@@ -141,7 +141,7 @@ func (b *builder) defaultBaseline(system System) string {
 		candidates = slices.Insert(candidates, 0, *preferred)
 	}
 	own := system.Scores[0]
-	// Among several retrievers, each rewriter is set against the plain question with its own.
+	// Among several retrievers or readers, each rewriter is set against the plain question with its own.
 	slices.SortStableFunc(candidates, func(a, c System) int { return b.distance(a, own) - b.distance(c, own) })
 	var first, alike string
 	for _, candidate := range candidates {
@@ -161,8 +161,11 @@ func (b *builder) defaultBaseline(system System) string {
 
 // distance is lower for a candidate that is the better baseline.
 func (b *builder) distance(candidate System, of transforms.Scores) int {
-	if candidate.Name == b.Experiment.Baseline || of.Rewriter == "" || candidate.Scores[0].Retriever == of.Retriever {
+	switch scores := candidate.Scores[0]; {
+	case candidate.Name == b.Experiment.Baseline, of.Rewriter == "", scores.AfterRewriter == of.AfterRewriter:
 		return 0
+	case scores.Retriever == of.Retriever:
+		return 1
 	}
-	return 1
+	return 2
 }

@@ -102,3 +102,7 @@ func (o *Outcome) Migrate() {
 		o.Score = *o.F1
 	}
 }
+
+// MissingAnswer stands for an answer that a file of predictions lacks. It counts as wrong, as with the official
+// scorers. An empty answer would mean "no answer", and could so be right.
+const MissingAnswer = "MISSINGANSWER"

@@ -46,9 +46,20 @@ func (f Fallbacks) Count() (count int) {
 	return count
 }
 
-// Unusable is true of a rewriter that fell back on more than half of the turns that it was asked to rewrite.
-// An ungrounded paraphrase is no such failure: it is how a question that needs nothing is left alone.
-func (f Fallbacks) Unusable() bool { return 2*(f.Count()-f.ByCause[FallbackUngrounded]) > f.Asked }
+// Unusable reports whether the rewriter failed on more than half of the turns that it was asked to rewrite.
+func (f Fallbacks) Unusable() bool {
+	failures := 0
+	for cause, count := range f.ByCause {
+		if cause.IsFailure() {
+			failures += count
+		}
+	}
+	return 2*failures > f.Asked
+}
+
+// TooManyFailed reports whether a reader or a judge failed on over a fifth of the turns that could be scored.
+// Hard turns fail more often than easy ones, so the remaining turns no longer stand for the data.
+func TooManyFailed(failed, scored int) bool { return 5*failed > failed+scored }
 
 // Phrase is such as "fell back on 12 of 40 questions (9 came out empty, 3 did not finish)".
 func (f Fallbacks) Phrase(things string) string {

@@ -34,7 +34,13 @@ type Change struct {
 	New      int `json:"new"`  // turns of the later run that were added or edited
 	Gone     int `json:"gone"` // turns of the earlier one that were removed or edited
 
-	Earlier       int  `json:"-"` // all turns of the earlier run
+	// Failed counts the later run's turns on which the reader or the judge gave no usable reply.
+	Failed int `json:"failed,omitempty"`
+	// PassagesGone counts the turns whose derived judgement names a passage that the corpus no longer has.
+	PassagesGone int `json:"passages_gone,omitempty"`
+
+	Earlier       int  `json:"-"` // the turns that had a score in the earlier run
+	TooManyFailed bool `json:"-"`
 	StillUnusable bool `json:"-"`
 }
 

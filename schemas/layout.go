@@ -53,6 +53,8 @@ func OfficialFile(format Format) string {
 type Summary struct {
 	CopyRate float64 `json:"copy_rate"`
 	Fallbacks
+	Scored  int                `json:"scored,omitempty"` // turns that have a score
+	Failed  int                `json:"failed,omitempty"` // turns that have none, since the reader or the judge failed
 	Answers *AnswerScores      `json:"answers,omitempty"`
 	Score   *float64           `json:"score,omitempty"`
 	Metrics map[string]float64 `json:"metrics,omitempty"` // beside Score, of rankings

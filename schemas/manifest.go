@@ -18,7 +18,7 @@ type Stage struct {
 	Version   int             `json:"version"` // of the kind's code
 	Settings  json.RawMessage `json:"settings"`
 	Precision string          `json:"precision,omitempty"` // as asked for; only where a model runs
-	// Round names the gated run for which the stage asks its endpoints again, if it is for one.
+	// Round is the name of the round in which a test asks its services, if it has one.
 	Round string `json:"round,omitempty"`
 	// Samples is how many candidates a turn has. It does not enter the key: a stage
 	// that has more than are needed is done, and one that has fewer runs again.
@@ -62,12 +62,23 @@ type Cost struct {
 	Counts map[string]int   `json:"counts,omitempty"`
 	Notes  []string         `json:"notes,omitempty"` // the same as whole sentences
 	Usage  map[string]Usage `json:"usage,omitempty"` // of endpoints, by their roles
+	// Asked is when the replies of its services were received, if it asked any.
+	Asked Span `json:"asked,omitzero"`
+}
+
+// Unsettled counts the failed replies that a later run is to ask for again.
+func (c Cost) Unsettled() (count int) {
+	for _, usage := range c.Usage {
+		count += usage.Unsettled
+	}
+	return count
 }
 
 // Add takes in all of another's but its Backend.
 func (c *Cost) Add(other Cost) {
 	c.Seconds += other.Seconds
 	c.Shrunk += other.Shrunk
+	c.Asked = c.Asked.Join(other.Asked)
 	c.Notes = append(c.Notes, other.Notes...)
 	for phrase, count := range other.Counts {
 		c.Count(phrase, count)

@@ -16,6 +16,9 @@ type Output struct {
 	Text string // such as an answer, a label, or a Ranking
 }
 
+// Failed reports whether the consumer gave no usable reply. Such an output is never scored.
+func (o Output) Failed() bool { return o.Text == NoReply }
+
 // Query leaves out what the turn is scored against.
 func (q Question) Query() Query {
 	return Query{

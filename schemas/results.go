@@ -1,6 +1,9 @@
 package schemas
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // Results is the content of results.json. Scores run from 0 to 100.
 type Results struct {
@@ -24,6 +27,8 @@ type Results struct {
 	Notes      []string           `json:"notes"`    // about the data
 	Warnings   []string           `json:"warnings"` // about training, and the history
 	Gate       *Gate              `json:"gate,omitempty"`
+	// StoredSince is when the oldest reply behind the scores was received, if that was before this run.
+	StoredSince *time.Time `json:"stored_since,omitempty"`
 }
 
 // SystemResult is how one system did on its data. With several seeds, its scores are their means.
@@ -41,7 +46,8 @@ type SystemResult struct {
 	Score         float64            `json:"score"`
 	Metrics       map[string]float64 `json:"metrics,omitempty"` // a retriever's other measures
 	Questions     int                `json:"questions"`
-	Counted       int                `json:"counted"` // of them, those that the metric can score
+	Counted       int                `json:"counted"` // of them, those that have a score
+	Failed        int                `json:"failed"`  // those that have none, since the reader or the judge failed
 	*AnswerScores                    // nil unless answers are scored
 	*Abstention
 
@@ -58,7 +64,9 @@ type SystemResult struct {
 	High       *float64 `json:"ci_high"`
 	Verdict    *string  `json:"verdict"`
 	Detectable *float64 `json:"detectable"`
-	Slices     []Slice  `json:"slices,omitempty"`
+	// Unjudged says why the verdict is unjudged, if it is.
+	Unjudged Bias    `json:"unjudged,omitempty"`
+	Slices   []Slice `json:"slices,omitempty"`
 
 	// Only where a model is tested beside rules.
 	AgainstRule *AgainstRule `json:"against_rule,omitempty"`
@@ -79,6 +87,29 @@ func (s SystemResult) Consumer() string {
 	return strings.TrimSuffix(strings.TrimPrefix(s.Retriever+" and "+s.Reader, " and "), " and ")
 }
 
+// Unusable reports whether the score says nothing about the system, since one of its models failed too often.
+func (s SystemResult) Unusable() bool {
+	return s.Fallbacks.Unusable() || TooManyFailed(s.Failed, s.Counted)
+}
+
+// Alike reports whether two systems differ in their rewriter alone.
+func (s SystemResult) Alike(other SystemResult) bool {
+	sameTurns := s.Data == other.Data && s.Split == other.Split && s.Answers == other.Answers
+	sameConsumer := s.Consumer() == other.Consumer() && s.AfterRewriter == other.AfterRewriter
+	return sameTurns && sameConsumer && s.Metric == other.Metric
+}
+
+// Bias is why labels cannot judge a comparison.
+type Bias string
+
+// The biases.
+const (
+	// LoggedAnswers are an assistant's. It answered from what it found, so they favour the query that it sent.
+	LoggedAnswers Bias = "logged_answers"
+	// DerivedByWords is that of judgements which BM25 derived. They favour the retriever that is most like it.
+	DerivedByWords Bias = "derived_by_words"
+)
+
 // AgainstRule sets a system against the best of those that have a free rule in place of its rewriter,
 // or against the one that has its teacher.
 type AgainstRule struct {
@@ -95,8 +126,10 @@ type Setup struct {
 	RetrieverFrom   string `json:"retriever_from,omitempty"`
 	Rule            bool   `json:"rule,omitempty"`   // its rewriter is one
 	Corpus          string `json:"corpus,omitempty"` // changes with the passages that it searches
-	DataFile        string `json:"data_file"`
-	Dialogues       int    `json:"dialogues"`
+	// AfterRewriter is a digest of all that follows the rewriter: the retriever, the reader and their settings.
+	AfterRewriter string `json:"after_rewriter,omitempty"`
+	DataFile      string `json:"data_file"`
+	Dialogues     int    `json:"dialogues"`
 }
 
 // Seed is how a system did with one training seed.

@@ -23,6 +23,8 @@ const (
 	FallbackContext    Fallback = "beyond_context"
 	FallbackNoRewrite  Fallback = "no_rewrite"
 	FallbackAltered    Fallback = "altered"
+	// FallbackUnscored is that of a candidate whose reader or judge gave no usable reply.
+	FallbackUnscored Fallback = "unscored"
 )
 
 // FallbackCauses lists them.
@@ -30,6 +32,10 @@ var FallbackCauses = []Fallback{
 	FallbackEmpty, FallbackUnfinished, FallbackTooLong, FallbackUnknown, FallbackStrayed, FallbackUngrounded,
 	FallbackRefused, FallbackCutOff, FallbackContext, FallbackNoRewrite, FallbackAltered,
 }
+
+// IsFailure reports whether the rewriter did not work. The other causes are a guard's decision to leave
+// a question alone, which is how a working rewriter treats a question that needs nothing.
+func (f Fallback) IsFailure() bool { return f != "" && f != FallbackUngrounded && f != FallbackAltered }
 
 // Phrase follows a count of questions, as in "12 did not finish".
 func (f Fallback) Phrase() string {
@@ -56,6 +62,8 @@ func (f Fallback) Phrase() string {
 		return "got an apology, a notice or another text in place of a rewrite"
 	case FallbackAltered:
 		return "were answered, or lost the user's voice or meaning"
+	case FallbackUnscored:
+		return "got no usable reply from the reader or the judge"
 	}
 	return string(f) // a cause of a later release
 }

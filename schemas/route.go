@@ -46,8 +46,10 @@ type RouterResult struct {
 
 // RouterTest is how a router did in a system.
 type RouterTest struct {
-	System string `json:"system"`
-	Metric string `json:"metric"`
+	// Unjudged is set where the labels favour one side, so that the figures only measure agreement with them.
+	Unjudged Bias   `json:"unjudged,omitempty"`
+	System   string `json:"system"`
+	Metric   string `json:"metric"`
 	Routing
 }
 

@@ -94,9 +94,21 @@ type Score struct {
 	Prediction
 	Score   float64 `parquet:"f1" renamed:"score"`
 	EM      float64 `parquet:"em" renamed:"-"`
-	Counted bool    `parquet:"counted"` // false where QuAC drops a turn because people disagree
+	Counted bool    `parquet:"counted"` // false if the metric cannot score the turn, or if it failed
 	Copied  bool    `parquet:"copied"`  // false of a fallback
+	Failed  bool    `parquet:"failed"`  // the reader or the judge gave no usable reply, so the turn has no score
 }
+
+// Fail takes the row out of every mean. A turn that would not have counted is no failure.
+func (s *Score) Fail() {
+	s.Failed = s.Failed || s.Counted
+	s.Counted = false
+	s.Score = 0
+	s.EM = 0
+}
+
+// BothScored reports whether two systems' rows of one turn can be set against each other.
+func BothScored(before, after Score) bool { return after.Counted && !before.Failed }
 
 // Outcome is how one system did in one run: a row of the history.
 type Outcome struct {

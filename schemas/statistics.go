@@ -9,8 +9,11 @@ const (
 	Helps        = "helps"
 	Hurts        = "hurts"
 	Inconclusive = "inconclusive"
-	// Unusable is for a system whose rewriter mostly falls back. It precedes all others.
+	// Unusable is for a system whose rewriter mostly falls back, or whose reader or judge often fails.
+	// It precedes all others.
 	Unusable = "unusable"
+	// Unjudged is for a comparison whose labels favour one side, such as those that a log's assistant produced.
+	Unjudged = "unjudged"
 )
 
 // Difference is a candidate's mean score minus a baseline's, with its 95% interval.
@@ -39,6 +42,10 @@ const (
 	CollapseOverall    = "overall"
 	CollapseAnswerable = "answerable"
 	CollapseUnusable   = "unusable"
+	CollapseRewriting  = "rewriting" // it leaves alone many of the questions that it used to rewrite
+	CollapseFallbacks  = "fallbacks" // its rewriter fails on many more questions
+	CollapseReplies    = "replies"   // its reader fails on many more questions
+	CollapseCorpus     = "corpus"    // many of the passages that the logged answers came from are gone
 )
 
 // Regression is a Comparison of a system with its earlier self, as a gate judges it.

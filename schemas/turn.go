@@ -40,6 +40,18 @@ func (f Format) HasPassages() bool {
 // IsLog reports whether this format records conversations with an assistant, whose replies are the references.
 func (f Format) IsLog() bool { return f == Chat || f == MTRAG || f == TopiOCQA || f == Doc2Dial }
 
+// ByAssistant reports whether an assistant may have written the answers, given who the user says wrote them.
+// Where the user has not said, people wrote or edited those of a published set.
+func (f Format) ByAssistant(authors string) bool {
+	return authors == AssistantAnswers || authors == "" && (f == Chat || f == Dialogues)
+}
+
+// ReferencesByAssistant is ByAssistant for answers that serve as a reader's references.
+// Those in a table of dialogues are the user's labels, unless the user says otherwise.
+func (f Format) ReferencesByAssistant(authors string) bool {
+	return f.ByAssistant(authors) && (f != Dialogues || authors != "")
+}
+
 // HasOfficialRule reports whether answers are scored just as the publisher's scorer does it, which knows only English.
 func (f Format) HasOfficialRule() bool { return f == CoQA || f == QuAC }
 

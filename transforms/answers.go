@@ -42,7 +42,7 @@ type AnswersTask struct {
 func init() { stage.Register(AnswersTask{}) }
 
 // Kind implements stage.Task.
-func (AnswersTask) Kind() (string, int) { return "answers", 1 }
+func (AnswersTask) Kind() (string, int) { return "answers", 2 }
 
 // Run implements stage.Task.
 func (t AnswersTask) Run(_ context.Context, w *stage.Work) error {
@@ -57,7 +57,7 @@ func (t AnswersTask) Run(_ context.Context, w *stage.Work) error {
 	rows := make([]schemas.Prediction, len(turns))
 	for i, turn := range turns {
 		rows[i] = turn.Rewritten(turn.Question)
-		rows[i].Prediction = schemas.NoReply
+		rows[i].Prediction = schemas.MissingAnswer
 		if answer, given := answers[turn.ID]; given {
 			rows[i].Prediction = answer
 		}

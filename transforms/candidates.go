@@ -88,6 +88,7 @@ func (d *Data) HeadroomPart() Part {
 // MeasureHeadroom samples rewrites of a part, and as many meaningless edits.
 func MeasureHeadroom(s Scope, sampling schemas.Sampling, sampler Network, consumer Consumer, part Part) Headroom {
 	s.Refuse("rewriter", sampler.CheckPrompt())
+	s = s.testing()
 	edits := s.Named(path.Join(s.name, "edits")).candidates(sampling, nil, consumer, part)
 	samples := s.Named(path.Join(s.name, "headroom")).candidates(sampling, &sampler, consumer, part)
 	on := part.tested()

@@ -68,7 +68,8 @@ func (t ChooseTask) Run(_ context.Context, w *stage.Work) error {
 			return err
 		}
 		choice.Scores = append(choice.Scores, summary.Mean())
-		choice.Unusable = append(choice.Unusable, summary.Unusable())
+		unusable := summary.Unusable() || schemas.TooManyFailed(summary.Failed, summary.Scored)
+		choice.Unusable = append(choice.Unusable, unusable)
 		if beatsWinner(choice, i) {
 			choice.Winner = i
 		}

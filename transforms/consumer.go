@@ -63,6 +63,13 @@ func (c Consumer) WithReading(spec reader.Spec) Consumer {
 	return c
 }
 
+// digest tells consumers apart by their settings and their model, whatever their names are.
+func (c Consumer) digest() string {
+	model := c.Model.Input
+	model.Path = ""
+	return store.DigestOf([]any{fmt.Sprintf("%T", c.Spec), c.Spec, model})[:24]
+}
+
 // CheckReady refuses a consumer that cannot be used as it is.
 func (c Consumer) CheckReady() error {
 	switch {
@@ -94,14 +101,30 @@ func (c Consumer) specFor(part Part) (spec models.ConsumerSpec, note string, err
 	if err := part.checkPresent(); err != nil {
 		return nil, "", err
 	}
-	spec = c.Spec
-	if particular, ok := spec.(models.DataSpec); ok {
-		all := part.division().task.relabel(part.division().all())
-		if spec, note, err = particular.ForData(part.Dialogues(), all); err != nil {
-			return nil, "", fmt.Errorf("%s %w", part.Data.Name, err)
-		}
+	if spec, note, err = c.specOn(part, part.Dialogues()); err != nil {
+		return nil, "", err
 	}
 	return spec, note, c.checkSearchable(part)
+}
+
+// specOn takes the part's dialogues as the consumer will get them.
+func (c Consumer) specOn(part Part, dialogues []schemas.Dialogue) (spec models.ConsumerSpec, note string, err error) {
+	particular, depends := c.Spec.(models.DataSpec)
+	if !depends {
+		return c.Spec, "", nil
+	}
+	all := part.division().task.relabel(part.division().all())
+	if spec, note, err = particular.ForData(dialogues, all); err != nil {
+		return nil, "", fmt.Errorf("%s %w", part.Data.Name, err)
+	}
+	return spec, note, nil
+}
+
+// note tells the user what a consumer has to say about the part's data, if anything.
+func (p Part) note(note string) {
+	if note != "" {
+		p.Data.scope.notef("", "%s", note)
+	}
 }
 
 // checkScored refuses a part on which a metric scores nothing.
@@ -125,9 +148,7 @@ func (c Consumer) on(s Scope, parts ...Part) models.Stored[models.ConsumerSpec] 
 		}
 		spec, note, err := c.specFor(part)
 		s.Refuse("data", err)
-		if note != "" {
-			part.Data.scope.notef("", "%s", note)
-		}
+		part.note(note)
 		stored.Spec = spec
 	}
 	return stored

@@ -3,45 +3,75 @@ package transforms
 import (
 	"context"
 
+	"reask/models/derive"
 	"reask/models/retriever"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
 
-// DeriveTask judges the passage relevant that a turn's logged answer was most likely written from.
+// DeriveTask judges the passage relevant that a turn's logged answer was written from, where that is clear.
 type DeriveTask struct{}
 
 func init() { stage.Register(DeriveTask{}) }
 
 // Kind implements stage.Task.
-func (DeriveTask) Kind() (string, int) { return "derive", 1 }
+func (DeriveTask) Kind() (string, int) { return "derive", 2 }
 
 // Run implements stage.Task.
-func (DeriveTask) Run(ctx context.Context, w *stage.Work) error {
-	env, err := w.Env("")
+func (t DeriveTask) Run(ctx context.Context, w *stage.Work) error {
+	questions, err := w.Questions(allParts...)
 	if err != nil {
 		return err
+	}
+	reasons := derive.Screen(questions)
+	hits, err := t.search(ctx, w, questions, reasons)
+	if err != nil {
+		return err
+	}
+	found := map[string]bool{}
+	for _, ofAnswer := range hits {
+		for _, hit := range ofAnswer {
+			found[hit.ID] = true
+		}
+	}
+	passages, err := lookUp(w, found)
+	if err != nil {
+		return err
+	}
+	next := 0 // the blocks have the turns in the order of the questions
+	return eachBlock(w, allParts, func(_ string, turns []schemas.Turn) error {
+		for i, turn := range turns {
+			reason := reasons[next]
+			if reason == "" {
+				turns[i].Judgements, reason = derive.Judgements(turn.Answer, hits[next], passages)
+			}
+			if reason != "" {
+				w.Count("turns get no judgement, since their answer "+string(reason), 1)
+			}
+			next++
+		}
+		return nil
+	})
+}
+
+// search looks for each answer that there is no reason to leave out.
+func (DeriveTask) search(
+	ctx context.Context, w *stage.Work, questions []schemas.Question, reasons []derive.Reason,
+) ([][]schemas.Hit, error) {
+	env, err := w.Env("")
+	if err != nil {
+		return nil, err
 	}
 	search, err := retriever.DefaultBM25().Open(env)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return eachBlock(w, allParts, func(_ string, turns []schemas.Turn) error {
-		request := retriever.Request{Queries: make([]schemas.Query, len(turns)), Depth: 1}
-		for i, turn := range turns {
-			if turn.IsAnswered() {
-				request.Queries[i].Question = turn.Answer
-			}
+	request := retriever.Request{Queries: make([]schemas.Query, len(questions)), Depth: derive.Depth}
+	for i, q := range questions {
+		if reasons[i] == "" {
+			request.Queries[i].Question = q.Answer
 		}
-		found, err := search(ctx, request)
-		for i, hits := range found.Hits {
-			for _, hit := range hits {
-				turns[i].Judgements = append(turns[i].Judgements, schemas.Judgement{Passage: hit.ID, Grade: 1})
-			}
-			if len(hits) == 0 {
-				w.Count("turns have no answer that a judgement could be derived from, and are left out", 1)
-			}
-		}
-		return err
-	})
+	}
+	found, err := search(ctx, request)
+	return found.Hits, err
 }

@@ -2,6 +2,7 @@ package transforms
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"reask/internal/artifact"
@@ -39,16 +40,30 @@ func (s Scope) Choosing() Scope {
 	return s
 }
 
-// testing gives a scope whose stages a gated run repeats, if they ask an endpoint.
+// testing gives a scope whose stages a new round repeats, if they ask a service.
 func (s Scope) testing() Scope {
-	if !s.trains {
-		s.round = s.Settings.Round
-	}
+	s.isTest = !s.trains
 	return s
 }
 
-// remember keeps what workers need of an endpoint beside its spec.
-func (s Scope) remember(e schemas.Endpoint) {
+// remember keeps what a run needs to know about the services that a stage asks.
+func (s Scope) remember(user stage.Ref, services []models.Spec) {
+	if len(services) == 0 {
+		return
+	}
+	s.services[user.Key()] = services
+	if s.isTest && !slices.Contains(s.Asking, user.Key()) {
+		s.Asking = append(s.Asking, user.Key())
+	}
+	for _, spec := range services {
+		if remote, is := spec.(models.EndpointSpec); is {
+			s.rememberAccess(remote.Server())
+		}
+	}
+}
+
+// rememberAccess keeps what workers need of an endpoint beside its spec.
+func (s Scope) rememberAccess(e schemas.Endpoint) {
 	e.Requests = cmp.Or(e.Requests, schemas.DefaultRequests())
 	if other, known := s.Access[e.Name()]; known && other != e.Access {
 		s.Failf("", "%s is named twice, with another key_env, key_secret, requests or price: "+
@@ -103,12 +118,16 @@ func (p Part) turns() (count int) {
 
 // Requests is the most that a stage will send. Where its queries are known, it leaves out those with a stored reply.
 func (c *Chain) Requests(of schemas.Stage, root artifact.Root) (count int) {
+	round := ""
+	if c.Settings.Round.Fresh {
+		round = of.Round
+	}
 	for _, a := range c.asks {
 		if a.stage != of.Key {
 			continue
 		}
 		if forecaster, can := a.spec.(endpoint.Forecaster); can && a.queries != nil {
-			count += forecaster.Forecast(root.Requests(""), of.Round, a.queries)
+			count += forecaster.Forecast(root.Requests(), round, a.queries)
 		} else {
 			count += a.most
 		}
@@ -134,6 +153,22 @@ func (c *Chain) CheckKeys(stages []schemas.Stage) error {
 		}
 		if _, err := endpoint.Connect(a.spec.Server(), ""); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// CheckRemote refuses stages whose services need a secret that a cloud service's workers cannot get.
+func (c *Chain) CheckRemote(stages []schemas.Stage) error {
+	for _, s := range stages {
+		for _, spec := range c.services[s.Key] {
+			remote, hasSecrets := spec.(interface{ CheckRemote() error })
+			if !hasSecrets {
+				continue
+			}
+			if err := remote.CheckRemote(); err != nil {
+				return fmt.Errorf("%s: %w", s.Name, err)
+			}
 		}
 	}
 	return nil

@@ -23,6 +23,21 @@ type Scores struct {
 	stage.Ref
 	System
 	Metric models.Metric // nil where the rewrites themselves were scored
+	// Derived is true if the judgements were derived from the answers.
+	Derived bool
+	// ByAssistant is true if the labels are an assistant's answers, or were derived from them.
+	ByAssistant bool
+}
+
+// BiasAgainst says why these scores cannot be set against another system's, if they cannot.
+func (s Scores) BiasAgainst(other Scores) schemas.Bias {
+	switch {
+	case s.ByAssistant:
+		return schemas.LoggedAnswers
+	case s.Derived && s.Search != other.Search:
+		return schemas.DerivedByWords
+	}
+	return ""
 }
 
 // MetricName is that under which results give the scores.
@@ -44,6 +59,7 @@ func Evaluate(s Scope, metric models.Metric, predictions Predictions, part Part)
 	}
 	scores := Scores{System: predictions.System}
 	scores.Metric, scores.On.Split = part.scoredBy(metric)
+	scores.Derived, scores.ByAssistant = part.labelsFor(metric)
 	task := EvaluateTask{Part: part.Name, Scoring: scoringBy(scores.Metric)}
 	task.Elsewhere = predictions.elsewhere
 	inputs := stage.Inputs{schemas.PredictionsInput: predictions.Ref, schemas.DataInput: scores.On.Split}
@@ -120,18 +136,32 @@ func (t EvaluateTask) scoreOutputs(
 		if !(0 <= row.Score && row.Score <= 100) {
 			return fmt.Errorf("the metric gave turn %.40q a score of %v: it must be from 0 to 1", row.ID, row.Score/100)
 		}
+		if row.Failed {
+			summary.Failed++
+			continue
+		}
 		outputs[row.ID] = row.Output().Text
 		if row.Counted {
 			sum += row.Score
 			counted++
 		}
 	}
+	summary.Scored = int(counted)
+	w.Count("turns got no usable reply from the reader or the judge, and have no score", summary.Failed)
+	if counted == 0 && summary.Failed > 0 {
+		return fmt.Errorf("none of its %d turns got a usable reply from the reader or the judge: "+
+			"check their prompts and limits on tokens, or use a stronger model", summary.Failed)
+	}
+	if counted == 0 && t.Metric() == (models.DerivedNDCG{}) {
+		return errors.New("no answer matches one passage clearly enough to derive a judgement from: " +
+			"add qrels, or name the corpus that the answers were written from")
+	}
 	if counted == 0 {
 		return errors.New("the metric can score none of its turns: give data with answers or judgements")
 	}
 	dialogues := schemas.Group(turns)
 	if metric, ok := t.Metric().(models.AnswerMetric); ok {
-		summary.Answers = new(metric.Summarise(dialogues, outputs))
+		summary.Answers = new(metric.Summarise(withoutFailed(turns, rows), outputs))
 	} else {
 		summary.Score = new(sum / counted)
 	}
@@ -160,8 +190,22 @@ func (t EvaluateTask) score(
 	grades, err := grader.Grade(ctx, schemas.Questions(schemas.Group(turns)...), outputs)
 	for i, grade := range grades {
 		rows[i].Score = 100 * grade.Score
+		if grade.Failed {
+			rows[i].Fail()
+		}
 	}
 	return rows, err
+}
+
+// withoutFailed leaves out the turns whose rows failed. An official scorer would count them as wrong.
+func withoutFailed(turns []schemas.Turn, rows []schemas.Score) []schemas.Dialogue {
+	kept := make([]schemas.Turn, 0, len(turns))
+	for i, turn := range turns {
+		if !rows[i].Failed {
+			kept = append(kept, turn)
+		}
+	}
+	return schemas.Group(kept)
 }
 
 func scoreRewrites(summary *schemas.Summary, turns []schemas.Turn, predictions []schemas.Prediction) {

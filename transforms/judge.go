@@ -114,6 +114,7 @@ func (p Part) scoredBy(metric models.Metric) (models.Metric, stage.Ref) {
 			metric = models.DerivedNDCG{}
 		}
 		inputs[schemas.IndexInput] = d.index()
+		inputs[schemas.CorpusInput] = d.corpus()
 		return metric, p.scope().Add(DeriveTask{}, inputs)
 	}
 	// A file that judges only test turns stays out of the keys of training.

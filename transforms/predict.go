@@ -25,6 +25,8 @@ type System struct {
 	Rule                           bool // its rewriter costs nothing
 	On                             Tested
 	Rewriting, Consuming           stage.Ref // the stages in which its models worked
+	// AfterRewriter is a digest of all that follows the rewriter, and Search of the retriever alone.
+	AfterRewriter, Search string
 
 	// Of a system that searches. Its Consumer is then the reader, if any, that comes after.
 	Retriever, RetrieverFrom string
@@ -37,11 +39,13 @@ type System struct {
 func (s System) ConsumerName() string { return cmp.Or(s.Consumer, s.Retriever) }
 
 func (s *System) consumedBy(consumer Consumer, data *Data) {
+	s.AfterRewriter = consumer.digest()
 	if !consumer.IsRetriever() {
 		s.Consumer, s.ConsumerOrigin = consumer.Name, consumer.Model.Origin
 		return
 	}
 	s.Retriever, s.RetrieverFrom = consumer.Name, consumer.Model.From
+	s.Search = s.AfterRewriter
 	s.Corpus = consumer.corpusOf(data)
 	s.Passages = data.corpus()
 	s.elsewhere = consumer.search.index == nil

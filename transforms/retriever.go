@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"reask/internal/datasets"
 	"reask/internal/ranking"
+	"reask/internal/store"
 	"reask/models"
 	"reask/models/opensearch"
 	"reask/models/retriever"
@@ -138,8 +140,13 @@ func Read(s Scope, found Predictions, passages int, reader Consumer, part Part) 
 		schemas.PredictionsInput: found.Ref,
 		schemas.CorpusInput:      part.Data.corpus(),
 	})
+	spec, note, err := reader.specOn(part, withPassages(part.Dialogues()))
+	if s.Refuse("reader", err) {
+		return Predictions{}
+	}
+	part.note(note)
 	task := PredictTask{Part: part.Name}
-	task.Consumer.Spec = reader.Spec
+	task.Consumer.Spec = spec
 	found.Ref = s.testing().Add(task, stage.Inputs{
 		schemas.DataInput:     grounded,
 		schemas.RewritesInput: found.Ref,
@@ -149,7 +156,17 @@ func Read(s Scope, found Predictions, passages int, reader Consumer, part Part) 
 	s.willTest(found.Ref, schemas.ConsumerInput, reader.Spec, part, false)
 	found.Consuming = found.Ref
 	found.Consumer, found.ConsumerOrigin = reader.Name, reader.Model.Origin
+	found.AfterRewriter = store.DigestOf([]any{found.Search, max(passages, 1), reader.digest()})[:24]
 	return found
+}
+
+// withPassages gives dialogues as a reader will get them after a search, with a stand-in for the passages.
+func withPassages(dialogues []schemas.Dialogue) []schemas.Dialogue {
+	turns := slices.Concat(dialogues...)
+	for i := range turns {
+		turns[i].Passage = "(found by the retriever)"
+	}
+	return schemas.Group(turns)
 }
 
 // CheckReading refuses a part on which passages cannot be found and then read.

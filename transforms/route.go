@@ -123,7 +123,7 @@ func (RouteTask) examples(w *stage.Work, part string) (examples []route.Example,
 		return nil, err
 	}
 	for i, q := range questions {
-		if after[i].Counted {
+		if schemas.BothScored(before[i], after[i]) {
 			gain := after[i].Score - before[i].Score
 			examples = append(examples, route.Example{Query: q.Query(), DialogueID: q.DialogueID, Gain: gain})
 		}

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"reask/internal/source"
+	"reask/models"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
@@ -25,8 +26,8 @@ type Settings struct {
 	Scale     float64 // the share of the data, and of step counts, to use; 0 is all
 	Precision string  // auto if it is empty
 
-	// Round, which run.Round gives, has tests ask their endpoints again. A gated run needs one.
-	Round string
+	// Round is that in which tests ask their services. A gated or pinned run needs the fresh one of run.Round.
+	Round schemas.Round
 
 	Download func(file string, done, total int64) // may be nil
 }
@@ -46,7 +47,7 @@ type Scope struct {
 	place  Place
 	seed   uint64
 	suffix string // of the names of what a later seed makes anew
-	round  string // of the stages that it adds
+	isTest bool   // its stages ask their services in the round of the run
 	trains bool   // its tests only serve to choose a model, so a gate does not repeat them
 }
 
@@ -59,15 +60,19 @@ type Chain struct {
 	Unconfirmed []string
 	Trained     []Trained
 	Access      map[string]schemas.Access // to its endpoints, by their names
+	// Asking has the keys of the tests that ask a service.
+	Asking []string
 
-	ctx     context.Context // of downloads while it is built
-	err     error
-	files   map[located]source.File
-	outside map[located]Model
-	trials  []trial
-	asks    []ask
-	tests   []schemas.Dialogue
-	divided bool // some data set has left out its overlaps with tests
+	ctx      context.Context // of downloads while it is built
+	err      error
+	files    map[located]source.File
+	outside  map[located]Model
+	trials   []trial
+	asks     []ask
+	services map[string][]models.Spec // by the key of the stage that asks them
+	authors  map[*Data]string         // of its answers, where the user has said so
+	tests    []schemas.Dialogue
+	divided  bool // some data set has left out its overlaps with tests
 }
 
 // NewScope begins an experiment.
@@ -79,6 +84,8 @@ func NewScope(ctx context.Context, settings Settings) Scope {
 		Settings: settings,
 		Access:   map[string]schemas.Access{},
 		ctx:      ctx,
+		services: map[string][]models.Spec{},
+		authors:  map[*Data]string{},
 		files:    map[located]source.File{},
 		outside:  map[located]Model{},
 	}
@@ -130,11 +137,13 @@ func (s Scope) addAs(prefix string, task stage.Task, inputs stage.Inputs) stage.
 	if s.suffix != "" && slices.ContainsFunc(s.Stages, func(other schemas.Stage) bool { return other.Name == name }) {
 		names = []string{name, name + s.suffix} // it is the same stage, unless the seed makes a difference
 	}
-	ref, err := s.AddInRound(s.round, task, inputs, names)
-	s.Refuse("", err)
-	for _, endpoint := range stage.Endpoints(task) {
-		s.remember(endpoint)
+	round := ""
+	if s.isTest {
+		round = s.Settings.Round.Name
 	}
+	ref, err := s.AddInRound(round, task, inputs, names)
+	s.Refuse("", err)
+	s.remember(ref, stage.Services(task))
 	return ref
 }
 

@@ -81,7 +81,7 @@ func (t SelectTask) Run(_ context.Context, w *stage.Work) error {
 	byTurn := Competing(candidates, t.Candidates)
 	winners := make([]schemas.Winner, len(turns))
 	for i, turn := range turns {
-		if !t.learnsFrom(turn) {
+		if len(byTurn[turn.ID]) == 0 { // it has no judgement, or its question got no score
 			turn.Rewrite = "" // so it is only history
 			winners[i].Turn = turn
 			continue

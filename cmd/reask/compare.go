@@ -20,6 +20,7 @@ type compareCommand struct {
 	Rewrites  string   `placeholder:"FILE" help:"The candidate's rewrites, as reask rewrite writes them, to see the difference on changed questions alone."`
 	Margin    float64  `default:"1" placeholder:"POINTS" help:"The difference within which the two are equivalent (default: ${default})."`
 	Gate      bool     `help:"Exit with 3 if the candidate hurts or has collapsed."`
+	answersFlag
 	columnsFlag
 	gateFlags
 }

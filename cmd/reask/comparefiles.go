@@ -18,6 +18,8 @@ import (
 
 // comparison is that of two files.
 type comparison struct {
+	unjudged bool // the references are an assistant's own answers
+
 	schemas.Regression
 	Slices    []schemas.Slice `json:"slices"`
 	Baseline  any             `json:"baseline"` // as reask score gives it
@@ -44,6 +46,7 @@ func (c compareCommand) answers(s session) error {
 	result.Baseline, result.Candidate = baseline, candidate
 	if !c.Gate {
 		result.Before, result.Score = baseline.F1, candidate.F1 // by the official rule for missing predictions
+		result.unjudged = dialogues[0][0].Format.ReferencesByAssistant(c.Answers)
 	}
 	return c.judge(s, schemas.F1Metric, result)
 }
@@ -168,6 +171,11 @@ func (c compareCommand) judge(s session, metric string, result comparison) (err 
 		result.Collapse = "" // two files need not be one system before and after
 	}
 	metrics.JudgeRegressions([]*schemas.Regression{&result.Regression}, c.Margin)
+	if result.unjudged {
+		result.Verdict = schemas.Unjudged
+		s.progress.say("the log's answers are an assistant's own, so the scores are agreement with it and give " +
+			"no verdict; if people wrote them, add --answers people")
+	}
 	result.RepeatAsF1(metric)
 	for i := range result.Slices {
 		result.Slices[i].RepeatAsF1(metric)

@@ -15,6 +15,10 @@ import (
 	"reask/schemas"
 )
 
+type answersFlag struct {
+	Answers string `placeholder:"WHO" enum:"assistant,people," default:"" help:"Who wrote the answers: assistant or people. An assistant's own answers give no verdict."`
+}
+
 type initCommand struct {
 	Data     string `arg:"" help:"Chat logs, dialogues with their answers, or labelled texts."`
 	Out      string `default:"experiment.yaml" placeholder:"FILE" help:"The file to write (default: ${default})."`
@@ -25,6 +29,7 @@ type initCommand struct {
 	KeyEnv   string `placeholder:"VARIABLE" help:"The environment variable that holds its API key, if it needs one."`
 	corpusFlags
 	Qrels []string `sep:"none" placeholder:"FILE" help:"Which passages are relevant to each turn (default: derived from the logged answers). Repeatable."`
+	answersFlag
 	columnsFlag
 }
 
@@ -55,7 +60,7 @@ func (c initCommand) Run(s session) error {
 	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(c.Data), "."), ".")
 	var text bytes.Buffer
 	first := starter.Starter{
-		Name: name, Data: c.fromFile(c.Data), Columns: c.Columns,
+		Name: name, Data: c.fromFile(c.Data), Columns: c.Columns, Answers: c.Answers,
 		Reader: c.fromFile(c.Reader), Rewriter: c.fromFile(c.Rewriter), Endpoint: remote,
 	}
 	if err := c.addSearch(s, &first); err != nil {
@@ -71,7 +76,7 @@ func (c initCommand) Run(s session) error {
 	for _, note := range notes {
 		s.progress.say(note)
 	}
-	done := fmt.Sprintf("wrote %s; reask run %[1]s gives the verdict\n", report.Printable(c.Out))
+	done := fmt.Sprintf("wrote %s; reask run %[1]s runs it\n", report.Printable(c.Out))
 	return s.print(map[string]any{"out": c.Out}, done)
 }
 

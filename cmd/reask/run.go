@@ -23,12 +23,12 @@ type experimentFlags struct {
 	Set []string `sep:"none" placeholder:"KEY=VALUE" help:"Override a setting, such as readers.base.train.epochs=1. Repeatable."`
 }
 
-func (f experimentFlags) load(s session, gated bool) (*pipelines.Graph, error) {
+func (f experimentFlags) load(s session, fresh bool) (*pipelines.Graph, error) {
 	if _, err := store.Abs(f.Out); err != nil {
 		return nil, badInput{fmt.Errorf("--out %s: %w", f.Out, err)}
 	}
-	round := ""
-	if gated {
+	round := run.LatestRound(f.Out)
+	if fresh {
 		round = run.Round(f.Out)
 	}
 	graph, err := pipelines.LoadGated(s.ctx, f.Experiment, f.Set, s.progress.download, round)
@@ -55,6 +55,7 @@ type runCommand struct {
 	gateFlags
 	Pin     string `placeholder:"NAME" help:"Name this run for later gates, unless it fails its own. gc keeps it."`
 	History string `placeholder:"DIR" help:"Folder or gs:// address of the history that this run adds to (default: history in --out)."`
+	Refresh bool   `help:"Ask every endpoint and search of the tests again, as --gate and --pin do."`
 	runnerFlags
 }
 
@@ -78,7 +79,7 @@ func (c runCommand) Run(s session) error {
 	if err := c.check(c.Gate != "", stored...); err != nil {
 		return err
 	}
-	graph, err := c.load(s, c.Gate != "")
+	graph, err := c.load(s, c.Refresh || c.Gate != "" || c.Pin != "")
 	if err != nil {
 		return err
 	}
@@ -116,13 +117,14 @@ func (c runCommand) Run(s session) error {
 
 type planCommand struct {
 	experimentFlags
-	Gate string `placeholder:"RUN" help:"Plan a gated run, which asks its endpoints again."`
+	Gate    string `placeholder:"RUN" help:"Plan a gated run, which asks its endpoints and searches again."`
+	Refresh bool   `help:"Plan a refreshed or pinned run, which does so too."`
 }
 
 func (planCommand) Help() string { return examples("reask plan experiment.yaml --set scale=0.1") }
 
 func (c planCommand) Run(s session) error {
-	graph, err := c.load(s, c.Gate != "")
+	graph, err := c.load(s, c.Refresh || c.Gate != "")
 	if err != nil {
 		return err
 	}

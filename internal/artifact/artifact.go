@@ -44,12 +44,15 @@ func (r Root) Runs() string { return store.Join(string(r), "runs") }
 // History is the folder that gets a table for each run, unless the run names another.
 func (r Root) History() string { return store.Join(string(r), "history") }
 
-// Requests is the folder that keeps endpoints' replies: those of one gated run's round, or with none all others.
-func (r Root) Requests(round string) string { return store.Join(string(r), "requests", round) }
+// Requests is the folder that keeps endpoints' replies.
+func (r Root) Requests() string { return store.Join(string(r), "requests") }
+
+// RoundsFile records the rounds in which services were asked.
+func (r Root) RoundsFile() string { return r.work("rounds.json") }
 
 // Parts lists all that this package keeps in the folder.
 func (r Root) Parts() []string {
-	return []string{r.stages(), r.Runs(), r.pins(), r.History(), r.Requests(""), r.work(""), r.LockFile()}
+	return []string{r.stages(), r.Runs(), r.pins(), r.History(), r.Requests(), r.work(""), r.LockFile()}
 }
 
 // LockFile is held by whoever changes the folder.

@@ -77,15 +77,22 @@ func (r Root) olderRuns(keep int, named []string) (garbage []Garbage, kept []sch
 				continue
 			}
 		}
-		var stages []schemas.Stage
-		err := store.ReadJSON(store.Join(dir, StagesFile), &stages)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, nil, fmt.Errorf("%w: so what that run uses is unknown; "+
-				"remove its folder if you do not need it", err)
+		stages, err := stagesOf(dir)
+		if err != nil {
+			return nil, nil, err
 		}
 		kept = append(kept, stages...)
 	}
 	return garbage, kept, nil
+}
+
+// stagesOf lists those of the run in a folder. A run that broke off at once has none.
+func stagesOf(run string) (stages []schemas.Stage, err error) {
+	err = store.ReadJSON(store.Join(run, StagesFile), &stages)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w: so what that run uses is unknown; remove its folder if you do not need it", err)
+	}
+	return stages, nil
 }
 
 func (r Root) unusedBy(kept []schemas.Stage) (garbage []Garbage, err error) {

@@ -52,3 +52,22 @@ func (r Root) pinnedRuns() (map[string]bool, error) {
 	}
 	return runs, err
 }
+
+// PinnedStages gives the keys of the stages that pinned runs consist of.
+func (r Root) PinnedStages() (map[string]bool, error) {
+	runs, err := r.pinnedRuns()
+	if err != nil {
+		return nil, err
+	}
+	keys := map[string]bool{}
+	for run := range runs {
+		stages, err := stagesOf(store.Join(r.Runs(), run))
+		if err != nil {
+			return nil, err
+		}
+		for _, stage := range stages {
+			keys[stage.Key] = true
+		}
+	}
+	return keys, nil
+}

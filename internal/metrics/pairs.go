@@ -19,11 +19,11 @@ type Pair struct {
 	AnswerType string
 }
 
-// Pairs sets two systems side by side on the turns that count. Each has a table for every
+// Pairs sets two systems side by side on the turns that both have a score for. Each has a table for every
 // seed that it was trained with, with a row for each turn. A turn's score is their mean.
 func Pairs(turns []schemas.Turn, baseline, candidate [][]schemas.Score) (pairs []Pair) {
 	for i, turn := range turns {
-		if !candidate[0][i].Counted {
+		if !candidate[0][i].Counted || anyFailed(baseline, i) || anyFailed(candidate, i) {
 			continue
 		}
 		pair := Pair{
@@ -44,6 +44,10 @@ func Pairs(turns []schemas.Turn, baseline, candidate [][]schemas.Score) (pairs [
 		pairs = append(pairs, pair)
 	}
 	return pairs
+}
+
+func anyFailed(tables [][]schemas.Score, turn int) bool {
+	return slices.ContainsFunc(tables, func(table []schemas.Score) bool { return table[turn].Failed })
 }
 
 func meanOverSeeds(tables [][]schemas.Score, turn int) (mean float64) {

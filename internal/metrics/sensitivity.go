@@ -13,7 +13,7 @@ import (
 // EditsOfScores pairs the turns that count. Both tables have the same turns, in the same order.
 func EditsOfScores(before, after []schemas.Score) (edits []schemas.Edit) {
 	for i, original := range before {
-		if !original.Counted {
+		if !schemas.BothScored(after[i], original) {
 			continue
 		}
 		edits = append(edits, schemas.Edit{
@@ -47,7 +47,11 @@ func EditsOfCandidates(byTurn map[string][]schemas.Candidate) (edits []schemas.E
 func MeasureSensitivity(edits, others []schemas.Edit, seed uint64) schemas.Sensitivity {
 	s := schemas.Sensitivity{Texts: len(edits)}
 	var all, changed, drops []Pair
-	for i, e := range edits {
+	otherGains := map[string]float64{} // by turn, since either model may have failed on some
+	for _, other := range others {
+		otherGains[other.ID] = gain(other)
+	}
+	for _, e := range edits {
 		s.Original += e.Score / float64(len(edits))
 		s.Score += e.EditedScore / float64(len(edits))
 		pair := Pair{DialogueID: e.DialogueID, Baseline: e.Score, Candidate: e.EditedScore}
@@ -55,8 +59,8 @@ func MeasureSensitivity(edits, others []schemas.Edit, seed uint64) schemas.Sensi
 		if e.Edited != e.Question {
 			changed = append(changed, pair)
 		}
-		if others != nil {
-			drops = append(drops, Pair{DialogueID: e.DialogueID, Baseline: gain(others[i]), Candidate: gain(e)})
+		if otherGain, found := otherGains[e.ID]; found {
+			drops = append(drops, Pair{DialogueID: e.DialogueID, Baseline: otherGain, Candidate: gain(e)})
 		}
 	}
 	s.Difference = Compare(all, seed).Difference

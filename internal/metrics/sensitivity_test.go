@@ -13,6 +13,7 @@ func TestSensitivityCountsCaseAsAChangeAndPairsTheDrops(t *testing.T) {
 	var edits, others []schemas.Edit
 	for i := range 40 {
 		e := schemas.Edit{DialogueID: fmt.Sprint(i), Question: "who?", Edited: "who?", Score: 80, EditedScore: 80}
+		e.ID = e.DialogueID + "#1"
 		other := e
 		if i%4 == 0 { // a quarter are changed: this model loses 20 on each, and the other 60
 			e.Edited, e.EditedScore, other.EditedScore = "wHo?", 60, 20

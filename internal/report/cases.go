@@ -36,7 +36,7 @@ func (c Case) Gain() float64 { return c.After.Score - c.Before.Score }
 func LargestCases(of, metric string, questions []schemas.Question, before, after []schemas.Score) (kept []Case) {
 	var cases []Case
 	for i, q := range questions {
-		if after[i].Counted && math.Abs(after[i].Score-before[i].Score) >= 1 {
+		if schemas.BothScored(before[i], after[i]) && math.Abs(after[i].Score-before[i].Score) >= 1 {
 			cases = append(cases, Case{Of: of, Metric: metric, Turn: q, Before: before[i], After: after[i]})
 		}
 	}

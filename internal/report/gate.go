@@ -40,6 +40,9 @@ func (g Gate) ending() string {
 	var caveats string
 	for _, c := range g.Systems {
 		all = append(all, c.Regression)
+		if c.Failed > 0 {
+			caveats += fmt.Sprintf(" %d turns of %s got no usable reply, and were not compared.", c.Failed, c.Name)
+		}
 		if c.StillUnusable {
 			caveats += fmt.Sprintf(" %s is unusable, as it was then.", c.Name)
 		}
@@ -59,6 +62,14 @@ func Collapsed(r schemas.Regression) string {
 		return " It has collapsed: it lost over half of its score on the turns that have an answer."
 	case schemas.CollapseUnusable:
 		return " It has collapsed: its rewriter now falls back on over half of the questions."
+	case schemas.CollapseFallbacks:
+		return " It has collapsed: its rewriter now fails on over a quarter of the questions that it used to handle."
+	case schemas.CollapseRewriting:
+		return " It has collapsed: it has stopped rewriting over a quarter of the questions that it used to rewrite."
+	case schemas.CollapseReplies:
+		return " It has collapsed: its reader now gives no usable reply to over a quarter of the questions."
+	case schemas.CollapseCorpus:
+		return " It has collapsed: the corpus has lost the passages behind over a quarter of the logged answers."
 	}
 	return ""
 }

@@ -45,8 +45,19 @@ func (g Gate) Markdown() string {
 	return "**" + Literal(g.Sentence()) + "**\n\n" + g.Table().Markdown() + "\n" + Literal(g.Uncompared()) + "\n"
 }
 
+// quoted matches a text in Go's quotes, which is how a warning gives any id or text from the data.
+var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:, "(?:[^"\\]|\\.)*")*`)
+
 // Summary is the verdict and the main tables, for CI. It quotes nothing from the data.
 func (r *Report) Summary() string {
+	var warnings []string
+	for _, warning := range r.Warnings {
+		warnings = append(warnings, quoted.ReplaceAllString(warning, "(see the report)"))
+	}
+	return r.summary(warnings)
+}
+
+func (r *Report) summary(warnings []string) string {
 	text := "# " + Literal(r.Name) + "\n\n"
 	if r.Gate != nil {
 		text += Gate{r.Gate}.Markdown() + "\n"
@@ -55,7 +66,7 @@ func (r *Report) Summary() string {
 	for _, sentence := range r.FallbackSentences() {
 		text += "\n" + Literal(sentence) + "\n"
 	}
-	for _, warning := range r.Warnings {
+	for _, warning := range warnings {
 		text += "\nWarning: " + Literal(warning) + "\n"
 	}
 	text += section("Systems", r.SystemTable())
@@ -70,7 +81,7 @@ func (r *Report) Summary() string {
 
 // Markdown has every table of the page.
 func (r *Report) Markdown() string {
-	text := r.Summary()
+	text := r.summary(r.Warnings)
 	if len(r.Systems) > 0 {
 		text += "\n## Terms\n\n" + r.termLines("- ", Literal)
 	}

@@ -39,7 +39,7 @@ func newIntervalPlot(rows []intervalRow, margin float64) *intervalPlot {
 func (r *Report) systemPlot() *intervalPlot {
 	var rows []intervalRow
 	for _, s := range r.Systems {
-		if s.Delta != nil {
+		if showsChange(s) {
 			rows = append(rows, intervalRow{
 				Name: s.Name, Against: "against " + s.Baseline, Verdict: *s.Verdict,
 				Low: *s.Low, Delta: *s.Delta, High: *s.High,

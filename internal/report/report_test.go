@@ -64,7 +64,7 @@ func compared(name, rewriter, verdict string, delta float64) schemas.SystemResul
 }
 
 func TestTheHeadlineClaimsOnlyWhatTheRunShows(t *testing.T) {
-	plain := schemas.SystemResult{Name: "plain", Reader: "ours", Metric: "f1", Score: 30}
+	plain := schemas.SystemResult{Name: "plain", Data: "mine", Reader: "ours", Metric: "f1", Score: 30}
 	helps, hurts := compared("rl", "b", schemas.Helps, 2), compared("pipeline", "a", schemas.Hurts, -3)
 	larger := compared("larger", "a", schemas.Helps, 9)
 	idle := compared("same", "c", schemas.Equivalent, 0)

@@ -13,15 +13,22 @@ func (r *Report) RoutingTable() Table {
 		"#against sending all", "#against skipping at random")
 	for _, router := range r.Routers {
 		for _, test := range router.Tests {
+			always, random := difference(&test.AgainstAlways), difference(&test.AgainstRandom)
+			if test.Unjudged != "" {
+				always, random = schemas.Unjudged, schemas.Unjudged
+			}
 			t.add(test.System, fmt.Sprint(test.FollowUps), score(test.CallRate),
-				score(test.Curve[0]), score(test.Score), score(test.Curve[len(test.Curve)-1]),
-				difference(&test.AgainstAlways), difference(&test.AgainstRandom))
+				score(test.Curve[0]), score(test.Score), score(test.Curve[len(test.Curve)-1]), always, random)
 		}
 	}
 	return t
 }
 
 func routingFinding(test schemas.RouterTest) string {
+	if test.Unjudged != "" {
+		return fmt.Sprintf("In %s, the router skips %.0f%% of the follow-ups. Its figures are agreement with the "+
+			"logged answers, which cannot say what that costs.", test.System, 100-test.CallRate)
+	}
 	outcome := "cannot be told from"
 	switch {
 	case test.Dialogues < metrics.MinDialogues:

@@ -58,7 +58,8 @@ func yes(holds bool) string {
 func (r *Report) SystemTable() Table {
 	label := r.Label()
 	t := newTable("system", "data", "metric", "#"+label, "#seed SD", "#EM", "#HEQ-Q", "#HEQ-D",
-		"#copied %", "#fell back %", "#"+label+" change", "#95% interval", "#detectable", "verdict", "against")
+		"#copied %", "#fell back %", "#failed turns",
+		"#"+label+" change", "#95% interval", "#detectable", "verdict", "against")
 	for _, s := range r.Systems {
 		data := s.Data
 		if s.Split == "validation" {
@@ -72,16 +73,22 @@ func (r *Report) SystemTable() Table {
 			copied = score(s.CopyRate)
 		}
 		if s.Delta != nil {
-			delta, interval, against = change(*s.Delta), Interval(*s.Low, *s.High), s.Baseline
+			against = s.Baseline
+		}
+		if showsChange(s) {
+			delta, interval = change(*s.Delta), Interval(*s.Low, *s.High)
 		}
 		if s.Verdict != nil {
 			verdict = *s.Verdict
 		}
 		t.add(s.Name, data, unlessShared(label, s.Metric), score(s.Score), optional(s.Spread), em, heqQ, heqD,
-			copied, fellBack(s.Fallbacks), delta, interval, optional(s.Detectable), verdict, against)
+			copied, fellBack(s.Fallbacks), count(s.Failed), delta, interval, optional(s.Detectable), verdict, against)
 	}
 	return t.withoutEmpty()
 }
+
+// showsChange is false for an unjudged system, whose change with its interval would read as a verdict.
+func showsChange(s schemas.SystemResult) bool { return s.Delta != nil && s.Unjudged == "" }
 
 // SearchTable has the other measures of the systems that rank passages, and how wordy their queries are.
 func (r *Report) SearchTable() Table {

@@ -4,15 +4,25 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/dustin/go-humanize"
 
 	"reask/internal/metrics"
 	"reask/schemas"
 )
 
-// Headline is the verdict in a sentence. It is about one system: the best of those that try a
-// rewriter, or else of all. It claims nothing of rewriting as such, which one rewriter cannot show.
+// Headline is the verdict, followed by the age of any stored replies that it rests on.
 func (r *Report) Headline() string {
+	if r.StoredSince == nil {
+		return r.verdict()
+	}
+	return fmt.Sprintf("%s These scores rest on stored replies, the oldest from %s (%s): --refresh asks again.",
+		r.verdict(), r.StoredSince.UTC().Format("2006-01-02 15:04 UTC"), humanize.Time(*r.StoredSince))
+}
+
+// verdict is about one system: the best of those that try a rewriter, or else of all.
+// It claims nothing of rewriting as such, which one rewriter cannot show.
+func (r *Report) verdict() string {
 	var judged, rewriting []schemas.SystemResult
 	for _, s := range r.Systems {
 		if s.Verdict == nil {
@@ -30,7 +40,9 @@ func (r *Report) Headline() string {
 		return r.withoutComparison()
 	}
 	best := slices.MaxFunc(judged, func(a, b schemas.SystemResult) int {
-		order := []string{schemas.Unusable, schemas.Hurts, schemas.Equivalent, schemas.Inconclusive, schemas.Helps}
+		order := []string{
+			schemas.Unusable, schemas.Unjudged, schemas.Hurts, schemas.Equivalent, schemas.Inconclusive, schemas.Helps,
+		}
 		byVerdict := cmp.Compare(slices.Index(order, *a.Verdict), slices.Index(order, *b.Verdict))
 		if byVerdict != 0 || a.Delta == nil || b.Delta == nil {
 			return byVerdict
@@ -76,9 +88,11 @@ func againstRule(best schemas.SystemResult, systems []schemas.SystemResult) stri
 
 // finding is the verdict on one system.
 func (r *Report) finding(s schemas.SystemResult) string {
-	if *s.Verdict == schemas.Unusable {
-		return fmt.Sprintf("The rewriter %s is unusable: it %s, so the score of %s says nothing about rewriting.",
-			s.Rewriter, s.Phrase("questions"), s.Name)
+	switch *s.Verdict {
+	case schemas.Unusable:
+		return r.whyUnusable(s)
+	case schemas.Unjudged:
+		return whyUnjudged(s)
 	}
 	subject := "The system " + s.Name
 	scores := fmt.Sprintf("%s scores %s %s %s against %s on %s",
@@ -95,7 +109,7 @@ func (r *Report) finding(s schemas.SystemResult) string {
 		scores = fmt.Sprintf("it changed %d of %d questions, and %s", s.Changed, s.Questions, scores)
 	}
 
-	highest := max(s.Score, r.baselineOf(s).Score)
+	highest := max(s.Score, r.BaselineOf(s).Score)
 	if s.Abstention != nil && !metrics.Beats(highest, s.AbstainingF1) {
 		return fmt.Sprintf("%s cannot be judged with the reader %s, which scores at most %.1f F1 "+
 			"where always abstaining scores %.1f: %s.", subject, s.Reader, highest, s.AbstainingF1, scores)
@@ -113,8 +127,35 @@ func (r *Report) finding(s schemas.SystemResult) string {
 	return text
 }
 
-// baselineOf is the zero System for one that has none.
-func (r *Report) baselineOf(s schemas.SystemResult) schemas.SystemResult {
+func (r *Report) whyUnusable(s schemas.SystemResult) string {
+	if s.Fallbacks.Unusable() {
+		return fmt.Sprintf("The rewriter %s is unusable: it %s, so the score of %s says nothing about rewriting.",
+			s.Rewriter, s.Phrase("questions"), s.Name)
+	}
+	if !s.Unusable() {
+		s = r.BaselineOf(s)
+	}
+	return fmt.Sprintf("The system %s is unusable: its reader or judge gave no usable reply on %d of %d turns, "+
+		"so nothing can be compared with it.", s.Name, s.Failed, s.Failed+s.Counted)
+}
+
+// whyUnjudged names no system, so that no winner can be read into it.
+func whyUnjudged(s schemas.SystemResult) string {
+	if s.Unjudged == schemas.DerivedByWords {
+		return fmt.Sprintf("The retrievers are unjudged on %s: its judgements were derived by a search for words, "+
+			"so they favour such a search. For a verdict, add qrels that say which passages are relevant.", s.Data)
+	}
+	remedy := "give answers that people wrote or checked"
+	if s.Metrics != nil {
+		remedy = "add qrels that say which passages are relevant"
+	}
+	return fmt.Sprintf("The systems are unjudged on %s: its only labels are an assistant's own answers, which favour "+
+		"whatever query that assistant sent. The scores are agreement with the log. For a verdict, %s. "+
+		"If people wrote these answers, set answers: people.", s.Data, remedy)
+}
+
+// BaselineOf is the zero SystemResult for a system that has no baseline.
+func (r *Report) BaselineOf(s schemas.SystemResult) schemas.SystemResult {
 	for _, other := range r.Systems {
 		if other.Name == s.Baseline {
 			return other
@@ -124,11 +165,10 @@ func (r *Report) baselineOf(s schemas.SystemResult) schemas.SystemResult {
 }
 
 // addsRewriter reports whether a rewriter is all that a system adds to its baseline. With
-// another reader too, a difference could not be put down to it.
+// another reader or more passages too, a difference could not be put down to it.
 func (r *Report) addsRewriter(s schemas.SystemResult) bool {
-	b := r.baselineOf(s)
-	return s.Rewriter != "" && b.Rewriter == "" &&
-		strings.EqualFold(b.Consumer(), s.Consumer()) && b.Answers == s.Answers
+	b := r.BaselineOf(s)
+	return s.Rewriter != "" && b.Rewriter == "" && s.Alike(b)
 }
 
 func (r *Report) withoutComparison() string {

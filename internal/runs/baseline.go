@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -19,6 +20,9 @@ type tested struct {
 	tables               [][]schemas.Score
 	evaluate             schemas.Stage // of the first seed
 	rule                 scoringRule
+	// passages streams the corpus that its judgements were derived from. It is nil for any other labels.
+	passages    iter.Seq2[schemas.Passage, error]
+	passagesKey string
 }
 
 // scoringRule is all that decides how an output is scored. Its fields are settings of two stages.
@@ -29,6 +33,19 @@ type scoringRule struct {
 
 func (t tested) unusable() bool {
 	return schemas.CountFallbacks(schemas.PredictionsOf(t.tables)).Unusable()
+}
+
+// counts gives the first seed's turns that have a score, and those that failed to get one.
+func (t tested) counts() (scored, failed int) {
+	for _, row := range t.tables[0] {
+		if row.Counted {
+			scored++
+		}
+		if row.Failed {
+			failed++
+		}
+	}
+	return scored, failed
 }
 
 func (r Run) tested() ([]tested, error) {
@@ -57,7 +74,16 @@ func (r Run) read(system schemas.SystemResult) (t tested, err error) {
 		if err != nil {
 			return t, err
 		}
+		for i, row := range table {
+			if row.Output().Failed() { // earlier releases stored a score of 0 for it
+				table[i].Fail()
+			}
+		}
 		t.tables = append(t.tables, table)
+	}
+	if system.Metric == schemas.DerivedNDCGMetric {
+		t.passagesKey = r.Parent(split, schemas.IndexInput).Inputs[schemas.CorpusInput].Stage
+		t.passages = artifact.Stream[schemas.Passage](r.Root, t.passagesKey, schemas.PassagesFolder)
 	}
 	turns, err := artifact.Rows[schemas.Turn](r.Root, split.Key, system.Split)
 	t.questions = schemas.Questions(schemas.Group(turns)...)

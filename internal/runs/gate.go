@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"time"
 
 	"reask/internal/metrics"
 	"reask/internal/report"
@@ -55,20 +56,9 @@ func (b *Baseline) Compare(later Run, criteria Criteria) (*schemas.Gate, []repor
 			gate.Added = append(gate.Added, s.name)
 			continue
 		}
-		before, after := pair(*earlier, s)
-		if !reflect.DeepEqual(before.rule, after.rule) {
-			if err := before.rescore(after, criteria); err != nil {
-				return nil, nil, fmt.Errorf("%s was scored otherwise in run %s: %w", s.name, b.id, err)
-			}
-		}
-		change := schemas.Change{Name: s.name, Metric: s.metric, Earlier: len(earlier.questions)}
-		change.CorpusChanged = earlier.corpus != s.corpus
-		change.New = len(s.questions) - len(after.questions)
-		change.Gone = len(earlier.questions) - len(before.questions)
-		measure(&change, before, after, later.Results.Seed)
-		change.StillUnusable = s.unusable() && earlier.unusable()
-		if s.unusable() && !change.StillUnusable {
-			change.Collapse = schemas.CollapseUnusable
+		change, before, after, err := compareSystem(*earlier, s, criteria, later.Results.Seed)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s cannot be compared with run %s: %w", s.name, b.id, err)
 		}
 		gate.Systems = append(gate.Systems, change)
 		cases = append(cases, casesOf(before, after)...)
@@ -78,19 +68,55 @@ func (b *Baseline) Compare(later Run, criteria Criteria) (*schemas.Gate, []repor
 			gate.Removed = append(gate.Removed, s.name)
 		}
 	}
+	if since := later.Results.StoredSince; since != nil {
+		criteria.Unchecked = fmt.Sprintf("run %s rests on replies that were stored since %s; run again with --refresh",
+			later.ID, since.UTC().Format(time.DateOnly))
+	}
 	Judge(gate, criteria)
 	return gate, cases, nil
 }
 
+// compareSystem also gives the turns that both runs have, scored alike.
+func compareSystem(
+	earlier, later tested, criteria Criteria, seed uint64,
+) (change schemas.Change, before, after tested, err error) {
+	derived := earlier.passages != nil && later.passages != nil
+	before, after = pair(earlier, later, derived)
+	switch {
+	case derived:
+		change.PassagesGone, err = after.adoptJudgements(before, criteria)
+	case !reflect.DeepEqual(before.rule, after.rule):
+		err = before.rescore(after, criteria)
+	}
+	if err != nil {
+		return change, before, after, err
+	}
+	change.Name, change.Metric = later.name, later.metric
+	change.CorpusChanged = earlier.corpus != later.corpus
+	change.New = len(later.questions) - len(after.questions)
+	change.Gone = len(earlier.questions) - len(before.questions)
+	change.Earlier, _ = earlier.counts()
+	scored, failed := later.counts()
+	change.Failed, change.TooManyFailed = failed, schemas.TooManyFailed(failed, scored)
+	measure(&change, before, after, seed)
+	change.StillUnusable = later.unusable() && earlier.unusable()
+	if later.unusable() && !change.StillUnusable {
+		change.Collapse = schemas.CollapseUnusable
+	}
+	change.Collapse = cmp.Or(change.Collapse, collapseOf(change, before, after))
+	return change, before, after, nil
+}
+
 // pair keeps the turns that both have, in the later one's order. It goes by their
-// content, since ids shift when rows are inserted.
-func pair(earlier, later tested) (before, after tested) {
+// content, since ids shift when rows are inserted. Derived judgements are no part of that content:
+// they change with the corpus, and the turns whose passages were lost would drop out of the comparison.
+func pair(earlier, later tested, derived bool) (before, after tested) {
 	unpaired := map[string][]int{}
-	for i, content := range contents(earlier.questions) {
+	for i, content := range contents(earlier.questions, derived) {
 		unpaired[content] = append(unpaired[content], i)
 	}
 	var then, now []int
-	for j, content := range contents(later.questions) {
+	for j, content := range contents(later.questions, derived) {
 		if len(unpaired[content]) > 0 {
 			then = append(then, unpaired[content][0])
 			now = append(now, j)
@@ -101,7 +127,7 @@ func pair(earlier, later tested) (before, after tested) {
 }
 
 // contents digests all that decides each turn's score. Editing a turn so changes the later ones of its dialogue too.
-func contents(questions []schemas.Question) []string {
+func contents(questions []schemas.Question, derived bool) []string {
 	digests := make([]string, len(questions))
 	var before, passage string
 	for i, q := range questions {
@@ -110,6 +136,9 @@ func contents(questions []schemas.Question) []string {
 		}
 		if i == 0 || q.Passage != questions[i-1].Passage {
 			passage = store.DigestOf(q.Passage)
+		}
+		if derived {
+			q.Judgements = nil
 		}
 		digests[i] = store.DigestOf([]any{before, passage, q.Question, q.References, q.Judgements})
 		before = store.DigestOf([]any{before, q.Question, q.Answer})
@@ -186,9 +215,13 @@ func uncomparable(gate *schemas.Gate) string {
 		return fmt.Sprintf("run %s has systems that are gone (%s); %s", gate.Against, gone, remedy)
 	}
 	for _, c := range gate.Systems {
-		if paired := c.Earlier - c.Gone; c.Compared == 0 || 2*paired < c.Earlier {
-			return fmt.Sprintf("only %d of the %d turns that %s had in run %s are the same now; %s",
-				paired, c.Earlier, c.Name, gate.Against, remedy)
+		if c.TooManyFailed {
+			return fmt.Sprintf("the reader or the judge of %s gave no usable reply on %d turns; "+
+				"run again once it works", c.Name, c.Failed)
+		}
+		if c.Compared == 0 || 2*c.Compared < c.Earlier {
+			return fmt.Sprintf("only %d of the %d turns that %s had a score for in run %s are the same now; %s",
+				c.Compared, c.Earlier, c.Name, gate.Against, remedy)
 		}
 	}
 	return ""

@@ -24,6 +24,7 @@ type Outcome struct {
 	Output  schemas.Output
 	Score   float64
 	Counted bool
+	Failed  bool    // the consumer or the judge gave no usable reply, so the figures mean nothing
 	Dense   float64 // 0 unless the consumer is models.Dense
 }
 
@@ -66,6 +67,9 @@ func Of(consumer models.Consumer, metric models.Metric) Reward {
 			}
 			i := places[rewriteOfTurn{attempt.Of.ID, attempt.Rewrite.Text}]
 			score, counted := metric.Score(attempt.Of.Turn, outputs[i])
+			if outputs[i].Failed() || grades != nil && grades[i].Failed {
+				return Outcome{Output: outputs[i], Failed: true}
+			}
 			if grades != nil {
 				score = grades[i].Score
 			}
@@ -103,7 +107,8 @@ func grade(
 	return grades, err
 }
 
-// Candidates judges each question as it is, and then its samples.
+// Candidates judges each question as it is, and then its samples. A sample without a score cannot win.
+// A question without a score has nothing for its samples to beat, so its turn is left out.
 func (judge Reward) Candidates(
 	ctx context.Context, questions []schemas.Question, samples [][]schemas.Rewrite,
 ) ([]schemas.Candidate, error) {
@@ -122,12 +127,18 @@ func (judge Reward) Candidates(
 	if err != nil {
 		return nil, err
 	}
+	unscored := map[string]bool{} // by turn
 	for i, outcome := range outcomes {
+		if outcome.Failed && candidates[i].Sample == 0 {
+			unscored[candidates[i].ID] = true
+		} else if outcome.Failed {
+			candidates[i].Fallback = schemas.FallbackUnscored
+		}
 		candidates[i].Prediction = outcome.Output.Text
 		candidates[i].Score = 100 * outcome.Score
 		candidates[i].Dense = 100 * outcome.Dense
 	}
-	return candidates, nil
+	return slices.DeleteFunc(candidates, func(c schemas.Candidate) bool { return unscored[c.ID] }), nil
 }
 
 // Rivals gives those of a turn's candidates that can win, which no fallback can. The first candidate is the

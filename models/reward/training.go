@@ -2,6 +2,7 @@ package reward
 
 import (
 	"context"
+	"errors"
 
 	"reask/internal/metrics"
 	"reask/models"
@@ -23,6 +24,9 @@ func (judge Reward) Rewards(
 	if err != nil {
 		return nil, err
 	}
+	if err := fillFailed(attempts, outcomes); err != nil {
+		return nil, err
+	}
 	var score, dense float64
 	for i, outcome := range outcomes {
 		score += outcome.Score
@@ -36,6 +40,37 @@ func (judge Reward) Rewards(
 	step.Reward = new(100 * score / count)
 	step.Dense = new(100 * dense / count)
 	return rewards, nil
+}
+
+// fillFailed gives each outcome without a score the mean of its question's other rollouts, or else of the batch.
+// It then has no advantage, where a 0 would punish the rewrite for the failure of a reader or a judge.
+func fillFailed(attempts []Attempt, outcomes []Outcome) error {
+	var batch []Outcome
+	byTurn := map[string][]Outcome{}
+	for i, outcome := range outcomes {
+		if !outcome.Failed {
+			batch = append(batch, outcome)
+			byTurn[attempts[i].Of.ID] = append(byTurn[attempts[i].Of.ID], outcome)
+		}
+	}
+	for i, outcome := range outcomes {
+		if !outcome.Failed {
+			continue
+		}
+		peers := byTurn[attempts[i].Of.ID]
+		if len(peers) == 0 {
+			peers = batch
+		}
+		if len(peers) == 0 {
+			return errors.New("no rollout of a step got a usable reply from the reader or the judge: " +
+				"check their prompts and limits on tokens")
+		}
+		for _, peer := range peers {
+			outcomes[i].Score += peer.Score / float64(len(peers))
+			outcomes[i].Dense += peer.Dense / float64(len(peers))
+		}
+	}
+	return nil
 }
 
 // Validate decodes as the final test does, and records the result in the step. A fallback

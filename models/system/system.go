@@ -112,6 +112,9 @@ func (s System) Converse(
 		}
 		for j, row := range rows {
 			said := schemas.Exchange{Question: row.Question, Answer: row.Prediction}
+			if row.Output().Failed() { // the next turn must not be told the placeholder as an answer
+				said.Answer = questions[j].Format.NoAnswer()
+			}
 			said.Unanswered = said.Answer == questions[j].Format.NoAnswer()
 			predictions[owners[j]] = append(predictions[owners[j]], row)
 			histories[owners[j]] = append(histories[owners[j]], said)

@@ -23,9 +23,15 @@ func (g gatherer) addHeadroom() error {
 		if err := cmp.Or(turnsErr, samplesErr, editsErr); err != nil {
 			return err
 		}
-		turns = slices.DeleteFunc(turns, func(turn schemas.Turn) bool { return !models.Counts(h.Metric, turn) })
 		samples := transforms.Competing(sampled, h.Count)
 		edits := transforms.Competing(edited, h.Count)
+		turns = slices.DeleteFunc(turns, func(turn schemas.Turn) bool {
+			return !models.Counts(h.Metric, turn) || len(samples[turn.ID]) == 0 || len(edits[turn.ID]) == 0
+		})
+		if len(turns) == 0 {
+			g.warnf("the headroom %s is left out, since none of its questions has a score", h.Name)
+			continue
+		}
 
 		result := schemas.HeadroomResult{
 			Name:     h.Name,

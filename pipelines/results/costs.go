@@ -69,7 +69,7 @@ func (g gatherer) spending(key, role string) (schemas.Spending, schemas.Manifest
 	}
 	spending.Usage = &usage
 	spending.Milliseconds = 1000 * usage.Seconds / float64(max(1, usage.Requests))
-	if price := g.graph.EndpointOf(key, role).Price; price != (schemas.Price{}) {
+	if price := g.graph.EndpointOf(key, role).Price; price != (schemas.Price{}) && usage.Unmetered == 0 {
 		millionths := price.Input*float64(usage.PromptTokens) + price.Output*float64(usage.CompletionTokens)
 		spending.Cost = new(millionths / 1e6)
 	}

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"math"
 	"slices"
 
 	"reask/internal/metrics"
@@ -17,7 +18,7 @@ func (g gatherer) addRivals(systems []scored) error {
 	teachers, err := g.compareWith(systems, func(i int) int {
 		teacher := systems[i].Scores[0].RewriterOrigin.Teacher
 		return slices.IndexFunc(g.Systems, func(s schemas.SystemResult) bool {
-			return teacher != "" && s.Rewriter == teacher && alike(s, g.Systems[i])
+			return teacher != "" && s.Rewriter == teacher && s.Alike(g.Systems[i])
 		})
 	})
 	for i := range teachers {
@@ -32,7 +33,10 @@ func (g gatherer) compareWith(systems []scored, rivalOf func(system int) int) ([
 	var family []*schemas.Comparison
 	for i, s := range g.Systems {
 		rival := rivalOf(i)
-		if rival < 0 || s.Rule || s.Rewriter == "" || s.Unusable() {
+		if rival < 0 || s.Rule || s.Rewriter == "" || s.Unusable() || g.Systems[rival].Unusable() {
+			continue
+		}
+		if systems[i].Scores[0].BiasAgainst(systems[rival].Scores[0]) != "" {
 			continue
 		}
 		turns, err := g.turns(systems[i].Scores[0].On)
@@ -47,18 +51,22 @@ func (g gatherer) compareWith(systems []scored, rivalOf func(system int) int) ([
 	return comparisons, nil
 }
 
+// bestRule is -1 unless some rule scores more than the question as it was asked.
+// To beat a rule that does not would say less than the comparison with that question says.
 func (g gatherer) bestRule(of int) int {
 	best := -1
+	plain := math.Inf(-1)
 	for i, s := range g.Systems {
-		if s.Rule && alike(s, g.Systems[of]) && (best < 0 || s.Score > g.Systems[best].Score) {
+		switch {
+		case !s.Alike(g.Systems[of]):
+		case s.Rewriter == "":
+			plain = s.Score
+		case s.Rule && (best < 0 || s.Score > g.Systems[best].Score):
 			best = i
 		}
 	}
+	if best >= 0 && !metrics.Beats(g.Systems[best].Score, plain) {
+		return -1
+	}
 	return best
-}
-
-// alike is true of systems that differ in their rewriter alone.
-func alike(a, b schemas.SystemResult) bool {
-	sameTurns := a.Data == b.Data && a.Split == b.Split && a.Answers == b.Answers
-	return sameTurns && a.Consumer() == b.Consumer() && a.Metric == b.Metric
 }

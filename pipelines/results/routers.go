@@ -43,6 +43,7 @@ func (g gatherer) addRouters() error {
 			}
 			result.Tests = append(result.Tests, schemas.RouterTest{
 				System: test.System, Metric: test.Always.MetricName(), Routing: metrics.MeasureRouting(turns, g.Seed),
+				Unjudged: test.Always.BiasAgainst(test.Never),
 			})
 		}
 		g.Routers = append(g.Routers, result)
@@ -78,7 +79,7 @@ func (g gatherer) routedTurns(router *route.Router, test pipelines.RouterTest) (
 	}
 	var routed []metrics.RoutedTurn
 	for i, q := range schemas.Questions(schemas.Group(turns)...) {
-		if always[i].Counted && route.IsFollowUp(q.Query()) {
+		if schemas.BothScored(never[i], always[i]) && route.IsFollowUp(q.Query()) {
 			routed = append(routed, metrics.RoutedTurn{
 				Pair:     metrics.Pair{DialogueID: q.DialogueID, Baseline: never[i].Score, Candidate: always[i].Score},
 				Expected: router.Gain(q.Query()),

@@ -50,9 +50,12 @@ func (g gatherer) addSystems() error {
 			baseline = &systems[j]
 			pairs := metrics.Pairs(turns, baseline.tables, s.tables)
 			comparisons[i] = new(metrics.Compare(pairs, g.Seed))
-			family = append(family, comparisons[i])
 			result.Baseline = baseline.Name
-			result.Slices = metrics.Slices(pairs, g.Seed)
+			result.Unjudged = s.Scores[0].BiasAgainst(baseline.Scores[0])
+			if result.Unjudged == "" {
+				family = append(family, comparisons[i])
+				result.Slices = metrics.Slices(pairs, g.Seed)
+			}
 			cases := s.cases(baseline, turns)
 			if err := g.addPassages(cases, s.Scores[0].Passages); err != nil {
 				return err
@@ -65,18 +68,27 @@ func (g gatherer) addSystems() error {
 
 	metrics.Judge(family, g.Margin)
 	for i, c := range comparisons {
-		s := &g.Systems[i]
-		if c != nil {
-			s.Delta, s.Low, s.High = &c.Delta, &c.Low, &c.High
-			s.Verdict = &c.Verdict
-			s.Detectable = c.Detectable
-		}
-		if s.Unusable() {
-			s.Verdict = new(schemas.Unusable)
-		}
+		g.giveVerdict(&g.Systems[i], c)
 	}
 	g.addCopyingOfSystems()
 	return g.addRivals(systems)
+}
+
+// giveVerdict takes the system's comparison with its baseline, which is nil if it has none.
+func (g gatherer) giveVerdict(s *schemas.SystemResult, c *schemas.Comparison) {
+	if c != nil {
+		s.Delta, s.Low, s.High = &c.Delta, &c.Low, &c.High
+		s.Verdict = &c.Verdict
+		s.Detectable = c.Detectable
+	}
+	baseline := g.BaselineOf(*s)
+	switch {
+	case s.Unusable(), schemas.TooManyFailed(baseline.Failed, baseline.Counted):
+		s.Verdict = new(schemas.Unusable)
+		s.Unjudged = ""
+	case s.Unjudged != "":
+		s.Verdict = new(schemas.Unjudged)
+	}
 }
 
 func (g gatherer) readSystems() (systems []scored, err error) {
@@ -121,6 +133,7 @@ func (s scored) result(root artifact.Root, turns []schemas.Turn) schemas.SystemR
 			RetrieverFrom:   first.RetrieverFrom,
 			Rule:            first.Rule,
 			Corpus:          first.Corpus,
+			AfterRewriter:   first.AfterRewriter,
 			DataFile:        first.On.File,
 			Dialogues:       len(schemas.Group(turns)),
 		},
@@ -156,6 +169,9 @@ func (s scored) result(root artifact.Root, turns []schemas.Turn) schemas.SystemR
 	for _, row := range s.tables[0] {
 		if row.Counted {
 			result.Counted++
+		}
+		if row.Failed {
+			result.Failed++
 		}
 	}
 	for _, p := range predictions {
@@ -222,11 +238,11 @@ func examples(table []schemas.Score) []schemas.Example {
 
 // addCopyingOfSystems groups the systems that differ in their rewriter alone.
 func (g gatherer) addCopyingOfSystems() {
-	type group struct{ name, metric string }
+	type group struct{ name, metric, afterRewriter string }
 	var groups []group
 	points := map[group][]schemas.Point{}
 	for _, s := range g.Systems {
-		key := group{fmt.Sprintf("%s on %s %s", s.Consumer(), s.Data, s.Split), s.Metric}
+		key := group{fmt.Sprintf("%s on %s %s", s.Consumer(), s.Data, s.Split), s.Metric, s.AfterRewriter}
 		if s.Answers == schemas.OwnAnswers {
 			key.name += ", own answers"
 		}

@@ -22,7 +22,7 @@ func Plan(graph *pipelines.Graph, out string) ([]schemas.PlannedStage, error) {
 	if err := graph.Check(); err != nil {
 		return nil, err
 	}
-	planned, err := plan(artifact.Root(out), graph.Stages)
+	planned, err := plan(artifact.Root(out), graph.Stages, graph.Settings.Round)
 	counted := map[string]bool{} // two names may share a key
 	for i, p := range planned {
 		if !p.Cached && !counted[p.Key] {
@@ -33,7 +33,11 @@ func Plan(graph *pipelines.Graph, out string) ([]schemas.PlannedStage, error) {
 	return planned, err
 }
 
-func plan(root artifact.Root, stages []schemas.Stage) ([]schemas.PlannedStage, error) {
+func plan(root artifact.Root, stages []schemas.Stage, round schemas.Round) ([]schemas.PlannedStage, error) {
+	retries, err := newRetries(root, round)
+	if err != nil {
+		return nil, err
+	}
 	earlier := earlierStages(root)
 	planned := make([]schemas.PlannedStage, len(stages))
 	byKey := map[string]schemas.PlannedStage{}
@@ -52,6 +56,9 @@ func plan(root artifact.Root, stages []schemas.Stage) ([]schemas.PlannedStage, e
 		switch {
 		case err != nil && !artifact.Pending(err):
 			return nil, err
+		case err == nil && retries.reason(manifest) != "":
+			p.Reason = retries.reason(manifest)
+			p.Stale = true
 		case err == nil && waitsFor == "":
 			p.Cached = true
 			p.Seconds = manifest.Seconds
@@ -94,7 +101,7 @@ func change(before, now schemas.Stage, planned map[string]schemas.PlannedStage) 
 		return "this version of reask does it differently"
 	}
 	if before.Round != now.Round && now.Round != "" {
-		return "a gated run asks its endpoints again"
+		return "it asks its services in a later round"
 	}
 	if before.Precision != now.Precision {
 		return fmt.Sprintf("precision changed from %s to %s", before.Precision, now.Precision)

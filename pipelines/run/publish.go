@@ -10,6 +10,7 @@ import (
 	"reask/internal/report"
 	"reask/internal/runs"
 	"reask/internal/store"
+	"reask/schemas"
 	"reask/transforms"
 )
 
@@ -34,11 +35,11 @@ func (r *run) prepareGate() (*runs.Baseline, error) {
 			return nil, fmt.Errorf("--out: %w", err)
 		}
 	}
+	if r.Gate+r.Pin != "" && len(r.graph.Asking) > 0 && !r.graph.Settings.Round.Fresh {
+		return nil, errors.New("a gate or a pin must ask the services again: build the graph with run.Round")
+	}
 	if r.Gate == "" {
 		return nil, nil
-	}
-	if len(r.graph.Access) > 0 && r.graph.Settings.Round == "" {
-		return nil, errors.New("a gate must ask the endpoints again: build the graph with run.Round")
 	}
 	var names []string
 	for _, system := range r.graph.Systems {
@@ -71,7 +72,10 @@ func (r *run) publish(page *report.Report, baseline *runs.Baseline) (err error) 
 		warning := fmt.Sprintf("the trend is left out: %v; remove that file if it is damaged", err)
 		page.Warnings = append(page.Warnings, warning)
 	}
-	rows := now.Outcomes()
+	var rows []schemas.Outcome
+	if page.StoredSince == nil { // the history says how the systems did on each day, and these replies are older
+		rows = now.Outcomes()
+	}
 	page.History = append(page.History, rows...)
 	if err := page.Write(r.dir()); err != nil {
 		return err

@@ -1,9 +1,7 @@
 package run
 
 import (
-	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"reask/internal/artifact"
@@ -12,57 +10,95 @@ import (
 	"reask/schemas"
 )
 
-// A gated run asks its endpoints again, since the model behind a name can change. Its replies and
-// stages belong to a round of their own, whose folder of replies lasts until the run has its verdict.
+// What lives outside reask can change behind its name. So a gated, pinned or refreshed run asks its services
+// again, in a fresh round. Any other run takes the latest round's stages and the stored replies, and says so.
 
-const (
-	roundPrefix = "gate-"
-	// roundLife is how long a gated run that was stopped can be taken up again. The next night's starts afresh.
-	roundLife = 12 * time.Hour
-)
+// roundLife is how long a fresh round that was stopped can be taken up again. The next night's starts anew.
+const roundLife = 12 * time.Hour
 
-// Round names the round of a gated run in an output folder: that of one which was stopped, or else a new one.
-func Round(out string) string {
+// rounds is the content of an output folder's file of rounds. A name is the time at which that round began.
+type rounds struct {
+	Latest string `json:"latest,omitempty"` // the round of a run that does not ask again
+	Open   string `json:"open,omitempty"`   // a fresh round that has not ended
+}
+
+// readRounds takes a missing or damaged file for a folder without rounds, whose results still state their age.
+func readRounds(root artifact.Root) (state rounds) {
+	_ = store.ReadJSON(root.RoundsFile(), &state)
+	return state
+}
+
+func newRoundName() string { return time.Now().UTC().Format(runs.IDLayout) }
+
+// Round gives a fresh round for a run in an output folder: one that was stopped, or else a new one.
+func Round(out string) schemas.Round {
 	root := artifact.Root(out)
-	for _, round := range slices.Backward(rounds(root)) {
-		began, _ := time.Parse(runs.IDLayout, strings.TrimPrefix(round, roundPrefix))
-		if time.Since(began) < roundLife || store.Exists(root.JobFile()) { // a job may wait long to be collected
-			return round
-		}
+	open := readRounds(root).Open
+	began, err := time.Parse(runs.IDLayout, open)
+	waiting := store.Exists(root.JobFile()) // a job may wait long to be collected
+	if err == nil && (time.Since(began) < roundLife || waiting) {
+		return schemas.Round{Name: open, Fresh: true}
 	}
-	return roundPrefix + time.Now().UTC().Format(runs.IDLayout)
+	return schemas.Round{Name: newRoundName(), Fresh: true}
 }
 
-// rounds lists those that have begun and not ended, oldest first.
-func rounds(root artifact.Root) (names []string) {
-	entries, _ := store.List(root.Requests("")) // it is missing until an endpoint has replied
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name, roundPrefix) {
-			names = append(names, entry.Name)
-		}
-	}
-	return names
+// LatestRound gives the round for a run that takes stored replies.
+func LatestRound(out string) schemas.Round {
+	return schemas.Round{Name: readRounds(artifact.Root(out)).Latest}
 }
 
-func (r *run) inRound() bool {
-	return slices.ContainsFunc(r.stages, func(s schemas.Stage) bool { return s.Round != "" })
+// asking gives the run's tests that ask a service.
+func (r *run) asking() []schemas.Stage {
+	return slices.DeleteFunc(slices.Clone(r.stages), func(s schemas.Stage) bool {
+		return !slices.Contains(r.graph.Asking, s.Key)
+	})
 }
 
-// beginRound lets Round find this run's, even before any reply.
+// beginRound lets Round find a fresh round again, if this run is stopped.
 func (r *run) beginRound() error {
-	if !r.inRound() {
+	round := r.graph.Settings.Round
+	if !round.Fresh || len(r.asking()) == 0 {
 		return nil
 	}
-	return store.WriteBytes(store.Join(r.root.Requests(r.graph.Settings.Round), "begun"), nil)
+	state := readRounds(r.root)
+	state.Open = round.Name
+	return store.WriteJSON(r.root.RoundsFile(), state)
 }
 
-// endRounds removes the replies of this round and of any that were given up. Their stages have what counts.
-func (r *run) endRounds() (err error) {
-	if !r.inRound() {
+// askedCost adds up what the run's tests asked of services.
+func (r *run) askedCost() (cost schemas.Cost, err error) {
+	for _, s := range r.asking() {
+		manifest, err := artifact.ReadManifest(r.root.Stage(s.Key))
+		if err != nil {
+			return cost, err
+		}
+		cost.Add(manifest.Cost)
+	}
+	return cost, nil
+}
+
+// storedSince is when the oldest reply was received, if that was before this run or its fresh round began.
+func (r *run) storedSince(asked schemas.Span) *time.Time {
+	began, _ := time.Parse(runs.IDLayout, r.ID) // which is how the id was made
+	if r.graph.Settings.Round.Fresh || asked.To.IsZero() || !asked.From.Before(began) {
 		return nil
 	}
-	for _, round := range rounds(r.root) {
-		err = errors.Join(err, store.RemoveAll(r.root.Requests(round)))
+	return &asked.From
+}
+
+// endRound makes this run's round the latest. If replies failed, the next run gets a round of its own.
+// It then asks for just those again, and leaves the stages of this run as they are.
+func (r *run) endRound(unsettled int) error {
+	round := r.graph.Settings.Round
+	if len(r.asking()) == 0 || !round.Fresh && unsettled == 0 {
+		return nil
 	}
-	return err
+	state := readRounds(r.root)
+	if round.Fresh {
+		state = rounds{Latest: round.Name}
+	}
+	if unsettled > 0 {
+		state.Latest = newRoundName()
+	}
+	return store.WriteJSON(r.root.RoundsFile(), state)
 }

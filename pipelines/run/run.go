@@ -98,14 +98,19 @@ func Run(ctx context.Context, graph *pipelines.Graph, o Options) (*schemas.Resul
 	if err != nil {
 		return nil, err
 	}
+	asked, err := r.askedCost()
+	if err != nil {
+		return nil, err
+	}
 	gathered.Run = r.ID
+	gathered.StoredSince = r.storedSince(asked.Asked)
 	if o.Until != "" { // part of a run does not replace the latest results
 		return gathered.Results, gathered.Write(r.dir())
 	}
 	if err := r.publish(gathered, baseline); err != nil {
 		return gathered.Results, err
 	}
-	return gathered.Results, r.endRounds()
+	return gathered.Results, r.endRound(asked.Unsettled())
 }
 
 func (r *run) check() error {
@@ -168,7 +173,7 @@ func (r *run) start(ctx context.Context) (err error) {
 	if err := r.root.CloseBoards(); err != nil {
 		return err
 	}
-	if r.Planned, err = plan(r.root, r.stages); err != nil {
+	if r.Planned, err = plan(r.root, r.stages, r.graph.Settings.Round); err != nil {
 		return pipelines.Refuse(err)
 	}
 	for _, planned := range r.Planned {
@@ -181,7 +186,7 @@ func (r *run) start(ctx context.Context) (err error) {
 		return pipelines.Refuse(err)
 	}
 	r.ID = time.Now().UTC().Format(runs.IDLayout)
-	if err := cmp.Or(r.beginRound(), r.record()); err != nil || len(pending) == 0 {
+	if err := errors.Join(r.beginRound(), r.record(), r.reopenUnsettled()); err != nil || len(pending) == 0 {
 		return err
 	}
 	if r.Elsewhere {
@@ -194,7 +199,7 @@ func (r *run) start(ctx context.Context) (err error) {
 	}
 	site := stage.Site{
 		Root: r.root, Board: r.board(), Device: r.Device, Access: r.graph.Access,
-		Shards: r.Shards, CheckpointEvery: r.CheckpointEvery,
+		Fresh: r.graph.Settings.Round.Fresh, Shards: r.Shards, CheckpointEvery: r.CheckpointEvery,
 	}
 	pipeline := stage.Pipeline(site, pending)
 	if r.Runner == nil {
@@ -225,6 +230,9 @@ func (r *run) prepare(ctx context.Context, pending []schemas.Stage) error {
 	backend, err := r.backend()
 	if err == nil && !r.Elsewhere {
 		err = r.graph.CheckKeys(pending)
+	}
+	if err == nil && r.Runner == nil { // the job is billed, and would fail at its first request
+		err = r.graph.CheckRemote(pending)
 	}
 	if err != nil {
 		return err

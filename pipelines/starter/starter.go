@@ -45,6 +45,7 @@ type Starter struct {
 	Reader, Rewriter string           // empty for defaults
 	Endpoint         schemas.Endpoint // the rewriter, if it has a URL
 	Columns          map[string]string
+	Answers          string // who wrote them, if the user has said so
 
 	// Only a search has these. Without judgements, they will be derived.
 	Corpus        string
@@ -117,9 +118,15 @@ func (s Starter) writeSearch(out io.Writer, dialogues []schemas.Dialogue) (notes
 		notes = append(notes, "the data has enough follow-ups to train a rewriter on, "+
 			"so a quarter of it is held out for the test")
 	}
-	if s.Qrels == nil {
+	switch {
+	case s.Qrels != nil:
+	case dialogues[0][0].Format.ByAssistant(s.Answers):
+		notes = append(notes, "without --qrels the only labels are the logged answers, which favour the query that "+
+			"the assistant sent, so the run will measure agreement with the log and give no verdict; "+
+			"if people wrote the answers, add --answers people")
+	default:
 		notes = append(notes, "no --qrels say which passages are relevant to each turn, "+
-			"so such judgements will be derived from the logged answers")
+			"so such judgements will be derived from the answers")
 	}
 	return notes, pages.ExecuteTemplate(out, "search.yaml.tmpl", map[string]any{
 		"Starter": s, "Counts": d, "Judged": judged, "Trains": trains,

@@ -187,12 +187,24 @@ func (fn *runFn) makeBlock(ctx context.Context, task Task, s shard, block string
 		started := time.Now()
 		err := task.Run(ctx, w)
 		w.cost.Seconds = time.Since(started).Seconds() - w.waited
+		if len(Services(task)) > 0 {
+			w.cost.Asked = askedSince(started, w.cost.Usage)
+		}
 		return w.cost, err
 	})
 	if err == nil {
 		progress(1, 1)
 	}
 	return err
+}
+
+// askedSince is the time of a block's work, reaching back to the oldest stored reply that it took.
+func askedSince(started time.Time, usages map[string]schemas.Usage) schemas.Span {
+	span := schemas.Span{From: started.UTC(), To: time.Now().UTC()}
+	for _, usage := range usages {
+		span = span.Join(schemas.Span{From: usage.Oldest, To: usage.Oldest})
+	}
+	return span
 }
 
 // gatherFn joins the shards that are made. If one failed and the runner went on, it gives nothing.

@@ -34,7 +34,7 @@ func (g *Graph) Add(task Task, inputs Inputs, names ...string) (Ref, error) {
 	return g.AddInRound("", task, inputs, names)
 }
 
-// AddInRound is Add for a test of a gated run. The round enters the key only of a task that asks an endpoint.
+// AddInRound is Add for a test. The round enters the key only of a task that asks a service.
 func (g *Graph) AddInRound(round string, task Task, inputs Inputs, names []string) (Ref, error) {
 	stage := schemas.Stage{Inputs: map[string]schemas.Input{}}
 	stage.Kind, stage.Version = task.Kind()
@@ -53,7 +53,7 @@ func (g *Graph) AddInRound(round string, task Task, inputs Inputs, names []strin
 	if networks, _ := uses(task); networks {
 		stage.Precision = g.Precision
 	}
-	if len(Endpoints(task)) > 0 {
+	if len(Services(task)) > 0 {
 		stage.Round = round
 	}
 	if sized, trains := task.(Sized); trains {

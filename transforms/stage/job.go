@@ -16,6 +16,7 @@ type Site struct {
 	Board  artifact.Board
 	Device string
 	Access map[string]schemas.Access // to endpoints, by their names
+	Fresh  bool                      // the stages of a round take only the replies that were received in it
 
 	Shards          int // that a stage's blocks are dealt into; 0 leaves it to the device
 	CheckpointEvery time.Duration

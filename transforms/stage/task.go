@@ -82,16 +82,16 @@ func uses(task Task) (networks, others bool) {
 	return networks, others
 }
 
-// Endpoints lists those that a task asks.
-func Endpoints(task Task) (endpoints []schemas.Endpoint) {
+// Services lists the specs of the services that a task asks.
+func Services(task Task) (services []models.Spec) {
 	user, ok := task.(ModelUser)
 	if !ok {
 		return nil
 	}
 	for _, spec := range user.Specs() {
-		if remote, ok := spec.(models.EndpointSpec); ok {
-			endpoints = append(endpoints, remote.Server())
+		if _, asks := spec.(models.ServiceSpec); asks {
+			services = append(services, spec)
 		}
 	}
-	return endpoints
+	return services
 }

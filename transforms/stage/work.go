@@ -65,7 +65,10 @@ func (w *Work) Has(role string) bool {
 func (w *Work) Env(role string) (env models.Env, err error) {
 	env.Count = w.Count
 	env.Access = w.Site.Access
-	env.Cache = w.Site.Root.Requests(w.Stage.Round)
+	env.Cache = w.Site.Root.Requests()
+	if w.Site.Fresh {
+		env.Round = w.Stage.Round
+	}
 	env.Spend = func(usage schemas.Usage) {
 		w.counting.Lock()
 		defer w.counting.Unlock()
