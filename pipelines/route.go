@@ -56,7 +56,7 @@ func (b *builder) exportedRouter(
 	s transforms.Scope, entry config.Entry[schemas.Rewriter],
 ) (rewriterNode, schemas.Rewriter) {
 	for _, key := range entry.Keys() {
-		if key != "from" {
+		if key != "from" && key != "key_env" && key != "key_secret" {
 			s.Failf(key, "an exported router is used as it is: remove it, or start from the folder %s in it",
 				exported.ModelFolder)
 		}
@@ -65,6 +65,10 @@ func (b *builder) exportedRouter(
 	s.Refuse("from", err)
 	spec, err := exported.ReadSpec(dir)
 	s.Refuse("from", err)
+	resolved := schemas.Rewriter{From: dir}
+	resolved.KeyEnv, resolved.KeySecret = entry.Value.KeyEnv, entry.Value.KeySecret
+	spec, err = exported.WithKey(spec, resolved.KeyEnv)
+	s.Refuse("key_env", err)
 
 	name := entry.Name + "/rewriter"
 	var inner transforms.Rewriter
@@ -72,12 +76,13 @@ func (b *builder) exportedRouter(
 	case nil:
 		inner = transforms.LoadRewriter(s.Named(name), store.Join(dir, exported.ModelFolder))
 	case endpoint.Rewriter:
+		spec.Endpoint.KeySecret = resolved.KeySecret
 		inner = transforms.EndpointRewriter(s.Named(name), spec)
 	default:
 		inner = transforms.Custom{Name: name, Spec: spec}
 	}
 	routed := transforms.LoadRouter(s, store.Join(dir, schemas.RouterFile), inner)
-	return b.addRouter(routed, name), schemas.Rewriter{From: dir}
+	return b.addRouter(routed, name), resolved
 }
 
 // addRouter has the results describe a router, as the first seed trained it.

@@ -103,7 +103,11 @@ func TestAnExportedRouterAsksItsEndpointOnlyWhenNeeded(t *testing.T) {
 	p.equal("sent", len(server.Received()), before+1)
 
 	// An experiment takes the folder with its router, as a nightly test of production would.
-	results := p.run("rewriters.live={from: release/sparing}", "systems.live={retriever: words, rewriter: live}")
+	// It too must name the key, since whoever wrote the folder chose the address.
+	live := []string{"rewriters.live={from: release/sparing}", "systems.live={retriever: words, rewriter: live}"}
+	_, err = pipelines.Load(t.Context(), p.path("experiment.yaml"), live, nil)
+	p.says([]string{fmt.Sprint(err)}, "rewriters.live.key_env", "may not choose")
+	results := p.run(append(live, "rewriters.live.key_env=OUR_KEY")...)
 	p.scores(system(results, "live"), 100)
 	p.equal("its plot", fmt.Sprint(results.Routers[1].Tests[0].Curve), fmt.Sprint(results.Routers[0].Tests[0].Curve))
 }

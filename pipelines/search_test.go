@@ -122,7 +122,7 @@ func TestJudgementsAreDerivedFromAnswersAndCalledSo(t *testing.T) {
 	plain := system(results, "plain")
 	p.scores(plain, plainNDCG()) // each answer has a word of its passage alone
 	p.says([]string{plain.Metric}, "derived ndcg@10")
-	p.says([]string{report.Of(results).Headline()}, "derived nDCG@10")
+	p.says([]string{report.Of(results).String()}, "derived nDCG@10")
 }
 
 func TestAModelIsSetAgainstTheBestRule(t *testing.T) {

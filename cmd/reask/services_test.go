@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"reask/internal/openai"
 	"reask/internal/openai/openaitest"
 	"reask/internal/report"
 	"reask/pipelines/pipelinetest"
@@ -183,4 +184,24 @@ func TestTwoFilesOfAnswersGetNoVerdictFromAnAssistantsLog(t *testing.T) {
 			t.Errorf("by the answers of %s the verdict is %s", authors, got.Verdict)
 		}
 	}
+}
+
+func TestGarbageCollectionClearsTheRepliesThatNoKeptRunUses(t *testing.T) {
+	s := newService(t)
+	stored := func() int {
+		replies, err := openai.Cache{Dir: s.path("out/requests")}.List()
+		s.must(err)
+		return len(replies)
+	}
+	s.sends(servedChats, 0, "--set", "rewriters.llm.model=retired")
+	s.sends(servedChats, 0)
+	s.finish(s.start("gc", "--delete"), 0)
+	if stored() != 2*servedChats {
+		t.Errorf("with every run kept, %d replies are left", stored())
+	}
+	s.finish(s.start("gc", "--keep", "1", "--delete"), 0)
+	if stored() != servedChats {
+		t.Errorf("with one run kept, %d replies are left", stored())
+	}
+	s.sends(0, 0, "--set", "data.chats.sample.test=20")
 }

@@ -24,6 +24,10 @@ const (
 	StagesFile = "stages.json"
 	// ExperimentFile is the experiment, as it was resolved, in a run's folder.
 	ExperimentFile = "experiment.yaml"
+	// ResultsFile is in the folder of each run that has ended.
+	ResultsFile = "results.json"
+	// RunLayout is that of a run's id, which is when it began.
+	RunLayout = "20060102-150405.000"
 )
 
 // Reasons for which a stage is not done.

@@ -2,6 +2,7 @@ package artifact
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,16 +11,38 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/sync/errgroup"
 
 	"reask/internal/store"
 	"reask/schemas"
 )
 
-// Garbage is a folder that no kept run uses.
+// Garbage is a folder that no kept run uses, or some files in one.
 type Garbage struct {
 	Path  string `json:"path"`
 	What  string `json:"what"`
 	Bytes int64  `json:"bytes"`
+
+	files []string // the part of the folder that is garbage; nil for all of it
+}
+
+// Remove deletes it.
+func (g Garbage) Remove(ctx context.Context) error {
+	paths := g.files
+	if paths == nil {
+		paths = []string{g.Path}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(store.Parallel)
+	for _, path := range paths {
+		group.Go(func() error {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			return store.RemoveAll(path)
+		})
+	}
+	return group.Wait()
 }
 
 // Only what reask would have named so is ever garbage.
@@ -50,7 +73,8 @@ func (r Root) Garbage(keep int, named ...string) ([]Garbage, error) {
 			garbage[i].Bytes += file.Size
 		}
 	}
-	return garbage, nil
+	replies, err := r.unusedReplies(kept)
+	return append(garbage, replies...), err
 }
 
 // olderRuns also gives the stages of the runs that are kept.

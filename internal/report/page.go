@@ -10,13 +10,14 @@ import (
 	"io/fs"
 	"regexp"
 
+	"reask/internal/artifact"
 	"reask/internal/store"
 	"reask/schemas"
 )
 
 // The files that Write leaves.
 const (
-	ResultsFile  = "results.json"
+	ResultsFile  = artifact.ResultsFile
 	PageFile     = "report.html"
 	MarkdownFile = "report.md"
 )

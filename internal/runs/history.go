@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"reask/internal/artifact"
 	"reask/internal/store"
 	"reask/schemas"
 )
@@ -51,7 +52,7 @@ func (h History) Remove(run string) error { return store.RemoveAll(h.path(run)) 
 
 // Outcomes are the run's rows of the history.
 func (r Run) Outcomes() (rows []schemas.Outcome) {
-	began, _ := time.Parse(IDLayout, r.ID) // which is how the id was made
+	began, _ := time.Parse(artifact.RunLayout, r.ID) // which is how the id was made
 	for _, s := range r.Results.Systems {
 		row := schemas.Outcome{
 			Run: r.ID, Time: began, Experiment: r.Results.Name, System: s.Name, Data: s.Data, Split: s.Split,

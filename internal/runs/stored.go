@@ -15,9 +15,6 @@ import (
 	"reask/schemas"
 )
 
-// IDLayout is that of a run's id, which is when it began.
-const IDLayout = "20060102-150405.000"
-
 // Run is one that has been made.
 type Run struct {
 	Root    artifact.Root

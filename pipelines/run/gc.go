@@ -45,7 +45,7 @@ func CollectGarbage(ctx context.Context, o Options, keep int, remove bool) ([]ar
 		return garbage, err
 	}
 	for _, g := range garbage {
-		if err := errors.Join(context.Cause(ctx), store.RemoveAll(g.Path)); err != nil {
+		if err := g.Remove(ctx); err != nil {
 			return nil, err
 		}
 	}

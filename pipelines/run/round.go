@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"reask/internal/artifact"
-	"reask/internal/runs"
 	"reask/internal/store"
 	"reask/schemas"
 )
@@ -28,13 +27,13 @@ func readRounds(root artifact.Root) (state rounds) {
 	return state
 }
 
-func newRoundName() string { return time.Now().UTC().Format(runs.IDLayout) }
+func newRoundName() string { return time.Now().UTC().Format(artifact.RunLayout) }
 
 // Round gives a fresh round for a run in an output folder: one that was stopped, or else a new one.
 func Round(out string) schemas.Round {
 	root := artifact.Root(out)
 	open := readRounds(root).Open
-	began, err := time.Parse(runs.IDLayout, open)
+	began, err := time.Parse(artifact.RunLayout, open)
 	waiting := store.Exists(root.JobFile()) // a job may wait long to be collected
 	if err == nil && (time.Since(began) < roundLife || waiting) {
 		return schemas.Round{Name: open, Fresh: true}
@@ -79,7 +78,7 @@ func (r *run) askedCost() (cost schemas.Cost, err error) {
 
 // storedSince is when the oldest reply was received, if that was before this run or its fresh round began.
 func (r *run) storedSince(asked schemas.Span) *time.Time {
-	began, _ := time.Parse(runs.IDLayout, r.ID) // which is how the id was made
+	began, _ := time.Parse(artifact.RunLayout, r.ID) // which is how the id was made
 	if r.graph.Settings.Round.Fresh || asked.To.IsZero() || !asked.From.Before(began) {
 		return nil
 	}

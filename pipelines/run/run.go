@@ -12,7 +12,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"reask/internal/artifact"
-	"reask/internal/runs"
 	"reask/internal/spelling"
 	"reask/internal/store"
 	"reask/models/torch"
@@ -185,7 +184,7 @@ func (r *run) start(ctx context.Context) (err error) {
 	if err := r.prepare(ctx, pending); err != nil {
 		return pipelines.Refuse(err)
 	}
-	r.ID = time.Now().UTC().Format(runs.IDLayout)
+	r.ID = time.Now().UTC().Format(artifact.RunLayout)
 	if err := errors.Join(r.beginRound(), r.record(), r.reopenUnsettled()); err != nil || len(pending) == 0 {
 		return err
 	}
