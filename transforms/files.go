@@ -90,6 +90,12 @@ func (s Scope) readDialogues(
 	if s.Refuse(key, err) {
 		return file, findings
 	}
+	var copies string
+	file.dialogues, copies = datasets.Distinct(file.dialogues)
+	if copies != "" {
+		findings.Notes = append(findings.Notes, copies)
+		findings.Revision = datasets.LogRevision
+	}
 	file.Revision, file.IDPrefix = findings.Revision, findings.IDPrefix
 	if isLabelled(file.dialogues) && split != datasets.Test {
 		s.Failf(key, "these are labelled texts, and classifiers are only tested: name the file as test")

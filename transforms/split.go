@@ -133,6 +133,7 @@ func (d *Data) Divide() {
 	}
 	d.scope.divided = true
 	d.dropOverlaps()
+	d.dropCopiesOfValidation()
 	d.parts = map[string][]schemas.Dialogue{}
 	for _, v := range []*division{d.training, d.test} {
 		inputs := map[string][]schemas.Dialogue{}
@@ -177,6 +178,26 @@ func (d *Data) dropOverlaps() {
 		d.training.task.Drop[role] = leaked
 		d.scope.notef(key, "%d of %d dialogues overlap with test data, and are left out", len(leaked), len(dialogues))
 	}
+}
+
+// dropCopiesOfValidation leaves out the training dialogues that the validation file has too,
+// since a checkpoint that has learnt them by heart would win.
+func (d *Data) dropCopiesOfValidation() {
+	train := d.training.source(schemas.DataInput)
+	copies := datasets.Copies(train, d.training.source(schemas.ValidationInput))
+	if len(copies) == 0 || d.settings.KeepOverlap {
+		return
+	}
+	dropped := slices.Concat(d.training.task.Drop[schemas.DataInput], copies)
+	slices.Sort(dropped)
+	dropped = slices.Compact(dropped)
+	if len(dropped) == len(train) {
+		d.scope.Failf("validation", "it has every training dialogue too, so none would be left to train on: "+
+			"give other dialogues, or remove it to hold out a share of train")
+	}
+	d.training.task.Drop[schemas.DataInput] = dropped
+	d.scope.notef("train", "%d of %d dialogues are copies of validation dialogues, and are left out",
+		len(copies), len(train))
 }
 
 // rewritten lists, by part, the dialogues that the files of Within have rewrites for.

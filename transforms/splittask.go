@@ -29,7 +29,7 @@ type SplitTask struct {
 	Revision int              `json:"revision,omitempty"`
 	// IDPrefixes has, by input, what else the ids of a file depend on.
 	IDPrefixes map[string]string `json:"id_prefixes,omitempty"`
-	// Drop lists, by input, the dialogues that come from test data.
+	// Drop lists, by input, the dialogues that come from test data, or that copy validation data.
 	Drop map[string][]string `json:"drop,omitempty"`
 	// Held is the share of the training file that is set aside for the test.
 	Held       float64 `json:"held,omitempty"`
@@ -49,12 +49,14 @@ func init() { stage.Register(SplitTask{}) }
 func (SplitTask) Kind() (string, int) { return "split", 1 }
 
 // Run implements stage.Task.
-func (t SplitTask) Run(_ context.Context, w *stage.Work) (err error) {
+func (t SplitTask) Run(_ context.Context, w *stage.Work) error {
 	inputs := map[string][]schemas.Dialogue{}
 	for role, input := range w.Stage.Inputs {
-		if inputs[role], _, err = t.File(role, input).Dialogues(); err != nil {
+		dialogues, _, err := t.File(role, input).Dialogues()
+		if err != nil {
 			return err
 		}
+		inputs[role], _ = datasets.Distinct(dialogues)
 	}
 	for part, dialogues := range t.narrow(t.draw(inputs)) {
 		size := BlockDialogues

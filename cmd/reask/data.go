@@ -28,12 +28,27 @@ func tell(s session, location string, findings datasets.Findings) {
 	}
 }
 
+// read is for a command that writes a line for each turn, and so for those of copies too.
 func (f dataFlags) read(s session) ([]schemas.Dialogue, error) {
-	dialogues, _, err := f.readWithFindings(s)
+	dialogues, _, err := f.readFile(s)
 	return dialogues, err
 }
 
+// readWithFindings is for a command that counts, so it gives each dialogue once.
+// CoQA and QuAC stay whole, as their official scorers take them.
 func (f dataFlags) readWithFindings(s session) ([]schemas.Dialogue, datasets.Findings, error) {
+	dialogues, findings, err := f.readFile(s)
+	if err != nil || dialogues[0][0].Format.HasOfficialRule() {
+		return dialogues, findings, err
+	}
+	dialogues, copies := datasets.Distinct(dialogues)
+	if copies != "" {
+		s.progress.say(f.Data + ": " + copies)
+	}
+	return dialogues, findings, nil
+}
+
+func (f dataFlags) readFile(s session) ([]schemas.Dialogue, datasets.Findings, error) {
 	if err := f.Columns.Check(); err != nil {
 		return nil, datasets.Findings{}, badInput{fmt.Errorf("--columns: %w", err)}
 	}
@@ -54,23 +69,28 @@ func (f dataFlags) readWithFindings(s session) ([]schemas.Dialogue, datasets.Fin
 
 // readPassages is read, for a command that runs a reader.
 func (f dataFlags) readPassages(s session) ([]schemas.Dialogue, error) {
-	return f.readFor(s, datasets.NeedPassages)
-}
-
-// readAnswered is read, for a command that scores.
-func (f dataFlags) readAnswered(s session) ([]schemas.Dialogue, error) {
-	return f.readFor(s, datasets.NeedAnswers)
-}
-
-func (f dataFlags) readFor(s session, need func([]schemas.Dialogue) error) ([]schemas.Dialogue, error) {
 	dialogues, err := f.read(s)
 	if err != nil {
 		return nil, err
 	}
-	if err := need(dialogues); err != nil {
-		return nil, badInput{fmt.Errorf("%s %w", f.Data, err)}
+	return dialogues, f.lacking(datasets.NeedPassages(dialogues))
+}
+
+// readAnswered is readWithFindings, for a command that scores.
+func (f dataFlags) readAnswered(s session) ([]schemas.Dialogue, error) {
+	dialogues, _, err := f.readWithFindings(s)
+	if err != nil {
+		return nil, err
 	}
-	return dialogues, nil
+	return dialogues, f.lacking(datasets.NeedAnswers(dialogues))
+}
+
+// lacking names the data in an error about what it lacks. It is nil for nil.
+func (f dataFlags) lacking(err error) error {
+	if err != nil {
+		return badInput{fmt.Errorf("%s %w", f.Data, err)}
+	}
+	return nil
 }
 
 // locate gives a path from which a file or an address can be read.

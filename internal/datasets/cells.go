@@ -90,6 +90,10 @@ var missingMarks = []string{
 	"#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!",
 }
 
+func isMissing(text string) bool {
+	return text == "" || text == "None" || slices.Contains(missingMarks, text)
+}
+
 // unmarked is empty for a mark of a missing value. Python's "None" is one wherever it is no answer.
 func (r *reading) unmarked(text string, c column) string {
 	mark := strings.TrimSpace(text)
@@ -113,6 +117,9 @@ func hasWord(passage, word string) bool {
 
 // answer reads one answer. The passage tells "NA" and "1962.0" that are meant from those that a program wrote.
 func (r *reading) answer(text, passage string, c column) string {
+	if c == answerColumn && mayHoldThought(text) && !strings.Contains(passage, text) {
+		text = r.withoutThought(text)
+	}
 	whole := wholeNumber(text)
 	switch {
 	case slices.Contains(missingMarks, text) && !hasWord(passage, text):

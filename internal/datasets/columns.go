@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/tidwall/gjson"
 )
 
 // column is what a column of a table, or a key of a user's own JSON, means.
@@ -28,6 +30,8 @@ const (
 	idColumn         column = "id"
 	predictionColumn column = "prediction"
 	fallbackColumn   column = "fallback"
+	roleColumn       column = "role"
+	timeColumn       column = "time"
 )
 
 // usualNames has the names that a column goes by, the preferred one first, as plainName spells them.
@@ -46,6 +50,10 @@ var usualNames = map[column][]string{
 	idColumn:         {"id"},
 	predictionColumn: {"prediction", "predictiontext", "predictedanswer"},
 	fallbackColumn:   {"fallback"},
+	roleColumn:       {"role", "sender", "speaker"},
+	timeColumn: {
+		"timestamp", "sentat", "createdat", "createtime", "datetime", "ts", "time", "created", "starttime", "date",
+	},
 }
 
 // otherNames serve where a file has none of a column's usual ones.
@@ -61,6 +69,10 @@ var otherNames = map[column][]string{
 const (
 	tableColumns = "a table needs the columns dialogue_id and question, and for scores passage and answer"
 	mapColumns   = `other names go in "columns", as in --columns question=NAME`
+	// mapRows is the advice where a row may as well be one message. To name its text as the question
+	// would make questions of the assistant's messages.
+	mapRows = `other names go in "columns": --columns role=NAME,text=NAME if a row is one message of either side, ` +
+		"or --columns question=NAME,answer=NAME if it is a question with its answer"
 )
 
 // Columns gives a user's own names for columns, by reask's: {"question": "Frage"}.
@@ -68,7 +80,7 @@ type Columns map[string]string
 
 var mappable = []column{
 	dialogueColumn, turnColumn, turnsColumn, titleColumn, passageColumn, questionColumn, answerColumn, rewriteColumn,
-	textColumn, labelColumn, messagesColumn,
+	textColumn, labelColumn, messagesColumn, roleColumn, timeColumn,
 }
 
 // meaning is the column that one of reask's names stands for, or empty.
@@ -181,17 +193,25 @@ type row struct {
 
 func (r *reading) decodeRow(rec record) (row, error) {
 	decoded := row{reading: r, byName: map[string]json.RawMessage{}, taken: map[string]bool{}}
-	err := rec.decode(&decoded.values)
+	if !bytes.HasPrefix(bytes.TrimLeft(rec.text, jsonSpace), []byte("{")) {
+		return decoded, rec.decode(&decoded.values) // which explains what the record is instead
+	}
+	// A record is valid JSON already, so gjson need not check it again as encoding/json would.
+	decoded.values = map[string]json.RawMessage{}
+	for key, value := range gjson.ParseBytes(rec.text).ForEach {
+		decoded.values[key.Str] = json.RawMessage(value.Raw)
+	}
 	for _, key := range slices.Sorted(maps.Keys(decoded.values)) {
 		decoded.byName[r.plainOf(key)] = decoded.values[key]
 	}
-	return decoded, err
+	return decoded, nil
 }
 
 // plainOf is plainName, remembered, since every row repeats its keys.
 func (r *reading) plainOf(key string) string {
 	plain, known := r.plain[key]
 	if !known {
+		key = strings.Clone(key) // or it would keep its whole record in memory
 		plain = plainName(key)
 		r.plain[key] = plain
 	}
@@ -239,6 +259,13 @@ func (r row) take(c column) json.RawMessage {
 		r.revise()
 	}
 	return r.byName[name]
+}
+
+// takeIfNamed keeps a column that the user has named, and that is not needed, from being reported as missing.
+func (r row) takeIfNamed(c column) {
+	if r.Columns.has(r.nameOf(c)) {
+		r.take(c)
+	}
 }
 
 // text reads a column that holds text, a number or nothing.
@@ -318,8 +345,22 @@ func (r row) lacks(needed ...column) error {
 	for _, c := range needed {
 		if !r.has(c) {
 			keys := slices.Sorted(maps.Keys(r.values))
-			return fmt.Errorf("there is no column %q among %s; %s", c, quoted(keys), mapColumns)
+			return fmt.Errorf("there is no column %q among %s; %s", c, quoted(keys), r.adviceFor(c))
 		}
 	}
 	return nil
+}
+
+// adviceFor says how to name a column that the row lacks.
+func (r row) adviceFor(c column) string {
+	if c != questionColumn {
+		return fmt.Sprintf(`other names go in "columns", as in --columns %s=NAME`, c)
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.values)) {
+		if r.holdsRole(r.plainOf(key)) {
+			return fmt.Sprintf(`each row seems to be one message, so name its columns in "columns", `+
+				"as in --columns role=%.40s,text=NAME", strings.Join(strings.Fields(key), "_"))
+		}
+	}
+	return mapRows
 }

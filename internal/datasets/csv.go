@@ -70,14 +70,17 @@ func (r *reading) findHeader(text []byte) (header []string, separator rune, star
 var headerlessPassage = regexp.MustCompile(`^\S*\d\S*\t[^\t]*$`)
 
 // impliedHeader is that of a file of rewrites or predictions whose first line is an id,
-// perhaps a turn's number, and a text; or that of a corpus such as MS MARCO's. It is nil for any other.
+// perhaps a turn's number, and a text; of a corpus such as MS MARCO's; or of a bare log. It is nil for any other.
 func (r *reading) impliedHeader(first []byte) (header []string, separator rune) {
 	if r.isCorpus && headerlessPassage.Match(first) && len(r.Columns) == 0 {
 		r.remarks = append(r.remarks, "there is no header, so the two columns are read as id and text")
 		return []string{string(idColumn), string(textColumn)}, '\t'
 	}
-	if r.joined == "" || len(first) > maxTextBytes {
+	if r.isCorpus || len(first) > maxTextBytes {
 		return nil, 0
+	}
+	if r.joined == "" {
+		return r.headerOfMessages(first)
 	}
 	for _, separator := range "\t,;|" { // a text may hold any but the first
 		cells := splitLine(first, separator)
@@ -90,6 +93,17 @@ func (r *reading) impliedHeader(first []byte) (header []string, separator rune) 
 		_, err := strconv.Atoi(cells[1])
 		if err == nil {
 			return []string{string(dialogueColumn), string(turnColumn), string(r.joined)}, separator
+		}
+	}
+	return nil, 0
+}
+
+// headerOfMessages accepts a first line whose only known column is that of a log's messages.
+func (r *reading) headerOfMessages(first []byte) (header []string, separator rune) {
+	for _, separator := range separators {
+		cells := splitLine(first, separator)
+		if slices.ContainsFunc(cells, func(name string) bool { return r.columnOf(name) == messagesColumn }) {
+			return cells, separator
 		}
 	}
 	return nil, 0

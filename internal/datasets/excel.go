@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
@@ -43,10 +44,16 @@ func (r *reading) eachInWorkbook(file *io.SectionReader, archive *zip.Reader, sh
 
 	var t *table
 	var above []string
+	times, err := newSheetTimes(book, sheet)
+	if err != nil {
+		return damagedWorkbook(err)
+	}
+	defer times.rows.Close()
 	return eachSheetRow(book, sheet, func(number int, cells []string) (err error) {
 		if t == nil {
 			if r.isHeader(cells) {
 				t, err = r.newTable(cells, visit)
+				times.findColumns(r, cells)
 			}
 			return err
 		}
@@ -56,6 +63,9 @@ func (r *reading) eachInWorkbook(file *io.SectionReader, archive *zip.Reader, sh
 		row := make([]string, len(t.header)) // a sheet leaves out a row's empty last cells
 		for i := range min(len(row), len(cells)) {
 			row[i] = midnight.ReplaceAllString(cells[i], "$1")
+		}
+		if err := times.restore(row, number); err != nil {
+			return damagedWorkbook(err)
 		}
 		if slices.ContainsFunc(row, isFilled) {
 			for i := range above {
@@ -67,6 +77,48 @@ func (r *reading) eachInWorkbook(file *io.SectionReader, archive *zip.Reader, sh
 		}
 		return t.add(row)
 	})
+}
+
+// sheetTimes reads the stored numbers of a sheet's times. What a cell shows may lack
+// the seconds, and may not say which is the day and which the month.
+type sheetTimes struct {
+	rows    *excelize.Rows
+	number  int // of the row that rows is at
+	columns []int
+}
+
+func newSheetTimes(book *excelize.File, sheet string) (*sheetTimes, error) {
+	rows, err := book.Rows(sheet)
+	return &sheetTimes{rows: rows}, err
+}
+
+func (s *sheetTimes) findColumns(r *reading, header []string) {
+	for i, name := range header {
+		if r.columnOf(name) == timeColumn {
+			s.columns = append(s.columns, i)
+		}
+	}
+}
+
+// restore puts the stored times into the row with this number. A time of day without a date stays as it is shown.
+func (s *sheetTimes) restore(row []string, number int) error {
+	if len(s.columns) == 0 {
+		return nil
+	}
+	for s.number < number && s.rows.Next() {
+		s.number++
+	}
+	stored, err := s.rows.Columns(excelize.Options{RawCellValue: true})
+	for _, i := range s.columns {
+		if i >= len(stored) {
+			break
+		}
+		days, notNumber := strconv.ParseFloat(stored[i], 64)
+		if notNumber == nil && days >= 1 {
+			row[i] = stored[i]
+		}
+	}
+	return err
 }
 
 func damagedWorkbook(cause any) error {

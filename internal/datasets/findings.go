@@ -67,7 +67,13 @@ func newReading(f File) *reading {
 func (r *reading) count(note string) { r.counts[note]++ }
 
 // revise marks the file as one whose stages the first release computed otherwise.
-func (r *reading) revise() { r.revision = 1 }
+func (r *reading) revise() { r.revision = max(r.revision, 1) }
+
+// LogRevision is the Revision of a file with copies, thoughts, times or shapes of messages that
+// earlier releases read otherwise.
+const LogRevision = 2
+
+func (r *reading) reviseLog() { r.revision = LogRevision }
 
 // mostUnused is as many names as anybody reads.
 const mostUnused = 40
@@ -80,7 +86,7 @@ func (r *reading) leaveUnused(name string) {
 
 func (r *reading) findings() Findings {
 	for name, changed := range r.retyped {
-		if changed && !r.unused[name] {
+		if changed && !r.unused[name] && r.columnOf(name) != timeColumn {
 			r.revise()
 		}
 	}

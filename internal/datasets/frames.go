@@ -61,6 +61,8 @@ func (r *reading) eachInObject(value json.RawMessage, visit visitor) error {
 	case allStartWith(entries, "{[") && r.isHeader(keys):
 		rows = rowsOfColumns(entries)
 	case r.countColumns(keys) > 0:
+	case r.isChatStore(value):
+		rows = conversationsInStore(value)
 	case allStartWith(entries, "{") && r.isHeader(keysOf(entriesOf(entries[0].value))):
 		rows = entries
 	case r.joined != "" && allStartWith(entries, `"-0123456789n`):

@@ -95,7 +95,7 @@ func (r Rewrites) AddFile(f File) (Findings, error) {
 		}
 		return add(rec)
 	})
-	if err == nil && data.dialogues != nil {
+	if err == nil && (data.dialogues != nil || data.log != nil) {
 		var dialogues []schemas.Dialogue
 		dialogues, err = data.complete()
 		r.Add(dialogues)
@@ -105,7 +105,7 @@ func (r Rewrites) AddFile(f File) (Findings, error) {
 
 // holdsDialogues tells a data set from a list of rewrites, by its first record.
 func (r *reading) holdsDialogues(first record) bool {
-	format, err := r.recognise(first)
+	format, err := newReading(r.File).recognise(first) // it may adopt names that a list of rewrites must not have
 	if err != nil {
 		return false
 	}

@@ -15,6 +15,15 @@ type layout struct {
 	byTurn bool                         // a record is a part of a dialogue, and parse gives that part
 	finish func(schemas.Dialogue) error // completes one whose turns are in order; may be nil
 	keys   map[string]bool              // all that the publisher's files have, in lower case; nil for users' own
+
+	order func([]schemas.Dialogue) error // renumbers the turns of all dialogues before finish; may be nil
+	log   gatherer                       // stands in for all the above
+}
+
+// gatherer reads a log, in which any later record may add to a conversation or repeat it.
+type gatherer interface {
+	add(record) error
+	dialogues() ([]schemas.Dialogue, error)
 }
 
 func keySet(keys string) map[string]bool {
@@ -35,6 +44,7 @@ func (r *reading) recognise(first record) (layout, error) {
 	if found {
 		return published, nil
 	}
+	row.adoptNames()
 	has := row.has
 	isTurn := has(questionColumn) && (has(dialogueColumn) || has(passageColumn) || has(turnColumn))
 	isLabelled := has(textColumn) && has(labelColumn)
@@ -45,25 +55,29 @@ func (r *reading) recognise(first record) (layout, error) {
 	case isDoc2Dial(row):
 		return layout{parse: r.parseDoc2Dial, byTurn: true, finish: r.findReplies}, nil
 	case isLog && isMTRAG(row):
-		return layout{parse: newLogs(r, schemas.MTRAG).parse}, nil
+		return layout{log: &logs{reading: r, format: schemas.MTRAG}}, nil
 	case isLog:
-		return layout{parse: newLogs(r, schemas.Chat).parse}, nil
+		return layout{log: &logs{reading: r, format: schemas.Chat}}, nil
+	case row.isMessage():
+		return layout{log: newMessageRows(r)}, nil
 	case has(turnsColumn) && !first.flat && !has(questionColumn), row.holds(turnsColumn, '['):
 		return layout{parse: r.parseOwn}, nil
 	case isTurn:
 		rows := newTurnRows(r)
-		return layout{parse: rows.parse, byTurn: true, finish: rows.finish}, nil
+		return layout{parse: rows.parse, byTurn: true, order: rows.order, finish: rows.finish}, nil
 	case row.byName["passage"] != nil && !first.flat && !has(dialogueColumn):
 		return layout{parse: r.parseOwn}, nil // which says what the record lacks
 	case isLabelled:
 		return layout{parse: r.labelledTexts()}, nil
 	case row.byName["bestspanstr"] != nil, has(turnColumn) && row.byName["answer"] != nil && len(row.byName) == 3:
 		return layout{}, errors.New("these are predictions, not dialogues; give the data file that they answer")
+	case row.nameOf(messagesColumn) == "messages" && !has(questionColumn):
+		return layout{}, errNoMessages
 	case first.flat || has(dialogueColumn) || has(questionColumn):
 		return layout{}, row.lacks(dialogueColumn, questionColumn)
 	}
 	return layout{}, errors.New("not CoQA, QuAC, SQuAD, CANARD, QReCC, CAsT, MTRAG, TopiOCQA or Doc2Dial; " +
-		tableColumns + ", and JSON Lines a dialogue a line, as " + logExample + " or " + ownExample + "; " + mapColumns)
+		tableColumns + ", and JSON Lines a dialogue a line, as " + logExample + " or " + ownExample + "; " + mapRows)
 }
 
 func (r *reading) recognisePublished(first record, row row) (_ layout, found bool) {

@@ -2,74 +2,159 @@ package datasets
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"reask/internal/store"
 	"reask/schemas"
 )
 
-const logExample = `{"id": "1", "messages": [{"role": "user", "content": "..."}]}`
+const (
+	logExample     = `{"id": "1", "messages": [{"role": "user", "content": "..."}]}`
+	noQuestionNote = "conversations have no question, and are left out"
+)
 
-// logs reads records that are each a whole conversation: OpenAI's messages, ShareGPT's or MTRAG's.
+// logs reads records that each hold a list of messages: a whole conversation, or a request with its history.
 type logs struct {
 	*reading
-	format  schemas.Format
-	unnamed map[string]bool // the ids that were made from content
+	format schemas.Format
+	lines  []*logLine
 }
 
-func newLogs(r *reading, format schemas.Format) *logs {
-	return &logs{reading: r, format: format, unnamed: map[string]bool{}}
+// logLine is one such record.
+type logLine struct {
+	place        int          // in the file, from 0
+	shared       schemas.Turn // its DialogueID is the record's own id, or is made from its content
+	conversation string       // the id that it has for its conversation, which may be empty
+	unnamed      bool         // its id is made from its content
+	turns        []loggedTurn
+	time         string
 }
 
-// holdsMessages is also true of a table's cell that holds them as JSON.
-func (r row) holdsMessages() bool {
-	text, _ := textOf(r.byName[r.nameOf(messagesColumn)])
-	return r.holds(messagesColumn, '[') || r.has(messagesColumn) && strings.HasPrefix(text, "[")
-}
-
-func (l *logs) parse(rec record) ([]schemas.Dialogue, error) {
+func (l *logs) add(rec record) error {
 	row, err := l.decodeRow(rec)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	messages, err := l.messagesOf(row)
+	if err != nil {
+		return err
+	}
+	line := &logLine{place: len(l.lines)}
+	line.shared, err = l.sharedByLog(row, l.format)
+	if err != nil {
+		return err
+	}
+	if err := l.identify(line, row); err != nil {
+		return err
+	}
+	line.time, _ = textOf(row.take(timeColumn))
+	row.finish("")
+
+	line.turns = l.pairMessages(messages)
+	if len(line.turns) == 0 {
+		l.count(noQuestionNote)
+		return nil
+	}
+	if line.unnamed {
+		line.shared.DialogueID = contentID(line.shared, line.turns)
+	}
+	l.lines = append(l.lines, line)
+	return checkDialogue(line.shared.DialogueID, line.shared.Passage, len(line.turns))
+}
+
+// messagesOf reads a record's messages, and the reply that may stand beside them.
+func (l *logs) messagesOf(row row) ([]message, error) {
 	ignored := ""
 	if l.format == schemas.MTRAG {
 		ignored = mtragKeys
 	}
 	row.ignore(ignored)
-	messages, err := l.readMessages(row.take(messagesColumn), ignored)
+	list, err := row.takeMessages()
 	if err != nil {
 		return nil, err
 	}
-	shared, err := l.sharedByLog(row)
-	if err != nil {
+	messages, err := l.readMessages(list, ignored)
+	if err != nil || len(messages) == 0 {
 		return nil, err
 	}
-	row.finish("")
+	l.oldestFirst(messages)
+	if last := messages[len(messages)-1]; last.role == assistantRole && last.text != "" {
+		return messages, nil
+	}
+	replies, err := row.takeReply()
+	if err != nil {
+		return nil, fmt.Errorf("the reply: %w", err)
+	}
+	if len(replies) > 0 {
+		l.reviseLog()
+	}
+	return append(messages, replies...), nil
+}
 
-	logged := l.pairMessages(messages)
-	if len(logged) == 0 {
-		l.count("conversations have no question, and are left out")
-		return nil, nil
+// identify reads a record's own id, and that of its conversation.
+func (l *logs) identify(line *logLine, row row) error {
+	own, err := row.dialogueID()
+	if err != nil {
+		return err
 	}
-	said := make([]schemas.Exchange, len(logged))
-	for i, turn := range logged {
+	if own == "" && !row.has(messagesColumn) {
+		own = row.keyText("uuid") // as in Claude's export
+	}
+	line.shared.DialogueID, err = l.id(strings.TrimSpace(own))
+	line.unnamed = line.shared.DialogueID == ""
+
+	name := row.nameOf(dialogueColumn)
+	conversation := row.keyText(name)
+	if !isMissing(conversation) {
+		line.conversation = plainID(conversation)
+	}
+	return err
+}
+
+// contentID names a conversation that has no id. Unlike a line's number, this id
+// cannot meet the judgements of another file's conversation.
+func contentID(shared schemas.Turn, turns []loggedTurn) string {
+	return store.DigestOf([]any{shared.Passage, exchangesOf(turns)})[:16]
+}
+
+func exchangesOf(turns []loggedTurn) []schemas.Exchange {
+	said := make([]schemas.Exchange, len(turns))
+	for i, turn := range turns {
 		said[i] = turn.exchange()
 	}
-	if shared.DialogueID == "" {
-		// Unlike a line's number, this id cannot meet the judgements of another file's conversation.
-		shared.DialogueID = store.DigestOf([]any{shared.Passage, said})[:16]
-		if l.unnamed[shared.DialogueID] {
-			l.count("conversations have no id and repeat an earlier one, and are left out")
-			return nil, nil
-		}
-		l.unnamed[shared.DialogueID] = true
-		l.count("conversations have no id, and are given one that is made from their content")
-	}
-	if err := checkDialogue(shared.DialogueID, shared.Passage, len(logged)); err != nil {
+	return said
+}
+
+func (l *logs) dialogues() ([]schemas.Dialogue, error) {
+	threads, err := l.threadsOf(l.lines)
+	if err != nil {
 		return nil, err
 	}
+	var dialogues []schemas.Dialogue
+	unnamed := map[string]bool{}
+	for _, t := range threads {
+		shared := t.named.shared
+		switch {
+		case t.id != "":
+			shared.DialogueID = t.id
+		case t.named.unnamed:
+			shared.DialogueID = contentID(shared, t.turns)
+			if unnamed[shared.DialogueID] {
+				l.count("conversations have no id and repeat an earlier one, and are left out")
+				continue
+			}
+			unnamed[shared.DialogueID] = true
+			l.count("conversations have no id, and are given one that is made from their content")
+		}
+		dialogues = append(dialogues, l.dialogueOf(shared, t.turns))
+	}
+	return dialogues, nil
+}
 
+// dialogueOf makes the turns of a conversation, given what they all share.
+func (r *reading) dialogueOf(shared schemas.Turn, logged []loggedTurn) schemas.Dialogue {
+	said := exchangesOf(logged)
 	dialogue := make(schemas.Dialogue, len(logged))
 	for i := range dialogue {
 		turn := shared
@@ -77,37 +162,32 @@ func (l *logs) parse(rec record) ([]schemas.Dialogue, error) {
 		turn.Number = i + 1
 		turn.Question = logged[i].question
 		turn.Rewrite = logged[i].rewrite
-		l.setReply(&turn, said[i].Answer)
-		if l.format == schemas.MTRAG {
+		r.setReply(&turn, logged[i].answer)
+		if shared.Format == schemas.MTRAG {
 			turn.ID = mtragID(shared.DialogueID, logged[i].number)
 			turn.Context = said[:i:i]
 		}
 		dialogue[i] = turn
 	}
-	return []schemas.Dialogue{dialogue}, nil
+	return dialogue
 }
 
-// sharedByLog reads what all the turns of a conversation have in common. Its id may be empty.
-func (l *logs) sharedByLog(row row) (schemas.Turn, error) {
-	shared := schemas.Turn{Format: l.format, Domain: row.keyText("domain"), Start: -1, End: -1}
-	id, err := row.dialogueID()
-	if err != nil {
-		return shared, err
-	}
-	shared.DialogueID, err = l.id(strings.TrimSpace(id))
-	if err != nil || l.format == schemas.MTRAG {
+// sharedByLog reads what all the turns of a conversation have in common, but for its id.
+func (r *reading) sharedByLog(row row, format schemas.Format) (schemas.Turn, error) {
+	shared := schemas.Turn{Format: format, Domain: row.keyText("domain"), Start: -1, End: -1}
+	if format == schemas.MTRAG {
 		shared.Domain = mtragDomain(shared.Domain)
-		return shared, err
+		return shared, nil
 	}
 
 	// A log's title is usually written from the whole conversation, and so tells a model what is yet
 	// to be said. Its "context" may be anything. Both are read only where the user names them.
 	var titleErr, passageErr error
-	if l.Columns.has(row.nameOf(titleColumn)) {
+	if r.Columns.has(row.nameOf(titleColumn)) {
 		shared.Title, titleErr = row.text(titleColumn)
 	}
 	passageName := row.nameOf(passageColumn)
-	if passageName == "passage" || l.Columns.has(passageName) {
+	if passageName == "passage" || r.Columns.has(passageName) {
 		passageErr = row.texts(cell{passageColumn, &shared.Passage})
 	}
 	return shared, cmp.Or(titleErr, passageErr)

@@ -185,7 +185,7 @@ func TestFaultyLogsAreRejected(t *testing.T) {
 	good := chat("a", "Who?", "Ida.")
 	edited := func(text, old, with string) string { return strings.Replace(text, old, with, 1) }
 	for _, c := range [][2]string{
-		{good + good, `line 2: the dialogue id "a" is used twice`},
+		{good + chat("a", "Where?", "Oslo."), `the dialogue id "a" is used twice`},
 		{good + `{"id": "b"}`, "line 2: the messages are missing"},
 		{edited(good, "assistant", "clerk"), `line 1: message 2: reask does not know the role "clerk"`},
 		{edited(good, `"role"`, `"who"`), `message 1: "role" is missing`},

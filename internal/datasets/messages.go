@@ -1,6 +1,8 @@
 package datasets
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,17 +22,27 @@ const (
 	assistantRole
 	systemRole
 	toolRole
+	thoughtRole
 )
 
 func roleOf(name string) role {
-	switch plainName(name) {
-	case "user", "human", "customer":
+	plain := plainName(name)
+	// LangChain names a role by its class, such as HumanMessage or AIMessageChunk.
+	switch strings.TrimSuffix(strings.TrimSuffix(plain, "chunk"), "message") {
+	case "user", "human", "customer", "client", "visitor", "enduser":
 		return userRole
-	case "assistant", "agent", "ai", "bot", "model", "gpt", "chatgpt", "bard", "bing":
+	case "assistant", "agent", "ai", "bot", "chatbot", "model", "operator", "support",
+		"gpt", "chatgpt", "bard", "bing":
 		return assistantRole
 	case "system", "developer":
 		return systemRole
-	case "tool", "toolcall", "function", "functioncall", "functioncalloutput", "functionresponse", "observation":
+	case "tool", "function", "functionresponse", "toolresult", "observation", "mcplisttools":
+		return toolRole
+	case "reasoning":
+		return thoughtRole
+	}
+	// The Responses API has such a type for each of its tools, as in file_search_call.
+	if strings.HasSuffix(plain, "call") || strings.HasSuffix(plain, "calloutput") {
 		return toolRole
 	}
 	return unknownRole
@@ -43,17 +55,20 @@ func errUnknownRole(name string) error {
 type message struct {
 	role          role
 	text, rewrite string
+	time          string // as the log spells it, or empty
 }
+
+var errNoMessages = errors.New("the messages are missing, or not a list in JSON; a conversation is " + logExample)
 
 // readMessages reads a list of messages. The ignored keys are not reported as unused.
 func (r *reading) readMessages(value json.RawMessage, ignored string) ([]message, error) {
 	text, isText := textOf(value)
-	if isText { // a table's cell holds the list as JSON
-		value = json.RawMessage(text)
+	if isText { // a table's cell holds the list
+		value = jsonInCell(text)
 	}
 	var listed []json.RawMessage
 	if json.Unmarshal(value, &listed) != nil {
-		return nil, fmt.Errorf("the messages are missing, or not a list in JSON; a conversation is %s", logExample)
+		return nil, errNoMessages
 	}
 	messages := make([]message, len(listed))
 	for i, text := range listed {
@@ -61,8 +76,7 @@ func (r *reading) readMessages(value json.RawMessage, ignored string) ([]message
 		if err != nil {
 			return nil, fmt.Errorf("message %d is not an object; a conversation is %s", i+1, logExample)
 		}
-		fields.ignore(ignored)
-		messages[i], err = r.readMessage(fields)
+		messages[i], err = r.readMessage(fields, ignored)
 		if err != nil {
 			return nil, fmt.Errorf("message %d: %w", i+1, err)
 		}
@@ -70,15 +84,83 @@ func (r *reading) readMessages(value json.RawMessage, ignored string) ([]message
 	return messages, nil
 }
 
-func (r *reading) readMessage(fields row) (message, error) {
-	name := fields.keyText("role", "from", "speaker", "type")
+// These say where programs keep the parts of a message. The preferred place comes first.
+var (
+	// LangChain wraps a message in "data" or "kwargs", and ChatGPT's export wraps it in "message".
+	envelopeKeys = []string{"data", "kwargs", "message"}
+	rolePaths    = []string{"from", "speaker", "type", "sender", "author.role", "author", "id.@reverse.0"}
+	contentKeys  = []string{"content", "value", "text", "parts", "blocks", "refusal", "message"}
+)
+
+// roleName is the message's "role", or else the first of the other places that holds a known role.
+// Without such a place it is the first text there, for an error to quote.
+func (r row) roleName() string {
+	name := r.keyText("role")
+	if name != "" {
+		return name
+	}
+	for _, path := range rolePaths {
+		text, _ := textOf(r.at(path))
+		if text != "" && roleOf(text) != unknownRole {
+			r.takePath(path)
+			return text
+		}
+		name = cmp.Or(name, text)
+	}
+	return name
+}
+
+// unwrapped gives the fields of a message that may be in an envelope, and the name of its role.
+func (r row) unwrapped() (fields row, roleName string) {
+	roleName = r.roleName()
+	for _, key := range envelopeKeys {
+		if !bytes.HasPrefix(r.byName[key], []byte("{")) || r.hasContent(key) {
+			continue
+		}
+		inner, _ := r.decodeRow(record{text: r.byName[key]}) // it is an object
+		innerName := inner.roleName()
+		if roleOf(roleName) == unknownRole {
+			roleName = cmp.Or(innerName, roleName)
+		}
+		return inner, roleName
+	}
+	return r, roleName
+}
+
+// hasContent looks at all the keys for a message's content but one.
+func (r row) hasContent(except string) bool {
+	return slices.ContainsFunc(contentKeys, func(key string) bool { return key != except && r.byName[key] != nil })
+}
+
+// isAside is true of what ChatGPT's export holds and its user never saw, such as the custom instructions.
+func (r row) isAside() bool {
+	return string(r.at("metadata.is_visually_hidden_from_conversation")) == "true" ||
+		string(r.at("content.content_type")) == `"user_editable_context"`
+}
+
+// isForTool is true of a message that ChatGPT sent to one of its tools.
+func (r row) isForTool() bool {
+	recipient, _ := textOf(r.byName["recipient"])
+	return recipient != "" && recipient != "all" && r.at("content.content_type") != nil
+}
+
+func (r *reading) readMessage(outer row, ignored string) (message, error) {
+	fields, name := outer.unwrapped()
+	fields.ignore(ignored)
 	m := message{role: roleOf(name)}
+	m.time, _ = textOf(fields.take(timeColumn))
 	switch {
 	case name == "":
 		return m, missing("role")
 	case m.role == unknownRole: // leaving it out could give the later turns the wrong ids
 		return m, errUnknownRole(name)
-	case m.role == systemRole, m.role == toolRole:
+	case m.role != userRole && m.role != assistantRole:
+		return m, nil
+	case fields.isAside():
+		m.role = systemRole
+		return m, nil
+	case fields.isForTool():
+		r.count(toolCallsNote)
 		return m, nil
 	}
 
@@ -89,16 +171,15 @@ func (r *reading) readMessage(fields row) (message, error) {
 	for range calls {
 		r.count(toolCallsNote)
 	}
-	contentKeys := []string{"content", "value", "text", "parts", "refusal"}
-	hasContent := slices.ContainsFunc(contentKeys, func(key string) bool { return fields.byName[key] != nil })
-	if !hasContent && calls == 0 {
+	if !fields.hasContent("") && calls == 0 {
 		return m, missing("content")
 	}
-	text, isResult, err := r.readContent(fields.takeKey(contentKeys...))
-	if isResult && text == "" { // Anthropic's API sends a tool's result as the user's message
-		return message{role: toolRole}, err
+	content := fields.takeKey(contentKeys...)
+	if string(content) == "[]" && fields.keyText("text") != "" { // as in older exports of Claude
+		content = fields.byName["text"]
+		r.reviseLog()
 	}
-	m.text = text
+	err := r.fillMessage(&m, content)
 	if m.role == userRole {
 		m.rewrite = fields.keyText("rewrite")
 	}
@@ -106,82 +187,54 @@ func (r *reading) readMessage(fields row) (message, error) {
 	return m, err
 }
 
-const toolCallsNote = "tool calls are left out"
-
-// contentPart is a piece of a message: a text, an image, a tool's call or its result.
-type contentPart struct {
-	Type    string `json:"type"`
-	Text    scalar `json:"text"`
-	Refusal string `json:"refusal"`
-}
-
-// UnmarshalJSON also takes a plain text.
-func (p *contentPart) UnmarshalJSON(value []byte) error {
-	if value[0] == '"' {
-		return p.Text.UnmarshalJSON(value)
+// fillMessage gives a message its text. Most APIs send a tool's result as the user's message, which it is not.
+func (r *reading) fillMessage(m *message, content json.RawMessage) error {
+	text, isResult, err := r.readContent(content)
+	m.text = text
+	if isResult && text == "" {
+		m.role = toolRole
 	}
-	type fields contentPart
-	return json.Unmarshal(value, (*fields)(p))
-}
-
-// readContent gives a message's text, and whether it holds a tool's result.
-func (r *reading) readContent(content json.RawMessage) (text string, isResult bool, err error) {
-	text, isText := textOf(content)
-	if isText {
-		return strings.TrimSpace(text), false, nil
-	}
-	var parts []contentPart
-	if json.Unmarshal(content, &parts) != nil {
-		return "", false, errors.New(`"content" is neither text nor a list of parts ` +
-			`such as {"type": "text", "text": "..."}`)
-	}
-	var texts []string
-	for _, part := range parts {
-		isPlain := part.Type == "text" || part.Type == "input_text" || part.Type == "output_text"
-		switch {
-		case isPlain, part.Type == "" && part.Text != "":
-			texts = append(texts, strings.TrimSpace(string(part.Text)))
-		case part.Type == "refusal":
-			texts = append(texts, part.Refusal)
-		case part.Type == "tool_use":
-			r.count(toolCallsNote)
-		default:
-			isResult = isResult || part.Type == "tool_result"
-			r.count("parts of messages are not text, and are left out")
-		}
-	}
-	return strings.TrimSpace(strings.Join(texts, "\n")), isResult, nil
+	return err
 }
 
 // loggedTurn is a message of the user's, with all that the assistant said before the next one.
 type loggedTurn struct {
-	number            int // among the user's messages, from 1
-	question, rewrite string
-	replies           []string
+	number                    int // among the user's messages, from 1
+	question, rewrite, answer string
 }
 
 func (t loggedTurn) exchange() schemas.Exchange {
-	return schemas.Exchange{Question: t.question, Answer: strings.Join(t.replies, "\n")}
+	return schemas.Exchange{Question: t.question, Answer: t.answer}
 }
 
 // pairMessages gives each question its replies. A message without text is no turn, but keeps its number.
 func (r *reading) pairMessages(messages []message) []loggedTurn {
 	var turns []loggedTurn
+	var replies [][]string // for each turn
 	for _, m := range messages {
+		if m.role == assistantRole {
+			m.text = r.withoutThought(m.text)
+		}
 		switch {
 		case m.role == systemRole:
 			r.count("system and developer messages are left out")
 		case m.role == toolRole:
 			r.count("tool messages are left out")
+		case m.role == thoughtRole:
+			r.count(thoughtsNote)
 		case m.role == userRole:
-			turns = append(turns, loggedTurn{number: len(turns) + 1, question: m.text, rewrite: m.rewrite})
+			turn := loggedTurn{number: len(turns) + 1, question: r.cut(m.text), rewrite: r.cut(m.rewrite)}
+			turns = append(turns, turn)
+			replies = append(replies, nil)
 		case m.text == "": // it only calls a tool
 		case len(turns) == 0:
 			r.count("messages of the assistant's come before any of the user's, and are left out")
 		default:
-			last := &turns[len(turns)-1]
-			last.replies = append(last.replies, m.text)
+			replies[len(turns)-1] = append(replies[len(turns)-1], m.text)
 		}
+	}
+	for i := range turns {
+		turns[i].answer = r.cut(strings.Join(replies[i], "\n"))
 	}
 	return slices.DeleteFunc(turns, func(turn loggedTurn) bool {
 		if turn.question == "" {

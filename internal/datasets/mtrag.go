@@ -74,9 +74,9 @@ func (r *reading) parseMTRAGTask(rec record) ([]schemas.Dialogue, error) {
 	}
 	var replies []string
 	for _, target := range targets {
-		replies = append(replies, target.text)
+		replies = append(replies, r.withoutThought(target.text))
 	}
-	r.setReply(&turn, strings.TrimSpace(strings.Join(replies, "\n")))
+	r.setReply(&turn, r.cut(strings.TrimSpace(strings.Join(replies, "\n"))))
 	row.ignore(mtragKeys)
 	row.finish("")
 	return []schemas.Dialogue{{turn}}, nil

@@ -18,7 +18,7 @@ const stockQuestion = 20
 // has a passage or, where one side is CANARD, the same QuAC id or the same title and
 // section. Where one side is QReCC, they share
 // their topic and several questions. Equal ids alone mean nothing elsewhere,
-// but in MTRAG and Doc2Dial: two files may both number from 1.
+// but in MTRAG and Doc2Dial: two files may both number from 1. The result includes all Copies.
 func Overlap(train, test []schemas.Dialogue) []string {
 	marks := map[string]bool{}
 	for _, dialogue := range test {
@@ -32,7 +32,7 @@ func Overlap(train, test []schemas.Dialogue) []string {
 		index = newQuestionIndex(test)
 	}
 
-	var ids []string
+	ids := Copies(train, test)
 	for _, dialogue := range train {
 		_, sought := origins(dialogue)
 		marked := slices.ContainsFunc(sought, func(mark string) bool { return marks[mark] })

@@ -56,9 +56,13 @@ func newBuilder(r *reading) *builder {
 
 func (b *builder) addRecord(rec record) error {
 	dialogues, err := b.parseRecord(rec)
-	if err != nil {
+	if err != nil || b.log != nil {
 		return err
 	}
+	return b.addAll(dialogues)
+}
+
+func (b *builder) addAll(dialogues []schemas.Dialogue) error {
 	for _, dialogue := range dialogues {
 		if err := b.add(dialogue); err != nil {
 			return err
@@ -67,13 +71,17 @@ func (b *builder) addRecord(rec record) error {
 	return nil
 }
 
-// parseRecord takes the layout from the first record that it is given.
+// parseRecord takes the layout from the first record that it is given. A log has no dialogues
+// until all its records are read, so for a log's record the result only shows the format.
 func (b *builder) parseRecord(rec record) (_ []schemas.Dialogue, err error) {
-	if b.parse == nil {
+	if b.parse == nil && b.log == nil {
 		b.layout, err = b.recognise(rec)
 		if err != nil {
 			return nil, err
 		}
+	}
+	if b.log != nil {
+		return []schemas.Dialogue{{{Format: schemas.Chat}}}, b.log.add(rec)
 	}
 	if b.keys != nil {
 		b.findOtherKeys(rec, b.keys)
@@ -105,7 +113,25 @@ func (b *builder) add(dialogue schemas.Dialogue) error {
 	return nil
 }
 
+// gather does what needs all the records: it puts a log's conversations together, or orders a table's rows.
+func (b *builder) gather() error {
+	if b.order != nil {
+		return b.order(b.dialogues)
+	}
+	if b.log == nil {
+		return nil
+	}
+	dialogues, err := b.log.dialogues()
+	if err != nil {
+		return err
+	}
+	return b.addAll(dialogues)
+}
+
 func (b *builder) complete() ([]schemas.Dialogue, error) {
+	if err := b.gather(); err != nil {
+		return nil, fmt.Errorf("%s: %w", b.name, err)
+	}
 	if len(b.dialogues) == 0 {
 		return nil, errors.New(b.name + ": holds no dialogues")
 	}

@@ -5,7 +5,9 @@ import (
 	"compress/gzip"
 	"encoding/csv"
 	"io"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -168,5 +170,40 @@ func TestRealQueriesAreTheQuestionsOfTheirTurns(t *testing.T) {
 			}
 		}
 		equal(t, "turns with a query in "+c.queries, joined, c.want)
+	}
+}
+
+func TestRealSetsHaveNoCopies(t *testing.T) {
+	for _, name := range []string{
+		"coqa/train.sample.json", "coqa/dev.rebuilt.json", "quac/train.merged.json", "quac/val.rebuilt.json",
+		"doqa/cooking.json", "canard/dev.json", "qrecc/sample.json", "retrieval/topiocqa/topiocqa_dev.json.gz",
+		"retrieval/doc2dial/doc2dial_rc_val.csv.gz", "retrieval/cast/2022_evaluation_topics_tree_v1.0.json.gz",
+		"retrieval/mtrag-cloud/conversations.json.gz", "retrieval/mtrag-cloud/un_tasks.jsonl.gz",
+		"retrieval/mtrag-fiqa/conversations.json.gz", "retrieval/mtrag-fiqa/un_tasks.jsonl.gz",
+		"retrieval/mtrag-clapnq/conversations.json.gz", "retrieval/mtrag-clapnq/un_tasks.jsonl.gz",
+	} {
+		dialogues, findings, err := datasets.File{Path: datasetstest.Path(t, name)}.Dialogues()
+		_, note := datasets.Distinct(dialogues)
+		equal(t, name, []any{err, note, findings.Revision < datasets.LogRevision}, []any{nil, "", true})
+	}
+}
+
+func TestRealConversationsAreFoundAgainInTheirRequests(t *testing.T) {
+	dialogues := readReal(t, "retrieval/mtrag-cloud/conversations.json.gz")
+	equal(t, "conversations", len(dialogues), 26)
+	for _, ids := range idStyles {
+		for window := range 4 {
+			var conversations [][]string
+			for _, dialogue := range dialogues {
+				var said []string
+				for _, turn := range dialogue {
+					said = append(said, turn.Question, turn.Answer)
+				}
+				conversations = append(conversations, requests(ids, dialogue[0].DialogueID, window, true, said))
+			}
+			lines := interleave(rand.New(rand.NewPCG(1, 0)), conversations)
+			got := read(t, write(t, strings.Join(lines, "")))
+			equal(t, "the same conversations", slices.Equal(spoken(got), spoken(dialogues)), true)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package datasets
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,9 @@ type turnRows struct {
 	varied   map[string]bool         // likewise: its passage has changed
 	above    schemas.Turn            // of the row before, with the number that the file gives it
 	answered bool                    // some row has an answer
+	numbered bool                    // some row has a turn's number
+	clock    clock
+	moments  map[string][]moment // by dialogue id, for each of its turns in the file's order
 }
 
 func newTurnRows(r *reading) *turnRows {
@@ -25,6 +29,8 @@ func newTurnRows(r *reading) *turnRows {
 		latest:  map[string]schemas.Turn{},
 		turns:   map[string]int{},
 		varied:  map[string]bool{},
+		clock:   clock{reading: r},
+		moments: map[string][]moment{},
 	}
 }
 
@@ -37,7 +43,14 @@ func (t *turnRows) parse(rec record) ([]schemas.Dialogue, error) {
 	if err != nil {
 		return nil, err
 	}
+	if turn.Question == "" {
+		t.leaveOut(turn)
+		return nil, nil
+	}
 	if err := t.continueDialogue(&turn, row); err != nil {
+		return nil, err
+	}
+	if err := t.noteTime(turn.DialogueID, row); err != nil {
 		return nil, err
 	}
 	if row.has(answerColumn) {
@@ -48,9 +61,66 @@ func (t *turnRows) parse(rec record) ([]schemas.Dialogue, error) {
 		t.answered = t.answered || slices.ContainsFunc(answers, isFilled)
 		label(&turn, answers)
 	}
+	if row.nameOf(passageColumn) != "passage" { // then it is a log, and no set of labelled spans
+		t.cutTexts(&turn)
+	}
 	row.finish("")
 	t.above = turn
 	return []schemas.Dialogue{{turn}}, nil
+}
+
+// leaveOut skips a row without a question, such as a click or a call. The rows below may still
+// leave their dialogue's id, title and passage to it.
+func (t *turnRows) leaveOut(turn schemas.Turn) {
+	t.count("rows have no question, and are left out")
+	id := turn.DialogueID
+	if _, known := t.latest[id]; !known && id != "" {
+		t.latest[id] = turn
+	}
+	if id != "" && id != t.above.DialogueID {
+		t.above = t.latest[id]
+		t.above.ID, t.above.Number = id, math.MinInt
+	}
+}
+
+func (t *turnRows) cutTexts(turn *schemas.Turn) {
+	turn.Question, turn.Rewrite = t.cut(turn.Question), t.cut(turn.Rewrite)
+	for i, reference := range turn.References {
+		turn.References[i] = t.cut(reference)
+		turn.Answer = turn.References[0]
+	}
+}
+
+// noteTime keeps a row's time, unless the turns have numbers, which order them.
+func (t *turnRows) noteTime(dialogueID string, row row) error {
+	t.numbered = t.numbered || row.has(turnColumn)
+	if t.numbered {
+		row.takeIfNamed(timeColumn)
+		return nil
+	}
+	at, err := t.clock.read(row)
+	t.moments[dialogueID] = append(t.moments[dialogueID], at)
+	return err
+}
+
+// order numbers each dialogue's turns by their times.
+func (t *turnRows) order(dialogues []schemas.Dialogue) error {
+	if t.numbered {
+		return nil
+	}
+	timelines := make([]timeline, len(dialogues))
+	for i, dialogue := range dialogues {
+		id := dialogue[0].DialogueID
+		timelines[i] = timeline{dialogueID: id, moments: t.moments[id]}
+	}
+	orders, err := t.clock.order(timelines)
+	for i, order := range orders {
+		for place, row := range order {
+			turn := &dialogues[i][row]
+			turn.ID, turn.Number = turnID(turn.DialogueID, place+1), place+1
+		}
+	}
+	return err
 }
 
 // turnOf reads what a row says by itself, but for its answers.
@@ -68,13 +138,10 @@ func (t *turnRows) turnOf(row row) (schemas.Turn, error) {
 	if err != nil {
 		return turn, err
 	}
-	if turn.Question == "" || turn.DialogueID == "" && t.above.ID == "" {
+	if t.above.ID == "" && (turn.Question == "" || turn.DialogueID == "") {
 		if err := row.lacks(idFrom, questionColumn); err != nil {
 			return turn, err
 		}
-	}
-	if turn.Question == "" {
-		return turn, isEmpty(questionColumn)
 	}
 
 	turn.Title, turn.Passage = t.unmarked(turn.Title, titleColumn), t.unmarked(turn.Passage, passageColumn)
@@ -85,7 +152,7 @@ func (t *turnRows) turnOf(row row) (schemas.Turn, error) {
 	if !known && turn.Passage == "" && t.above.ID != "" {
 		turn.DialogueID = t.unmarked(turn.DialogueID, dialogueColumn)
 	}
-	if row.has(turnColumn) {
+	if row.has(turnColumn) && turn.Question != "" {
 		turn.Number, err = strconv.Atoi(wholeNumber(number))
 		if err != nil {
 			return turn, fmt.Errorf(`"turn" is %.40q; number the turns, or remove the column`, number)
@@ -95,6 +162,8 @@ func (t *turnRows) turnOf(row row) (schemas.Turn, error) {
 	return turn, err
 }
 
+const continuedNote = "rows have no dialogue_id, and continue the dialogue above them"
+
 // continueDialogue gives a turn its id, and what it leaves to the earlier rows of its dialogue.
 func (t *turnRows) continueDialogue(turn *schemas.Turn, row row) error {
 	if turn.DialogueID == "" { // a merged cell is saved in its first row alone
@@ -103,7 +172,7 @@ func (t *turnRows) continueDialogue(turn *schemas.Turn, row row) error {
 			return isEmpty(dialogueColumn)
 		}
 		turn.DialogueID = t.above.DialogueID
-		t.count("rows have no dialogue_id, and continue the dialogue above them")
+		t.count(continuedNote)
 	}
 
 	id := turn.DialogueID

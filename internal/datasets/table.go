@@ -20,7 +20,12 @@ type table struct {
 }
 
 // isHeader is true of a row that names two columns that we know. What stands above it is a title.
-func (r *reading) isHeader(cells []string) bool { return r.countColumns(cells) >= 2 }
+func (r *reading) isHeader(cells []string) bool {
+	count := r.countColumns(cells)
+	return count >= 2 || count == 1 && r.joined == "" && !r.isCorpus && slices.ContainsFunc(cells, isInput)
+}
+
+func isInput(name string) bool { return plainName(name) == "input" }
 
 func (r *reading) newTable(header []string, visit visitor) (*table, error) {
 	t := &table{reading: r, header: header, visit: visit}
@@ -34,7 +39,7 @@ func (r *reading) newTable(header []string, visit visitor) (*table, error) {
 			return nil, fmt.Errorf("the column %q comes twice; rename one", name)
 		}
 		seen[plainName(name)] = true
-		if meant != titleColumn && meant != rewriteColumn && meant != messagesColumn {
+		if !slices.Contains([]column{titleColumn, rewriteColumn, messagesColumn, roleColumn, timeColumn}, meant) {
 			t.needed = i + 1
 		}
 	}
@@ -81,7 +86,7 @@ func isFilled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
 // noHeader explains a file or a sheet that starts with this row, and has no header.
 func (r *reading) noHeader(first string) error {
-	wanted := tableColumns + ", or else text and label; " + mapColumns
+	wanted := tableColumns + ", or else text and label; " + mapRows
 	if r.isCorpus {
 		wanted = corpusColumns
 	}

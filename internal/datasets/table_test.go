@@ -210,7 +210,11 @@ func FuzzRead(f *testing.F) {
 		framesByLayout["split"],
 		"dialogue_id,question,answer\n7.0,q,\"['a', \"\"b\\n\"\" None]\"\n,r,NA\n", `{"a#1": "b"}`, "a#1\tb\n",
 		openAILog, shareGPTLog, mtragLog, mtragTask, topiocqaFile, doc2dialFile, passageForEachTurn,
+		messageTable, newestFirst, chatTree, pythonCell, requestLog(sharedID, 2, ferry), requestLog(ownIDs, 1, ferry),
 	} {
+		f.Add([]byte(content))
+	}
+	for _, content := range messageShapes {
 		f.Add([]byte(content))
 	}
 	path := filepath.Join(f.TempDir(), "input")
