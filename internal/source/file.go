@@ -2,17 +2,14 @@
 package source
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"reask/internal/artifact"
 	"reask/internal/datasets"
@@ -93,7 +90,8 @@ func find(
 		return File{}, err
 	}
 	path, member := datasets.SplitMember(found.Path)
-	if datasets.IsPipe(path) {
+	isPipe := datasets.IsPipe(path)
+	if isPipe {
 		if path, err = keepPipe(path); err != nil {
 			return File{}, fmt.Errorf("%s: %w", location, err)
 		}
@@ -101,7 +99,8 @@ func find(
 	file := File{Member: member, Unconfirmed: found.Unconfirmed, Pinned: location}
 	file.Input, err = identify(path)
 	// An address with a password or a query may be a secret, so its copy stands in for it.
-	if !strings.Contains(location, "://") || strings.ContainsAny(location, "@?") {
+	// A pipe's copy ends with this process, so the pipe keeps its own name.
+	if !isPipe && (!strings.Contains(location, "://") || strings.ContainsAny(location, "@?")) {
 		file.Pinned = file.Path()
 	}
 	return file, err
@@ -127,32 +126,33 @@ func FilesOf(path string) (paths []string) {
 	return paths
 }
 
-// keepPipe saves what a pipe gives beside the downloads, since the stages and a later export read it again.
+// keepPipe saves what a pipe gives, since the stages read it again. The copy has no name on the disk,
+// so it is gone when this process ends, even if the process is killed.
 func keepPipe(pipe string) (path string, err error) {
-	caches, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("no folder to keep its content in (%w): set XDG_CACHE_HOME", err)
-	}
-	dir := filepath.Join(caches, "reask", "pipes")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
 	in, err := os.Open(pipe)
 	if err != nil {
 		return "", err
 	}
 	defer in.Close()
-	out, err := os.CreateTemp(dir, ".")
+	out, err := os.CreateTemp("", "reask-")
 	if err != nil {
 		return "", err
 	}
-	defer os.Remove(out.Name())
-	sum := sha256.New()
-	if err := cmp.Or(datasets.CopyLimited(io.MultiWriter(out, sum), in), out.Close()); err != nil {
+	defer out.Close()
+	if err := os.Remove(out.Name()); err != nil {
 		return "", err
 	}
-	path = filepath.Join(dir, hex.EncodeToString(sum.Sum(nil)))
-	return path, os.Rename(out.Name(), path)
+	if err := datasets.CopyLimited(out, in); err != nil {
+		return "", err
+	}
+	// Unlike a File, a bare descriptor is not closed by the garbage collector.
+	descriptor, err := syscall.Dup(int(out.Fd()))
+	if err != nil {
+		return "", err
+	}
+	syscall.CloseOnExec(descriptor)
+	process, err := filepath.EvalSymlinks("/proc/self")
+	return fmt.Sprintf("%s/fd/%d", process, descriptor), err
 }
 
 // Within gives the location that a path means from a folder.
