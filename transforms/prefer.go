@@ -37,7 +37,8 @@ func DPO(s Scope, settings DPOTraining, start Network, candidates Sampled) Netwo
 	data, consumer := candidates.data, candidates.consumer
 	reward, inputs := s.reward(consumer, settings.Signal, data.Reward(), data.Validation())
 	inputs[schemas.CandidatesInput] = candidates.Ref
-	task := DPOTask{s.fit(settings.Train, candidates.part), start.Spec, settings.DPO, candidates.Count, reward}
+	fit := s.fit(settings.Train, candidates.part)
+	task := DPOTask{fit, start.Spec.ForWriting(), settings.DPO, candidates.Count, reward}
 	return s.reinforce(task, inputs, start, consumer, reward.about(schemas.MethodDPO), task.rewarded(s, data, 0))
 }
 

@@ -57,7 +57,7 @@ func PPO(s Scope, settings PPOTraining, start Network, consumer Consumer, data *
 		settings.PPO.Mixer = &schemas.Mixer{Tokens: mixer.Tokens, Every: s.scaled(mixer.Every)}
 	}
 	reward, inputs := s.reward(consumer, settings.Signal, data.Reward(), data.Validation())
-	task := PPOTask{s.fit(settings.Train, data.Reward().Name), start.Spec, settings.PPO, reward}
+	task := PPOTask{s.fit(settings.Train, data.Reward().Name), start.Spec.ForWriting(), settings.PPO, reward}
 	about := reward.about(schemas.MethodPPO)
 	about.BeamRollouts = settings.PPO.BeamRollouts
 	return s.reinforce(task, inputs, start, consumer, about, task.rewarded(s, data, 1))
@@ -66,7 +66,7 @@ func PPO(s Scope, settings PPOTraining, start Network, consumer Consumer, data *
 // RLOO does so with several.
 func RLOO(s Scope, settings RLOOTraining, start Network, consumer Consumer, data *Data) Network {
 	reward, inputs := s.reward(consumer, settings.Signal, data.Reward(), data.Validation())
-	task := RLOOTask{s.fit(settings.Train, data.Reward().Name), start.Spec, settings.RLOO, reward}
+	task := RLOOTask{s.fit(settings.Train, data.Reward().Name), start.Spec.ForWriting(), settings.RLOO, reward}
 	rewarded := task.rewarded(s, data, settings.RLOO.Samples)
 	return s.reinforce(task, inputs, start, consumer, reward.about(schemas.MethodRLOO), rewarded)
 }
@@ -74,7 +74,7 @@ func RLOO(s Scope, settings RLOOTraining, start Network, consumer Consumer, data
 // GRPO is RLOO with rewards that are standardised within each question.
 func GRPO(s Scope, settings GRPOTraining, start Network, consumer Consumer, data *Data) Network {
 	reward, inputs := s.reward(consumer, settings.Signal, data.Reward(), data.Validation())
-	task := GRPOTask{s.fit(settings.Train, data.Reward().Name), start.Spec, settings.GRPO, reward}
+	task := GRPOTask{s.fit(settings.Train, data.Reward().Name), start.Spec.ForWriting(), settings.GRPO, reward}
 	rewarded := task.rewarded(s, data, settings.GRPO.Samples)
 	return s.reinforce(task, inputs, start, consumer, reward.about(schemas.MethodGRPO), rewarded)
 }

@@ -115,7 +115,7 @@ func (n Network) CheckPrompt() error {
 
 func (n Network) on(s Scope, _ Part) rewriting {
 	s.Refuse("rewriter", cmp.Or(n.CheckSettings(), n.CheckPrompt()))
-	return rewriting{name: n.Name, origin: n.Model.Origin, spec: n.Spec, model: n.Model}
+	return rewriting{name: n.Name, origin: n.Model.Origin, spec: n.Spec.ForWriting(), model: n.Model}
 }
 
 // trainedAs is the network that a stage makes of this one.

@@ -249,3 +249,29 @@ func TestGuessesGoOnGreedilyFromTheLikeliestFirstTokens(t *testing.T) {
 		}
 	})
 }
+
+func TestAWithheldTokenIsBannedOnlyForThePromptsThatMayNotWriteIt(t *testing.T) {
+	model := open(t)
+	tiny.Do(t, func() {
+		for _, count := range []int{3, len(prompts)} { // few prompts are decoded with drafts
+			for _, name := range []string{"greedy", "beam", "guesses"} {
+				batch, banned, withheld := prompts[:count], limits, limits
+				free := decoders(model, limits)[name](batch)
+				banned.Banned = slices.DeleteFunc(slices.Concat(free...), func(id int) bool { return id == end })
+				withheld.Withheld = banned.Banned
+				for i := range batch {
+					withheld.Allowed = append(withheld.Allowed, i%2 == 1)
+				}
+				got, want := decoders(model, withheld)[name](batch), decoders(model, banned)[name](batch)
+				for i := range want {
+					if withheld.Allowed[i*count/len(want)] {
+						want[i] = free[i]
+					}
+				}
+				if !slices.EqualFunc(got, want, slices.Equal) || slices.EqualFunc(got, free, slices.Equal) {
+					t.Errorf("%s of %d prompts: got %v, want %v", name, count, got, want)
+				}
+			}
+		}
+	})
+}

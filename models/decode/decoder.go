@@ -86,6 +86,8 @@ type decoder struct {
 	written   *torch.Tensor // [1], the tokens of a text
 	checksum  *torch.Tensor // [1], of scores; it is NaN if any was
 	banned    *torch.Tensor // [vocabulary], true of Banned; nil without any
+	withheld  *torch.Tensor // [1, tokens], the ids of Withheld; nil without any
+	penalties *torch.Tensor // [branches, 1], of those tokens
 }
 
 func newDecoder(begun Beginning, limits Limits) *decoder {
@@ -107,6 +109,14 @@ func newDecoder(begun Beginning, limits Limits) *decoder {
 			marks[id] = 1
 		}
 		d.banned = d.device.Floats(marks).Equals(1)
+	}
+	if len(limits.Withheld) > 0 {
+		penalties := make([]float32, len(d.Tokens))
+		for prompt := range penalties {
+			penalties[prompt] = limits.penalty(prompt)
+		}
+		d.withheld = d.device.Ints(limits.Withheld).Reshape(1, -1)
+		d.penalties = d.device.Floats(penalties, len(penalties), 1)
 	}
 	return d
 }
@@ -183,6 +193,9 @@ func (d *decoder) continued(parents, ids *torch.Tensor) *torch.Tensor {
 func (d *decoder) follow(parents *torch.Tensor) {
 	d.tokens.Assign(d.tokens.Rows(parents))
 	d.positions.Assign(d.positions.Rows(parents))
+	if d.penalties != nil {
+		d.penalties.Assign(d.penalties.Rows(parents))
+	}
 	d.Cache.Follow(parents)
 	if d.Source != nil {
 		d.Source.Follow(parents)

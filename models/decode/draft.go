@@ -79,6 +79,10 @@ func (d *drafter) best(rows []row, logits *torch.Tensor) []int {
 		logits.SetAt(1, banned, torch.CPU.Full(math.Inf(-1), torch.Float32, len(rows), len(d.Banned)))
 	}
 	for i, r := range rows {
+		if len(d.Withheld) > 0 && !d.Allowed[r.prompt] {
+			withheld := torch.CPU.Full(math.Inf(-1), torch.Float32, 1, len(d.Withheld))
+			logits.Narrow(0, i, 1).SetAt(1, torch.CPU.Ints(d.Withheld), withheld)
+		}
 		if r.written < d.MinTokens {
 			logits.Select(0, i).Narrow(0, d.End, 1).Fill(math.Inf(-1))
 		}

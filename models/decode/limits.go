@@ -12,6 +12,9 @@ type Limits struct {
 	MinTokens int   // tokens before End may come
 	MaxTokens int   // tokens at most, End included
 	Banned    []int // tokens that are never written
+	// Withheld are tokens that only some prompts may write. Allowed says for each prompt whether it may.
+	Withheld []int
+	Allowed  []bool
 	// RepetitionPenalty lowers the scores of tokens that are already written, or
 	// in the prompt of a model without an encoder. 0 and 1 leave them alone.
 	RepetitionPenalty float64
@@ -31,11 +34,23 @@ func (d *decoder) constrain(scores *torch.Tensor) *torch.Tensor {
 	if d.banned != nil {
 		scores = scores.MaskedFill(d.banned, math.Inf(-1))
 	}
+	if d.withheld != nil {
+		ids := d.withheld.Expand(scores.Shape()[0], -1)
+		scores = scores.Scatter(ids, scores.Gather(ids).Add(d.penalties))
+	}
 	if l.MinTokens > 0 {
 		end := scores.Select(1, l.End)
 		end.Set(end.MaskedFill(d.written.Below(float64(l.MinTokens)), math.Inf(-1)))
 	}
 	return scores
+}
+
+// penalty is what is added to a prompt's scores of the withheld tokens.
+func (l Limits) penalty(prompt int) float32 {
+	if l.Allowed[prompt] {
+		return 0
+	}
+	return float32(math.Inf(-1))
 }
 
 func (l Limits) penalisesRepeats() bool { return l.RepetitionPenalty != 0 && l.RepetitionPenalty != 1 }

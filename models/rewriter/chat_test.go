@@ -77,6 +77,7 @@ func TestAChatModelsReplyMustBeARewrite(t *testing.T) {
 			"Did they sing today?":     {Text: q.Question},
 			"did they sing well today": {Text: q.Question, Fallback: schemas.FallbackUngrounded},
 			"Cy is a baritone.":        {Text: q.Question, Fallback: schemas.FallbackStrayed},
+			"Cy did sing today.":       {Text: q.Question, Fallback: schemas.FallbackAltered},
 		} {
 			if got := r.Usable(r.target(q.Question, reply), q); got != want || strings.HasPrefix(got.Text, " ") {
 				t.Errorf("%q: got %+v", reply, got)

@@ -26,14 +26,19 @@ func contentWords(text string) []string {
 	return slices.DeleteFunc(words, func(word string) bool { return word == "" })
 }
 
+// conversation is all that was said before a question, with its titles.
+func conversation(q schemas.Query) string {
+	said := []string{q.Title, q.Section}
+	for _, turn := range q.History {
+		said = append(said, turn.Question, turn.Answer)
+	}
+	return strings.Join(said, " ")
+}
+
 // grounded reports whether a rewrite has a word of the conversation that its question lacks. One
 // that has none resolves nothing: it is a paraphrase at best, and from a small model often an answer.
 func grounded(rewrite string, q schemas.Query) bool {
-	said := contentWords(q.Title + " " + q.Section)
-	for _, turn := range q.History {
-		said = append(said, contentWords(turn.Question+" "+turn.Answer)...)
-	}
-	asked := contentWords(q.Question)
+	said, asked := contentWords(conversation(q)), contentWords(q.Question)
 	return slices.ContainsFunc(contentWords(rewrite), func(word string) bool {
 		return slices.Contains(said, word) && !slices.Contains(asked, word) && !slices.Contains(common, word)
 	})

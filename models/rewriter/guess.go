@@ -24,7 +24,8 @@ func (r *Rewriter) guess(ctx context.Context, questions []schemas.Query) ([]sche
 	k := r.Settings.Decoding.Guesses
 	guesses := make([][]decode.Guess, len(questions))
 	err := r.inBatches(ctx, questions, k, func(indices []int, prompts [][]int) {
-		copy(guesses[indices[0]:], decode.Guesses(r.Model, prompts, k, r.strictLimits(0)))
+		limits := r.strictLimits(questions[indices[0]:][:len(indices)], 0)
+		copy(guesses[indices[0]:], decode.Guesses(r.Model, prompts, k, limits))
 	})
 	if err != nil {
 		return nil, err

@@ -20,6 +20,8 @@ type Spec struct {
 	// Swept lists the settings, such as "decoding.beams", that a sweep chooses. They
 	// are not known when keys are made, and come from the model's folder.
 	Swept []string `json:"swept,omitempty"`
+	// Guard is the version of the checks that decoding.grounded makes. It enters the keys of guarded models alone.
+	Guard int `json:"guard,omitempty"`
 }
 
 func init() { models.RegisterImplicit[models.RewriterSpec](Spec{}) }
@@ -78,6 +80,14 @@ func recode(from, to any) error {
 	return json.Unmarshal(text, to)
 }
 
+// ForWriting is the spec as a stage that writes rewrites has it in its key.
+func (s Spec) ForWriting() Spec {
+	if s.Decoding.Grounded || slices.Contains(s.Swept, "decoding.grounded") {
+		s.Guard = guardVersion
+	}
+	return s
+}
+
 // ForSampling has the defaults in place of the settings that Sample ignores, which so stay out of a key.
 func (s Spec) ForSampling() Spec {
 	defaults := schemas.DefaultRewriting().Decoding
@@ -86,7 +96,7 @@ func (s Spec) ForSampling() Spec {
 	s.Decoding.Avoid = defaults.Avoid
 	s.Decoding.RepetitionPenalty = defaults.RepetitionPenalty
 	s.Decoding.LengthPenalty = defaults.LengthPenalty
-	return s
+	return s.ForWriting()
 }
 
 // ForTraining does the same for Train, to which only the longest target matters.

@@ -57,7 +57,7 @@ func (r *Rewriter) rewrite(ctx context.Context, questions []schemas.Query) ([]sc
 	}
 	texts := make([][]int, len(questions))
 	err := r.inBatches(ctx, questions, r.Settings.Decoding.Beams, func(indices []int, prompts [][]int) {
-		copy(texts[indices[0]:], r.best(prompts, 0))
+		copy(texts[indices[0]:], r.best(questions[indices[0]:][:len(indices)], prompts, 0))
 	})
 	if err != nil {
 		return nil, err
@@ -145,7 +145,7 @@ func (r *Rewriter) RollOut(ctx context.Context, questions []schemas.Query, how R
 
 func (r *Rewriter) continuations(questions []schemas.Query, prompts [][]int, how Rollouts) [][][]int {
 	if how.Decode {
-		return slices.Collect(slices.Chunk(r.best(prompts, how.Forced), 1))
+		return slices.Collect(slices.Chunk(r.best(questions, prompts, how.Forced), 1))
 	}
 	streams := how.Streams.of(questions, how.Samples)
 	return decode.Sample(r.Model, prompts, streams, decode.Sampling{Temperature: how.Temperature}, r.limits(how.Forced))
@@ -157,34 +157,42 @@ func (r *Rewriter) Copying(q schemas.Query) decode.Example {
 }
 
 // best gives the best continuations of prompts that end in some tokens of the rewrite.
-func (r *Rewriter) best(prompts [][]int, written int) [][]int {
+func (r *Rewriter) best(questions []schemas.Query, prompts [][]int, written int) [][]int {
+	limits := r.strictLimits(questions, written)
 	if r.Settings.Decoding.Beams == 1 {
-		return decode.Greedy(r.Model, prompts, r.strictLimits(written))
+		return decode.Greedy(r.Model, prompts, limits)
 	}
-	return decode.Beam(r.Model, prompts, r.Settings.Decoding.Beams, r.strictLimits(written))
+	return decode.Beam(r.Model, prompts, r.Settings.Decoding.Beams, limits)
 }
 
 // strictLimits has all of the settings for decoding, most of which samples do not obey.
-func (r *Rewriter) strictLimits(written int) decode.Limits {
+func (r *Rewriter) strictLimits(questions []schemas.Query, written int) decode.Limits {
 	limits := r.limits(written)
 	limits.MinTokens = r.Settings.Decoding.MinTokens - written
 	limits.RepetitionPenalty = r.Settings.Decoding.RepetitionPenalty
 	limits.LengthPenalty = r.Settings.Decoding.LengthPenalty
-	limits.Banned = r.avoided()
+	limits.Banned = r.spellings(r.Settings.Decoding.Avoid...)
+	if r.Settings.Decoding.Grounded {
+		// A chat model turns the user's "I" into "you", as the assistant would. Without that word it mostly keeps "I".
+		limits.Withheld = r.spellings("you", "your")
+		for _, q := range questions {
+			limits.Allowed = append(limits.Allowed, secondPerson.MatchString(q.Question))
+		}
+	}
 	return limits
 }
 
-// avoided gives the tokens that spell a word of decoding.avoid, with or without a capital and a space before it.
-func (r *Rewriter) avoided() (banned []int) {
-	for _, word := range r.Settings.Decoding.Avoid {
+// spellings gives the tokens that spell one of the words, with or without a capital and a space before it.
+func (r *Rewriter) spellings(words ...string) (tokens []int) {
+	for _, word := range words {
 		capital := cases.Title(language.Und).String(word)
 		for _, text := range []string{word, " " + word, capital, " " + capital} {
 			if ids := r.tokenizer.IDs(text); len(ids) == 1 {
-				banned = append(banned, ids[0])
+				tokens = append(tokens, ids[0])
 			}
 		}
 	}
-	return banned
+	return tokens
 }
 
 func (r *Rewriter) limits(written int) decode.Limits {
@@ -235,6 +243,8 @@ func (r *Rewriter) textFault(tokens []int, text string, q schemas.Query) schemas
 		return schemas.FallbackStrayed
 	case decoding.Grounded && text != q.Question && !grounded(text, q):
 		return schemas.FallbackUngrounded
+	case decoding.Grounded && text != q.Question && altered(text, q):
+		return schemas.FallbackAltered
 	}
 	return ""
 }

@@ -23,6 +23,11 @@ COMMON = (
     "he her him his how i if in into is it its me more my no not of on one or other our she should so some than that "
     "the their them there these they this those to was we were what when where which who why will with would you your"
 )
+ME, YOU, LABEL = r"\b(i|my)\b", r"\b(you|your)\b", r"\b(?-i:[QA]): "
+QUESTION_WORD = (
+    r"^(what|when|where|which|who|whom|whose|why|how|am|is|are|was|were|do|does|did|can|could|will|would|should|may"
+    r"|has|have)\b"
+)
 
 
 def one_line(text: str | None) -> str:
@@ -40,6 +45,41 @@ def content(text: str) -> set[str]:
 
 def words(text: str) -> list[str]:
     return re.sub(r"\b(a|an|the)\b", " ", text.lower().translate(str.maketrans("", "", string.punctuation))).split()
+
+
+def matches(pattern: str, text: str) -> int:
+    return len(re.findall(pattern, text, re.IGNORECASE | re.ASCII))
+
+
+def asks(text: str) -> bool:
+    return "?" in text or (matches(QUESTION_WORD, text) > 0 and not text.endswith("."))
+
+
+def denies(text: str) -> bool:
+    untagged = re.sub(r"(\bor not|, \w+n['\u2019]t \w+) ?\?", "", text, flags=re.IGNORECASE | re.ASCII)
+    return matches(r"\b(no|not|nope|never|cannot)\b|n['\u2019]t\b", untagged) > 0
+
+
+def lacking(text: str, other: str) -> set[str]:
+    """Gives the stems of a text's content words that another text does not have."""
+    stems = {word[:5] for word in content(text) - content(COMMON) if len(word.encode()) > 2}
+    return stems - {word[:5] for word in content(other)}
+
+
+def altered(text: str, question: str, said: str, replies: bool) -> bool:
+    """Tells whether a rewrite has lost the user's voice or meaning. replies is true if the assistant has just asked."""
+    sentences = re.findall(r".+?(?:[.!?] |$)", question)
+    request = "".join([sentence for sentence in sentences if "?" in sentence] or sentences[-1:])
+    more_me, more_you, more_labels = (matches(word, text) - matches(word, question) for word in (ME, YOU, LABEL))
+
+    answers = (asks(question) and (not asks(text) or text.endswith("."))) or more_labels > 0
+    is_reply = not asks(question) and (replies or matches(r"^(yes\b|(no|not|nope|do not)\W*$)", question) > 0)
+    lost_me = asks(question) and matches(ME, request) > 0 and matches(ME, text) == 0
+    changes_speaker = more_you > 0 or more_you < 0 < more_me or lost_me
+    changes_negation = not denies(question) if denies(text) else denies(request) or (replies and denies(question))
+    completes_condition = matches(r"^if\b", text) > 0 and "," in text and matches(r"\bif\b[^,]*,", question) == 0
+    changes_words = len(lacking(text, f"{said} {question}")) > 1 or len(lacking(request, text)) > 2
+    return answers or is_reply or changes_speaker or changes_negation or completes_condition or changes_words
 
 
 class Rewriter:
@@ -105,8 +145,11 @@ class Rewriter:
         if len(prompt) > self.layout["max_tokens"] or len(copy) >= self.decoding["max_tokens"]:
             return question
 
-        guesses = self.guess(prompt) if self.decoding.get("guesses") else []
-        written = guesses[0][0] if guesses else self.write(prompt, [])
+        avoid = self.decoding.get("avoid", [])
+        if self.decoding.get("grounded") and not matches(YOU, question):  # so that the user's "I" stays "I"
+            avoid = [*avoid, "you", "your"]
+        guesses = self.guess(prompt, avoid) if self.decoding.get("guesses") else []
+        written = guesses[0][0] if guesses else self.write(prompt, [], avoid)
         text = self.spell(written)
         if appends:
             text = f"{question} {text}".removesuffix(" ")
@@ -119,19 +162,21 @@ class Rewriter:
         unspelled = self.t5 and self.tokenizer.unk_token_id in written + copy
         usable = text and written[-1] == self.end and not unspelled and kept >= self.decoding.get("keep", 0)
         if self.decoding.get("grounded") and text != question:
-            said = content(" ".join([title, section, *(f"{q} {a or ''}" for q, a in history)]))
-            usable = usable and bool(content(text) & said - content(question) - content(COMMON))
+            said = " ".join([title, section, *(f"{q} {a or ''}" for q, a in history)])
+            replies = bool(history) and (history[-1][1] or "").rstrip().endswith("?")
+            grounded = bool(content(text) & content(said) - content(question) - content(COMMON))
+            usable = usable and grounded and not altered(text, one_line(question), said, replies)
         if not usable:
             return question
         return self.weighted(question, guesses) if guesses else text
 
-    def generate(self, prompt: list[int], begun: list[int], most: int, **options: Any) -> Any:
+    def generate(self, prompt: list[int], begun: list[int], avoid: list[str], most: int, **options: Any) -> Any:
         """Continues a prompt after the first tokens of its text."""
         ids = torch.tensor([prompt if self.t5 else prompt + begun], device=self.model.device)
         if self.t5 and begun:
             start = self.model.generation_config.decoder_start_token_id
             options["decoder_input_ids"] = torch.tensor([[start, *begun]], device=self.model.device)
-        avoided = [space + form for w in self.decoding.get("avoid", []) for form in (w, w.title()) for space in ("", " ")]
+        avoided = [space + form for word in avoid for form in (word, word.title()) for space in ("", " ")]
         if banned := [tokens[0] for tokens in map(self.ids, avoided) if len(tokens) == 1]:
             options["suppress_tokens"] = banned
         if self.decoding["beams"] > 1:
@@ -150,21 +195,22 @@ class Rewriter:
             **options,
         )
 
-    def write(self, prompt: list[int], begun: list[int]) -> list[int]:
+    def write(self, prompt: list[int], begun: list[int], avoid: list[str]) -> list[int]:
         if begun == [self.end]:
             return begun
-        tokens = self.generate(prompt, begun, self.decoding["max_tokens"] - len(begun))[0]
+        tokens = self.generate(prompt, begun, avoid, self.decoding["max_tokens"] - len(begun))[0]
         return list(tokens[1 if self.t5 else len(prompt) :].tolist())
 
     def spell(self, written: list[int]) -> str:
         spelled = [token for token in written if token != self.end or token < self.tokenizer.vocab_size]
         return one_line(self.tokenizer.decode(spelled, skip_special_tokens=True))
 
-    def guess(self, prompt: list[int]) -> list[tuple[list[int], float]]:
+    def guess(self, prompt: list[int], avoid: list[str]) -> list[tuple[list[int], float]]:
         """Continues each of the likeliest first tokens, and gives its probability too."""
-        scores = self.generate(prompt, [], 1, output_scores=True, return_dict_in_generate=True).scores[0][0]
+        scores = self.generate(prompt, [], avoid, 1, output_scores=True, return_dict_in_generate=True).scores[0][0]
         chances, firsts = scores.softmax(-1).topk(self.decoding["guesses"])
-        return [(self.write(prompt, [first]), p) for first, p in zip(firsts.tolist(), chances.tolist(), strict=True)]
+        likeliest = zip(firsts.tolist(), chances.tolist(), strict=True)
+        return [(self.write(prompt, [first], avoid), p) for first, p in likeliest]
 
     def weighted(self, question: str, guesses: list[tuple[list[int], float]]) -> str:
         """Repeats each guess by its share, since BM25 counts a word as often as a query has it."""
