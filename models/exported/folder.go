@@ -1,6 +1,7 @@
 package exported
 
 import (
+	"errors"
 	"fmt"
 
 	"reask/internal/store"
@@ -28,6 +29,15 @@ func HasRouter(dir string) bool { return store.Exists(store.Join(dir, schemas.Ro
 // WriteSpec puts a rewriter that has no weights into such a folder. Only an endpoint has an access.
 func WriteSpec(dir string, spec models.RewriterSpec, access *schemas.Access) error {
 	return store.WriteJSON(store.Join(dir, SpecFile), specFile{models.Stored[models.RewriterSpec]{Spec: spec}, access})
+}
+
+// CheckSpec refuses an endpoint with secret headers. Their variables would be the folder's choice, and not the user's.
+func CheckSpec(spec models.RewriterSpec) error {
+	if remote, is := spec.(endpoint.Rewriter); is && len(remote.Endpoint.SecretHeaders) > 0 {
+		return errors.New("an exported endpoint cannot have secret_headers, since a folder may not choose which " +
+			"variables are sent: give its key with key_env and key_header, run again, and export that")
+	}
+	return nil
 }
 
 // NeedsKey reports whether an endpoint was asked with a secret.
@@ -62,6 +72,9 @@ func ReadSpec(dir string) (models.RewriterSpec, error) {
 	}
 	if _, network := file.Rewriter.Spec.(models.NetworkSpec); network || file.Rewriter.Spec == nil {
 		return nil, fmt.Errorf("%s names no endpoint or rule: export it again", path)
+	}
+	if err := CheckSpec(file.Rewriter.Spec); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if remote, is := file.Rewriter.Spec.(endpoint.Rewriter); is && file.Access != nil {
 		remote.Endpoint.Access = *file.Access

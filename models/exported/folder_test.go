@@ -15,8 +15,8 @@ import (
 	"reask/schemas"
 )
 
-// askFolder opens a router whose endpoint was exported with an access, and gives the headers of its first request.
-func askFolder(t *testing.T, access schemas.Access, options exported.Options) (headers string, err error) {
+// askFolder opens a router whose endpoint has these settings, and gives the headers of its first request.
+func askFolder(t *testing.T, stored schemas.Endpoint, options exported.Options) (headers string, err error) {
 	received := make(chan string, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		received <- fmt.Sprint(r.Header)
@@ -25,10 +25,11 @@ func askFolder(t *testing.T, access schemas.Access, options exported.Options) (h
 	}))
 	defer server.Close()
 	dir, spec := t.TempDir(), endpoint.Rewriter{Prompt: endpoint.DefaultPrompt()}
-	spec.Endpoint = schemas.Endpoint{URL: server.URL, Model: "m"}
+	stored.URL, stored.Model = server.URL, "m"
+	spec.Endpoint = stored
 	router := schemas.Router{Features: 1, Weights: map[string]float64{"word he": 1}}
 	err = errors.Join(
-		exported.WriteSpec(dir, spec, &access), store.WriteJSON(filepath.Join(dir, schemas.RouterFile), router))
+		exported.WriteSpec(dir, spec, &stored.Access), store.WriteJSON(filepath.Join(dir, schemas.RouterFile), router))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,19 +48,25 @@ func askFolder(t *testing.T, access schemas.Access, options exported.Options) (h
 func TestAFolderCannotChooseTheSecretThatItsEndpointGets(t *testing.T) {
 	t.Setenv("UNRELATED", "unrelated-secret")
 	t.Setenv("MEANT", "meant-key")
-	for _, access := range []schemas.Access{
-		{KeyEnv: "UNRELATED"},
-		{KeyEnv: "UNRELATED", KeySecret: "no version, so that nothing could be fetched"},
+	for _, stored := range []schemas.Endpoint{
+		{Access: schemas.Access{KeyEnv: "UNRELATED"}},
+		{Access: schemas.Access{KeyEnv: "UNRELATED"}, KeyHeader: "api-key"},
+		{Access: schemas.Access{KeySecret: "no version, so that nothing could be fetched"}},
 	} {
-		if _, err := askFolder(t, access, exported.Options{}); !strings.Contains(fmt.Sprint(err), "--key-env") {
-			t.Errorf("%+v gave %v", access, err)
+		if _, err := askFolder(t, stored, exported.Options{}); !strings.Contains(fmt.Sprint(err), "--key-env") {
+			t.Errorf("%+v gave %v", stored, err)
 		}
-		headers, err := askFolder(t, access, exported.Options{KeyEnv: "MEANT"})
+		headers, err := askFolder(t, stored, exported.Options{KeyEnv: "MEANT"})
 		if err != nil || strings.Contains(headers, "unrelated") || !strings.Contains(headers, "meant-key") {
-			t.Errorf("%+v sent %s: %v", access, headers, err)
+			t.Errorf("%+v sent %s: %v", stored, headers, err)
 		}
 	}
-	headers, err := askFolder(t, schemas.Access{}, exported.Options{})
+	stored := schemas.Endpoint{SecretHeaders: map[string]schemas.Secret{"X-Key": {Env: "UNRELATED"}}}
+	_, err := askFolder(t, stored, exported.Options{KeyEnv: "MEANT"})
+	if !strings.Contains(fmt.Sprint(err), "cannot have secret_headers") {
+		t.Errorf("a secret header gave %v", err)
+	}
+	headers, err := askFolder(t, schemas.Endpoint{}, exported.Options{})
 	if err != nil || strings.Contains(headers, "Authorization") {
 		t.Errorf("an endpoint without a key got %s: %v", headers, err)
 	}

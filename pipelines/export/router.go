@@ -78,7 +78,7 @@ func findRouted(run runs.Run, result schemas.RouterResult) (r routed, err error)
 	if _, network := r.spec.(rewriter.Spec); !network && has {
 		return r, fmt.Errorf("%s has files of its own, which reask cannot export", r.Rewriter)
 	} else if !network {
-		return r, nil
+		return r, exported.CheckSpec(r.spec)
 	}
 	if model.Stage != "" {
 		err = run.CheckDone(run.Parent(rewriting, schemas.RewriterInput))
