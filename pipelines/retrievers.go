@@ -2,6 +2,7 @@ package pipelines
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -55,6 +56,11 @@ func (b *builder) buildRetriever(entry config.Entry[schemas.Retriever]) (consume
 	case resolved.Run != "":
 		only("a run")
 		consumer = transforms.ReadRun(s, resolved.Run)
+		var sets []*transforms.Data
+		for _, name := range slices.Sorted(maps.Keys(b.data)) {
+			sets = append(sets, b.data[name])
+		}
+		transforms.CheckRun(s, consumer, sets...)
 		resolved.Run = consumer.Model.From
 	case resolved.From == "" || strings.EqualFold(resolved.From, schemas.BM25):
 		only("bm25")

@@ -34,7 +34,7 @@ func scoreFile(s session, dialogues []schemas.Dialogue, path string) (map[string
 	return predictions, summary, nil
 }
 
-// scoreRun reads and scores a TREC run, and reports the turns that it lacks or that have no judgement.
+// scoreRun reads and scores a run, and reports the turns that it lacks or that have no judgement.
 func scoreRun(
 	s session, judgements map[string][]schemas.Judgement, path string,
 ) (map[string][]schemas.Hit, rankingScores, error) {
@@ -42,11 +42,16 @@ func scoreRun(
 	if err != nil {
 		return nil, rankingScores{}, badInput{err}
 	}
-	tell(s, path, datasets.Findings{Notes: notes})
+	for _, note := range notes {
+		s.progress.say(note) // it names its file
+	}
 	summary := ranking.Mean(run, judgements)
 	if len(summary.Missing) == summary.Judged {
 		return nil, rankingScores{}, badInput{fmt.Errorf("%s has results for no judged turn: it has the ids %s, "+
 			"and the judgements %s", path, spelling.Some(summary.Unjudged), spelling.Some(summary.Missing))}
+	}
+	if err := ranking.CheckShared(run, judgements); err != nil {
+		return nil, rankingScores{}, badInput{fmt.Errorf("%s %w", path, err)}
 	}
 	if len(summary.Missing) > 0 {
 		s.progress.say(fmt.Sprintf("%s: %d of %d judged turns have no results, and score 0: %s",
@@ -70,8 +75,8 @@ type scoreCommand struct {
 	Data        string `group:"Answers" placeholder:"FILE" help:"The dialogues, with their answers."`
 	Predictions string `group:"Answers" placeholder:"FILE" help:"The answers, by turn id or in the data set's official format."`
 	columnsFlag `group:"Answers" embed:""`
-	Qrels       []string `group:"Search" sep:"none" placeholder:"FILE" help:"Relevance judgements, in BEIR's or TREC's form. Repeatable."`
-	Rankings    string   `group:"Search" name:"run" placeholder:"FILE" help:"The results of a search, as a TREC run."`
+	Qrels       []string `group:"Search" sep:"none" placeholder:"FILE" help:"Relevance judgements: BEIR's, TREC's, a table or JSON. Repeatable."`
+	Rankings    string   `group:"Search" name:"run" placeholder:"FILE" help:"The results of a search: a TREC run, a table or JSON."`
 }
 
 func (scoreCommand) Help() string {

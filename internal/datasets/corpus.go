@@ -1,6 +1,7 @@
 package datasets
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"reask/internal/store"
 	"reask/schemas"
@@ -50,9 +52,10 @@ type corpus struct {
 	yield   func(schemas.Passage, error) bool
 	stopped bool // by the caller
 
-	seeds   [2]maphash.Seed
-	ids     map[[2]uint64]struct{} // 128 bits of each, so that their length costs nothing
-	hasText bool                   // some record has had the column of texts
+	seeds    [2]maphash.Seed
+	ids      map[[2]uint64]struct{} // 128 bits of each, so that their length costs nothing
+	hasText  bool                   // some record has had the column of texts
+	isDumped bool                   // LangChain's dumps has put each record's document under "kwargs"
 
 	fields   scanner
 	meanings map[string]keyMeaning // by key, as JSON spells it
@@ -79,10 +82,13 @@ func (c *corpus) read() error {
 		return fmt.Errorf("%s: %w", c.Path, err)
 	}
 	entry, err := store.Stat(c.Path)
-	if err == nil && entry.IsDir {
+	switch {
+	case err == nil && entry.IsDir:
 		c.name = c.Path
 		err = c.readFolder()
-	} else {
+	case c.isDocstoreFile():
+		err = c.readDocstoreFile()
+	default:
 		err = c.eachRecord(c.addRecord)
 	}
 	switch {
@@ -122,10 +128,13 @@ const emptyPassagesNote = "passages have neither title nor text, and cannot be f
 
 var errStopped = errors.New("the caller wants no more passages")
 
+func (c *corpus) digestOf(id string) [2]uint64 {
+	return [2]uint64{maphash.String(c.seeds[0], id), maphash.String(c.seeds[1], id)}
+}
+
 func (c *corpus) add(passage schemas.Passage) error {
-	digest := [2]uint64{maphash.String(c.seeds[0], passage.ID), maphash.String(c.seeds[1], passage.ID)}
 	before := len(c.ids)
-	c.ids[digest] = struct{}{}
+	c.ids[c.digestOf(passage.ID)] = struct{}{}
 	if len(c.ids) == before {
 		return fmt.Errorf("the id %.80q is used twice; give each passage its own", passage.ID)
 	}
@@ -144,10 +153,25 @@ func (c *corpus) add(passage schemas.Passage) error {
 }
 
 func (c *corpus) addRecord(rec record) error {
+	switch {
+	case len(c.ids) == 0 && docstoreStart.Match(rec.text): // it was packed, or came through a pipe
+		return c.readDocstore(bytes.NewReader(rec.text))
+	case len(c.ids) == 0 || c.isDumped:
+		document := gjson.GetBytes(rec.text, "kwargs")
+		c.isDumped = document.IsObject() && gjson.GetBytes(rec.text, "lc").Exists()
+		if c.isDumped {
+			rec.text = []byte(document.Raw)
+		}
+	}
+	return c.addPassage(rec)
+}
+
+func (c *corpus) addPassage(rec record) error {
 	found, err := c.findColumns(rec)
 	if err != nil {
 		return err
 	}
+	c.findNested(rec, &found)
 	id, idErr := c.textOf(found.id, rec.flat)
 	title, titleErr := c.textOf(found.title, rec.flat)
 	text, textErr := c.textOf(found.text, rec.flat)
@@ -157,6 +181,8 @@ func (c *corpus) addRecord(rec record) error {
 	switch {
 	case err != nil:
 		return err
+	case id == "" && plainName(found.text.key) == langChainText && !c.isNamed(idColumn):
+		return c.addWithoutID(schemas.Passage{Title: title, Text: text})
 	case found.id.value == nil:
 		return c.lacks(rec, idColumn)
 	case !c.hasText && len(c.unused) > 0: // searching the titles alone would go unnoticed
@@ -170,6 +196,11 @@ func (c *corpus) addRecord(rec record) error {
 		c.count("ids such as 7.0 are read as whole numbers")
 	}
 	return c.add(schemas.Passage{ID: id, Title: title, Text: text})
+}
+
+// isNamed reports whether the user has said where a column is.
+func (c *corpus) isNamed(meant column) bool {
+	return slices.ContainsFunc(c.names[meant], c.Columns.has)
 }
 
 func (c *corpus) lacks(rec record, needed column) error {
@@ -197,6 +228,19 @@ type keyValue struct {
 
 type passageValues struct{ id, title, text keyValue }
 
+// of gives the place of a column's value, or nil for a column that no passage has.
+func (v *passageValues) of(meant column) *keyValue {
+	switch meant {
+	case idColumn:
+		return &v.id
+	case titleColumn:
+		return &v.title
+	case textColumn:
+		return &v.text
+	}
+	return nil
+}
+
 // findColumns does the work of decodeRow in one scan, with no map or copy for each record.
 func (c *corpus) findColumns(rec record) (found passageValues, err error) {
 	if rec.text[0] != '{' {
@@ -216,14 +260,9 @@ func (c *corpus) findColumns(rec record) (found passageValues, err error) {
 		if err != nil {
 			return found, err
 		}
-		switch next.column {
-		case idColumn:
-			c.prefer(&found.id, next)
-		case titleColumn:
-			c.prefer(&found.title, next)
-		case textColumn:
-			c.prefer(&found.text, next)
-		default:
+		if kept := found.of(next.column); kept != nil {
+			c.prefer(kept, next)
+		} else {
 			c.passOver(next)
 		}
 	}

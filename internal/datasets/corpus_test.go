@@ -234,6 +234,7 @@ func BenchmarkPassages(b *testing.B) {
 func FuzzPassages(f *testing.F) {
 	for _, content := range []string{
 		beirCorpus, corpusTable, parquetOf(f, twoPassages...), "0\ta\n", `[{"id": 1, "body": "\ud83d"}]`,
+		langChainDocuments, docstore, `{"lc": 1, "kwargs": {"page_content": "a"}}`,
 		`{"_id": "a", "text": "\ud83d\ude00 \ud83d b \udc00\u0041 \ud83d\u0041"}`,
 	} {
 		f.Add([]byte(content))

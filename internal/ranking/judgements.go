@@ -5,26 +5,28 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"reask/schemas"
 )
 
 var judgementFormat = format{
-	rows: "judgements",
+	rows:  "judgements",
+	value: "grade",
 	layouts: []layout{
 		{columns: 4, turn: 0, passage: 2, value: 3, trec: true},
 		{columns: 3, turn: 0, passage: 1, value: 2},
 	},
 	implied: "1",
-	remedy: "write a turn's id, a passage's id and a grade on each line, separated by tabs, " +
-		"under the header query-id, corpus-id, score, or use TREC's form: TURN 0 PASSAGE GRADE",
+	remedy: "give each row a turn's id, a passage's id and a grade, in the columns query-id, corpus-id and score, " +
+		"or use TREC's form: TURN 0 PASSAGE GRADE",
 }
 
 // pair is what a file may name only once.
 type pair struct{ turn, passage string }
 
-// ReadJudgements joins files of judgements in BEIR's or TREC's form. It gives each turn's, sorted by passage id,
-// and notes that count what it skipped. Under a header of only two columns, every grade is 1.
+// ReadJudgements joins files of judgements, which are BEIR's, TREC's, other tables, or JSON by turn. It gives each
+// turn's, sorted by passage id, and notes that count what it skipped. With only two columns, every grade is 1.
 func ReadJudgements(paths ...string) (judgements map[string][]schemas.Judgement, notes []string, err error) {
 	type graded struct {
 		grade int
@@ -64,6 +66,9 @@ func ReadJudgements(paths ...string) (judgements map[string][]schemas.Judgement,
 }
 
 func parseGrade(cell string) (int, error) {
+	if grade, isTruth := map[string]int{"false": 0, "true": 1}[strings.ToLower(cell)]; isTruth {
+		return grade, nil
+	}
 	grade, err := parseNumber(cell)
 	if err != nil || grade != math.Trunc(grade) || math.Abs(grade) > math.MaxInt32 {
 		return 0, fmt.Errorf("the grade %q is not a small whole number; "+

@@ -154,25 +154,27 @@ func FuzzReadJudgements(f *testing.F) {
 	for _, content := range savedForms(f) {
 		f.Add(content)
 	}
-	f.Fuzz(func(t *testing.T, content string) {
-		path := write(t, content)
-		got, _, err := ranking.ReadJudgements(path)
-		if err != nil {
-			mentions(t, err, path)
-			return
-		}
-		for turn, ofTurn := range got {
-			previous := ""
-			for _, judgement := range ofTurn {
-				if turn == "" || judgement.Passage <= previous {
-					t.Fatalf("turn %q has %v", turn, ofTurn)
-				}
-				previous = judgement.Passage
+	f.Fuzz(checkJudgementsOf)
+}
+
+func checkJudgementsOf(t *testing.T, content string) {
+	path := write(t, content)
+	got, _, err := ranking.ReadJudgements(path)
+	if err != nil {
+		mentions(t, err, path)
+		return
+	}
+	for turn, ofTurn := range got {
+		previous := ""
+		for _, judgement := range ofTurn {
+			if turn == "" || judgement.Passage <= previous {
+				t.Fatalf("turn %q has %v", turn, ofTurn)
 			}
-			score := ranking.NDCG(ranking.Relevant(ofTurn), ofTurn, 10)
-			if !(score >= 0 && score <= 1) {
-				t.Fatalf("nDCG is %v for %v", score, ofTurn)
-			}
+			previous = judgement.Passage
 		}
-	})
+		score := ranking.NDCG(ranking.Relevant(ofTurn), ofTurn, 10)
+		if !(score >= 0 && score <= 1) {
+			t.Fatalf("nDCG is %v for %v", score, ofTurn)
+		}
+	}
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"reask/internal/store"
 )
 
 const (
@@ -24,26 +22,23 @@ const (
 
 // place is where a row was read.
 type place struct {
-	path string
-	line int // from 1
+	path     string
+	line     int  // from 1
+	isRecord bool // line counts the records of a form that has no lines
 }
 
-func (p place) String() string { return fmt.Sprintf("%s: line %d", p.path, p.line) }
+func (p place) String() string { return p.path + ": " + p.within() }
 
-// eachLine visits the lines of a text file, which may be in gzip.
-func eachLine(path string, visit func(line string, at place) error) error {
-	file, err := store.Open(path)
-	if err != nil {
-		return err
+func (p place) within() string {
+	if p.isRecord {
+		return fmt.Sprint("record ", p.line)
 	}
-	defer file.Close()
-	in, err := unpack(file)
-	if err != nil {
-		return cannotRead(path, err)
-	}
+	return fmt.Sprint("line ", p.line)
+}
 
-	// Nop leaves bad bytes to be found; a UTF-8 decoder would replace them.
-	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+// eachLine visits the lines of a file's text.
+func eachLine(path string, text io.Reader, visit func(line string, at place) error) error {
+	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxLineBytes)
 	lines.Split(scanLines)
 	at := place{path: path, line: 1}
@@ -71,7 +66,22 @@ func cannotRead(path string, err error) error {
 	return fmt.Errorf("%s: cannot read it: %w; if the file was cut short, fetch it again", path, err)
 }
 
-func unpack(file io.Reader) (io.Reader, error) {
+// unpack gives the content of a file, which may be in gzip, and its start. Text with a byte order mark becomes UTF-8.
+func unpack(file io.Reader) (content io.Reader, start []byte, err error) {
+	unpacked, err := gunzip(file)
+	if err != nil {
+		return nil, nil, err
+	}
+	// Nop leaves bad bytes to be found; a UTF-8 decoder would replace them.
+	in := bufio.NewReaderSize(transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)), startBytes)
+	start, err = in.Peek(startBytes)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return in, start, err
+}
+
+func gunzip(file io.Reader) (io.Reader, error) {
 	in := bufio.NewReader(file)
 	start, err := in.Peek(len(gzipMagic))
 	if err != nil && !errors.Is(err, io.EOF) {

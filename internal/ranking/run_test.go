@@ -10,7 +10,7 @@ import (
 	"reask/schemas"
 )
 
-func TestReadRunIgnoresTheRanks(t *testing.T) {
+func TestScoresDecideTheOrderOfARun(t *testing.T) {
 	const plain = "q1 Q0 a 1 1.5 t\nq2 Q0 a 1 -2e-3 t\nq1 Q0 b 2 1.5 t\nq1 Q0 c 3 7 t\n"
 	want := run{"q1": {hit("c", 7), hit("b", 1.5), hit("a", 1.5)}, "q2": {hit("a", -0.002)}}
 	for _, content := range []string{
@@ -97,18 +97,20 @@ func FuzzWrittenRunsReadBack(f *testing.F) {
 func FuzzReadRun(f *testing.F) {
 	f.Add("q Q0 a 1 2 t\nq Q0 b 2 3 t\n")
 	f.Add("title\nqid,docno,score\nq,\"a\",1\n")
-	f.Fuzz(func(t *testing.T, content string) {
-		path := write(t, content)
-		got, _, err := ranking.ReadRun(path)
-		if err != nil {
-			mentions(t, err, path)
-		}
-		for turn, hits := range got {
-			for i := 1; i < len(hits); i++ {
-				if float32(hits[i].Score) > float32(hits[i-1].Score) || hits[i].ID == hits[i-1].ID {
-					t.Fatalf("turn %q has %v", turn, hits)
-				}
+	f.Fuzz(checkRunOf)
+}
+
+func checkRunOf(t *testing.T, content string) {
+	path := write(t, content)
+	got, _, err := ranking.ReadRun(path)
+	if err != nil {
+		mentions(t, err, path)
+	}
+	for turn, hits := range got {
+		for i := 1; i < len(hits); i++ {
+			if float32(hits[i].Score) > float32(hits[i-1].Score) || hits[i].ID == hits[i-1].ID {
+				t.Fatalf("turn %q has %v", turn, hits)
 			}
 		}
-	})
+	}
 }

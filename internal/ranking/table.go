@@ -4,23 +4,32 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"reask/internal/datasets"
+	"reask/internal/store"
 )
 
 // row is what judgements and runs have in common.
 type row struct {
 	turn, passage string
 	value         string // a grade or a score
+	rank          string // or a distance; it is empty if the file has neither
+	onlyRank      bool   // the file has no value
+	isUnnamed     bool   // the value may be a rank or a score, as no header says which
 	at            place
 }
 
 // format is a kind of file.
 type format struct {
 	rows    string   // what its rows are called
+	value   string   // and what their value is called
+	ranks   bool     // a rank may stand in place of the value
 	layouts []layout // that it may have without a header, with TREC's first
 	implied string   // the value if the header has no column for it, or empty if it must have one
 	remedy  string
@@ -31,6 +40,7 @@ type layout struct {
 	separator            rune
 	columns              int
 	turn, passage, value int  // counted from 0; value is -1 if it is implied
+	rank                 int  // counted from 1, so that it is 0 if there is none
 	trec                 bool // the second cell is TREC's iteration, and any white space separates cells
 }
 
@@ -50,6 +60,7 @@ var (
 		"corpusid", "docid", "docno", "passageid", "pid", "documentid", "passage", "document", "doc",
 	}
 	valueNames = []string{"score", "relevance", "rel", "grade", "label", "judgement", "judgment", "relevant"}
+	rankNames  = []string{"rank", "distance"} // in these, less is better
 )
 
 // table reads one file.
@@ -57,15 +68,50 @@ type table struct {
 	format
 	layout layout // its zero value until a header or a first row has shown it
 	header []string
-	rows   int
 
 	titles, comments, headers skipped
 }
 
-// eachRow visits the rows of a file. The notes count the other lines, unless they are empty.
+// eachRow visits the rows of a file in any form. The notes count the lines that are no rows, unless they are empty.
 func (f format) eachRow(path string, visit func(row) error) (notes []string, err error) {
+	name, _ := datasets.SplitMember(path)
+	file, err := store.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, start, err := unpack(file)
+	if err != nil {
+		return nil, cannotRead(path, err)
+	}
+	rows := 0
+	check := func(r row) error {
+		if r.turn == "" || r.passage == "" {
+			return errors.New("an id is empty; fill it in, or remove the row")
+		}
+		if strings.Contains(r.passage, "\n") {
+			return fmt.Errorf("the id %.80q holds a line break; give that passage another", r.passage)
+		}
+		rows++
+		return visit(r)
+	}
+	switch isJSON := jsonStart.Match(start); {
+	case isJSON && isByTurn(start):
+		err = f.eachByTurn(path, content, check)
+	case isJSON || isBinary(start):
+		err = f.eachRecord(path, content, check)
+	default:
+		notes, err = f.eachInText(path, content, check)
+	}
+	if err == nil && rows == 0 {
+		err = fmt.Errorf("%s: the file has no %s; %s", path, f.rows, f.remedy)
+	}
+	return notes, err
+}
+
+func (f format) eachInText(path string, text io.Reader, visit func(row) error) (notes []string, err error) {
 	t := table{format: f}
-	err = eachLine(path, func(line string, at place) error {
+	err = eachLine(path, text, func(line string, at place) error {
 		cells, err := t.cells(line, at)
 		if cells == nil {
 			return err
@@ -77,7 +123,6 @@ func (f format) eachRow(path string, visit func(row) error) (notes []string, err
 		if err != nil {
 			return fmt.Errorf("%s: %w", at, err)
 		}
-		t.rows++
 		return nil
 	})
 	switch {
@@ -85,8 +130,6 @@ func (f format) eachRow(path string, visit func(row) error) (notes []string, err
 		return nil, err
 	case t.header == nil && t.titles.count > 0:
 		return nil, t.unknown()
-	case t.rows == 0:
-		return nil, fmt.Errorf("%s: the file has no %s; %s", path, f.rows, f.remedy)
 	}
 	return slices.Concat(
 		t.titles.note("lines above the header"),
@@ -128,7 +171,7 @@ func (t *table) cells(line string, at place) ([]string, error) {
 func isFiller(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(separators+`"`, r) }
 
 func (t *table) unknown() error {
-	return fmt.Errorf("%s: this is neither a known header nor a row of %s; %s", t.titles.first, t.format.rows, t.remedy)
+	return fmt.Errorf("%s: this is neither a known header nor a row of %s; %s", t.titles.first, t.rows, t.remedy)
 }
 
 // readHeader takes the layout from a line, if that is a header.
@@ -141,7 +184,10 @@ func (t *table) readHeader(line string) bool {
 		l.passage = findColumn(cells, passageNames)
 		l.value = findColumn(cells, valueNames)
 		isImplied := l.columns == 2 && t.implied != "" // a further column might hold the value under another name
-		if l.turn >= 0 && l.passage >= 0 && (l.value >= 0 || isImplied) {
+		if t.ranks {
+			l.rank = findColumn(cells, rankNames) + 1
+		}
+		if l.turn >= 0 && l.passage >= 0 && (l.value >= 0 || l.rank > 0 || isImplied) {
 			t.layout, t.header = l, cells
 			return true
 		}
@@ -201,9 +247,11 @@ func (t *table) row(cells []string, at place) (row, error) {
 	if l.value >= 0 {
 		r.value = cells[l.value]
 	}
-	if r.turn == "" || r.passage == "" {
-		return row{}, errors.New("an id is empty; fill it in, or remove the row")
+	if 0 < l.rank && l.rank <= len(cells) {
+		r.rank = cells[l.rank-1]
 	}
+	r.onlyRank = l.value < 0
+	r.isUnnamed = t.header == nil && !l.trec
 	return r, nil
 }
 
@@ -269,5 +317,5 @@ func (s skipped) note(kind string) []string {
 	if s.count == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("%s: skipped %s: %d, from line %d", s.first.path, kind, s.count, s.first.line)}
+	return []string{fmt.Sprintf("%s: skipped %s: %d, from %s", s.first.path, kind, s.count, s.first.within())}
 }

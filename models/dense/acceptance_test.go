@@ -7,6 +7,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"os/exec"
@@ -15,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"reask/internal/datasets"
 	"reask/internal/datasets/datasetstest"
 	"reask/internal/hub"
 	"reask/internal/modelfiles"
@@ -140,8 +142,39 @@ func ndcg(hits []schemas.Hit, relevant []string) float64 {
 	return gain / ideal
 }
 
-// holdToReference takes the nDCG@10 that sentence-transformers and pytrec_eval give for each file of queries.
-func holdToReference(t *testing.T, set, qrels string, reference map[string]float64) {
+// readQueries gives the queries of a file of BEIR's, by turn.
+func readQueries(t *testing.T, name string) map[string]string {
+	queries := map[string]string{}
+	for _, query := range readBEIR(t, "retrieval/"+name) {
+		queries[query.ID] = strings.ReplaceAll(query.Text, "|user|: ", "")
+	}
+	return queries
+}
+
+// pasteHistory gives each question after all that was said before it, which is often more than the model reads.
+func pasteHistory(t *testing.T, names ...string) map[string]string {
+	queries := map[string]string{}
+	for _, name := range names {
+		dialogues, err := datasets.Read(datasetstest.Path(t, "retrieval/"+name), datasets.Test)
+		must(t, err)
+		for _, query := range schemas.Queries(schemas.Questions(dialogues...)) {
+			for _, earlier := range query.History {
+				queries[query.ID] += earlier.Question + " " + earlier.Answer + " "
+			}
+			queries[query.ID] += query.Question
+		}
+	}
+	return queries
+}
+
+// way is a way of asking, with the nDCG@10 that it has with sentence-transformers.
+type way struct {
+	name    string
+	queries map[string]string
+	want    float64
+}
+
+func holdToReference(t *testing.T, set, qrels string, ways []way) {
 	if torch.CPU.IsGPU() {
 		t.Skip("the tiny models hold the way of a GPU")
 	}
@@ -152,31 +185,39 @@ func holdToReference(t *testing.T, set, qrels string, reference map[string]float
 	must(t, err)
 	var index dense.Index
 	must(t, index.Add(rows))
-	for file, want := range reference {
-		var ids, queries []string
-		for _, query := range readBEIR(t, set+file) {
-			if relevant[query.ID] != nil {
-				ids, queries = append(ids, query.ID), append(queries, strings.ReplaceAll(query.Text, "|user|: ", ""))
-			}
+	ids := slices.Sorted(maps.Keys(relevant))
+	for _, w := range ways {
+		var queries []string
+		for _, id := range ids {
+			queries = append(queries, w.queries[id])
 		}
 		hits, err := index.Search(t.Context(), embedQueries(t, model, queries...), 10)
 		must(t, err)
 		got := 0.0
 		for i, id := range ids {
-			got += 100 * ndcg(hits[i], relevant[id]) / float64(len(relevant))
+			got += 100 * ndcg(hits[i], relevant[id]) / float64(len(ids))
 		}
-		if t.Logf("%s: nDCG@10 is %.2f, and the reference %.1f", file, got, want); math.Abs(got-want) > 0.5 {
+		if t.Logf("%s: nDCG@10 is %.2f, and the reference %.1f", w.name, got, w.want); math.Abs(got-w.want) > 0.5 {
 			t.Fail()
 		}
 	}
 }
 
 func TestAcceptanceOfMiniLMOnCAsT(t *testing.T) {
-	holdToReference(t, "cast", "qrels/test.tsv", map[string]float64{"lastturn.jsonl": 54.1, "rewrite.jsonl": 71.2})
+	history := pasteHistory(t,
+		"cast/2021_manual_evaluation_topics_v1.0.json.gz", "cast/2022_evaluation_topics_tree_v1.0.json.gz")
+	holdToReference(t, "cast", "qrels/test.tsv", []way{
+		{"the question", readQueries(t, "cast/lastturn.jsonl"), 54.1},
+		{"people's rewrites", readQueries(t, "cast/rewrite.jsonl"), 71.2},
+		{"the history", history, 0},
+	})
 }
 
 func TestAcceptanceOfMiniLMOnClapNQ(t *testing.T) {
-	holdToReference(t, "mtrag-clapnq", "qrels/dev.tsv", map[string]float64{
-		"clapnq_lastturn.jsonl": 42.6, "clapnq_questions.jsonl": 27.3, "clapnq_rewrite.jsonl": 45.6,
+	holdToReference(t, "mtrag-clapnq", "qrels/dev.tsv", []way{
+		{"the question", readQueries(t, "mtrag-clapnq/clapnq_lastturn.jsonl"), 42.6},
+		{"all questions", readQueries(t, "mtrag-clapnq/clapnq_questions.jsonl"), 27.3},
+		{"Mixtral's rewrites", readQueries(t, "mtrag-clapnq/clapnq_rewrite.jsonl"), 45.6},
+		{"the history", pasteHistory(t, "mtrag-clapnq/conversations.json.gz"), 0},
 	})
 }

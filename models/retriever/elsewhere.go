@@ -67,7 +67,7 @@ func (s OpenSearch) Open(env models.Env) (Retriever, error) {
 }
 
 // Kind implements models.Spec.
-func (RunFile) Kind() (string, int) { return "run", 1 }
+func (RunFile) Kind() (string, int) { return "run", 2 }
 
 // OpenConsumer implements models.ConsumerSpec.
 func (s RunFile) OpenConsumer(env models.Env) (models.Consumer, error) { return s.Open(env) }
