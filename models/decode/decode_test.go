@@ -260,11 +260,11 @@ func TestAWithheldTokenIsBannedOnlyForThePromptsThatMayNotWriteIt(t *testing.T) 
 				banned.Banned = slices.DeleteFunc(slices.Concat(free...), func(id int) bool { return id == end })
 				withheld.Withheld = banned.Banned
 				for i := range batch {
-					withheld.Allowed = append(withheld.Allowed, i%2 == 1)
+					withheld.Allowed = append(withheld.Allowed, banned.Banned[:i%2*len(banned.Banned)]) // all or none
 				}
 				got, want := decoders(model, withheld)[name](batch), decoders(model, banned)[name](batch)
 				for i := range want {
-					if withheld.Allowed[i*count/len(want)] {
+					if len(withheld.Allowed[i*count/len(want)]) > 0 {
 						want[i] = free[i]
 					}
 				}

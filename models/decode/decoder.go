@@ -86,8 +86,8 @@ type decoder struct {
 	written   *torch.Tensor // [1], the tokens of a text
 	checksum  *torch.Tensor // [1], of scores; it is NaN if any was
 	banned    *torch.Tensor // [vocabulary], true of Banned; nil without any
-	withheld  *torch.Tensor // [1, tokens], the ids of Withheld; nil without any
-	penalties *torch.Tensor // [branches, 1], of those tokens
+	withheld  *torch.Tensor // [1, withheld], the ids of Withheld; nil without any
+	penalties *torch.Tensor // [branches, withheld], of those tokens
 }
 
 func newDecoder(begun Beginning, limits Limits) *decoder {
@@ -111,12 +111,8 @@ func newDecoder(begun Beginning, limits Limits) *decoder {
 		d.banned = d.device.Floats(marks).Equals(1)
 	}
 	if len(limits.Withheld) > 0 {
-		penalties := make([]float32, len(d.Tokens))
-		for prompt := range penalties {
-			penalties[prompt] = limits.penalty(prompt)
-		}
 		d.withheld = d.device.Ints(limits.Withheld).Reshape(1, -1)
-		d.penalties = d.device.Floats(penalties, len(penalties), 1)
+		d.penalties = limits.penaltiesOf(d.device, limits.Allowed)
 	}
 	return d
 }

@@ -78,11 +78,14 @@ func (d *drafter) best(rows []row, logits *torch.Tensor) []int {
 		banned := torch.CPU.Ints(d.Banned)
 		logits.SetAt(1, banned, torch.CPU.Full(math.Inf(-1), torch.Float32, len(rows), len(d.Banned)))
 	}
-	for i, r := range rows {
-		if len(d.Withheld) > 0 && !d.Allowed[r.prompt] {
-			withheld := torch.CPU.Full(math.Inf(-1), torch.Float32, 1, len(d.Withheld))
-			logits.Narrow(0, i, 1).SetAt(1, torch.CPU.Ints(d.Withheld), withheld)
+	if len(d.Withheld) > 0 {
+		var allowed [][]int
+		for _, r := range rows {
+			allowed = append(allowed, d.Allowed[r.prompt])
 		}
+		logits = withhold(logits, torch.CPU.Ints(d.Withheld).Reshape(1, -1), d.penaltiesOf(torch.CPU, allowed))
+	}
+	for i, r := range rows {
 		if r.written < d.MinTokens {
 			logits.Select(0, i).Narrow(0, d.End, 1).Fill(math.Inf(-1))
 		}

@@ -2,6 +2,7 @@ package decode
 
 import (
 	"math"
+	"slices"
 
 	"reask/models/torch"
 )
@@ -12,9 +13,9 @@ type Limits struct {
 	MinTokens int   // tokens before End may come
 	MaxTokens int   // tokens at most, End included
 	Banned    []int // tokens that are never written
-	// Withheld are tokens that only some prompts may write. Allowed says for each prompt whether it may.
+	// Withheld are tokens that only some prompts may write. Allowed lists those of them that each prompt may.
 	Withheld []int
-	Allowed  []bool
+	Allowed  [][]int
 	// RepetitionPenalty lowers the scores of tokens that are already written, or
 	// in the prompt of a model without an encoder. 0 and 1 leave them alone.
 	RepetitionPenalty float64
@@ -35,8 +36,7 @@ func (d *decoder) constrain(scores *torch.Tensor) *torch.Tensor {
 		scores = scores.MaskedFill(d.banned, math.Inf(-1))
 	}
 	if d.withheld != nil {
-		ids := d.withheld.Expand(scores.Shape()[0], -1)
-		scores = scores.Scatter(ids, scores.Gather(ids).Add(d.penalties))
+		scores = withhold(scores, d.withheld, d.penalties)
 	}
 	if l.MinTokens > 0 {
 		end := scores.Select(1, l.End)
@@ -45,12 +45,25 @@ func (d *decoder) constrain(scores *torch.Tensor) *torch.Tensor {
 	return scores
 }
 
-// penalty is what is added to a prompt's scores of the withheld tokens.
-func (l Limits) penalty(prompt int) float32 {
-	if l.Allowed[prompt] {
-		return 0
+// withhold applies penalties [rows, withheld] to the scores [rows, vocabulary] of the withheld ids [1, withheld].
+func withhold(scores, ids, penalties *torch.Tensor) *torch.Tensor {
+	ids = ids.Expand(scores.Shape()[0], -1)
+	return scores.Scatter(ids, scores.Gather(ids).Add(penalties))
+}
+
+// penaltiesOf gives what is added to the scores of the withheld tokens for some prompts: [prompts, withheld].
+func (l Limits) penaltiesOf(device torch.Device, allowed [][]int) *torch.Tensor {
+	var penalties []float32
+	for _, ids := range allowed {
+		for _, id := range l.Withheld {
+			penalty := float32(math.Inf(-1))
+			if slices.Contains(ids, id) {
+				penalty = 0
+			}
+			penalties = append(penalties, penalty)
+		}
 	}
-	return float32(math.Inf(-1))
+	return device.Floats(penalties, len(allowed), len(l.Withheld))
 }
 
 func (l Limits) penalisesRepeats() bool { return l.RepetitionPenalty != 0 && l.RepetitionPenalty != 1 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"reask/models/decode"
 	"reask/schemas"
 )
 
@@ -31,12 +32,36 @@ var (
 	questionTag  = regexp.MustCompile(`(?i)(\bor not|, \w+n['’]t \w+) ?\?`) // which denies nothing
 	firstPerson  = regexp.MustCompile(`(?i)\b(i|my)\b`)
 	secondPerson = regexp.MustCompile(`(?i)\b(you|your)\b`)
+	existence    = regexp.MustCompile(`(?i)\b(is|are|was|were)(n['’]t)? there\b|\bthere (is|are|was|were|be)\b`)
+	number       = regexp.MustCompile(`\d+`)
 	condition    = regexp.MustCompile(`(?i)^if\b`)
 	consequence  = regexp.MustCompile(`(?i)\bif\b[^,]*,`)
 )
 
-// altered reports whether a rewrite has lost the user's voice or meaning.
-func altered(rewrite string, q schemas.Query) bool {
+// withholding lets a guarded model write some words only where the question has them. Without "you", a chat model
+// mostly keeps the user's "I". The "there" of "is there" refers to nothing, and to avoid it garbles the question.
+func (r *Rewriter) withholding(limits decode.Limits, questions []schemas.Query) decode.Limits {
+	you, there := r.spellings("you", "your"), []int(nil)
+	if slices.Contains(r.Settings.Decoding.Avoid, "there") {
+		there = r.spellings("there")
+	}
+	limits.Banned = slices.DeleteFunc(limits.Banned, func(id int) bool { return slices.Contains(there, id) })
+	limits.Withheld = slices.Concat(you, there)
+	for _, q := range questions {
+		var allowed []int
+		if secondPerson.MatchString(q.Question) {
+			allowed = append(allowed, you...)
+		}
+		if existence.MatchString(q.Question) {
+			allowed = append(allowed, there...)
+		}
+		limits.Allowed = append(limits.Allowed, allowed)
+	}
+	return limits
+}
+
+// altered reports whether a rewrite has lost the user's voice or meaning. The examples are those of the prompt.
+func altered(rewrite string, q schemas.Query, examples []schemas.PromptExample) bool {
 	question := strings.Join(strings.Fields(q.Question), " ")
 	replies := len(q.History) > 0 && strings.HasSuffix(strings.TrimSpace(q.History[len(q.History)-1].Answer), "?")
 	return answers(rewrite, question) ||
@@ -44,8 +69,28 @@ func altered(rewrite string, q schemas.Query) bool {
 		changesSpeaker(rewrite, question) ||
 		changesNegation(rewrite, question, replies) ||
 		completesCondition(rewrite, question) ||
-		len(lacking(rewrite, conversation(q)+" "+question)) > mostInvented ||
-		len(lacking(request(question), rewrite)) > mostDropped
+		repeatsEarlier(rewrite, q.History) ||
+		invents(rewrite, conversation(q)+" "+question, examples) ||
+		len(lacking(request(question), request(rewrite))) > mostDropped
+}
+
+// repeatsEarlier is true if the model has copied an earlier question in place of the last one.
+func repeatsEarlier(rewrite string, history []schemas.Exchange) bool {
+	return slices.ContainsFunc(history, func(turn schemas.Exchange) bool {
+		return slices.Equal(contentWords(turn.Question), contentWords(rewrite))
+	})
+}
+
+// invents is true if a rewrite has words that nobody said. A number or a word from the examples is enough by itself.
+func invents(rewrite, said string, examples []schemas.PromptExample) bool {
+	for _, example := range examples {
+		if len(lacking(rewrite, said+" "+example.Rewrite)) < len(lacking(rewrite, said)) {
+			return true
+		}
+	}
+	numbers := number.FindAllString(said, -1)
+	isNew := func(digits string) bool { return !slices.Contains(numbers, digits) }
+	return len(lacking(rewrite, said)) > mostInvented || slices.ContainsFunc(number.FindAllString(rewrite, -1), isNew)
 }
 
 // answers is true if a question has become a statement, or the text goes on with further turns.
@@ -59,12 +104,14 @@ func isReply(question string, replies bool) bool {
 	return !asks(question) && (replies || yesOrNo.MatchString(question))
 }
 
-// changesSpeaker is true if "I" has become "you" or the reverse, or a question is no longer about the user.
+// changesSpeaker is true if "I" has become "you" or the reverse, if a question is no longer about the user,
+// or if a statement has gained an "I", which is then the assistant's.
 func changesSpeaker(rewrite, question string) bool {
 	moreYou := count(secondPerson, rewrite) - count(secondPerson, question)
 	moreI := count(firstPerson, rewrite) - count(firstPerson, question)
 	lostI := asks(question) && firstPerson.MatchString(request(question)) && !firstPerson.MatchString(rewrite)
-	return moreYou > 0 || moreYou < 0 && moreI > 0 || lostI
+	gainedI := !asks(rewrite) && firstPerson.MatchString(rewrite) && !firstPerson.MatchString(question)
+	return moreYou > 0 || moreYou < 0 && moreI > 0 || lostI || gainedI
 }
 
 // changesNegation is true if a "no" or a "not" is gained or lost. One in a remark such as "I did not know that"

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"reask/models/prompt"
 	"reask/schemas"
 )
 
@@ -24,19 +25,26 @@ func TestARewriteMustKeepTheUsersVoiceAndMeaning(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, c := range cases {
-		q := schemas.Query{Question: c.Question, History: []schemas.Exchange{{Question: "Hello.", Answer: c.Answer}}}
-		if got := altered(c.Rewrite, q); got != c.Altered {
+		earlier := schemas.Exchange{Question: "How much is a ferry pass?", Answer: c.Answer}
+		q := schemas.Query{Question: c.Question, History: []schemas.Exchange{earlier}}
+		if got := altered(c.Rewrite, q, prompt.Chat().Examples); got != c.Altered {
 			t.Errorf("%q as %q: altered is %v", c.Question, c.Rewrite, got)
 		}
 	}
 }
 
-func TestAGuardedModelSaysYouOnlyIfTheUserDid(t *testing.T) {
+func TestAGuardedModelSaysYouAndThereOnlyIfTheUserDid(t *testing.T) {
 	chatter(t, func(r *Rewriter) error {
-		limits := r.strictLimits([]schemas.Query{{Question: "Can You say?"}, {Question: "Am I young?"}}, 0)
-		you := r.tokenizer.IDs(" you")[0]
-		if !slices.Equal(limits.Allowed, []bool{true, false}) || !slices.Contains(limits.Withheld, you) {
-			t.Errorf("got %+v", limits)
+		limits := r.strictLimits([]schemas.Query{{Question: "Can You say?"}, {Question: "Is there one?"},
+			{Question: "Am I young there?"}}, 0)
+		for allowed, word := range []string{" you", " there"} {
+			id := r.tokenizer.IDs(word)[0]
+			for i, ids := range limits.Allowed {
+				withheld := slices.Contains(limits.Withheld, id) && !slices.Contains(ids, id)
+				if banned := withheld || slices.Contains(limits.Banned, id); banned == (i == allowed) {
+					t.Errorf("%q is banned for question %d: %v", word, i, banned)
+				}
+			}
 		}
 		return nil
 	})

@@ -12,7 +12,8 @@ import (
 
 // chatter lends use a tiny chat model with one example.
 func chatter(t *testing.T, use func(*Rewriter) error) {
-	dir := tiny.Folder(t, tiny.Spec{Type: "llama", Words: words, Seed: 1, Gain: 10, Noise: 0.3})
+	known := append([]string{"you", "there"}, words...)
+	dir := tiny.Folder(t, tiny.Spec{Type: "llama", Words: known, Seed: 1, Gain: 10, Noise: 0.3})
 	settings, _, err := Describe(dir)
 	if err != nil || !settings.Prompt.Chat {
 		t.Fatalf("got %+v: %v", settings, err)

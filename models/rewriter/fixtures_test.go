@@ -15,7 +15,7 @@ var (
 	names = []string{"Ann", "Bob", "Cy", "Dee"}
 	verbs = []string{"sing", "leave", "win"}
 	words = slices.Concat(names, verbs, []string{
-		"Title", "Question", "Rewrite", "Q", "A", "who", "did", "they", "today", "you",
+		"Title", "Question", "Rewrite", "Q", "A", "who", "did", "they", "today",
 	})
 )
 

@@ -173,11 +173,7 @@ func (r *Rewriter) strictLimits(questions []schemas.Query, written int) decode.L
 	limits.LengthPenalty = r.Settings.Decoding.LengthPenalty
 	limits.Banned = r.spellings(r.Settings.Decoding.Avoid...)
 	if r.Settings.Decoding.Grounded {
-		// A chat model turns the user's "I" into "you", as the assistant would. Without that word it mostly keeps "I".
-		limits.Withheld = r.spellings("you", "your")
-		for _, q := range questions {
-			limits.Allowed = append(limits.Allowed, secondPerson.MatchString(q.Question))
-		}
+		limits = r.withholding(limits, questions)
 	}
 	return limits
 }
@@ -243,7 +239,7 @@ func (r *Rewriter) textFault(tokens []int, text string, q schemas.Query) schemas
 		return schemas.FallbackStrayed
 	case decoding.Grounded && text != q.Question && !grounded(text, q):
 		return schemas.FallbackUngrounded
-	case decoding.Grounded && text != q.Question && altered(text, q):
+	case decoding.Grounded && text != q.Question && altered(text, q, r.Settings.Prompt.Examples):
 		return schemas.FallbackAltered
 	}
 	return ""

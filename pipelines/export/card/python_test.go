@@ -14,7 +14,8 @@ sys.modules["torch"] = sys.modules["transformers"] = unittest.mock.MagicMock()
 from rewrite import altered
 
 for case in json.load(open("../../../models/rewriter/testdata/altered.json")):
-    got = altered(case["rewrite"], case["question"], case["answer"], case["answer"].endswith("?"))
+    turn = ("How much is a ferry pass?", case["answer"])
+    got = altered(case["rewrite"], case["question"], [turn], " ".join(turn), ["What is sourdough?"])
     assert got == case["altered"], case
 `
 

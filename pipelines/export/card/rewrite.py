@@ -24,6 +24,7 @@ COMMON = (
     "the their them there these they this those to was we were what when where which who why will with would you your"
 )
 ME, YOU, LABEL = r"\b(i|my)\b", r"\b(you|your)\b", r"\b(?-i:[QA]): "
+EXISTENCE = r"\b(is|are|was|were)(n['\u2019]t)? there\b|\bthere (is|are|was|were|be)\b"
 QUESTION_WORD = (
     r"^(what|when|where|which|who|whom|whose|why|how|am|is|are|was|were|do|does|did|can|could|will|would|should|may"
     r"|has|have)\b"
@@ -39,8 +40,12 @@ def bare(text: str) -> list[str]:
     return "".join(" " if unicodedata.category(c)[0] == "P" else c for c in text).casefold().split()
 
 
+def content_words(text: str) -> list[str]:
+    return [word.removesuffix("s") for word in re.findall(r"[^\W_]+", text.lower()) if word != "s"]
+
+
 def content(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in re.findall(r"[^\W_]+", text.lower())} - {""}
+    return set(content_words(text))
 
 
 def words(text: str) -> list[str]:
@@ -66,20 +71,33 @@ def lacking(text: str, other: str) -> set[str]:
     return stems - {word[:5] for word in content(other)}
 
 
-def altered(text: str, question: str, said: str, replies: bool) -> bool:
-    """Tells whether a rewrite has lost the user's voice or meaning. replies is true if the assistant has just asked."""
-    sentences = re.findall(r".+?(?:[.!?] |$)", question)
-    request = "".join([sentence for sentence in sentences if "?" in sentence] or sentences[-1:])
+def request_of(message: str) -> str:
+    sentences = re.findall(r".+?(?:[.!?] |$)", message)
+    return "".join([sentence for sentence in sentences if "?" in sentence] or sentences[-1:])
+
+
+def invents(text: str, said: str, examples: list[str]) -> bool:
+    new_words = lacking(text, said)
+    new_numbers = set(re.findall("[0-9]+", text)) - set(re.findall("[0-9]+", said))
+    return len(new_words) > 1 or bool(new_numbers) or lacking(text, " ".join([said, *examples])) != new_words
+
+
+def altered(text: str, question: str, history: Turns, said: str, examples: list[str]) -> bool:
+    """Tells whether a rewrite has lost the user's voice or meaning. The examples are the prompt's rewrites."""
+    request = request_of(question)
+    replies = bool(history) and (history[-1][1] or "").rstrip().endswith("?")
     more_me, more_you, more_labels = (matches(word, text) - matches(word, question) for word in (ME, YOU, LABEL))
 
     answers = (asks(question) and (not asks(text) or text.endswith("."))) or more_labels > 0
     is_reply = not asks(question) and (replies or matches(r"^(yes\b|(no|not|nope|do not)\W*$)", question) > 0)
     lost_me = asks(question) and matches(ME, request) > 0 and matches(ME, text) == 0
-    changes_speaker = more_you > 0 or more_you < 0 < more_me or lost_me
+    gained_me = not asks(text) and matches(ME, text) > 0 and matches(ME, question) == 0
+    changes_speaker = more_you > 0 or more_you < 0 < more_me or lost_me or gained_me
     changes_negation = not denies(question) if denies(text) else denies(request) or (replies and denies(question))
     completes_condition = matches(r"^if\b", text) > 0 and "," in text and matches(r"\bif\b[^,]*,", question) == 0
-    changes_words = len(lacking(text, f"{said} {question}")) > 1 or len(lacking(request, text)) > 2
-    return answers or is_reply or changes_speaker or changes_negation or completes_condition or changes_words
+    repeats = any(content_words(asked) == content_words(text) for asked, _ in history)
+    changes_words = invents(text, f"{said} {question}", examples) or len(lacking(request, request_of(text))) > 2
+    return any((answers, is_reply, changes_speaker, changes_negation, completes_condition, repeats, changes_words))
 
 
 class Rewriter:
@@ -148,6 +166,8 @@ class Rewriter:
         avoid = self.decoding.get("avoid", [])
         if self.decoding.get("grounded") and not matches(YOU, question):  # so that the user's "I" stays "I"
             avoid = [*avoid, "you", "your"]
+        if self.decoding.get("grounded") and matches(EXISTENCE, question):  # whose "there" refers to nothing
+            avoid = [word for word in avoid if word != "there"]
         guesses = self.guess(prompt, avoid) if self.decoding.get("guesses") else []
         written = guesses[0][0] if guesses else self.write(prompt, [], avoid)
         text = self.spell(written)
@@ -163,9 +183,9 @@ class Rewriter:
         usable = text and written[-1] == self.end and not unspelled and kept >= self.decoding.get("keep", 0)
         if self.decoding.get("grounded") and text != question:
             said = " ".join([title, section, *(f"{q} {a or ''}" for q, a in history)])
-            replies = bool(history) and (history[-1][1] or "").rstrip().endswith("?")
+            examples = [example["rewrite"] for example in self.layout.get("examples", [])]
             grounded = bool(content(text) & content(said) - content(question) - content(COMMON))
-            usable = usable and grounded and not altered(text, one_line(question), said, replies)
+            usable = usable and grounded and not altered(text, one_line(question), history, said, examples)
         if not usable:
             return question
         return self.weighted(question, guesses) if guesses else text
