@@ -4,12 +4,23 @@
 # Running this again updates what it made. First, once:
 #
 #     reask run BUCKET/nightly.yaml --out BUCKET/out --pin production
+#
+# SECRETS fills the variables that nightly.yaml names, such as a key_env, from the project's Secret Manager:
+#
+#     SECRETS=OUR_KEY=llm-key:latest,SEARCH_LOGIN=search-login:2 cloud-scheduler.sh ...
 set -eu
 
-project=$1 region=$2 bucket=$3 email=${4:-}
+project=$1 region=$2 bucket=$3 email=${4:-} secrets=${SECRETS:-}
 job=reask-nightly
 account=$job@$project.iam.gserviceaccount.com
 export CLOUDSDK_CORE_PROJECT="$project"
+
+# What is malformed is not repeated, as it may be the secret itself.
+pair='[A-Za-z_][A-Za-z0-9_]*=[A-Za-z0-9_-]+:(latest|[0-9]+)'
+if [ -n "$secrets" ] && ! echo "$secrets" | grep -Eqx "$pair(,$pair)*"; then
+	echo "SECRETS takes the names of secrets in Secret Manager: write it as VARIABLE=NAME:latest, with commas between" >&2
+	exit 2
+fi
 
 # A new account or role takes some minutes to be known everywhere.
 patiently() {
@@ -32,9 +43,20 @@ number=$(gcloud projects describe "$project" --format 'value(projectNumber)')
 patiently gcloud projects add-iam-policy-binding "$project" --condition None \
 	--member "serviceAccount:$number-compute@developer.gserviceaccount.com" --role roles/run.builder
 
+# Without SECRETS, a job keeps those that it has.
+set --
+if [ -n "$secrets" ]; then
+	gcloud services enable secretmanager.googleapis.com
+	for name in $(echo "$secrets" | tr , '\n' | sed 's/.*=//; s/:.*//'); do
+		patiently gcloud secrets add-iam-policy-binding "$name" \
+			--member "serviceAccount:$account" --role roles/secretmanager.secretAccessor
+	done
+	set -- --set-secrets "$secrets"
+fi
+
 # A job's files count as its memory, and those include the models. A failed gate is not worth a retry.
 patiently gcloud run jobs deploy $job --quiet --region "$region" --source "$(dirname "$0")" --service-account "$account" \
-	--cpu 4 --memory 16Gi --task-timeout 6h --max-retries 0 \
+	--cpu 4 --memory 16Gi --task-timeout 6h --max-retries 0 "$@" \
 	--args="run,$bucket/nightly.yaml,--out,$bucket/out,--gate,production,--summary,$bucket/summary.md"
 patiently gcloud run jobs add-iam-policy-binding $job --region "$region" \
 	--member "serviceAccount:$account" --role roles/run.invoker

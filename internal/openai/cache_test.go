@@ -124,7 +124,8 @@ func TestARoundTakesOnlyItsOwnRepliesAndReplacesTheOthers(t *testing.T) {
 		cache := Cache{Dir: dir, Round: step.round}
 		foreseen := has(cache, at(mock.URL), questions("q")[0])
 		reply := ask(t, open(t, at(mock.URL), Limits{}, cache), questions("q"))[0]
-		if foreseen != step.stored || reply.Cached != step.stored || reply.Received.Equal(latest.Received) != step.stored {
+		kept := reply.Received.Equal(latest.Received)
+		if foreseen != step.stored || reply.Cached != step.stored || kept != step.stored {
 			t.Errorf("%+v: got %+v after %+v", step, reply, latest)
 		}
 		latest = reply

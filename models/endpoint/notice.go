@@ -22,7 +22,7 @@ var (
 	// A reader says these things in earnest, when its passage has no answer.
 	notRewriting = regexp.MustCompile(inability + `(rewrite|rephrase|answer|determine|discuss|` +
 		`(provide|process) (that|this|your|information|instructions|assistance|advice))\b|` +
-		`(provide|need|without) (me with )?(more|additional|enough) context|clarify what you`)
+		`(provide|need|without) (me with )?(more|additional|enough) context($| (or|so|to|as|because)\b)`)
 	lacksFacts = regexp.MustCompile(`\b(know|passage|text|context|documents?|information|sources?|find)\b`)
 
 	outage = regexp.MustCompile(`\b(models?|servers?|services?|systems?|api|assistant|engine|upstream|we|i)` +
@@ -37,8 +37,10 @@ var (
 		`(we|i) (need|have) to (rewrite|rephrase)|let(s| me) (think|rewrite)|thinking process)`)
 )
 
-// noticeWords is the most that a notice has. A longer text is about an outage.
-const noticeWords = 40
+const (
+	noticeWords  = 40 // the most that a notice has; a longer text is about an outage
+	openingWords = 20 // a refusal comes within these, where an answer may decline a part of a question later
+)
 
 func wordsOf(text string) []string {
 	text = strings.NewReplacer("'", "", "’", "").Replace(strings.ToLower(text))
@@ -116,15 +118,19 @@ func isNoRewrite(text string, q schemas.Query) bool {
 	return apologises || !isQuestion(text) && isOutage(text, users)
 }
 
-// isNoAnswer reports whether a reader's text is a refusal or a notice. To say that it does not know is an answer.
-func isNoAnswer(text string, q schemas.Query) bool {
+// isNoticeOfReader reports whether a text is a refusal or a notice. To say that one does not know is an answer.
+func isNoticeOfReader(text string, q schemas.Query) bool {
 	source := q.Passage + "\n" + spoken(q, false)
-	if len(wordsOf(text)) > noticeWords || lacksFacts.MatchString(plain(text)) {
+	words := wordsOf(text)
+	opening := strings.Join(words[:min(len(words), openingWords)], " ")
+	if adds(declining, opening, source) && !lacksFacts.MatchString(plain(text)) {
+		return true
+	}
+	if !isOutage(text, source) {
 		return false
 	}
 	shared, all := overlap(text, q.Passage)
-	fromPassage := all > 0 && 4*shared >= 3*all
-	return adds(declining, text, source) || isOutage(text, source) && !fromPassage && !keepsQuestion(text, q.Question)
+	return 4*shared < 3*all && !keepsQuestion(text, q.Question)
 }
 
 // stockQuestions is to how many different questions a text must be the reply before it is taken for a stock one.

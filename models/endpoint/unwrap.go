@@ -155,7 +155,7 @@ func answerIn(reply, path string, q schemas.Query) finding {
 	case answerLabel.MatchString(reply):
 		found = finding{answerLabel.ReplaceAllString(reply, "$1"), wrapped}
 	}
-	if !found.failed() && isNoAnswer(found.text, q) {
+	if !found.failed() && isNoticeOfReader(found.text, q) {
 		return finding{form: notice}
 	}
 	return found

@@ -95,6 +95,8 @@ func TestWhatAUserSaysIsNeitherANoticeNorAWrapper(t *testing.T) {
 		"It prints this error:\nE42":      "The ferry's site prints this error:\nE42",
 		`"Hitra"`:                         `"Hitra ferry"`,
 		"👍":                               "👍",
+		"What fare?":                      "Could you clarify what you mean by the ferry's fare?",
+		"Go on":                           "Can you provide more context on the ferry?",
 		"Compare them":                    `"ferry" versus "bus"`,
 	} {
 		if got := rewriteIn(rewrite, "", following(question)); got != (finding{rewrite, bare}) {
@@ -124,11 +126,12 @@ func TestAReadersNoticeIsNoAnswerButItsIgnoranceIs(t *testing.T) {
 	q := following("What does the sign say?")
 	q.Passage = `The sign says: service unavailable. The API then gives {"error": "closed"}.`
 	for reply, want := range map[string]finding{
-		"Sorry, I can't assist with that.":          {form: notice},
-		"The model is overloaded. Try again later.": {form: notice},
-		`{"error": {"message": "busy"}}`:            {form: notice},
-		`{"answer": "closed", "confidence": 1}`:     {"closed", wrapped},
-		"**Answer:** closed":                        {"closed", wrapped},
+		"Sorry, I can't assist with that.":           {form: notice},
+		"The model is overloaded. Try again later.":  {form: notice},
+		"We are at capacity. More information soon.": {form: notice},
+		`{"error": {"message": "busy"}}`:             {form: notice},
+		`{"answer": "closed", "confidence": 1}`:      {"closed", wrapped},
+		"**Answer:** closed":                         {"closed", wrapped},
 	} {
 		if got := answerIn(reply, "", q); got != want {
 			t.Errorf("%q gives %+v", reply, got)

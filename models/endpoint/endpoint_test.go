@@ -1,0 +1,93 @@
+package endpoint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"reask/internal/openai/openaitest"
+	"reask/models"
+	"reask/schemas"
+)
+
+// serving returns a mock that always gives one reply, and an environment that adds up what it is told.
+func serving(t *testing.T, reply string) (*openaitest.Server, Service, models.Env, *schemas.Usage) {
+	mock := openaitest.NewServer(t, func([]schemas.Message) string { return reply })
+	e := schemas.Endpoint{URL: mock.URL, Model: "m"}
+	e.Requests = schemas.Requests{Parallel: 1, Timeout: 120}
+	var usage schemas.Usage
+	spend := func(more schemas.Usage) { usage = usage.Plus(more) }
+	return mock, Service{e}, models.Env{Cache: t.TempDir(), Count: func(string, int) {}, Spend: spend}, &usage
+}
+
+func TestAReadersFailureIsNoReplyHoweverManyFail(t *testing.T) {
+	mock, service, env, usage := serving(t, "I don't know the time")
+	faults := []openaitest.Fault{openaitest.Empty, openaitest.Overloaded, openaitest.Broken, openaitest.Filtered}
+	mock.Script(slices.Repeat(faults, 10)...)
+	queries := make([]schemas.Query, 41)
+	for i := range queries {
+		queries[i].Question = fmt.Sprint("When does ferry ", i, " leave?")
+	}
+	spec := DefaultReader()
+	spec.Service = service
+	reader, err := spec.OpenConsumer(env)
+	if err != nil {
+		t.Fatal(err)
+	}
+	outputs, err := reader.Consume(t.Context(), queries)
+	answers := slices.DeleteFunc(outputs, func(o schemas.Output) bool { return o.Text == schemas.NoReply })
+	if err != nil || len(answers) != 1 || answers[0].Text != "I don't know the time" || usage.Unsettled != 30 {
+		t.Errorf("got %v, %v and %+v", answers, err, usage)
+	}
+	same, next := spec.Forecast(env.Cache, "", queries), spec.Forecast(env.Cache, "next", queries)
+	if stored, err := StoredReplies(env.Cache); same != 30 || next != 41 || len(stored) != 11 || err != nil {
+		t.Errorf("%d and %d requests are foreseen, with %d replies stored (%v)", same, next, len(stored), err)
+	}
+}
+
+func TestAJudgeGivesNoScoreWithoutAnAnswerOrAVerdict(t *testing.T) {
+	mock, service, env, _ := serving(t, "Yes")
+	judge, err := Judge{service, DefaultJudging()}.OpenJudge(env)
+	if err != nil {
+		t.Fatal(err)
+	}
+	question := []schemas.Question{{Turn: schemas.Turn{Question: "When?", References: []string{"At noon"}}}}
+	mock.Script(openaitest.Empty, openaitest.Overloaded, openaitest.Empty)
+	for _, c := range []struct {
+		answer string
+		want   models.Grade
+		sent   int
+	}{
+		{schemas.NoReply, models.Grade{Failed: true}, 0},
+		{"Noon", models.Grade{Failed: true}, 2},
+		{"Noon", models.Grade{Score: 1}, 4},
+		{"Noon", models.Grade{Score: 1}, 4},
+	} {
+		grades, err := judge.Grade(t.Context(), question, []schemas.Output{{Text: c.answer}})
+		if err != nil || grades[0] != c.want || len(mock.Received()) != c.sent {
+			t.Errorf("%+v gives %v and %v after %d requests", c, grades, err, len(mock.Received()))
+		}
+	}
+}
+
+func TestSecretHeadersNeedAnExperimentAndOnDataflowSecretManager(t *testing.T) {
+	const version = "projects/p/secrets/s/versions/1"
+	_, service, env, _ := serving(t, "")
+	service.Endpoint.KeyEnv = "OUR_KEY"
+	service.Endpoint.SecretHeaders = map[string]schemas.Secret{"X-Gateway": {Env: "GATEWAY"}}
+	expect := func(err error, want string) {
+		t.Helper()
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	_, err := Rewriter{Service: service}.OpenRewriter(env)
+	expect(err, "only an experiment may send")
+
+	expect(service.CheckRemote(), "add key_secret")
+	service.Endpoint.KeySecret = version
+	expect(service.CheckRemote(), "GATEWAY")
+	service.Endpoint.SecretHeaders["X-Gateway"] = schemas.Secret{Version: version}
+	expect(service.CheckRemote(), "<nil>")
+}
