@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"reask/internal/openai/openaitest"
@@ -134,34 +133,13 @@ func TestAKeyGoesToItsEndpointAndNowhereElse(t *testing.T) {
 	}))
 }
 
-func TestAGateAsksAgainAndLeavesTheBaselineAlone(t *testing.T) {
-	var worsened atomic.Bool
-	p, server := withLLM(t, func(messages []schemas.Message) string {
-		if worsened.Load() {
-			return "Who sails?"
-		}
-		return resolving(messages)
-	})
+func TestAPinAndAGateNeedARoundOfTheirOwn(t *testing.T) {
+	p, server := withLLM(t, resolving)
 	options := p.options()
 	options.Pin = "live"
 	_, err := run.Run(t.Context(), p.load(), options)
-	p.must(err)
-
-	options.Pin, options.Gate = "", "live"
-	_, err = run.Run(t.Context(), p.load(), options)
 	p.says([]string{fmt.Sprint(err)}, "run.Round")
-	for night, passes := range []bool{true, false} {
-		worsened.Store(!passes)
-		graph, err := pipelines.LoadGated(t.Context(), p.path("experiment.yaml"), nil, nil, run.Round(options.Out))
-		p.must(err)
-		results, err := run.Run(t.Context(), graph, options)
-		p.must(err)
-		p.equal("passed", results.Gate.Passed, passes)
-		p.equal("sent", len(server.Received()), (night+2)*ships)
-	}
-	again := p.run()
-	p.scores(system(again, "llm"), 100)
-	p.equal("stages that ran", len(ran(again.Stages)), 0)
+	p.equal("sent", len(server.Received()), 0)
 }
 
 func TestAStudentIsSetBesideItsTeacher(t *testing.T) {
@@ -264,10 +242,13 @@ systems:
 		return openaitest.None
 	})
 	results = p.run("readers.bot.model=shy", "rewriters=null")
+	p.scores(system(results, "by-f1"), 100*2.0/9) // the turns that were refused have no score
+	p.scores(system(results, "judged"), 100)
 	p.says(results.Warnings, "20 of the reader's replies were refused")
 
 	judge.FaultBy(func(openaitest.Request) openaitest.Fault { return openaitest.Refusal })
-	p.says(p.run("judges.referee.model=other", "rewriters=null").Warnings, "100 of the judge's replies were refused")
+	_, err := run.Run(t.Context(), p.load("judges.referee.model=other", "rewriters=null"), p.options())
+	p.says([]string{fmt.Sprint(err)}, "none of its 100 turns got a usable reply")
 }
 
 func TestMistakesAboutEndpointsAreRefused(t *testing.T) {

@@ -70,7 +70,8 @@ func TestAnUnclearVerdictIsAskedAgainAndNeverStored(t *testing.T) {
 	p := newProject(t, 20, "")
 	var stubborn atomic.Bool
 	judge := openaitest.NewServer(t, func(messages []schemas.Message) string {
-		if strings.HasSuffix(last(messages), "yes or no.") && !stubborn.Load() {
+		unsure := stubborn.Load() && strings.Contains(last(messages), "Question: what is it ?")
+		if strings.HasSuffix(last(messages), "yes or no.") && !unsure {
 			return `**Verdict:** No. The right answer is "yes".`
 		}
 		return "It is hard to say."
@@ -102,8 +103,8 @@ systems: {plain: {reader: bot}}
 
 	stubborn.Store(true)
 	results = p.run("judges.referee.model=stubborn")
-	p.equal("unsettled", unsettled(results), 100)
-	p.says(results.Warnings, "100 of the judge's replies were neither yes nor no")
+	p.equal("unsettled", unsettled(results), 20)
+	p.says(results.Warnings, "20 of the judge's replies were neither yes nor no")
 }
 
 func TestTwoEndpointsWithOneVariableEachGetTheirOwnSecrets(t *testing.T) {

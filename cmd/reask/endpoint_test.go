@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"reask/internal/openai"
 	"reask/internal/openai/openaitest"
 	"reask/internal/store"
-	"reask/models/endpoint"
 	"reask/pipelines/pipelinetest"
 	"reask/schemas"
 )
@@ -26,7 +26,7 @@ func TestAKilledRunRepeatsNoFinishedRequest(t *testing.T) {
 	p.finish(p.start("init", "chats.jsonl", "--corpus", "docs.jsonl", "--qrels", "judged.tsv",
 		"--endpoint", server.URL, "--model", "m", "--key-env", "OUR_KEY"), 0)
 	repliesSince := func(since time.Time) (count int) {
-		files, _ := endpoint.StoredReplies(p.path("out/requests")) // the run may be writing one
+		files, _ := openai.Cache{Dir: p.path("out/requests")}.List() // the run may be writing one
 		for _, file := range files {
 			if strings.HasSuffix(file.Path, ".json") && file.Received.After(since) {
 				count++
@@ -51,7 +51,7 @@ func TestAKilledRunRepeatsNoFinishedRequest(t *testing.T) {
 		_ = c.Wait()
 
 		server.FaultBy(func(openaitest.Request) openaitest.Fault { return openaitest.None })
-		plan := p.start(append([]string{"plan", "experiment.yaml"}, flags[:2*night]...)...)
+		plan := p.start("plan", "experiment.yaml", "--refresh")
 		p.finish(plan, 0)
 		want := fmt.Sprintf("at most %d requests", chats-beforeTheKill)
 		if !strings.Contains(plan.stdout.String(), want) {

@@ -72,12 +72,6 @@ func (s Service) forecast(cache, round string, requests []openai.Request) int {
 	return openai.Cache{Dir: cache, Round: round}.Missing(serverOf(s.Endpoint), requests)
 }
 
-// StoredReply is a file in the folder of replies, with its path, its size and the time when it was received.
-type StoredReply = openai.Stored
-
-// StoredReplies lists the folder of replies. Removing a file makes the next run that needs its reply ask again.
-func StoredReplies(cache string) ([]StoredReply, error) { return openai.Cache{Dir: cache}.List() }
-
 // session is an endpoint that is open.
 type session struct {
 	client *openai.Client

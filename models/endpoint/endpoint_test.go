@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"reask/internal/openai"
 	"reask/internal/openai/openaitest"
 	"reask/models"
 	"reask/schemas"
@@ -41,7 +42,8 @@ func TestAReadersFailureIsNoReplyHoweverManyFail(t *testing.T) {
 		t.Errorf("got %v, %v and %+v", answers, err, usage)
 	}
 	same, next := spec.Forecast(env.Cache, "", queries), spec.Forecast(env.Cache, "next", queries)
-	if stored, err := StoredReplies(env.Cache); same != 30 || next != 41 || len(stored) != 11 || err != nil {
+	stored, err := openai.Cache{Dir: env.Cache}.List()
+	if same != 30 || next != 41 || len(stored) != 11 || err != nil {
 		t.Errorf("%d and %d requests are foreseen, with %d replies stored (%v)", same, next, len(stored), err)
 	}
 }
