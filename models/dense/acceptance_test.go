@@ -209,7 +209,7 @@ func TestAcceptanceOfMiniLMOnCAsT(t *testing.T) {
 	holdToReference(t, "cast", "qrels/test.tsv", []way{
 		{"the question", readQueries(t, "cast/lastturn.jsonl"), 54.1},
 		{"people's rewrites", readQueries(t, "cast/rewrite.jsonl"), 71.2},
-		{"the history", history, 0},
+		{"the history", history, 39.2},
 	})
 }
 
@@ -218,6 +218,6 @@ func TestAcceptanceOfMiniLMOnClapNQ(t *testing.T) {
 		{"the question", readQueries(t, "mtrag-clapnq/clapnq_lastturn.jsonl"), 42.6},
 		{"all questions", readQueries(t, "mtrag-clapnq/clapnq_questions.jsonl"), 27.3},
 		{"Mixtral's rewrites", readQueries(t, "mtrag-clapnq/clapnq_rewrite.jsonl"), 45.6},
-		{"the history", pasteHistory(t, "mtrag-clapnq/conversations.json.gz"), 0},
+		{"the history", pasteHistory(t, "mtrag-clapnq/conversations.json.gz"), 22.5},
 	})
 }
