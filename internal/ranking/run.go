@@ -131,8 +131,8 @@ func CheckShared(run map[string][]schemas.Hit, judgements map[string][]schemas.J
 			return nil
 		}
 	}
-	return fmt.Errorf("has no passage in common with the judgements: it has ids such as %.80q, and they such as %.80q; "+
-		"give both the same ids", run[example][0].ID, judgements[example][0].Passage)
+	return fmt.Errorf("has no passage in common with the judgements: it has ids such as %.80q, "+
+		"and they such as %.80q; give both the same ids", run[example][0].ID, judgements[example][0].Passage)
 }
 
 // WriteRun writes hits[i], in Sort's order, as the results of turns[i]. Scores keep every digit.

@@ -82,7 +82,7 @@ func (c *Client) authorization() (string, error) {
 	}
 	user, password, _ := strings.Cut(credentials, ":")
 	if user == "" || password == "" {
-		return "", fmt.Errorf(`%s holds no credentials: set it to user:password, or for Elastic to "ApiKey KEY"`, source)
+		return "", fmt.Errorf(`%s holds no credentials: write user:password, or "ApiKey KEY" for Elastic`, source)
 	}
 	encoded := base64.StdEncoding.EncodeToString([]byte(credentials))
 	c.secrets = []string{encoded, password}
