@@ -130,7 +130,8 @@ func completesCondition(rewrite, question string) bool {
 }
 
 func asks(text string) bool {
-	return strings.Contains(text, "?") || questionWord.MatchString(text) && !strings.HasSuffix(text, ".")
+	opensAsQuestion := questionWord.MatchString(text) && !strings.HasPrefix(strings.ToLower(text), "do not")
+	return strings.Contains(text, "?") || opensAsQuestion && !strings.HasSuffix(text, ".")
 }
 
 // request is a message without its remarks: the sentences that have a question mark, or else the last sentence.

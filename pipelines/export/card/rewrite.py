@@ -57,7 +57,8 @@ def matches(pattern: str, text: str) -> int:
 
 
 def asks(text: str) -> bool:
-    return "?" in text or (matches(QUESTION_WORD, text) > 0 and not text.endswith("."))
+    opens_as_question = matches(QUESTION_WORD, text) > 0 and not text.lower().startswith("do not")
+    return "?" in text or (opens_as_question and not text.endswith("."))
 
 
 def denies(text: str) -> bool:
