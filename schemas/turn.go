@@ -95,9 +95,15 @@ type Turn struct {
 	// each carry their own, and may skip turns.
 	Context []Exchange `parquet:"context,list"`
 
+	// OtherIDs are those that the turn has in copies of its dialogue, and in the requests that a log has for it.
+	OtherIDs []string `parquet:"other_ids,list"`
+
 	// Judgements say which passages of a corpus are relevant. Only the stages of a search have them.
 	Judgements []Judgement `parquet:"-" renamed:"judgements,list"`
 }
+
+// IDs lists the ids by which another file may name the turn, its own first.
+func (t Turn) IDs() []string { return append([]string{t.ID}, t.OtherIDs...) }
 
 // IsAnswered reports whether the dialogue went on with an answer.
 func (t Turn) IsAnswered() bool { return !t.Unanswered && strings.TrimSpace(t.Answer) != "" }

@@ -22,6 +22,10 @@ type qrelsFile struct {
 	judged map[string]bool // by turn id
 }
 
+func (f qrelsFile) judges(turn schemas.Turn) bool {
+	return slices.ContainsFunc(turn.IDs(), func(id string) bool { return f.judged[id] })
+}
+
 func (f *Files) readQrels(s Scope) {
 	locations := f.Pinned.Qrels
 	f.Pinned.Qrels = nil
@@ -64,9 +68,11 @@ func (f Files) matchQrels(s Scope) {
 				s.Failf("qrels", "two questions have the id %q, so its judgements could mean either: "+
 					"give each dialogue an id that no other file has", turn.ID)
 			}
-			if missing[turn.ID] {
-				questions[turn.ID] = turn.Question
-				delete(missing, turn.ID)
+			for _, id := range turn.IDs() {
+				if missing[id] {
+					questions[id] = turn.Question
+					delete(missing, id)
+				}
 			}
 		}
 	}
@@ -89,7 +95,7 @@ func (p Part) checkJudged() error {
 	switch {
 	case !d.DerivesJudgements():
 		isJudged := func(turn schemas.Turn) bool {
-			return slices.ContainsFunc(d.files.qrels, func(file qrelsFile) bool { return file.judged[turn.ID] })
+			return slices.ContainsFunc(d.files.qrels, func(file qrelsFile) bool { return file.judges(turn) })
 		}
 		if !p.Any(isJudged) {
 			return fmt.Errorf("%s has no judgement of any %s turn: add the qrels that have them", d.Name, p.Name)
@@ -122,9 +128,9 @@ func (p Part) scoredBy(metric models.Metric) (models.Metric, stage.Ref) {
 	inputs[schemas.CorpusInput] = d.corpus()
 	turns := slices.Concat(p.division().all()...)
 	for _, file := range d.files.qrels {
-		if slices.ContainsFunc(turns, func(turn schemas.Turn) bool { return file.judged[turn.ID] }) {
-			inputs[schemas.Numbered(schemas.QrelsInput, task.Files)] = stage.Ref{Input: file.Input}
-			task.Files++
+		if slices.ContainsFunc(turns, file.judges) {
+			inputs[schemas.Numbered(schemas.QrelsInput, len(task.Members))] = stage.Ref{Input: file.Input}
+			task.Members = append(task.Members, file.Member)
 		}
 	}
 	return metric, p.scope().Add(task, inputs)
@@ -135,7 +141,8 @@ var allParts = []string{schemas.TrainPart, schemas.RewardPart, schemas.Validatio
 // JudgeTask gives the turns of a split their judgements. It is a stage apart, so
 // that other judgements repeat no rewriting and no search.
 type JudgeTask struct {
-	Files int `json:"files"` // each is a numbered input
+	// Members has, for each numbered input, its sheet or its member of an archive, if one was named.
+	Members []string `json:"members"`
 }
 
 func init() { stage.Register(JudgeTask{}) }
@@ -146,8 +153,9 @@ func (JudgeTask) Kind() (string, int) { return "judge", 1 }
 // Run implements stage.Task.
 func (t JudgeTask) Run(_ context.Context, w *stage.Work) error {
 	var paths []string
-	for i := range t.Files {
-		paths = append(paths, w.Stage.Inputs[schemas.Numbered(schemas.QrelsInput, i)].Path)
+	for i, member := range t.Members {
+		path := w.Stage.Inputs[schemas.Numbered(schemas.QrelsInput, i)].Path
+		paths = append(paths, datasets.JoinMember(path, member))
 	}
 	judgements, _, err := ranking.ReadJudgements(paths...)
 	if err != nil {
@@ -156,7 +164,7 @@ func (t JudgeTask) Run(_ context.Context, w *stage.Work) error {
 	relevant := map[string]bool{}
 	err = eachBlock(w, allParts, func(_ string, turns []schemas.Turn) error {
 		for i, turn := range turns {
-			turns[i].Judgements = judgements[turn.ID]
+			turns[i].Judgements = datasets.JudgementsOf(turn, judgements)
 			for _, id := range ranking.Relevant(turns[i].Judgements) {
 				relevant[id] = true
 			}

@@ -66,6 +66,7 @@ func OpenSearch(s Scope, settings opensearch.Settings) Consumer {
 	}
 	spec, err := retriever.OpenSearch{Settings: settings}.Pinned(s.ctx)
 	s.Refuse("opensearch", err)
+	s.noteFindings("opensearch", datasets.Findings{Notes: spec.Notes})
 	return s.retriever(spec, Model{Origin: Origin{From: settings.Address}}, searching{fingerprint: spec.Fingerprint})
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"reask/internal/datasets"
 	"reask/internal/metrics"
 	"reask/internal/parallel"
 	"reask/internal/ranking"
@@ -60,11 +61,11 @@ func (c compareCommand) rankings(s session) error {
 	if err != nil {
 		return err
 	}
-	before, baseline, err := scoreRun(s, judgements, c.Baseline)
+	before, baseline, err := scoreRun(s, judgements, c.Baseline, dialogues)
 	if err != nil {
 		return err
 	}
-	after, candidate, err := scoreRun(s, judgements, c.Candidate)
+	after, candidate, err := scoreRun(s, judgements, c.Candidate, dialogues)
 	if err != nil {
 		return err
 	}
@@ -96,10 +97,16 @@ func (c compareCommand) judgedDialogues(
 			len(judgements), len(dialogues)))
 		return dialogues, nil
 	}
-	dialogues, err := dataFlags{c.Data, c.columnsFlag}.read(s)
+	dialogues, _, err := dataFlags{c.Data, c.columnsFlag}.readWithFindings(s)
 	if err != nil {
 		return nil, err
 	}
+	for _, turn := range slices.Concat(dialogues...) {
+		if joined := datasets.JudgementsOf(turn, judgements); joined != nil {
+			judgements[turn.ID] = joined
+		}
+	}
+	datasets.MoveToOwnIDs(judgements, dialogues)
 	others := maps.Clone(judgements)
 	for _, dialogue := range dialogues {
 		for i, turn := range dialogue {

@@ -89,7 +89,8 @@ func TestInitTrainsARewriterForASearchWithEnoughFollowUps(t *testing.T) {
 	p := newProject(t, 1)
 	p.onHub()
 	p.must(pipelinetest.WriteChats(p.dir, 900))
-	p.finish(p.start("init", "chats.jsonl", "--corpus", "docs.jsonl", "--reader", "deepset/roberta-base-squad2"), 0)
+	p.finish(p.start("init", "chats.jsonl", "--corpus", "docs.jsonl", "--answers", "people",
+		"--reader", "deepset/roberta-base-squad2"), 0)
 	results := p.run("experiment.yaml", "--set", "rewriters.model.train.steps=2", "--set", "data.mine.sample.test=16")
 	if len(results.Systems) != 7 || results.Systems[4].AgainstRule == nil || len(results.Models) != 1 {
 		t.Errorf("%v", &results)

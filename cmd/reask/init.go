@@ -53,7 +53,7 @@ func (c initCommand) Run(s session) error {
 				"save it to a file first", file)}
 		}
 	}
-	dialogues, err := dataFlags{c.Data, c.columnsFlag}.read(s)
+	dialogues, _, err := dataFlags{c.Data, c.columnsFlag}.readWithFindings(s)
 	if err != nil {
 		return err
 	}

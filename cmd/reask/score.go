@@ -36,7 +36,7 @@ func scoreFile(s session, dialogues []schemas.Dialogue, path string) (map[string
 
 // scoreRun reads and scores a run, and reports the turns that it lacks or that have no judgement.
 func scoreRun(
-	s session, judgements map[string][]schemas.Judgement, path string,
+	s session, judgements map[string][]schemas.Judgement, path string, dialogues []schemas.Dialogue,
 ) (map[string][]schemas.Hit, rankingScores, error) {
 	run, notes, err := ranking.ReadRun(path)
 	if err != nil {
@@ -45,6 +45,7 @@ func scoreRun(
 	for _, note := range notes {
 		s.progress.say(note) // it names its file
 	}
+	datasets.MoveToOwnIDs(run, dialogues)
 	summary := ranking.Mean(run, judgements)
 	if len(summary.Missing) == summary.Judged {
 		return nil, rankingScores{}, badInput{fmt.Errorf("%s has results for no judged turn: it has the ids %s, "+
@@ -99,7 +100,7 @@ func (c scoreCommand) rankings(s session) error {
 	if err != nil {
 		return err
 	}
-	_, scores, err := scoreRun(s, judgements, c.Rankings)
+	_, scores, err := scoreRun(s, judgements, c.Rankings, nil)
 	if err != nil {
 		return err
 	}

@@ -80,8 +80,9 @@ func isWhole(dialogue schemas.Dialogue) bool {
 }
 
 // Distinct keeps each dialogue once, in the given order. Of a dialogue and its copies the longest stays, and
-// of equally long ones the first. It takes over the rewrites that only its copies have. A short dialogue that begins
-// several others is merged into one of them, and those stay apart. The note is empty if there were no copies.
+// of equally long ones the first. It takes over its copies' ids, and the rewrites that only they have. A short
+// dialogue that begins several others is merged into one of them, and those stay apart.
+// The note is empty if there were no copies.
 func Distinct(dialogues []schemas.Dialogue) (distinct []schemas.Dialogue, note string) {
 	prints := make([][]fingerprint, len(dialogues))
 	longest := map[fingerprint]int{} // the dialogue that goes on furthest from each whole one
@@ -121,6 +122,7 @@ func Distinct(dialogues []schemas.Dialogue) (distinct []schemas.Dialogue, note s
 func mergeCopy(original, copied schemas.Dialogue) {
 	for i, turn := range copied {
 		original[i].Rewrite = cmp.Or(original[i].Rewrite, turn.Rewrite)
+		original[i].OtherIDs = append(original[i].OtherIDs, turn.IDs()...)
 	}
 }
 

@@ -39,9 +39,11 @@ func (r Rewrites) Add(dialogues []schemas.Dialogue) {
 // Of finds a turn's rewrite. One that has its id, but was made for another
 // question or passage, is not its rewrite.
 func (r Rewrites) Of(turn schemas.Turn) (Given, bool) {
-	for _, given := range r[plainID(turn.ID)] {
-		if given.Rewrite != "" && given.fits(turn) {
-			return given, true
+	for _, id := range turn.IDs() {
+		for _, given := range r[plainID(id)] {
+			if given.Rewrite != "" && given.fits(turn) {
+				return given, true
+			}
 		}
 	}
 	return Given{}, false

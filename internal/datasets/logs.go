@@ -147,7 +147,9 @@ func (l *logs) dialogues() ([]schemas.Dialogue, error) {
 			unnamed[shared.DialogueID] = true
 			l.count("conversations have no id, and are given one that is made from their content")
 		}
-		dialogues = append(dialogues, l.dialogueOf(shared, t.turns))
+		dialogue := l.dialogueOf(shared, t.turns)
+		t.addOtherIDs(dialogue)
+		dialogues = append(dialogues, dialogue)
 	}
 	return dialogues, nil
 }

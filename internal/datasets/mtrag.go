@@ -26,10 +26,12 @@ var mtragIndex = regexp.MustCompile(`^mt-rag-([a-z]+)-.*`)
 // mtragDomain makes "mt-rag-fiqa-beir-elser-512-100-20240501", the name of an index, into "fiqa".
 func mtragDomain(name string) string { return mtragIndex.ReplaceAllString(name, "$1") }
 
-// isMTRAG tells its conversations from other logs.
+// isMTRAG tells its conversations from other logs, by the name of its index. A team's log may have the same
+// keys, and must not be taken for a set whose answers people edited.
 func isMTRAG(row row) bool {
 	messages := entriesOf(row.byName["messages"])
-	if row.byName["domain"] == nil || len(messages) == 0 || row.isMapped() {
+	domain, _ := textOf(row.byName["domain"])
+	if !mtragIndex.MatchString(domain) || len(messages) == 0 || row.isMapped() {
 		return false
 	}
 	first, err := row.decodeRow(record{text: messages[0].value})

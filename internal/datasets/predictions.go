@@ -119,6 +119,9 @@ func (r *reading) matchPredictions(read predictionsByID, dialogues []schemas.Dia
 		return nil, err
 	}
 
+	for range MoveToOwnIDs(read, dialogues) {
+		r.count("predictions are for a copy of a turn that has one already, and are left out")
+	}
 	predictions := map[string]string{}
 	for id, p := range read {
 		predictions[id] = p.answer

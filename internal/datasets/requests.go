@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"reask/schemas"
 )
 
 // A service often logs each request, with all of its history or the latest part of it.
@@ -18,6 +20,29 @@ type thread struct {
 	lines  int
 	turns  []loggedTurn
 	prints []turnPrint // one for each turn
+	spans  []span      // one for each line
+}
+
+// span is a line, with the turn of its thread at which it starts.
+type span struct {
+	line  *logLine
+	start int
+}
+
+// addOtherIDs gives the turns of the thread's dialogue the ids that they have in its lines.
+func (t *thread) addOtherIDs(dialogue schemas.Dialogue) {
+	for _, s := range t.spans {
+		id := s.line.shared.DialogueID
+		if id == dialogue[0].DialogueID {
+			continue
+		}
+		for i, logged := range s.line.turns {
+			// A later request may have taken the turn back.
+			if at := s.start + i; at < len(dialogue) && strings.Contains(logged.question, dialogue[at].Question) {
+				dialogue[at].OtherIDs = append(dialogue[at].OtherIDs, turnID(id, logged.number))
+			}
+		}
+	}
 }
 
 // turnPrint has the fingerprints of a turn's texts. That of a missing answer is 0.
@@ -330,5 +355,6 @@ func (t *threader) extend(to *thread, r request, start int) {
 		to.named = r.logLine
 	}
 	to.place = min(to.place, r.place)
+	to.spans = append(to.spans, span{r.logLine, start})
 	to.lines++
 }

@@ -57,7 +57,7 @@ type openJudge struct {
 	session
 }
 
-// Grade implements models.Grader. An answer that was never given fails without a request.
+// Grade implements models.Grader. No request is sent for a failed reply, nor for an answer that a file lacks.
 func (j openJudge) Grade(
 	ctx context.Context, questions []schemas.Question, outputs []schemas.Output,
 ) ([]models.Grade, error) {
@@ -67,7 +67,7 @@ func (j openJudge) Grade(
 	for i, q := range questions {
 		if outputs[i].Text == schemas.NoReply {
 			grades[i].Failed = true
-		} else if len(q.References) > 0 {
+		} else if len(q.References) > 0 && outputs[i].Text != schemas.MissingAnswer {
 			requests = append(requests, j.request(q, outputs[i].Text))
 			places = append(places, i)
 		}

@@ -3,6 +3,7 @@ package export
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -212,6 +213,10 @@ func (w *winners) source(part string) (datasets.File, error) {
 // checkIDs refuses a stored split whose ids mean other turns in its file today,
 // as they do if an earlier release renumbered them.
 func checkIDs(source datasets.File, stored []schemas.Turn) error {
+	if strings.HasPrefix(source.Path, "/proc/") { // where a run reads its copy of a pipe
+		return errors.New("that run read its data from a pipe, of which nothing is kept: " +
+			"run it on a file, or add --model-only")
+	}
 	dialogues, _, err := source.Dialogues()
 	if err != nil {
 		return err

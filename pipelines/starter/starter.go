@@ -95,7 +95,7 @@ func tooFew(dialogues int) string {
 func (s Starter) writeSearch(out io.Writer, dialogues []schemas.Dialogue) (notes []string, err error) {
 	isJudged := schemas.Turn.IsAnswered
 	if s.Qrels != nil {
-		isJudged = func(turn schemas.Turn) bool { return len(s.Judgements[turn.ID]) > 0 }
+		isJudged = func(turn schemas.Turn) bool { return len(datasets.JudgementsOf(turn, s.Judgements)) > 0 }
 	}
 	judged, followUps := 0, 0
 	for _, q := range schemas.Questions(dialogues...) {
