@@ -16,12 +16,12 @@ linters:
           deny: [{pkg: reask/, desc: "schemas may import nothing of ours"}]
         internal:
           list-mode: lax
-          files: ["${base-path}/internal/**", "!${base-path}/internal/source/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/source/**", "!${base-path}/internal/serve/**", "!$test"]
           allow: [reask/schemas, reask/internal]
           deny: [{pkg: reask/, desc: "internal may import only schemas"}]
         models:
           list-mode: lax
-          files: ["${base-path}/models/**", "${base-path}/internal/source/**", "!$test"]
+          files: ["${base-path}/models/**", "${base-path}/internal/source/**", "${base-path}/internal/serve/**", "!$test"]
           allow: [reask/schemas, reask/internal, reask/models]
           deny: [{pkg: reask/, desc: "models may import only schemas, internal"}]
         transforms:

@@ -6,7 +6,7 @@ WITH_TORCH = vars=$$(models/torch/setup/env.sh) && eval "$$vars" &&
 TEST = OMP_NUM_THREADS=1 go test -timeout 20m
 
 # A module of its own, which may use only what reask exports.
-OUTSIDE = experiments/routing
+OUTSIDE = experiments/extension
 
 GO_LINTER = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 DOCKERFILE_LINTER = dockerfile-utils@0.16.3

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"reask/models/loaded"
+	"reask/models/nn/loaded"
 	"reask/models/torch"
 	"reask/schemas"
 )

@@ -11,8 +11,8 @@ import (
 	"reask/internal/modelfiles"
 	"reask/internal/source"
 	"reask/internal/store"
+	"reask/models/modeltest/tiny"
 	"reask/models/rewriter"
-	"reask/models/tiny"
 	"reask/pipelines"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"reask/internal/datasets/datasetstest"
 	"reask/internal/report"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/pipelines"
 	"reask/pipelines/pipelinetest"
 	"reask/pipelines/run"

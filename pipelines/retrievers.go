@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"reask/models/opensearch"
 	"reask/models/retriever"
+	"reask/models/retriever/opensearch"
 	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"

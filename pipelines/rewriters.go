@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"reask/models/endpoint"
-	"reask/models/rules"
+	"reask/models/rewriter/rules"
 	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/pipelines"
 	"reask/schemas"
 )

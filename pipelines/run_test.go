@@ -16,8 +16,8 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/report"
-	"reask/models/loaded"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
+	"reask/models/nn/loaded"
 	"reask/models/torch"
 	"reask/pipelines"
 	"reask/pipelines/pipelinetest"

@@ -12,8 +12,8 @@ import (
 	"reask/internal/datasets/datasetstest"
 	"reask/internal/ranking"
 	"reask/internal/store"
-	"reask/models/bm25/bm25test"
-	"reask/models/opensearch/opensearchtest"
+	"reask/models/retriever/bm25/bm25test"
+	"reask/models/retriever/opensearch/opensearchtest"
 	"reask/pipelines/run"
 	"reask/schemas"
 )

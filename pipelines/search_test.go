@@ -12,7 +12,7 @@ import (
 
 	"reask/internal/ranking"
 	"reask/internal/report"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/pipelines"
 	"reask/pipelines/pipelinetest"
 	"reask/pipelines/run"

@@ -9,7 +9,7 @@ import (
 
 	"reask/internal/openai/openaitest"
 	"reask/internal/report"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/pipelines"
 	"reask/schemas"
 )

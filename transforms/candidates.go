@@ -8,8 +8,8 @@ import (
 	"reask/internal/perturb"
 	"reask/internal/seeded"
 	"reask/models"
-	"reask/models/reward"
 	"reask/models/rewriter"
+	"reask/models/train/reward"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

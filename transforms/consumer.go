@@ -7,8 +7,8 @@ import (
 
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/classifier"
 	"reask/models/reader"
+	"reask/models/reader/classifier"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

@@ -8,9 +8,9 @@ import (
 	"reask/internal/datasets"
 	"reask/internal/source"
 	"reask/models"
-	"reask/models/bm25"
-	"reask/models/dense"
 	"reask/models/retriever"
+	"reask/models/retriever/bm25"
+	"reask/models/retriever/dense"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

@@ -3,8 +3,8 @@ package transforms
 import (
 	"context"
 
-	"reask/models/derive"
 	"reask/models/retriever"
+	"reask/models/retriever/derive"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

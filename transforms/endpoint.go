@@ -8,7 +8,7 @@ import (
 	"reask/internal/artifact"
 	"reask/models"
 	"reask/models/endpoint"
-	"reask/models/prompt"
+	"reask/models/rewriter/prompt"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

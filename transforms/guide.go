@@ -7,9 +7,9 @@ import (
 	"reask/internal/artifact"
 	"reask/internal/ranking"
 	"reask/models"
-	"reask/models/bm25"
-	"reask/models/guide"
 	"reask/models/retriever"
+	"reask/models/retriever/bm25"
+	"reask/models/rewriter/guide"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

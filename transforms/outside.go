@@ -7,7 +7,7 @@ import (
 	"reask/internal/hub"
 	"reask/internal/source"
 	"reask/models"
-	"reask/models/loaded"
+	"reask/models/nn/loaded"
 	"reask/models/torch"
 	"reask/schemas"
 	"reask/transforms/stage"

@@ -7,9 +7,9 @@ import (
 	"reask/internal/metrics"
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/reward"
 	"reask/models/rewriter"
-	"reask/models/rl"
+	"reask/models/train/reward"
+	"reask/models/train/rl"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

@@ -6,8 +6,8 @@ import (
 
 	"reask/models"
 	"reask/models/rewriter"
-	"reask/models/rl"
 	"reask/models/train"
+	"reask/models/train/rl"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

@@ -12,8 +12,8 @@ import (
 	"reask/internal/ranking"
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/opensearch"
 	"reask/models/retriever"
+	"reask/models/retriever/opensearch"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"reask/models"
-	"reask/models/reward"
 	"reask/models/rewriter"
-	"reask/models/rl"
 	"reask/models/torch"
 	"reask/models/train"
+	"reask/models/train/reward"
+	"reask/models/train/rl"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

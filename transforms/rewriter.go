@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"reask/models"
+	"reask/models/nn/writer"
 	"reask/models/rewriter"
-	"reask/models/rules"
-	"reask/models/writer"
+	"reask/models/rewriter/rules"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

@@ -6,7 +6,7 @@ import (
 	"path"
 
 	"reask/internal/store"
-	"reask/models/route"
+	"reask/models/rewriter/route"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"reask/models/reward"
+	"reask/models/train/reward"
 	"reask/schemas"
 	"reask/transforms/stage"
 )

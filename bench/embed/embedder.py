@@ -1,6 +1,6 @@
 """Embeds texts with sentence-transformers: one JSON request a line, and one answer for each.
 
-It serves the benchmark beside it, and the tests of models/dense.
+It serves the benchmark beside it, and the tests of models/retriever/dense.
 """
 
 import json

@@ -1,4 +1,4 @@
-// Embed times models/dense against sentence-transformers. Run it from the repository's root.
+// Embed times models/retriever/dense against sentence-transformers. Run it from the repository's root.
 //
 // Both sides load the model once, and are timed from texts to vectors, tokenising included. The peer runs
 // on PyTorch, with the batch size and the precision that a trial on the same texts finds fastest. The sides
@@ -21,7 +21,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"reask/internal/hub"
-	"reask/models/dense"
+	"reask/models/retriever/dense"
 	"reask/models/torch"
 	"reask/schemas"
 )

@@ -1,4 +1,4 @@
-"""Answers the questions that models/parity puts to transformers and PyTorch.
+"""Answers the questions that models/modeltest/parity puts to transformers and PyTorch.
 
 Each line of standard input is a JSON object that names one of TASKS and gives its
 arguments. Each line of standard output is the answer. The Go tests write the

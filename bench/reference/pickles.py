@@ -1,4 +1,4 @@
-"""Writes the files in models/pretrained/testdata, with torch.save. Run it in that folder."""
+"""Writes the files in models/nn/pretrained/testdata, with torch.save. Run it in that folder."""
 
 from collections import OrderedDict
 

@@ -1,4 +1,4 @@
-"""Reduces a tensor to a few numbers, as models/parity/sketch.go does."""
+"""Reduces a tensor to a few numbers, as models/modeltest/parity/sketch.go does."""
 
 import torch
 from torch import Tensor

@@ -1,6 +1,6 @@
-"""Asks transformers how it tokenizes, for the tests of models/tokenizer.
+"""Asks transformers how it tokenizes, for the tests of models/nn/tokenizer.
 
-    python.sh tokens.py            rewrites models/tokenizer/testdata
+    python.sh tokens.py            rewrites models/nn/tokenizer/testdata
     python.sh tokens.py FOLDER...  reads a JSON list of texts from standard input,
                                    and prints one JSON answer for each folder
     python.sh tokens.py --chat FOLDER...  does the same for a list of conversations
@@ -34,7 +34,7 @@ from tokenizers.models import BPE, Unigram
 from tokenizers.trainers import BpeTrainer
 from transformers import AutoTokenizer, T5Tokenizer
 
-TESTDATA = Path(__file__).resolve().parents[2] / "models/tokenizer/testdata"
+TESTDATA = Path(__file__).resolve().parents[2] / "models/nn/tokenizer/testdata"
 
 TEXTS = [
     "",

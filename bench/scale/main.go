@@ -20,7 +20,7 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/store"
-	"reask/models/memory"
+	"reask/models/modeltest/memory"
 	"reask/pipelines"
 	"reask/pipelines/run"
 	"reask/runners"

@@ -14,7 +14,7 @@ import (
 	"reask/internal/artifact"
 	"reask/internal/datasets"
 	"reask/internal/store"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/schemas"
 )
 

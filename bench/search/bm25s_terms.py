@@ -1,4 +1,4 @@
-"""Searches with bm25s among passages that are already terms. It serves models/bm25/bm25test, and times nothing.
+"""Searches with bm25s among passages that are already terms. It serves models/retriever/bm25/bm25test, and times nothing.
 
 The first line of the input is a JSON object with k1, b, depth and each query's terms. Each further line is a list
 of a passage's id and its terms. The output is each query's hits.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"reask/internal/store"
-	"reask/models/bm25"
-	"reask/models/memory"
+	"reask/models/modeltest/memory"
+	"reask/models/retriever/bm25"
 	"reask/schemas"
 )
 

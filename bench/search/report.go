@@ -14,7 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"reask/internal/store"
-	"reask/models/bm25/bm25test"
+	"reask/models/retriever/bm25/bm25test"
 	"reask/schemas"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"reask/internal/datasets"
 	"reask/internal/seeded"
-	"reask/models/prompt"
 	"reask/models/reader"
 	"reask/models/rewriter"
+	"reask/models/rewriter/prompt"
 	"reask/schemas"
 )
 

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"reask/internal/store"
-	"reask/models/memory"
-	"reask/models/prompt"
+	"reask/models/modeltest/memory"
+	"reask/models/rewriter/prompt"
 	"reask/models/torch"
 )
 

@@ -11,15 +11,15 @@ import (
 
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/loaded"
 	"reask/models/nn"
+	"reask/models/nn/loaded"
 	"reask/models/reader"
-	"reask/models/reward"
 	"reask/models/rewriter"
-	"reask/models/rl"
 	"reask/models/system"
 	"reask/models/torch"
 	"reask/models/train"
+	"reask/models/train/reward"
+	"reask/models/train/rl"
 	"reask/schemas"
 )
 

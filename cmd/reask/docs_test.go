@@ -17,7 +17,7 @@ import (
 	"reask/internal/datasets/datasetstest"
 	"reask/internal/metrics"
 	"reask/internal/store"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/pipelines/pipelinetest"
 	"reask/schemas"
 )

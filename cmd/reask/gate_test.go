@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"reask/internal/store"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/schemas"
 )
 

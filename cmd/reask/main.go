@@ -14,8 +14,8 @@ import (
 
 	"reask/internal/hub"
 	"reask/internal/report"
+	"reask/internal/serve"
 	"reask/internal/store"
-	"reask/models/serve"
 	"reask/pipelines"
 	"reask/runners"
 	"reask/schemas"

@@ -13,7 +13,7 @@ import (
 
 	"reask/internal/store"
 	"reask/internal/store/storetest"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/schemas"
 )
 

@@ -15,9 +15,9 @@ import (
 	"reask/internal/ranking"
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/loaded"
-	"reask/models/opensearch"
+	"reask/models/nn/loaded"
 	"reask/models/retriever"
+	"reask/models/retriever/opensearch"
 	"reask/schemas"
 )
 

@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
+	"reask/internal/serve"
 	"reask/models/exported"
-	"reask/models/serve"
 )
 
 type serveCommand struct {

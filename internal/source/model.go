@@ -18,7 +18,7 @@ import (
 	"reask/internal/hub"
 	"reask/internal/modelfiles"
 	"reask/internal/store"
-	"reask/models/pretrained"
+	"reask/models/nn/pretrained"
 	"reask/schemas"
 )
 

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"reask/internal/modelfiles"
-	"reask/models/encoder"
-	"reask/models/pretrained"
-	"reask/models/tokenizer"
-	"reask/models/writer"
+	"reask/models/nn/encoder"
+	"reask/models/nn/pretrained"
+	"reask/models/nn/tokenizer"
+	"reask/models/nn/writer"
 )
 
 // Revision is to a model's files what a version is to a task: it rises when the same files come to

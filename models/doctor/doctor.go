@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"reask/internal/seeded"
-	"reask/models/decode"
-	"reask/models/encoder"
-	"reask/models/gpt2"
-	"reask/models/llama"
 	"reask/models/nn"
-	"reask/models/t5"
+	"reask/models/nn/decode"
+	"reask/models/nn/encoder"
+	"reask/models/nn/gpt2"
+	"reask/models/nn/llama"
+	"reask/models/nn/t5"
 	"reask/models/torch"
 )
 

@@ -3,8 +3,8 @@ package doctor
 import (
 	"testing"
 
+	"reask/models/modeltest/tiny"
 	"reask/models/nn"
-	"reask/models/tiny"
 	"reask/models/torch"
 )
 

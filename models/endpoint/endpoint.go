@@ -12,7 +12,7 @@ import (
 	"reask/internal/openai"
 	"reask/internal/secret"
 	"reask/models"
-	"reask/models/prompt"
+	"reask/models/rewriter/prompt"
 	"reask/schemas"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"reask/internal/openai"
 	"reask/models"
-	"reask/models/prompt"
+	"reask/models/rewriter/prompt"
 	"reask/schemas"
 )
 

@@ -8,7 +8,7 @@ import (
 	"reask/internal/metrics"
 	"reask/internal/openai"
 	"reask/models"
-	"reask/models/prompt"
+	"reask/models/rewriter/prompt"
 	"reask/schemas"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"reask/models/exported"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/models/torch"
 	"reask/schemas"
 )

@@ -7,7 +7,7 @@ import (
 	"reask/internal/store"
 	"reask/models"
 	"reask/models/endpoint"
-	_ "reask/models/rules" // a router's rewriter may be one
+	_ "reask/models/rewriter/rules" // a router's rewriter may be one
 	"reask/schemas"
 )
 

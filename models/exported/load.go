@@ -10,7 +10,7 @@ import (
 	"reask/internal/store"
 	"reask/models"
 	"reask/models/rewriter"
-	"reask/models/route"
+	"reask/models/rewriter/route"
 	"reask/models/torch"
 	"reask/schemas"
 )

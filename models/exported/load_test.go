@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"reask/models/exported"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/schemas"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"reask/internal/modelfiles"
 	"reask/internal/store"
-	"reask/models/pretrained"
+	"reask/models/nn/pretrained"
 	"reask/models/torch"
 	"reask/schemas"
 )

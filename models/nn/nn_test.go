@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"reask/models/modeltest/parity"
+	"reask/models/modeltest/tiny"
 	"reask/models/nn"
-	"reask/models/parity"
-	"reask/models/tiny"
 	"reask/models/torch"
 )
 

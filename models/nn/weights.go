@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"reask/internal/seeded"
-	"reask/models/pretrained"
+	"reask/models/nn/pretrained"
 	"reask/models/torch"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"reask/internal/hub"
-	"reask/models/encoder"
+	"reask/models/nn/encoder"
 	"reask/schemas"
 )
 

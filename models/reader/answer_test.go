@@ -14,7 +14,7 @@ import (
 
 	"reask/internal/datasets"
 	"reask/internal/metrics"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/models/torch"
 	"reask/schemas"
 )

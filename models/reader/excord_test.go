@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/models/torch"
 	"reask/schemas"
 )

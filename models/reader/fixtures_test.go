@@ -9,8 +9,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"reask/models/modeltest/tiny"
 	"reask/models/nn"
-	"reask/models/tiny"
 	"reask/models/torch"
 	"reask/schemas"
 )

@@ -3,7 +3,7 @@ package reader
 import (
 	"testing"
 
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 )
 
 func TestMain(m *testing.M) { tiny.BothWays(m) }

@@ -1,8 +1,8 @@
 package reader
 
 import (
-	"reask/models/encoder"
 	"reask/models/nn"
+	"reask/models/nn/encoder"
 	"reask/models/torch"
 	"reask/schemas"
 )

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"reask/models/encoder"
+	"reask/models/modeltest/tiny"
 	"reask/models/nn"
-	"reask/models/tiny"
+	"reask/models/nn/encoder"
 	"reask/models/torch"
 	"reask/schemas"
 )

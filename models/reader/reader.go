@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"reask/internal/store"
-	"reask/models/encoder"
 	"reask/models/nn"
-	"reask/models/tokenizer"
+	"reask/models/nn/encoder"
+	"reask/models/nn/tokenizer"
 	"reask/models/torch"
 	"reask/schemas"
 )

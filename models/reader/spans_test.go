@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"reask/models/tokenizer"
+	"reask/models/nn/tokenizer"
 )
 
 func TestTheSpanSearchMatchesEveryStartByEveryEnd(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 
 	"reask/internal/datasets"
 	"reask/models"
-	"reask/models/loaded"
 	"reask/models/nn"
+	"reask/models/nn/loaded"
 	"reask/schemas"
 )
 

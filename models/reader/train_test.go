@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"reask/internal/metrics"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/models/torch"
 	"reask/models/train"
 	"reask/schemas"

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"reask/internal/parallel"
-	"reask/models/encoder"
-	"reask/models/tokenizer"
+	"reask/models/nn/encoder"
+	"reask/models/nn/tokenizer"
 	"reask/schemas"
 )
 

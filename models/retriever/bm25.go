@@ -9,8 +9,8 @@ import (
 	"reask/internal/parallel"
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/bm25"
-	"reask/models/loaded"
+	"reask/models/nn/loaded"
+	"reask/models/retriever/bm25"
 	"reask/schemas"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/dense"
-	"reask/models/loaded"
 	"reask/models/nn"
+	"reask/models/nn/loaded"
+	"reask/models/retriever/dense"
 	"reask/schemas"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"reask/internal/ranking"
 	"reask/models"
-	"reask/models/loaded"
-	"reask/models/opensearch"
+	"reask/models/nn/loaded"
+	"reask/models/retriever/opensearch"
 	"reask/schemas"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"reask/models/decode"
+	"reask/models/nn/decode"
 	"reask/schemas"
 )
 

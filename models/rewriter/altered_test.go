@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"reask/models/prompt"
+	"reask/models/rewriter/prompt"
 	"reask/schemas"
 )
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"reask/models/chat"
-	"reask/models/decode"
 	"reask/models/nn"
-	"reask/models/prompt"
+	"reask/models/nn/decode"
+	"reask/models/rewriter/chat"
+	"reask/models/rewriter/prompt"
 	"reask/schemas"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/models/torch"
 	"reask/schemas"
 )

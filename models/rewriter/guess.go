@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"reask/internal/parallel"
-	"reask/models/decode"
-	"reask/models/prompt"
+	"reask/models/nn/decode"
+	"reask/models/rewriter/prompt"
 	"reask/schemas"
 )
 

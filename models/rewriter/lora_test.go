@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"reask/internal/modelfiles"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/models/torch"
 	"reask/models/train"
 	"reask/schemas"

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"reask/models/decode"
-	"reask/models/prompt"
-	"reask/models/tokenizer"
+	"reask/models/nn/decode"
+	"reask/models/nn/tokenizer"
+	"reask/models/rewriter/prompt"
 	"reask/schemas"
 )
 

@@ -9,13 +9,13 @@ import (
 	"fmt"
 
 	"reask/internal/store"
-	"reask/models/chat"
-	"reask/models/decode"
 	"reask/models/nn"
-	"reask/models/prompt"
-	"reask/models/tokenizer"
+	"reask/models/nn/decode"
+	"reask/models/nn/tokenizer"
+	"reask/models/nn/writer"
+	"reask/models/rewriter/chat"
+	"reask/models/rewriter/prompt"
 	"reask/models/torch"
-	"reask/models/writer"
 	"reask/schemas"
 )
 

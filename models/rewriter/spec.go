@@ -9,8 +9,8 @@ import (
 
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/loaded"
 	"reask/models/nn"
+	"reask/models/nn/loaded"
 	"reask/schemas"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"reask/internal/parallel"
-	"reask/models/decode"
 	"reask/models/nn"
-	"reask/models/prompt"
+	"reask/models/nn/decode"
+	"reask/models/rewriter/prompt"
 	"reask/models/torch"
 	"reask/models/train"
 	"reask/schemas"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"reask/models/decode"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
+	"reask/models/nn/decode"
 	"reask/models/torch"
 	"reask/models/train"
 	"reask/schemas"

@@ -5,7 +5,7 @@ import (
 	"sort"
 	"strings"
 
-	"reask/models/prompt"
+	"reask/models/rewriter/prompt"
 	"reask/schemas"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"reask/models/prompt"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
+	"reask/models/rewriter/prompt"
 	"reask/models/torch"
 	"reask/schemas"
 )

@@ -14,9 +14,9 @@ import (
 	"reask/internal/metrics"
 	"reask/internal/parallel"
 	"reask/internal/seeded"
-	"reask/models/decode"
 	"reask/models/nn"
-	"reask/models/prompt"
+	"reask/models/nn/decode"
+	"reask/models/rewriter/prompt"
 	"reask/schemas"
 )
 

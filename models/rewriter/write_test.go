@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"reask/internal/seeded"
-	"reask/models/decode"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
+	"reask/models/nn/decode"
 	"reask/models/torch"
 	"reask/schemas"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"reask/models"
-	"reask/models/route"
+	"reask/models/rewriter/route"
 	"reask/schemas"
 )
 

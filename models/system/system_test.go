@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"reask/models/modeltest/tiny"
 	"reask/models/reader"
 	"reask/models/rewriter"
 	"reask/models/system"
-	"reask/models/tiny"
 	"reask/models/torch"
 	"reask/schemas"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/models/torch"
 )
 

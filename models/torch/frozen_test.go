@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
+	"reask/models/modeltest/parity"
+	"reask/models/modeltest/tiny"
 	"reask/models/nn"
-	"reask/models/parity"
-	"reask/models/tiny"
 	"reask/models/torch"
 )
 

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"reask/internal/seeded"
+	"reask/models/modeltest/parity"
+	"reask/models/modeltest/tiny"
 	"reask/models/nn"
-	"reask/models/parity"
-	"reask/models/tiny"
 	"reask/models/torch"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 	"reask/models/torch"
 )
 

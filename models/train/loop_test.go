@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"reask/models/modeltest/parity"
+	"reask/models/modeltest/tiny"
 	"reask/models/nn"
-	"reask/models/parity"
-	"reask/models/tiny"
 	"reask/models/torch"
 	"reask/models/train"
 	"reask/schemas"

@@ -15,7 +15,7 @@ import (
 	"reask/internal/source"
 	"reask/internal/spelling"
 	"reask/internal/store"
-	"reask/models/pretrained"
+	"reask/models/nn/pretrained"
 	"reask/models/rewriter"
 	"reask/models/torch"
 	"reask/pipelines"

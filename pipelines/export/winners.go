@@ -16,8 +16,8 @@ import (
 	"reask/internal/metrics"
 	"reask/internal/runs"
 	"reask/internal/store"
-	"reask/models/reward"
 	"reask/models/rewriter"
+	"reask/models/train/reward"
 	"reask/schemas"
 	"reask/transforms"
 )

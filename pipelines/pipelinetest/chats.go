@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"reask/internal/store"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 )
 
 // WriteChats writes a search task whose scores follow by hand:

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"reask/internal/store"
-	"reask/models/prompt"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
+	"reask/models/rewriter/prompt"
 )
 
 // PutOnHub writes a tiny model into a hub's cache folder, under a published one's name.

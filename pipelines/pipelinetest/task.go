@@ -19,7 +19,7 @@ import (
 
 	"reask/internal/seeded"
 	"reask/internal/store"
-	"reask/models/tiny"
+	"reask/models/modeltest/tiny"
 )
 
 const vague = "what is it ?"

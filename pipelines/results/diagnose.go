@@ -6,7 +6,7 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/metrics"
-	"reask/models/reward"
+	"reask/models/train/reward"
 	"reask/schemas"
 	"reask/transforms"
 )

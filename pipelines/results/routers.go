@@ -5,7 +5,7 @@ import (
 
 	"reask/internal/metrics"
 	"reask/models"
-	"reask/models/route"
+	"reask/models/rewriter/route"
 	"reask/pipelines"
 	"reask/schemas"
 	"reask/transforms"

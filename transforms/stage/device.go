@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"reask/models"
-	"reask/models/loaded"
 	"reask/models/nn"
+	"reask/models/nn/loaded"
 	"reask/models/torch"
 )
 

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"reask/internal/artifact"
-	"reask/models/loaded"
+	"reask/models/nn/loaded"
 	"reask/models/torch"
 	"reask/schemas"
 )

@@ -7,8 +7,8 @@ import (
 	"reask/internal/source"
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/loaded"
 	"reask/models/nn"
+	"reask/models/nn/loaded"
 	"reask/models/torch"
 	"reask/schemas"
 )

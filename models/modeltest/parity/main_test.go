@@ -1,0 +1,9 @@
+package parity_test
+
+import (
+	"testing"
+
+	"reask/models/modeltest/tiny"
+)
+
+func TestMain(m *testing.M) { tiny.BothWays(m) }

@@ -1,9 +1,0 @@
-package parity_test
-
-import (
-	"testing"
-
-	"reask/models/tiny"
-)
-
-func TestMain(m *testing.M) { tiny.BothWays(m) }

@@ -1,0 +1,172 @@
+// Package dense retrieves passages by the vectors of a sentence-transformers model
+// (Reimers and Gurevych 2019). A Model makes the vectors, and an Index searches them.
+// A model is loaded and freed inside torch.Do.
+package dense
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"reask/internal/parallel"
+	"reask/models/nn"
+	"reask/models/nn/encoder"
+	"reask/models/nn/tokenizer"
+	"reask/models/torch"
+	"reask/schemas"
+)
+
+// Row is a passage's vector, and one row of its stored form.
+type Row struct {
+	ID     string    `parquet:"id"`
+	Vector []float32 `parquet:"vector,list"`
+}
+
+// Model is an encoder whose states are pooled. It is safe for concurrent use.
+// The inner product of two of its vectors is their similarity.
+type Model struct {
+	Weights  *nn.Weights
+	Encoder  *encoder.Model
+	Settings Settings
+
+	tokenizer *tokenizer.Tokenizer
+	truncated atomic.Int64
+}
+
+// Load opens a model, with settings that came from Describe. The caller must Free it.
+func Load(dir string, settings Settings, backend torch.Backend) (*Model, error) {
+	config, err := readEncoder(dir)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	m := &Model{Settings: settings}
+	m.tokenizer, err = config.LoadTokenizer(dir)
+	if err != nil {
+		return nil, err
+	}
+	m.Weights = nn.Load(dir, backend, func(w *nn.Weights) { m.Encoder = encoder.New(config, w) })
+	return m, nil
+}
+
+// Free releases the weights.
+func (m *Model) Free() { m.Weights.Free() }
+
+// With gives a model that shares these weights, and has its own settings and its own count of Truncated.
+func (m *Model) With(settings Settings) *Model {
+	return &Model{Weights: m.Weights, Encoder: m.Encoder, Settings: settings, tokenizer: m.tokenizer}
+}
+
+// Truncated counts the texts that were too long for the model to read whole.
+func (m *Model) Truncated() int { return int(m.truncated.Load()) }
+
+// EmbedPassages reads each passage's title, a space, and its text. Of a long one it reads the start.
+func (m *Model) EmbedPassages(ctx context.Context, passages []schemas.Passage) ([]Row, error) {
+	texts := make([]string, len(passages))
+	for i, passage := range passages {
+		texts[i] = strings.TrimSpace(passage.Title + " " + passage.Text)
+	}
+	vectors, err := m.embed(ctx, m.Settings.PassagePrefix, texts)
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]Row, len(passages))
+	for i, passage := range passages {
+		rows[i] = Row{ID: passage.ID, Vector: vectors[i]}
+	}
+	return rows, nil
+}
+
+// EmbedQueries reads the start of a long query, as sentence-transformers does. A question that comes after a long
+// history is then lost, as it would be in production.
+func (m *Model) EmbedQueries(ctx context.Context, queries []string) ([][]float32, error) {
+	return m.embed(ctx, m.Settings.QueryPrefix, queries)
+}
+
+func (m *Model) embed(ctx context.Context, prefix string, texts []string) ([][]float32, error) {
+	if len(texts) == 0 {
+		return nil, nil
+	}
+	prefix = m.cased(prefix)
+	before, after := m.tokenizer.Single.Around()
+	room := min(m.Settings.MaxTokens, m.Encoder.MaxTokens()) - len(before) - len(after)
+	prefixTokens := len(m.tokenizer.IDs(prefix))
+	if prefixTokens >= room {
+		return nil, fmt.Errorf("the model reads %d tokens, and the prefix %q leaves none for the text: shorten it",
+			max(0, room), prefix)
+	}
+	inputs := parallel.Map(texts, func(text string) encoder.Input {
+		ids := m.tokenizer.IDs(prefix + m.cased(text))
+		if len(ids) > room {
+			ids = ids[:room]
+			m.truncated.Add(1)
+		}
+		return m.Encoder.Single(m.tokenizer, ids)
+	})
+	skip := 0
+	if m.Settings.SkipPrefix && prefix != "" {
+		skip = len(before) + prefixTokens
+	}
+	vectors, err := m.forward(ctx, inputs, skip)
+	for i, vector := range vectors {
+		vectors[i] = m.finish(vector)
+	}
+	return vectors, err
+}
+
+func (m *Model) cased(text string) string {
+	if !m.Settings.Lowercase {
+		return text
+	}
+	return strings.ToLower(strings.ReplaceAll(text, "İ", "i\u0307")) // the one letter whose lower case is two
+}
+
+// forward gives the pooled states of each input.
+func (m *Model) forward(ctx context.Context, inputs []encoder.Input, skip int) ([][]float32, error) {
+	length := func(index int) int { return len(inputs[index].IDs) }
+	order := make([]int, len(inputs))
+	for i := range order {
+		order[i] = i
+	}
+	var values []float32
+	var batches [][]int
+	err := m.Weights.Reading.Fit(func(tokens int) error {
+		var outputs []*torch.Tensor
+		batches = nn.Batches(order, length, tokens)
+		for _, indices := range batches {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			batch := make([]encoder.Input, len(indices))
+			for i, index := range indices {
+				batch[i] = inputs[index]
+			}
+			outputs = append(outputs, torch.Compute(func() *torch.Tensor {
+				return pool(m.Encoder.Forward(batch, 0), batch, m.Settings.Pooling, skip)
+			}))
+		}
+		values = torch.Cat(0, outputs...).Floats()
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	vectors, width := make([][]float32, len(inputs)), len(values)/len(inputs)
+	for i, index := range slices.Concat(batches...) {
+		vectors[index] = values[i*width:][:width:width]
+	}
+	return vectors, nil
+}
+
+// finish does what follows pooling, in the order of sentence-transformers.
+func (m *Model) finish(vector []float32) []float32 {
+	if m.Settings.Normalize {
+		normalize(vector)
+	}
+	vector = slices.Clip(vector[:min(len(vector), m.Settings.Dimensions)])
+	if m.Settings.Similarity == Cosine {
+		normalize(vector)
+	}
+	return vector
+}

@@ -1,0 +1,285 @@
+package dense
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"reask/internal/modelfiles"
+	"reask/internal/store"
+	"reask/models/nn/encoder"
+)
+
+// The similarity functions. Vectors for Cosine are given a length of 1, so that both are inner products.
+const (
+	Cosine = "cosine"
+	Dot    = "dot"
+)
+
+// Settings say how a model makes a vector of a text.
+type Settings struct {
+	// The prefixes go before each text. Some models, such as E5, need ones that their folders do not name.
+	QueryPrefix   string `json:"query_prefix"`
+	PassagePrefix string `json:"passage_prefix"`
+
+	MaxTokens  int      `json:"max_tokens"`  // of an input, with its prefix and special tokens
+	Lowercase  bool     `json:"lowercase"`   // whether or not the tokenizer does so
+	Pooling    []string `json:"pooling"`     // modes, whose results are concatenated
+	SkipPrefix bool     `json:"skip_prefix"` // in pooling
+	Normalize  bool     `json:"normalize"`
+	Dimensions int      `json:"dimensions"` // the first of the pooled vector, which are kept
+	Similarity string   `json:"similarity"`
+}
+
+// Describe reads the settings of a model's folder, and refuses a model that this package would get wrong.
+// It needs no weights.
+func Describe(dir string) (Settings, error) {
+	s, err := describe(dir)
+	if err != nil {
+		return Settings{}, fmt.Errorf("%s: %w", dir, err)
+	}
+	return s, nil
+}
+
+func describe(dir string) (s Settings, err error) {
+	modules, err := readModules(dir)
+	if err != nil {
+		return s, err
+	}
+	config, err := readEncoder(dir)
+	if err != nil {
+		return s, err
+	}
+	if _, err := config.LoadTokenizer(dir); err != nil {
+		return s, err
+	}
+	if err := s.readTransformer(dir, config.MaxTokens()); err != nil {
+		return s, err
+	}
+	if err := s.readPooling(dir, modules[1].ConfigFile()); err != nil {
+		return s, err
+	}
+	for _, module := range modules[2:] {
+		s.Normalize = true
+		if err := checkKeys(dir, module.ConfigFile(), usualNormalize); err != nil {
+			return s, err
+		}
+	}
+	s.Dimensions = config.Width * len(s.Pooling)
+	err = s.readEmbedder(dir)
+	return s, err
+}
+
+func unsupported(file, format string, args ...any) error {
+	return fmt.Errorf("%s: reask cannot follow %s: name a model without it, or search with this one elsewhere "+
+		"and score the run file", file, fmt.Sprintf(format, args...))
+}
+
+// readOptional leaves the value as it is if the folder lacks the file, or the name is empty.
+func readOptional(dir, file string, value any) error {
+	if file == "" {
+		return nil
+	}
+	if err := store.ReadJSON(filepath.Join(dir, file), value); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func readEncoder(dir string) (encoder.Config, error) {
+	config, err := encoder.ReadConfig(dir)
+	if config.ModelType != "" && !encoder.Supports(config.ModelType) {
+		err = fmt.Errorf("a dense retriever must be a %s model, such as "+
+			"sentence-transformers/all-MiniLM-L6-v2, and this is of type %q", encoder.Types, config.ModelType)
+	}
+	return config, err
+}
+
+// readModules gives a Transformer, a Pooling, and any number of Normalize.
+func readModules(dir string) ([]modelfiles.Module, error) {
+	content, err := store.Read(filepath.Join(dir, modelfiles.Modules))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no %s, which says how to pool: name a model that sentence-transformers saved",
+			modelfiles.Modules)
+	}
+	if err != nil {
+		return nil, err
+	}
+	modules, err := modelfiles.ParseModules(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w: save the model again with sentence-transformers", modelfiles.Modules, err)
+	}
+	classes := []string{"Transformer", "Pooling", "Normalize"}
+	for i, module := range modules {
+		if module.Class() != classes[min(i, len(classes)-1)] {
+			return nil, unsupported(modelfiles.Modules, "the module %q in place %d", module.Class(), i+1)
+		}
+	}
+	if len(modules) < 2 || modules[0].Path != "" || modules[1].Path == "" {
+		return nil, fmt.Errorf("%s must list a Transformer in the model's own folder, and a Pooling in a subfolder: "+
+			"save the model again with sentence-transformers", modelfiles.Modules)
+	}
+	return modules, nil
+}
+
+// The keys of modules' settings that are followed only if they have these values.
+var (
+	usualTransformer = map[string]any{
+		"transformer_task":   "feature-extraction",
+		"module_output_name": "token_embeddings",
+		"modality_config": map[string]any{
+			"text": map[string]any{"method": "forward", "method_output_name": "last_hidden_state"},
+		},
+	}
+	usualNormalize = map[string]any{
+		"module_input_name":  "sentence_embedding",
+		"module_output_name": "sentence_embedding",
+	}
+)
+
+// checkKeys refuses a key that is set, unless it has its usual value or is one of those that may have any.
+func checkKeys(dir, file string, usual map[string]any, free ...string) error {
+	var keys map[string]any
+	if err := readOptional(dir, file, &keys); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		value := keys[key]
+		unset := value == nil || reflect.DeepEqual(value, map[string]any{})
+		if !unset && !slices.Contains(free, key) && !reflect.DeepEqual(value, usual[key]) {
+			return unsupported(file, "%s = %v", key, value)
+		}
+	}
+	return nil
+}
+
+func (s *Settings) readTransformer(dir string, positions int) error {
+	var file string
+	for _, name := range modelfiles.SentenceConfigs {
+		if file == "" && store.Exists(filepath.Join(dir, name)) {
+			file = name
+		}
+	}
+	var module struct {
+		MaxTokens float64 `json:"max_seq_length"`
+		Lowercase bool    `json:"do_lower_case"`
+	}
+	var tokenizer struct {
+		MaxTokens float64 `json:"model_max_length"` // 1e30 stands for no limit
+	}
+	err := cmp.Or(
+		readOptional(dir, file, &module),
+		readOptional(dir, modelfiles.TokenizerConfig, &tokenizer),
+		checkKeys(dir, file, usualTransformer, "max_seq_length", "do_lower_case", "unpad_inputs"),
+	)
+	most := float64(positions)
+	s.MaxTokens = int(min(most, cmp.Or(module.MaxTokens, tokenizer.MaxTokens, most)))
+	s.Lowercase = module.Lowercase
+	return err
+}
+
+// flaggedModes are the keys with which older files choose modes, in the order of their results.
+var flaggedModes = []struct{ key, mode string }{
+	{"pooling_mode_cls_token", poolFirst},
+	{"pooling_mode_max_tokens", poolMax},
+	{"pooling_mode_mean_tokens", poolMean},
+	{"pooling_mode_mean_sqrt_len_tokens", poolRoot},
+	{"pooling_mode_weightedmean_tokens", poolWeighted},
+	{"pooling_mode_lasttoken", poolLast},
+}
+
+// modeList is stored as a list, or as its only element.
+type modeList []string
+
+// UnmarshalJSON reads either form.
+func (m *modeList) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*[]string)(m)) == nil {
+		return nil
+	}
+	*m = make(modeList, 1)
+	return json.Unmarshal(data, &(*m)[0])
+}
+
+func (s *Settings) readPooling(dir, file string) error {
+	var keys map[string]any
+	module := struct {
+		Modes         modeList `json:"pooling_mode"`
+		IncludePrompt bool     `json:"include_prompt"`
+	}{IncludePrompt: true}
+	path := filepath.Join(dir, file)
+	if err := cmp.Or(store.ReadJSON(path, &module), store.ReadJSON(path, &keys)); err != nil {
+		return fmt.Errorf("%w: copy the model's whole folder, with its subfolders", err)
+	}
+	known := []string{"pooling_mode", "include_prompt", "embedding_dimension", "word_embedding_dimension"}
+	s.Pooling, s.SkipPrefix = module.Modes, !module.IncludePrompt
+	for _, flag := range flaggedModes {
+		known = append(known, flag.key)
+		if len(module.Modes) == 0 && keys[flag.key] == true {
+			s.Pooling = append(s.Pooling, flag.mode)
+		}
+	}
+	if len(s.Pooling) == 0 {
+		s.Pooling = []string{poolMean}
+	}
+	for _, mode := range s.Pooling {
+		if !slices.Contains(poolingModes, mode) {
+			return unsupported(file, "the pooling mode %q", mode)
+		}
+		// Versions of sentence-transformers differ in which token is then the first.
+		if mode == poolFirst && s.SkipPrefix {
+			return unsupported(file, "include_prompt = false with the pooling mode %q", mode)
+		}
+	}
+	return checkKeys(dir, file, nil, known...)
+}
+
+// embedderConfig is config_sentence_transformers.json.
+type embedderConfig struct {
+	Kind          string            `json:"model_type"`
+	Prompts       map[string]string `json:"prompts"`
+	DefaultPrompt string            `json:"default_prompt_name"`
+	Similarity    string            `json:"similarity_fn_name"`
+	Dimensions    int               `json:"truncate_dim"`
+}
+
+// prompt gives the first prompt of these names that has a text. The default one serves where none of them is listed.
+func (c embedderConfig) prompt(names ...string) string {
+	fallback := c.Prompts[c.DefaultPrompt]
+	for _, name := range names {
+		text, listed := c.Prompts[name]
+		if text != "" {
+			return text
+		}
+		if listed {
+			fallback = ""
+		}
+	}
+	return fallback
+}
+
+func (s *Settings) readEmbedder(dir string) error {
+	const file = modelfiles.EmbedderConfig
+	var config embedderConfig
+	if err := readOptional(dir, file, &config); err != nil {
+		return err
+	}
+	if config.Kind != "" && config.Kind != "SentenceTransformer" {
+		return unsupported(file, "the model_type %q", config.Kind)
+	}
+	s.Similarity = cmp.Or(config.Similarity, Cosine)
+	if s.Similarity != Cosine && s.Similarity != Dot {
+		return unsupported(file, "the similarity function %q", s.Similarity)
+	}
+	if config.Dimensions > 0 {
+		s.Dimensions = min(s.Dimensions, config.Dimensions)
+	}
+	s.QueryPrefix = config.prompt("query")
+	s.PassagePrefix = config.prompt("document", "passage", "corpus")
+	return nil
+}

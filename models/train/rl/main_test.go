@@ -1,0 +1,9 @@
+package rl
+
+import (
+	"testing"
+
+	"reask/models/modeltest/tiny"
+)
+
+func TestMain(m *testing.M) { tiny.BothWays(m) }
