@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -15,16 +16,16 @@ const canardKeys = "QuAC_dialog_id Question_no History Question Rewrite"
 const canardNoAnswer = "I don't know."
 
 type canardRow struct {
-	DialogueID scalar   `json:"QuAC_dialog_id"`
-	Number     int      `json:"Question_no"`
-	History    []string `json:"History"`
-	Question   *string  `json:"Question"`
-	Rewrite    *string  `json:"Rewrite"`
+	DialogueID records.Scalar `json:"QuAC_dialog_id"`
+	Number     int            `json:"Question_no"`
+	History    []string       `json:"History"`
+	Question   *string        `json:"Question"`
+	Rewrite    *string        `json:"Rewrite"`
 }
 
-func parseCANARD(r record) ([]schemas.Dialogue, error) {
+func parseCANARD(r records.Record) ([]schemas.Dialogue, error) {
 	var row canardRow
-	err := r.decode(&row)
+	err := r.Decode(&row)
 	switch {
 	case err != nil:
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -18,28 +19,28 @@ const castKeys = `number title turn raw_utterance utterance manual_rewritten_utt
 	passage_id provenance query_turn_dependence result_turn_dependence`
 
 type castTopic struct {
-	Number  scalar      `json:"number"`
-	Title   string      `json:"title"`
-	Entries []castEntry `json:"turn"`
+	Number  records.Scalar `json:"number"`
+	Title   string         `json:"title"`
+	Entries []castEntry    `json:"turn"`
 }
 
 type castEntry struct {
-	Number       scalar `json:"number"`
-	Parent       scalar `json:"parent"`
-	Participant  string `json:"participant"`
-	RawUtterance string `json:"raw_utterance"`
-	Utterance    string `json:"utterance"`
-	Rewrite      string `json:"manual_rewritten_utterance"`
-	Passage      string `json:"passage"` // the reply, in 2021
-	Response     string `json:"response"`
+	Number       records.Scalar `json:"number"`
+	Parent       records.Scalar `json:"parent"`
+	Participant  string         `json:"participant"`
+	RawUtterance string         `json:"raw_utterance"`
+	Utterance    string         `json:"utterance"`
+	Rewrite      string         `json:"manual_rewritten_utterance"`
+	Passage      string         `json:"passage"` // the reply, in 2021
+	Response     string         `json:"response"`
 }
 
 // castTopics reads each turn once, though a flattened tree repeats it for every branch.
-func castTopics() func(record) ([]schemas.Dialogue, error) {
+func castTopics() func(records.Record) ([]schemas.Dialogue, error) {
 	questions := map[string]string{} // by turn id
-	return func(rec record) ([]schemas.Dialogue, error) {
+	return func(rec records.Record) ([]schemas.Dialogue, error) {
 		var topic castTopic
-		if err := rec.decode(&topic); err != nil {
+		if err := rec.Decode(&topic); err != nil {
 			return nil, err
 		}
 		dialogue, err := topic.dialogue()
@@ -64,8 +65,8 @@ func (topic castTopic) dialogue() (dialogue schemas.Dialogue, err error) {
 	case len(topic.Entries) > 2*maxTurns:
 		return nil, tooManyTurns(string(topic.Number))
 	}
-	saidUpTo := map[scalar][]schemas.Exchange{"": nil} // by the number of the last entry
-	var previous scalar
+	saidUpTo := map[records.Scalar][]schemas.Exchange{"": nil} // by the number of the last entry
+	var previous records.Scalar
 	for i, entry := range topic.Entries {
 		history, known := saidUpTo[cmp.Or(entry.Parent, previous)]
 		question, reply := cmp.Or(entry.RawUtterance, entry.Utterance), cmp.Or(entry.Response, entry.Passage)
@@ -79,7 +80,7 @@ func (topic castTopic) dialogue() (dialogue schemas.Dialogue, err error) {
 			if len(said) > 0 {
 				said[len(said)-1].Answer = reply
 			}
-		case !isFilled(question):
+		case !records.IsFilled(question):
 			return nil, fmt.Errorf("turn %d: %w", i+1, missing("raw_utterance"))
 		default:
 			said = append(said, schemas.Exchange{Question: question, Answer: reply})

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"reask/internal/datasets"
+	"reask/internal/records"
+	"reask/internal/splits"
 	"reask/schemas"
 )
 
@@ -48,7 +50,7 @@ func TestOtherUsualNamesAreRead(t *testing.T) {
 
 func TestUsersOwnNamesAreMapped(t *testing.T) {
 	want := read(t, write(t, twoTurns))
-	columns := datasets.Columns{
+	columns := records.Columns{
 		"dialogue_id": "#",
 		"passage":     "story",
 		"Question":    "Frage",
@@ -65,17 +67,17 @@ func TestUsersOwnNamesAreMapped(t *testing.T) {
 		equal(t, content, dialogues, want)
 
 		var out bytes.Buffer
-		file := datasets.File{Path: write(t, content), Columns: columns}
+		file := records.File{Path: write(t, content), Columns: columns}
 		equal(t, "error", datasets.WriteRewritten(&out, file, map[string]string{"1#1": "Who?", "1#2": "When?"}), nil)
 		equal(t, "written under reask's names", read(t, write(t, out.String())), want)
 	}
 
-	misspelt := datasets.Columns{"answer": "Antwrt"}
+	misspelt := records.Columns{"answer": "Antwrt"}
 	_, findings := readWith(t, twoTurns, misspelt)
 	for want, err := range map[string]error{
 		`the data has no column "Antwrt"`: misspelt.CheckFound(findings),
-		`reask has no column "Frage"`:     datasets.Columns{"Frage": "question"}.Check(),
-		"passage is given twice":          datasets.Columns{"passage": "a", "context": "b"}.Check(),
+		`reask has no column "Frage"`:     datasets.CheckColumns(records.Columns{"Frage": "question"}),
+		"passage is given twice":          datasets.CheckColumns(records.Columns{"passage": "a", "context": "b"}),
 	} {
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
@@ -103,29 +105,6 @@ func TestWhatGoesUnusedIsNamed(t *testing.T) {
 	}
 }
 
-func TestOnlyAFileThatIsNowReadOtherwiseIsRevised(t *testing.T) {
-	type logged struct {
-		ID       int    `parquet:"dialogue_id"`
-		Question string `parquet:"question"`
-		Day      int32  `parquet:"day,date"`
-	}
-	for content, want := range map[string]int{
-		twoTurns: 0, asTable: 0, asLines: 0, numberedTable(2, 1): 0, parquetOf(t, logged{1, "q", 1}): 0,
-		fixture(t, "coqa.json"): 0, fixture(t, "quac.json"): 0, fixture(t, "canard.json"): 0,
-		fixture(t, "qrecc.json"): 0,
-		strings.Replace(fixture(t, "coqa.json"), "It tore.", "It tore’s 上.", 1): 0,
-
-		numberedTable(0, 1):                                1,
-		strings.ReplaceAll(twoTurns, "1,p", "1.0,p"):       1,
-		strings.Replace(twoTurns, "answer", "response", 1): 1,
-		strings.ReplaceAll(twoTurns, ",p,", ",Ida’s,"):     1,
-		strings.Replace(twoTurns, "Ida", "上海", 1):          1,
-	} {
-		_, findings := readWith(t, content, nil)
-		equal(t, content, findings.Revision, want)
-	}
-}
-
 func TestDialoguesNeedNoPassagesUntilAReaderDoes(t *testing.T) {
 	const table = "dialogue_id,question,answer\n1,Who?,Ida\n1,When?,1962\n2,Who?,Bo\n2,When?,1962\n"
 	dialogues := read(t, write(t, table))
@@ -140,5 +119,5 @@ func TestDialoguesNeedNoPassagesUntilAReaderDoes(t *testing.T) {
 	rejected(t, datasets.NeedPassages(dialogues), "", `has no passage for dialogue "1"`)
 
 	renamed := read(t, write(t, "dialogue_id,question,answer\n9,who,Bo\n9,When?,1962\n"))
-	equal(t, "overlap", datasets.Overlap(dialogues, renamed), []string{"2"})
+	equal(t, "overlap", splits.Overlap(dialogues, renamed), []string{"2"})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"reask/internal/records"
 	"reask/internal/thought"
 )
 
@@ -48,7 +49,7 @@ var errNoParts = errors.New(`"content" is neither text nor a list of parts such 
 
 // readContent gives a message's text, and whether it holds a tool's result.
 func (r *reading) readContent(content json.RawMessage) (text string, isResult bool, err error) {
-	text, isText := textOf(content)
+	text, isText := records.TextOf(content)
 	if isText {
 		return strings.TrimSpace(text), false, nil
 	}
@@ -63,12 +64,12 @@ func (r *reading) readContent(content json.RawMessage) (text string, isResult bo
 		case textPart:
 			texts = append(texts, strings.TrimSpace(text))
 		case thoughtPart:
-			r.count(thoughtsNote)
+			r.Count(thoughtsNote)
 		case callPart:
-			r.count(toolCallsNote)
+			r.Count(toolCallsNote)
 		default:
 			isResult = isResult || kind == resultPart
-			r.count(notTextNote)
+			r.Count(notTextNote)
 		}
 	}
 	return strings.TrimSpace(strings.Join(texts, "\n")), isResult, nil
@@ -91,17 +92,17 @@ func (r *reading) readPart(part gjson.Result) (kind partKind, text string) {
 	if part.Type == gjson.String {
 		return textPart, part.Str
 	}
-	var typeName, textKey string
+	var typeName string
 	for key, value := range part.ForEach {
 		if value.Type == gjson.Null || value.Type == gjson.False { // Parquet and pydantic write every key
 			continue
 		}
-		switch name := r.plainOf(key.Str); name {
+		switch name := r.PlainOf(key.Str); name {
 		case "type", "blocktype", "contenttype":
 			typeName = value.Str
 		case "text", "value", "content", "refusal":
 			if text == "" {
-				text, textKey = textInPart(value), name
+				text = textInPart(value)
 			}
 		default:
 			kind = max(kind, partKinds[name])
@@ -109,18 +110,15 @@ func (r *reading) readPart(part gjson.Result) (kind partKind, text string) {
 	}
 	switch {
 	case typeName != "":
-		kind = partKinds[r.plainOf(typeName)]
+		kind = partKinds[r.PlainOf(typeName)]
 	case kind == otherPart && text != "":
 		kind = textPart
-	}
-	hasOtherText := kind == textPart && (textKey == "value" || textKey == "content")
-	if hasOtherText || typeName == "" && kind == thoughtPart || typeName != "tool_result" && kind == resultPart {
-		r.reviseLog()
 	}
 	return kind, text
 }
 
-// textInPart also looks into an object, in which OpenAI's Assistants API keeps a text beside its annotations.
+// textInPart returns the text of a part's value. OpenAI's Assistants API keeps the text in an object, beside its
+// annotations.
 func textInPart(value gjson.Result) string {
 	if value.IsObject() {
 		value = value.Get("value")
@@ -148,18 +146,17 @@ func (r *reading) withoutThought(answer string) string {
 	if said == strings.TrimSpace(answer) {
 		return answer
 	}
-	r.count(thoughtsNote)
-	r.reviseLog()
+	r.Count(thoughtsNote)
 	return said
 }
 
 // cut keeps the beginning of an oversized message, such as a pasted file.
 func (r *reading) cut(text string) string {
-	if len(text) <= maxTextBytes {
+	if len(text) <= records.MaxTextBytes {
 		return text
 	}
-	r.count("messages are over 100 kB, and are cut to that length")
-	end := maxTextBytes
+	r.Count("messages are over 100 kB, and are cut to that length")
+	end := records.MaxTextBytes
 	for end > 0 && !utf8.RuneStart(text[end]) {
 		end--
 	}

@@ -20,8 +20,8 @@ type fingerprint uint64
 
 var fingerprintSeed = maphash.MakeSeed()
 
-// fingerprintOf ignores letter case, spacing and a closing full stop or question mark. Other
-// punctuation counts, since it tells "C++" from "C#", and "1.5" from "15".
+// fingerprintOf returns the fingerprint of a text. It ignores letter case, spacing and a closing full stop or question
+// mark. Other punctuation counts, since it tells "C++" from "C#", and "1.5" from "15".
 func fingerprintOf(text string) fingerprint {
 	var buffer [512]byte
 	folded := buffer[:0]
@@ -79,10 +79,10 @@ func isWhole(dialogue schemas.Dialogue) bool {
 	return last.Format.HasPassages() || last.Format == schemas.MTRAG && len(last.Context) == len(dialogue)-1
 }
 
-// Distinct keeps each dialogue once, in the given order. Of a dialogue and its copies the longest stays, and
-// of equally long ones the first. It takes over its copies' ids, and the rewrites that only they have. A short
-// dialogue that begins several others is merged into one of them, and those stay apart.
-// The note is empty if there were no copies.
+// Distinct returns each dialogue once, in the given order. Among a dialogue and its copies the longest stays, or the
+// first if several are as long. The dialogue that stays takes over the copies' ids, and the rewrites that only they
+// have. A short dialogue that begins several others is merged into one of them, and the others stay apart. The note
+// counts the copies, and is empty if there were none.
 func Distinct(dialogues []schemas.Dialogue) (distinct []schemas.Dialogue, note string) {
 	prints := make([][]fingerprint, len(dialogues))
 	longest := map[fingerprint]int{} // the dialogue that goes on furthest from each whole one
@@ -128,6 +128,9 @@ func mergeCopy(original, copied schemas.Dialogue) {
 
 func lastOf[T any](items []T) T { return items[len(items)-1] }
 
+// stockOpening is the number of training dialogues beyond which a beginning that they share is no sign of a copy.
+const stockOpening = 20
+
 // Copies returns the sorted ids of the training dialogues that are copies of held-out ones, or that begin with
 // a whole held-out one. A greeting with which several training dialogues begin makes none of them a copy.
 func Copies(train, held []schemas.Dialogue) []string {
@@ -150,7 +153,7 @@ func Copies(train, held []schemas.Dialogue) []string {
 		}
 	}
 	for whole, longer := range goOn {
-		if len(longer) == 1 || index.turns[whole] > 1 && len(longer) <= stockQuestion {
+		if len(longer) == 1 || index.turns[whole] > 1 && len(longer) <= stockOpening {
 			ids = append(ids, longer...)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"reask/internal/metrics"
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -15,7 +16,7 @@ const coqaKeys = `id source story questions answers additional_answers input_tex
 	paraphrase answer_start answer_end filename name span_text`
 
 type coqaStory struct {
-	ID         scalar                     `json:"id"`
+	ID         records.Scalar             `json:"id"`
 	Source     string                     `json:"source"`
 	Story      string                     `json:"story"`
 	Questions  []coqaUtterance            `json:"questions"`
@@ -38,17 +39,14 @@ func (u coqaUtterance) isBad() bool {
 	return u.Bad != nil && strings.EqualFold(fmt.Sprint(u.Bad), "true")
 }
 
-func (r *reading) parseCoQA(rec record) ([]schemas.Dialogue, error) {
+func (r *reading) parseCoQA(rec records.Record) ([]schemas.Dialogue, error) {
 	var story coqaStory
-	if err := rec.decode(&story); err != nil {
+	if err := rec.Decode(&story); err != nil {
 		return nil, err
 	}
 	for _, question := range story.Questions {
-		if len(question.Paraphrases) > 0 {
-			r.revise()
-		}
 		if len(question.Paraphrases) > 1 {
-			r.count(`questions have several entries in "paraphrase", of which the first is taken as the rewrite`)
+			r.Count(`questions have several entries in "paraphrase", of which the first is taken as the rewrite`)
 		}
 	}
 	return story.dialogues()
@@ -122,7 +120,7 @@ func (story *coqaStory) turn(i int, answerLists [][]coqaUtterance, length int) (
 		rewrite = question.Paraphrases[0]
 	}
 	return schemas.Turn{
-		ID:         turnID(string(story.ID), question.Turn),
+		ID:         TurnID(string(story.ID), question.Turn),
 		DialogueID: string(story.ID),
 		Number:     question.Turn,
 		Format:     schemas.CoQA,

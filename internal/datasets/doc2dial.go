@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -15,24 +16,20 @@ import (
 const doc2dialLabels = "title context spans answers"
 
 func isDoc2Dial(row row) bool {
-	question, _ := textOf(row.byName["question"])
-	hasKeys := row.byName["id"] != nil && row.byName["domain"] != nil
-	isOwn := row.has(dialogueColumn) || row.has(turnColumn) || row.has(turnsColumn)
+	question, _ := records.TextOf(row.ByName["question"])
+	hasKeys := row.ByName["id"] != nil && row.ByName["domain"] != nil
+	isOwn := row.Has(DialogueColumn) || row.Has(TurnColumn) || row.Has(turnsColumn)
 	return hasKeys && !isOwn && strings.HasPrefix(question, "user:")
 }
 
-func (r *reading) parseDoc2Dial(rec record) ([]schemas.Dialogue, error) {
-	row, err := r.decodeRow(rec)
-	if err != nil {
-		return nil, err
-	}
-	id := row.keyText("id")
+func (r *reading) parseDoc2Dial(row row) ([]schemas.Dialogue, error) {
+	id := row.KeyText("id")
 	cut := strings.LastIndexByte(id, '_')
 	if cut < 1 {
 		return nil, fmt.Errorf(`"id" is %.40q; write the dialogue's id, an underscore and the turn's number`, id)
 	}
 	var messages []message
-	for _, said := range slices.Backward(strings.Split(row.keyText("question"), "\t")) {
+	for _, said := range slices.Backward(strings.Split(row.KeyText("question"), "\t")) {
 		speaker, text, _ := strings.Cut(said, ":")
 		if speaker != "user" && speaker != "agent" {
 			return nil, fmt.Errorf(`"question" has the part %.40q; begin each with "user:" or "agent:"`, said)
@@ -46,9 +43,9 @@ func (r *reading) parseDoc2Dial(rec record) ([]schemas.Dialogue, error) {
 	turn.ID = id
 	turn.DialogueID = id[:cut]
 	turn.Format = schemas.Doc2Dial
-	turn.Domain = row.keyText("domain")
-	row.ignore(doc2dialLabels)
-	row.finish("")
+	turn.Domain = row.KeyText("domain")
+	row.Ignore(doc2dialLabels)
+	row.Finish("")
 	return []schemas.Dialogue{{turn}}, nil
 }
 

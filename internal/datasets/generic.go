@@ -7,33 +7,34 @@ import (
 	"maps"
 	"slices"
 
+	"reask/internal/records"
 	"reask/internal/store"
 	"reask/schemas"
 )
 
 // writeGeneric is WriteRewritten for a file whose own records cannot be edited.
-func writeGeneric(w io.Writer, f File, rewrites map[string]string) error {
-	dialogues, _, err := f.Dialogues()
+func writeGeneric(w io.Writer, f records.File, rewrites map[string]string) error {
+	dialogues, _, err := Dialogues(f)
 	if err != nil {
 		return err
 	}
 	// All the records of a file need the same shape.
-	asRows := slices.ContainsFunc(dialogues, func(dialogue schemas.Dialogue) bool { return !hasOnePassage(dialogue) })
+	asRows := slices.ContainsFunc(dialogues, func(dialogue schemas.Dialogue) bool { return !HasOnePassage(dialogue) })
 	isRewritten := func(turn schemas.Turn) bool { return rewrites[turn.ID] != "" }
-	var records []object
+	var lines []object
 	for _, dialogue := range dialogues {
 		format := dialogue[0].Format
 		switch {
 		case !slices.ContainsFunc(dialogue, isRewritten):
 		case format.IsLog() || !format.HasPassages():
-			records = append(records, logRecords(dialogue, rewrites)...)
+			lines = append(lines, logRecords(dialogue, rewrites)...)
 		case asRows:
-			records = append(records, rowRecords(dialogue, rewrites)...)
+			lines = append(lines, rowRecords(dialogue, rewrites)...)
 		default:
-			records = append(records, ownRecord(dialogue, rewrites))
+			lines = append(lines, ownRecord(dialogue, rewrites))
 		}
 	}
-	return store.EncodeLines(w, records)
+	return store.EncodeLines(w, lines)
 }
 
 func turnFields(turn schemas.Turn, rewrites map[string]string) object {
@@ -48,7 +49,7 @@ func ownRecord(dialogue schemas.Dialogue, rewrites map[string]string) object {
 	for _, turn := range dialogue {
 		fields := turnFields(turn, rewrites)
 		if hasOwnNumbers {
-			fields["turn"] = ownNumber(turn)
+			fields["turn"] = OwnNumber(turn)
 		}
 		turns = append(turns, fields)
 	}
@@ -57,7 +58,7 @@ func ownRecord(dialogue schemas.Dialogue, rewrites map[string]string) object {
 
 func isNumberedFromOne(dialogue schemas.Dialogue) bool {
 	return !slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool {
-		return turn.ID != turnID(turn.DialogueID, turn.Number)
+		return turn.ID != TurnID(turn.DialogueID, turn.Number)
 	})
 }
 
@@ -66,7 +67,7 @@ func rowRecords(dialogue schemas.Dialogue, rewrites map[string]string) (rows []o
 	for _, turn := range dialogue {
 		fields := turnFields(turn, rewrites)
 		fields["dialogue_id"] = turn.DialogueID
-		fields["turn"] = ownNumber(turn)
+		fields["turn"] = OwnNumber(turn)
 		fields["title"] = turn.Title
 		fields["passage"] = turn.Passage
 		rows = append(rows, fields)
@@ -75,7 +76,7 @@ func rowRecords(dialogue schemas.Dialogue, rewrites map[string]string) (rows []o
 }
 
 // logRecords gives a chat log for each branch of a dialogue. Only CAsT's trees have more than one.
-func logRecords(dialogue schemas.Dialogue, rewrites map[string]string) (records []object) {
+func logRecords(dialogue schemas.Dialogue, rewrites map[string]string) (lines []object) {
 	first := dialogue[0]
 	questions := schemas.Questions(dialogue)
 	for _, last := range questions {
@@ -95,13 +96,13 @@ func logRecords(dialogue schemas.Dialogue, rewrites map[string]string) (records 
 			"passage":  first.Passage,
 			"messages": messagesOf(said),
 		}
-		if len(records) > 0 {
-			record["id"] = fmt.Sprintf("%s/%d", first.DialogueID, len(records)+1)
+		if len(lines) > 0 {
+			record["id"] = fmt.Sprintf("%s/%d", first.DialogueID, len(lines)+1)
 		}
 		maps.DeleteFunc(record, func(_ string, value any) bool { return value == "" })
-		records = append(records, record)
+		lines = append(lines, record)
 	}
-	return records
+	return lines
 }
 
 // leadsTo reports whether a question is in the history of a later one.

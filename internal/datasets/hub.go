@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"reask/internal/records"
 	"reask/internal/store"
 	"reask/schemas"
 )
@@ -55,20 +56,20 @@ func (l coqaLists) utterances(questions int) ([]coqaUtterance, error) {
 	return utterances, nil
 }
 
-func (r *reading) parseHubCoQA(rec record) ([]schemas.Dialogue, error) {
+func parseHubCoQA(rec records.Record) ([]schemas.Dialogue, error) {
 	var row struct {
-		ID         scalar               `json:"id"`
+		ID         records.Scalar       `json:"id"`
 		Source     string               `json:"source"`
 		Story      string               `json:"story"`
 		Questions  coqaLists            `json:"questions"`
 		Answers    coqaLists            `json:"answers"`
 		Additional map[string]coqaLists `json:"additional_answers"`
 	}
-	if err := rec.decode(&row); err != nil {
+	if err := rec.Decode(&row); err != nil {
 		return nil, err
 	}
 	// One copy has no ids. An id made from the content stays the same when rows are added.
-	id := cmp.Or(row.ID, scalar(store.DigestOf([]any{row.Story, row.Questions.Texts})[:16]))
+	id := cmp.Or(row.ID, records.Scalar(store.DigestOf([]any{row.Story, row.Questions.Texts})[:16]))
 	story := coqaStory{ID: id, Source: row.Source, Story: row.Story, Additional: map[string][]coqaUtterance{}}
 	count := len(row.Questions.Texts)
 	var questionsErr, answersErr error
@@ -90,20 +91,17 @@ func (r *reading) parseHubCoQA(rec record) ([]schemas.Dialogue, error) {
 		}
 		story.Additional[key] = answers
 	}
-	if len(story.Additional) > 0 || row.Answers.Starts != nil {
-		r.revise()
-	}
 	return story.dialogues()
 }
 
-func parseHubQuAC(r record) ([]schemas.Dialogue, error) {
+func parseHubQuAC(r records.Record) ([]schemas.Dialogue, error) {
 	var row struct {
-		ID        scalar   `json:"dialogue_id"`
-		Title     string   `json:"wikipedia_page_title"`
-		Section   string   `json:"section_title"`
-		Context   string   `json:"context"`
-		TurnIDs   []scalar `json:"turn_ids"`
-		Questions []string `json:"questions"`
+		ID        records.Scalar   `json:"dialogue_id"`
+		Title     string           `json:"wikipedia_page_title"`
+		Section   string           `json:"section_title"`
+		Context   string           `json:"context"`
+		TurnIDs   []records.Scalar `json:"turn_ids"`
+		Questions []string         `json:"questions"`
 		Answers   struct {
 			Texts [][]string `json:"texts"`
 		} `json:"answers"`
@@ -112,7 +110,7 @@ func parseHubQuAC(r record) ([]schemas.Dialogue, error) {
 			Starts []int    `json:"answer_starts"`
 		} `json:"orig_answers"`
 	}
-	if err := r.decode(&row); err != nil {
+	if err := r.Decode(&row); err != nil {
 		return nil, err
 	}
 	n, placed := len(row.Questions), row.Original.Starts != nil

@@ -4,14 +4,19 @@ import (
 	"bytes"
 	"errors"
 	"strings"
+	"unicode"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
 // layout is how a format's records are read.
 type layout struct {
-	// parse decodes one record into dialogues, none of them empty.
-	parse  func(record) ([]schemas.Dialogue, error)
+	// parse decodes one record into dialogues, none of them empty. A format whose columns go by several names
+	// has parseRow in its place.
+	parse    func(records.Record) ([]schemas.Dialogue, error)
+	parseRow func(row) ([]schemas.Dialogue, error)
+
 	byTurn bool                         // a record is a part of a dialogue, and parse gives that part
 	finish func(schemas.Dialogue) error // completes one whose turns are in order; may be nil
 	keys   map[string]bool              // all that the publisher's files have, in lower case; nil for users' own
@@ -22,7 +27,7 @@ type layout struct {
 
 // gatherer reads a log, in which any later record may add to a conversation or repeat it.
 type gatherer interface {
-	add(record) error
+	add(row) error
 	dialogues() ([]schemas.Dialogue, error)
 }
 
@@ -34,8 +39,15 @@ func keySet(keys string) map[string]bool {
 	return set
 }
 
+// Recognises reports whether a file that begins with this record is in a format of dialogues, and whether
+// that format has a publisher's fixed set of keys.
+func Recognises(f records.File, first records.Record) (isKnown, hasFixedKeys bool) {
+	format, err := newReading(f).recognise(first)
+	return err == nil, format.keys != nil
+}
+
 // recognise tells the format from the keys of the first record.
-func (r *reading) recognise(first record) (layout, error) {
+func (r *reading) recognise(first records.Record) (layout, error) {
 	row, err := r.decodeRow(first)
 	if err != nil {
 		return layout{}, err
@@ -45,66 +57,66 @@ func (r *reading) recognise(first record) (layout, error) {
 		return published, nil
 	}
 	row.adoptNames()
-	has := row.has
-	isTurn := has(questionColumn) && (has(dialogueColumn) || has(passageColumn) || has(turnColumn))
-	isLabelled := has(textColumn) && has(labelColumn)
-	isLog := row.holdsMessages() && !row.holds(turnsColumn, '[') && !isTurn && !isLabelled
+	has := row.Has
+	isTurn := has(QuestionColumn) && (has(DialogueColumn) || has(passageColumn) || has(TurnColumn))
+	isLabelled := has(TextColumn) && has(labelColumn)
+	isLog := row.holdsMessages() && !row.Holds(turnsColumn, '[') && !isTurn && !isLabelled
 	switch {
 	case isMTRAGTask(row):
-		return layout{parse: r.parseMTRAGTask, byTurn: true}, nil
+		return layout{parseRow: r.parseMTRAGTask, byTurn: true}, nil
 	case isDoc2Dial(row):
-		return layout{parse: r.parseDoc2Dial, byTurn: true, finish: r.findReplies}, nil
+		return layout{parseRow: r.parseDoc2Dial, byTurn: true, finish: r.findReplies}, nil
 	case isLog && isMTRAG(row):
 		return layout{log: &logs{reading: r, format: schemas.MTRAG}}, nil
 	case isLog:
 		return layout{log: &logs{reading: r, format: schemas.Chat}}, nil
 	case row.isMessage():
 		return layout{log: newMessageRows(r)}, nil
-	case has(turnsColumn) && !first.flat && !has(questionColumn), row.holds(turnsColumn, '['):
-		return layout{parse: r.parseOwn}, nil
+	case has(turnsColumn) && !first.Flat && !has(QuestionColumn), row.Holds(turnsColumn, '['):
+		return layout{parseRow: r.parseOwn}, nil
 	case isTurn:
 		rows := newTurnRows(r)
-		return layout{parse: rows.parse, byTurn: true, order: rows.order, finish: rows.finish}, nil
-	case row.byName["passage"] != nil && !first.flat && !has(dialogueColumn):
-		return layout{parse: r.parseOwn}, nil // which says what the record lacks
+		return layout{parseRow: rows.parse, byTurn: true, order: rows.order, finish: rows.finish}, nil
+	case row.ByName["passage"] != nil && !first.Flat && !has(DialogueColumn):
+		return layout{parseRow: r.parseOwn}, nil // which says what the record lacks
 	case isLabelled:
-		return layout{parse: r.labelledTexts()}, nil
-	case row.byName["bestspanstr"] != nil, has(turnColumn) && row.byName["answer"] != nil && len(row.byName) == 3:
+		return layout{parseRow: r.labelledTexts()}, nil
+	case row.ByName["bestspanstr"] != nil, has(TurnColumn) && row.ByName["answer"] != nil && len(row.ByName) == 3:
 		return layout{}, errors.New("these are predictions, not dialogues; give the data file that they answer")
-	case row.nameOf(messagesColumn) == "messages" && !has(questionColumn):
+	case row.NameOf(messagesColumn) == "messages" && !has(QuestionColumn):
 		return layout{}, errNoMessages
-	case first.flat || has(dialogueColumn) || has(questionColumn):
-		return layout{}, row.lacks(dialogueColumn, questionColumn)
+	case first.Flat || has(DialogueColumn) || has(QuestionColumn):
+		return layout{}, row.lacks(DialogueColumn, QuestionColumn)
 	}
 	return layout{}, errors.New("not CoQA, QuAC, SQuAD, CANARD, QReCC, CAsT, MTRAG, TopiOCQA or Doc2Dial; " +
 		tableColumns + ", and JSON Lines a dialogue a line, as " + logExample + " or " + ownExample + "; " + mapRows)
 }
 
-func (r *reading) recognisePublished(first record, row row) (_ layout, found bool) {
-	has := func(key string) bool { return row.byName[plainName(key)] != nil }
-	namesItsDialogue := row.has(dialogueColumn) || row.has(turnColumn)
+func (r *reading) recognisePublished(first records.Record, row row) (_ layout, found bool) {
+	has := func(key string) bool { return row.ByName[records.PlainName(key)] != nil }
+	namesItsDialogue := row.Has(DialogueColumn) || row.Has(TurnColumn)
 	switch {
-	case first.flat, row.isMapped(), has("turns"):
+	case first.Flat, row.IsMapped(), has("turns"):
 		return layout{}, false
 	case has("paragraphs") && isSQuAD(first):
 		return layout{parse: r.parseSQuAD, keys: keySet(squadKeys)}, true
 	case has("paragraphs"):
 		return layout{parse: parseQuAC, keys: keySet(quacKeys)}, true
-	case has("story") && row.holds(answerColumn, '{'):
-		return layout{parse: r.parseHubCoQA, keys: keySet(coqaKeys)}, true
+	case has("story") && row.Holds(AnswerColumn, '{'):
+		return layout{parse: parseHubCoQA, keys: keySet(coqaKeys)}, true
 	case has("story"):
 		return layout{parse: r.parseCoQA, keys: keySet(coqaKeys)}, true
 	case has("orig_answers"):
 		return layout{parse: parseHubQuAC, keys: keySet(quacKeys)}, true
-	case has("quac_dialog_id"), has("question_no") && !row.has(dialogueColumn):
+	case has("quac_dialog_id"), has("question_no") && !row.Has(DialogueColumn):
 		return layout{parse: parseCANARD, byTurn: true, keys: keySet(canardKeys)}, true
 	case has("conversation_no") && (has("is_nq") || has("topic_section")) && !has("rewrite") && !has("truth_rewrite"):
 		return layout{parse: r.parseTopiOCQA, byTurn: true}, true
-	case has("conversation_no"), has("turn_no") && !row.has(dialogueColumn) && !row.has(idColumn):
+	case has("conversation_no"), has("turn_no") && !row.Has(DialogueColumn) && !row.Has(IDColumn):
 		return layout{parse: parseQReCC, byTurn: true, finish: r.restoreHistories, keys: keySet(qreccKeys)}, true
-	case bytes.HasPrefix(row.byName["turn"], []byte("[")):
+	case bytes.HasPrefix(row.ByName["turn"], []byte("[")):
 		return layout{parse: castTopics(), byTurn: true, keys: keySet(castKeys)}, true
-	case has("context") && has("id") && row.holds(answerColumn, '{') && !namesItsDialogue:
+	case has("context") && has("id") && row.Holds(AnswerColumn, '{') && !namesItsDialogue:
 		return layout{parse: r.squadRows(), byTurn: true, finish: numberInOrder, keys: keySet(squadKeys)}, true
 	}
 	return layout{}, false
@@ -116,4 +128,29 @@ func numberInOrder(dialogue schemas.Dialogue) error {
 		dialogue[i].Number = i + 1
 	}
 	return nil
+}
+
+// findOtherKeys notes the keys, at any depth of a record, that its publisher's files do not have.
+// It scans the text, since decoding every record a second time would double the time to read.
+func (r *reading) findOtherKeys(rec records.Record, known map[string]bool) {
+	for rest := rec.Text; ; {
+		start := bytes.IndexByte(rest, '"')
+		if start < 0 {
+			return
+		}
+		end := start + 1
+		for ; rest[end] != '"'; end++ {
+			if rest[end] == '\\' {
+				end++
+			}
+		}
+		key := rest[start+1 : end]
+		rest = bytes.TrimLeft(rest[end+1:], " \t\r\n")
+		if !bytes.HasPrefix(rest, []byte(":")) || !bytes.ContainsFunc(key, unicode.IsLetter) {
+			continue // a value, or the number of one of CoQA's lists
+		}
+		if !known[string(bytes.ToLower(key))] {
+			r.LeaveUnused(string(key))
+		}
+	}
 }

@@ -8,15 +8,16 @@ import (
 	"slices"
 	"strings"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
 // This file reads a conversation that is still going on, just as the same messages are read in a log.
 
-// ParseQuery takes a list of messages in JSON, which ends with the user's question. It also reads the prompts in which
-// LangChain and LlamaIndex wrap a conversation, and refuses any other such prompt.
+// ParseQuery returns the query that a JSON list of messages ends with. The last message is the user's question, or a
+// prompt in which LangChain or LlamaIndex has wrapped the conversation. Any other such prompt is refused.
 func ParseQuery(list json.RawMessage) (schemas.Query, error) {
-	r := newReading(File{})
+	r := newReading(records.File{})
 	if !json.Valid(list) { // as what reads a log's values takes for granted
 		list = nil
 	}
@@ -27,7 +28,7 @@ func ParseQuery(list json.RawMessage) (schemas.Query, error) {
 	return r.latestQuery(messages)
 }
 
-// QueryOf is ParseQuery for messages of plain text.
+// QueryOf reads a conversation as ParseQuery does, from messages that are plain text.
 func QueryOf(conversation []schemas.Message) (schemas.Query, error) {
 	messages := make([]message, len(conversation))
 	for i, m := range conversation {
@@ -36,7 +37,7 @@ func QueryOf(conversation []schemas.Message) (schemas.Query, error) {
 			return schemas.Query{}, fmt.Errorf("message %d: %w", i+1, errUnknownRole(m.Role))
 		}
 	}
-	return newReading(File{}).latestQuery(messages)
+	return newReading(records.File{}).latestQuery(messages)
 }
 
 // isAside is true of a message that is neither a question nor an answer.
@@ -48,7 +49,7 @@ func (r *reading) latestQuery(messages []message) (schemas.Query, error) {
 	if err != nil {
 		return schemas.Query{}, err
 	}
-	if slices.ContainsFunc(spoken, func(m message) bool { return len(m.text) > maxTextBytes }) {
+	if slices.ContainsFunc(spoken, func(m message) bool { return len(m.text) > records.MaxTextBytes }) {
 		return schemas.Query{}, errors.New("a question or an answer is over 100 kB: send only its beginning")
 	}
 	turn, err := r.lastTurn(spoken)

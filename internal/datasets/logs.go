@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"reask/internal/records"
 	"reask/internal/store"
 	"reask/schemas"
 )
@@ -21,7 +22,7 @@ type logs struct {
 	lines  []*logLine
 }
 
-// logLine is one such record.
+// logLine is one record of such a log.
 type logLine struct {
 	place        int          // in the file, from 0
 	shared       schemas.Turn // its DialogueID is the record's own id, or is made from its content
@@ -31,11 +32,7 @@ type logLine struct {
 	time         string
 }
 
-func (l *logs) add(rec record) error {
-	row, err := l.decodeRow(rec)
-	if err != nil {
-		return err
-	}
+func (l *logs) add(row row) error {
 	messages, err := l.messagesOf(row)
 	if err != nil {
 		return err
@@ -48,12 +45,12 @@ func (l *logs) add(rec record) error {
 	if err := l.identify(line, row); err != nil {
 		return err
 	}
-	line.time, _ = textOf(row.take(timeColumn))
-	row.finish("")
+	line.time, _ = records.TextOf(row.Take(timeColumn))
+	row.Finish("")
 
 	line.turns = l.pairMessages(messages)
 	if len(line.turns) == 0 {
-		l.count(noQuestionNote)
+		l.Count(noQuestionNote)
 		return nil
 	}
 	if line.unnamed {
@@ -69,7 +66,7 @@ func (l *logs) messagesOf(row row) ([]message, error) {
 	if l.format == schemas.MTRAG {
 		ignored = mtragKeys
 	}
-	row.ignore(ignored)
+	row.Ignore(ignored)
 	list, err := row.takeMessages()
 	if err != nil {
 		return nil, err
@@ -86,9 +83,6 @@ func (l *logs) messagesOf(row row) ([]message, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the reply: %w", err)
 	}
-	if len(replies) > 0 {
-		l.reviseLog()
-	}
 	return append(messages, replies...), nil
 }
 
@@ -98,16 +92,16 @@ func (l *logs) identify(line *logLine, row row) error {
 	if err != nil {
 		return err
 	}
-	if own == "" && !row.has(messagesColumn) {
-		own = row.keyText("uuid") // as in Claude's export
+	if own == "" && !row.Has(messagesColumn) {
+		own = row.KeyText("uuid") // as in Claude's export
 	}
-	line.shared.DialogueID, err = l.id(strings.TrimSpace(own))
+	line.shared.DialogueID, err = records.ParseID(strings.TrimSpace(own))
 	line.unnamed = line.shared.DialogueID == ""
 
-	name := row.nameOf(dialogueColumn)
-	conversation := row.keyText(name)
-	if !isMissing(conversation) {
-		line.conversation = plainID(conversation)
+	name := row.NameOf(DialogueColumn)
+	conversation := row.KeyText(name)
+	if !records.IsMissing(conversation) {
+		line.conversation = records.PlainID(conversation)
 	}
 	return err
 }
@@ -141,11 +135,11 @@ func (l *logs) dialogues() ([]schemas.Dialogue, error) {
 		case t.named.unnamed:
 			shared.DialogueID = contentID(shared, t.turns)
 			if unnamed[shared.DialogueID] {
-				l.count("conversations have no id and repeat an earlier one, and are left out")
+				l.Count("conversations have no id and repeat an earlier one, and are left out")
 				continue
 			}
 			unnamed[shared.DialogueID] = true
-			l.count("conversations have no id, and are given one that is made from their content")
+			l.Count("conversations have no id, and are given one that is made from their content")
 		}
 		dialogue := l.dialogueOf(shared, t.turns)
 		t.addOtherIDs(dialogue)
@@ -160,7 +154,7 @@ func (r *reading) dialogueOf(shared schemas.Turn, logged []loggedTurn) schemas.D
 	dialogue := make(schemas.Dialogue, len(logged))
 	for i := range dialogue {
 		turn := shared
-		turn.ID = turnID(shared.DialogueID, logged[i].number)
+		turn.ID = TurnID(shared.DialogueID, logged[i].number)
 		turn.Number = i + 1
 		turn.Question = logged[i].question
 		turn.Rewrite = logged[i].rewrite
@@ -176,7 +170,7 @@ func (r *reading) dialogueOf(shared schemas.Turn, logged []loggedTurn) schemas.D
 
 // sharedByLog reads what all the turns of a conversation have in common, but for its id.
 func (r *reading) sharedByLog(row row, format schemas.Format) (schemas.Turn, error) {
-	shared := schemas.Turn{Format: format, Domain: row.keyText("domain"), Start: -1, End: -1}
+	shared := schemas.Turn{Format: format, Domain: row.KeyText("domain"), Start: -1, End: -1}
 	if format == schemas.MTRAG {
 		shared.Domain = mtragDomain(shared.Domain)
 		return shared, nil
@@ -185,12 +179,12 @@ func (r *reading) sharedByLog(row row, format schemas.Format) (schemas.Turn, err
 	// A log's title is usually written from the whole conversation, and so tells a model what is yet
 	// to be said. Its "context" may be anything. Both are read only where the user names them.
 	var titleErr, passageErr error
-	if r.Columns.has(row.nameOf(titleColumn)) {
-		shared.Title, titleErr = row.text(titleColumn)
+	if r.Columns.Has(row.NameOf(titleColumn)) {
+		shared.Title, titleErr = row.Text(titleColumn)
 	}
-	passageName := row.nameOf(passageColumn)
-	if passageName == "passage" || r.Columns.has(passageName) {
-		passageErr = row.texts(cell{passageColumn, &shared.Passage})
+	passageName := row.NameOf(passageColumn)
+	if passageName == "passage" || r.Columns.Has(passageName) {
+		passageErr = row.Texts(passageColumn.Into(&shared.Passage))
 	}
 	return shared, cmp.Or(titleErr, passageErr)
 }

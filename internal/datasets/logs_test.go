@@ -10,6 +10,9 @@ import (
 	"testing"
 
 	"reask/internal/datasets"
+	"reask/internal/joins"
+	"reask/internal/records"
+	"reask/internal/splits"
 	"reask/schemas"
 )
 
@@ -99,7 +102,7 @@ func TestALogIsReadAsItIs(t *testing.T) {
 	}
 	equal(t, "in a table's cell", read(t, write(t, table.String())), got)
 	renamed := strings.ReplaceAll(openAILog, `"messages"`, `"Verlauf"`)
-	mapped, _ := readWith(t, renamed, datasets.Columns{"messages": "Verlauf", "title": "title"})
+	mapped, _ := readWith(t, renamed, records.Columns{"messages": "Verlauf", "title": "title"})
 	equal(t, "under another name", transcript(mapped), transcript(got))
 	equal(t, "a title that the user asks for", mapped[0][0].Title, "Ida's ferry")
 }
@@ -135,7 +138,7 @@ func TestPublishedLogsGiveHistoriesAndNoLabels(t *testing.T) {
 
 		var out bytes.Buffer
 		answers := map[string]string{got[0][0].ID: "Bo"}
-		equal(t, "writing predictions", datasets.WritePredictions(&out, got, answers), nil)
+		equal(t, "writing predictions", joins.WritePredictions(&out, got, answers), nil)
 		again, err := predictionsFor(write(t, out.String()), got)
 		equal(t, "reading them", err, nil)
 		equal(t, "predictions", again, answers)
@@ -156,22 +159,22 @@ func TestConversationsWithoutIDsAreNamedByTheirContent(t *testing.T) {
 
 func TestTopiOCQAsIDsNameItsSplit(t *testing.T) {
 	for _, c := range []struct {
-		file    datasets.File
+		file    records.File
 		want    string
 		guessed bool
 	}{
-		{datasets.File{Path: "topiocqa_dev.json", Split: datasets.Test}, "dev", false},
-		{datasets.File{Path: "topiocqa_valid.jsonl", Split: datasets.Train}, "dev", false},
-		{datasets.File{Path: "topiocqa_train.json"}, "train", false},
-		{datasets.File{Path: "data.json", Split: datasets.Train}, "train", true},
-		{datasets.File{Path: "data.json", Split: datasets.Test}, "dev", true},
-		{datasets.File{Path: "copy", Split: datasets.Test, IDPrefix: "train"}, "train", false},
+		{records.File{Path: "topiocqa_dev.json", Split: records.Test}, "dev", false},
+		{records.File{Path: "topiocqa_valid.jsonl", Split: records.Train}, "dev", false},
+		{records.File{Path: "topiocqa_train.json"}, "train", false},
+		{records.File{Path: "data.json", Split: records.Train}, "train", true},
+		{records.File{Path: "data.json", Split: records.Test}, "dev", true},
+		{records.File{Path: "copy", Split: records.Test, IDPrefix: "train"}, "train", false},
 	} {
 		c.file.Path = filepath.Join(t.TempDir(), c.file.Path)
 		if err := os.WriteFile(c.file.Path, []byte(topiocqaFile), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		got, findings, err := c.file.Dialogues()
+		got, findings, err := datasets.Dialogues(c.file)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -236,20 +239,20 @@ func TestDialoguesWithoutOnePassageAreToldApartByWhatWasSaid(t *testing.T) {
 	test := read(t, write(t, chat("0", "Hello", "Hello", "What is 7?", "That.")+chat("1", "Hello", "Hello")))
 	for _, content := range []string{log, table} {
 		dialogues := read(t, write(t, content))
-		_, held := datasets.HoldOut(dialogues, 0.25, 1)
+		_, held := splits.HoldOut(dialogues, 0.25, 1)
 		equal(t, "held out", len(held), 5)
-		equal(t, "sampled", len(datasets.Sample(dialogues, 3, 1)), 3)
-		equal(t, "overlap", datasets.Overlap(dialogues, test), []string{"7"})
+		equal(t, "sampled", len(splits.Sample(dialogues, 3, 1)), 3)
+		equal(t, "overlap", splits.Overlap(dialogues, test), []string{"7"})
 	}
 
 	twins := read(t, write(t, chat("a", "Who?", "Ida.")+chat("b", "who", "Ida")))
-	_, held := datasets.HoldOut(twins, 0.5, 1)
+	_, held := splits.HoldOut(twins, 0.5, 1)
 	equal(t, "the same conversation twice is not separated", held, nil)
 
 	task := read(t, write(t, mtragTask))
-	equal(t, "a task from a conversation", datasets.Overlap(task, read(t, write(t, mtragLog))), []string{"c"})
+	equal(t, "a task from a conversation", splits.Overlap(task, read(t, write(t, mtragLog))), []string{"c"})
 	other := strings.NewReplacer(`"c"`, `"e"`, "c<", "e<", "Who?", "Where?").Replace(mtragTask)
-	equal(t, "a task with another history", datasets.Overlap(task, read(t, write(t, other))), nil)
+	equal(t, "a task with another history", splits.Overlap(task, read(t, write(t, other))), nil)
 }
 
 func TestLogsAreRewrittenAsChats(t *testing.T) {

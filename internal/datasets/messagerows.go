@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -19,63 +20,58 @@ var (
 
 // adoptNames lets the first row of a log decide which of its columns have the roles and the texts.
 func (r row) adoptNames() {
-	if r.holdsMessages() || r.has(turnsColumn) {
+	if r.holdsMessages() || r.Has(turnsColumn) {
 		return
 	}
-	adopt := func(c column, name string) {
-		r.names[c] = slices.Insert(r.names[c], 0, name)
-		r.guessed[c] = name
+	input, _ := records.TextOf(r.ByName["input"])
+	if r.ByName["input"] != nil && records.JSONInCell(input) == nil && !r.Has(QuestionColumn) && r.Has(DialogueColumn) {
+		r.Adopt(QuestionColumn, "input")
 	}
-	input, _ := textOf(r.byName["input"])
-	if r.byName["input"] != nil && jsonInCell(input) == nil && !r.has(questionColumn) && r.has(dialogueColumn) {
-		adopt(questionColumn, "input")
-	}
-	hasOutput := r.byName["output"] != nil && !r.Columns.has("output")
-	if r.nameOf(questionColumn) == "input" && hasOutput && !r.has(answerColumn) {
-		adopt(answerColumn, "output")
-		r.reviseLog()
+	hasOutput := r.ByName["output"] != nil && !r.Columns.Has("output")
+	if r.NameOf(QuestionColumn) == "input" && hasOutput && !r.Has(AnswerColumn) {
+		r.Adopt(AnswerColumn, "output")
 	}
 
-	roleName := r.nameOf(roleColumn)
-	if !r.Columns.has(roleName) && !r.holdsRole(roleName) { // a sender may be a person's name
-		names := slices.Concat(r.names[roleColumn], otherRoleNames)
+	roleName := r.NameOf(roleColumn)
+	if !r.Columns.Has(roleName) && !r.holdsRole(roleName) { // a sender may be a person's name
+		names := slices.Concat(r.Names[roleColumn], otherRoleNames)
 		if at := slices.IndexFunc(names, r.holdsRole); at >= 0 && !r.asksPlainly() {
-			adopt(roleColumn, names[at])
+			r.Adopt(roleColumn, names[at])
 		}
 	}
-	if !r.has(roleColumn) || r.asksPlainly() {
+	if !r.Has(roleColumn) || r.asksPlainly() {
 		return
 	}
-	if r.has(questionColumn) { // the user has named the column of both sides' messages as the question
-		r.names[textColumn] = slices.Insert(r.names[textColumn], 0, r.nameOf(questionColumn))
+	if r.Has(QuestionColumn) { // the user has named the column of both sides' messages as the question
+		r.Names[TextColumn] = slices.Insert(r.Names[TextColumn], 0, r.NameOf(QuestionColumn))
 	}
-	at := slices.IndexFunc(otherTextNames, func(name string) bool { return r.byName[name] != nil })
-	if at >= 0 && !r.has(textColumn) {
-		adopt(textColumn, otherTextNames[at])
+	at := slices.IndexFunc(otherTextNames, func(name string) bool { return r.ByName[name] != nil })
+	if at >= 0 && !r.Has(TextColumn) {
+		r.Adopt(TextColumn, otherTextNames[at])
 	}
 }
 
 func (r row) holdsRole(plain string) bool {
-	text, _ := textOf(r.byName[plain])
+	text, _ := records.TextOf(r.ByName[plain])
 	return text != "" && roleOf(text) != unknownRole
 }
 
 // asksPlainly is true of a row whose question is surely the user's, whatever else it says of a role.
 func (r row) asksPlainly() bool {
-	name := r.nameOf(questionColumn)
-	hasOwnAnswer := r.has(answerColumn) && r.nameOf(answerColumn) != name
-	return name != "" && (hasOwnAnswer || !r.Columns.has(name))
+	name := r.NameOf(QuestionColumn)
+	hasOwnAnswer := r.Has(AnswerColumn) && r.NameOf(AnswerColumn) != name
+	return name != "" && (hasOwnAnswer || !r.Columns.Has(name))
 }
 
 // isMessage is true of a row that is one message, of either side.
 func (r row) isMessage() bool {
-	if !r.has(roleColumn) || !r.has(textColumn) || r.asksPlainly() || r.has(turnsColumn) {
+	if !r.Has(roleColumn) || !r.Has(TextColumn) || r.asksPlainly() || r.Has(turnsColumn) {
 		return false
 	}
-	if r.has(labelColumn) { // labelled texts may name their speakers
-		return r.has(dialogueColumn) && r.holdsRole(r.nameOf(roleColumn)) && !r.Columns.has(r.nameOf(labelColumn))
+	if r.Has(labelColumn) { // labelled texts may name their speakers
+		return r.Has(DialogueColumn) && r.holdsRole(r.NameOf(roleColumn)) && !r.Columns.Has(r.NameOf(labelColumn))
 	}
-	return !r.has(questionColumn) || r.holdsRole(r.nameOf(roleColumn)) || r.Columns.has(r.nameOf(roleColumn))
+	return !r.Has(QuestionColumn) || r.holdsRole(r.NameOf(roleColumn)) || r.Columns.Has(r.NameOf(roleColumn))
 }
 
 // messageRows reads a log with a row for each message.
@@ -95,15 +91,10 @@ type conversationRows struct {
 }
 
 func newMessageRows(r *reading) *messageRows {
-	r.reviseLog()
 	return &messageRows{reading: r, clock: clock{reading: r}, byID: map[string]*conversationRows{}}
 }
 
-func (l *messageRows) add(rec record) error {
-	row, err := l.decodeRow(rec)
-	if err != nil {
-		return err
-	}
+func (l *messageRows) add(row row) error {
 	conversation, err := l.conversationOf(row)
 	if err != nil {
 		return err
@@ -114,31 +105,31 @@ func (l *messageRows) add(rec record) error {
 		return err
 	}
 	if m.role == unknownRole {
-		l.count("rows have neither a role nor a text, and are left out")
+		l.Count("rows have neither a role nor a text, and are left out")
 		return nil
 	}
 	at, err := l.placeOf(row)
 	conversation.messages = append(conversation.messages, m)
 	conversation.moments = append(conversation.moments, at)
-	row.finish("")
+	row.Finish("")
 	return err
 }
 
 func (l *messageRows) conversationOf(row row) (*conversationRows, error) {
 	var id string
-	if err := row.texts(cell{dialogueColumn, &id}); err != nil {
+	if err := row.Texts(DialogueColumn.Into(&id)); err != nil {
 		return nil, err
 	}
-	id, err := l.id(l.unmarked(id, dialogueColumn))
+	id, err := records.ParseID(l.Unmarked(id, DialogueColumn))
 	switch {
 	case err != nil:
 		return nil, err
-	case !row.has(dialogueColumn):
-		return nil, row.lacks(dialogueColumn)
+	case !row.Has(DialogueColumn):
+		return nil, row.lacks(DialogueColumn)
 	case id == "" && l.above == nil:
-		return nil, isEmpty(dialogueColumn)
+		return nil, records.NotFilled(DialogueColumn)
 	case id == "": // a merged cell is saved in its first row alone
-		l.count(continuedNote)
+		l.Count(continuedNote)
 		return l.above, nil
 	}
 	shared, err := l.sharedByLog(row, schemas.Chat)
@@ -154,36 +145,36 @@ func (l *messageRows) conversationOf(row row) (*conversationRows, error) {
 func (l *messageRows) messageOf(row row) (message, error) {
 	var m message
 	var name string
-	if err := row.texts(cell{roleColumn, &name}, cell{rewriteColumn, &m.rewrite}); err != nil {
+	if err := row.Texts(roleColumn.Into(&name), RewriteColumn.Into(&m.rewrite)); err != nil {
 		return m, err
 	}
-	m.role, m.rewrite = roleOf(name), l.unmarked(m.rewrite, rewriteColumn)
-	content := row.take(textColumn)
+	m.role, m.rewrite = roleOf(name), l.Unmarked(m.rewrite, RewriteColumn)
+	content := row.Take(TextColumn)
 	if m.role != unknownRole && m.role != userRole && m.role != assistantRole {
 		return m, nil
 	}
 	if err := l.fillMessage(&m, content); err != nil {
 		return m, err
 	}
-	if m.role != userRole { // a user may well type "NA"
-		m.text = l.unmarked(m.text, answerColumn)
+	if m.role != userRole && m.text != "None" { // a user may well type "NA", and an answer may be "None"
+		m.text = l.Unmarked(m.text, AnswerColumn)
 	}
 	switch {
 	case m.role != unknownRole || m.text == "":
 		return m, nil
 	case name == "":
-		return m, isEmpty(roleColumn)
+		return m, records.NotFilled(roleColumn)
 	}
 	return m, fmt.Errorf("%w, or name the column that says so with --columns role=NAME", errUnknownRole(name))
 }
 
 // placeOf gives what orders a row: its number if the table has such a column, and else its time.
 func (l *messageRows) placeOf(row row) (moment, error) {
-	text, _ := textOf(row.byName[row.nameOf(turnColumn)])
-	number, err := strconv.Atoi(wholeNumber(strings.TrimSpace(text)))
+	text, _ := records.TextOf(row.ByName[row.NameOf(TurnColumn)])
+	number, err := strconv.Atoi(records.WholeNumber(strings.TrimSpace(text)))
 	if l.clock.name == "" && err == nil {
-		row.take(turnColumn)
-		row.takeIfNamed(timeColumn)
+		row.Take(TurnColumn)
+		row.TakeIfNamed(timeColumn)
 		return l.clock.number(number), nil
 	}
 	if l.clock.numbered {
@@ -205,7 +196,7 @@ func (l *messageRows) dialogues() ([]schemas.Dialogue, error) {
 	for i, c := range l.conversations {
 		turns := l.pairMessages(inOrder(c.messages, orders[i]))
 		if len(turns) == 0 {
-			l.count(noQuestionNote)
+			l.Count(noQuestionNote)
 			continue
 		}
 		dialogues = append(dialogues, l.dialogueOf(c.shared, turns))

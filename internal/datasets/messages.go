@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -26,7 +27,7 @@ const (
 )
 
 func roleOf(name string) role {
-	plain := plainName(name)
+	plain := records.PlainName(name)
 	// LangChain names a role by its class, such as HumanMessage or AIMessageChunk.
 	switch strings.TrimSuffix(strings.TrimSuffix(plain, "chunk"), "message") {
 	case "user", "human", "customer", "client", "visitor", "enduser":
@@ -62,17 +63,13 @@ var errNoMessages = errors.New("the messages are missing, or not a list in JSON;
 
 // readMessages reads a list of messages. The ignored keys are not reported as unused.
 func (r *reading) readMessages(value json.RawMessage, ignored string) ([]message, error) {
-	text, isText := textOf(value)
-	if isText { // a table's cell holds the list
-		value = jsonInCell(text)
-	}
 	var listed []json.RawMessage
-	if json.Unmarshal(value, &listed) != nil {
+	if json.Unmarshal(structureOf(value), &listed) != nil {
 		return nil, errNoMessages
 	}
 	messages := make([]message, len(listed))
 	for i, text := range listed {
-		fields, err := r.decodeRow(record{text: text})
+		fields, err := r.decodeRow(records.Record{Text: text})
 		if err != nil {
 			return nil, fmt.Errorf("message %d is not an object; a conversation is %s", i+1, logExample)
 		}
@@ -95,14 +92,14 @@ var (
 // roleName is the message's "role", or else the first of the other places that holds a known role.
 // Without such a place it is the first text there, for an error to quote.
 func (r row) roleName() string {
-	name := r.keyText("role")
+	name := r.KeyText("role")
 	if name != "" {
 		return name
 	}
 	for _, path := range rolePaths {
-		text, _ := textOf(r.at(path))
+		text, _ := records.TextOf(r.At(path))
 		if text != "" && roleOf(text) != unknownRole {
-			r.takePath(path)
+			r.TakePath(path)
 			return text
 		}
 		name = cmp.Or(name, text)
@@ -114,10 +111,10 @@ func (r row) roleName() string {
 func (r row) unwrapped() (fields row, roleName string) {
 	roleName = r.roleName()
 	for _, key := range envelopeKeys {
-		if !bytes.HasPrefix(r.byName[key], []byte("{")) || r.hasContent(key) {
+		if !bytes.HasPrefix(r.ByName[key], []byte("{")) || r.hasContent(key) {
 			continue
 		}
-		inner, _ := r.decodeRow(record{text: r.byName[key]}) // it is an object
+		inner, _ := r.decodeRow(records.Record{Text: r.ByName[key]}) // it is an object
 		innerName := inner.roleName()
 		if roleOf(roleName) == unknownRole {
 			roleName = cmp.Or(innerName, roleName)
@@ -127,28 +124,28 @@ func (r row) unwrapped() (fields row, roleName string) {
 	return r, roleName
 }
 
-// hasContent looks at all the keys for a message's content but one.
+// hasContent reports whether a message has content under any key except the given one.
 func (r row) hasContent(except string) bool {
-	return slices.ContainsFunc(contentKeys, func(key string) bool { return key != except && r.byName[key] != nil })
+	return slices.ContainsFunc(contentKeys, func(key string) bool { return key != except && r.ByName[key] != nil })
 }
 
 // isAside is true of what ChatGPT's export holds and its user never saw, such as the custom instructions.
 func (r row) isAside() bool {
-	return string(r.at("metadata.is_visually_hidden_from_conversation")) == "true" ||
-		string(r.at("content.content_type")) == `"user_editable_context"`
+	return string(r.At("metadata.is_visually_hidden_from_conversation")) == "true" ||
+		string(r.At("content.content_type")) == `"user_editable_context"`
 }
 
 // isForTool is true of a message that ChatGPT sent to one of its tools.
 func (r row) isForTool() bool {
-	recipient, _ := textOf(r.byName["recipient"])
-	return recipient != "" && recipient != "all" && r.at("content.content_type") != nil
+	recipient, _ := records.TextOf(r.ByName["recipient"])
+	return recipient != "" && recipient != "all" && r.At("content.content_type") != nil
 }
 
 func (r *reading) readMessage(outer row, ignored string) (message, error) {
 	fields, name := outer.unwrapped()
-	fields.ignore(ignored)
+	fields.Ignore(ignored)
 	m := message{role: roleOf(name)}
-	m.time, _ = textOf(fields.take(timeColumn))
+	m.time, _ = records.TextOf(fields.Take(timeColumn))
 	switch {
 	case name == "":
 		return m, missing("role")
@@ -160,30 +157,29 @@ func (r *reading) readMessage(outer row, ignored string) (message, error) {
 		m.role = systemRole
 		return m, nil
 	case fields.isForTool():
-		r.count(toolCallsNote)
+		r.Count(toolCallsNote)
 		return m, nil
 	}
 
-	calls := len(entriesOf(fields.takeKey("toolcalls")))
-	if fields.takeKey("functioncall") != nil {
+	calls := len(records.EntriesOf(fields.TakeKey("toolcalls")))
+	if fields.TakeKey("functioncall") != nil {
 		calls++
 	}
 	for range calls {
-		r.count(toolCallsNote)
+		r.Count(toolCallsNote)
 	}
 	if !fields.hasContent("") && calls == 0 {
 		return m, missing("content")
 	}
-	content := fields.takeKey(contentKeys...)
-	if string(content) == "[]" && fields.keyText("text") != "" { // as in older exports of Claude
-		content = fields.byName["text"]
-		r.reviseLog()
+	content := fields.TakeKey(contentKeys...)
+	if string(content) == "[]" && fields.KeyText("text") != "" { // as in older exports of Claude
+		content = fields.ByName["text"]
 	}
 	err := r.fillMessage(&m, content)
 	if m.role == userRole {
-		m.rewrite = fields.keyText("rewrite")
+		m.rewrite = fields.KeyText("rewrite")
 	}
-	fields.finish("messages.")
+	fields.Finish("messages.")
 	return m, err
 }
 
@@ -217,18 +213,18 @@ func (r *reading) pairMessages(messages []message) []loggedTurn {
 		}
 		switch {
 		case m.role == systemRole:
-			r.count("system and developer messages are left out")
+			r.Count("system and developer messages are left out")
 		case m.role == toolRole:
-			r.count("tool messages are left out")
+			r.Count("tool messages are left out")
 		case m.role == thoughtRole:
-			r.count(thoughtsNote)
+			r.Count(thoughtsNote)
 		case m.role == userRole:
 			turn := loggedTurn{number: len(turns) + 1, question: r.cut(m.text), rewrite: r.cut(m.rewrite)}
 			turns = append(turns, turn)
 			replies = append(replies, nil)
 		case m.text == "": // it only calls a tool
 		case len(turns) == 0:
-			r.count("messages of the assistant's come before any of the user's, and are left out")
+			r.Count("messages of the assistant's come before any of the user's, and are left out")
 		default:
 			replies[len(turns)-1] = append(replies[len(turns)-1], m.text)
 		}
@@ -238,7 +234,7 @@ func (r *reading) pairMessages(messages []message) []loggedTurn {
 	}
 	return slices.DeleteFunc(turns, func(turn loggedTurn) bool {
 		if turn.question == "" {
-			r.count("messages of the user's have no text, and are left out with their replies")
+			r.Count("messages of the user's have no text, and are left out with their replies")
 		}
 		return turn.question == ""
 	})
@@ -263,7 +259,7 @@ func (r *reading) lastTurn(messages []message) (schemas.Turn, error) {
 // setReply makes the logged reply the turn's answer and its reference. Without one, the turn is unlabelled.
 func (r *reading) setReply(turn *schemas.Turn, reply string) {
 	if reply == "" {
-		r.count("turns have no reply")
+		r.Count("turns have no reply")
 		return
 	}
 	turn.Answer = reply

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -29,30 +30,26 @@ func mtragDomain(name string) string { return mtragIndex.ReplaceAllString(name, 
 // isMTRAG tells its conversations from other logs, by the name of its index. A team's log may have the same
 // keys, and must not be taken for a set whose answers people edited.
 func isMTRAG(row row) bool {
-	messages := entriesOf(row.byName["messages"])
-	domain, _ := textOf(row.byName["domain"])
-	if !mtragIndex.MatchString(domain) || len(messages) == 0 || row.isMapped() {
+	messages := records.EntriesOf(row.ByName["messages"])
+	domain, _ := records.TextOf(row.ByName["domain"])
+	if !mtragIndex.MatchString(domain) || len(messages) == 0 || row.IsMapped() {
 		return false
 	}
-	first, err := row.decodeRow(record{text: messages[0].value})
-	return err == nil && first.byName["speaker"] != nil
+	first, err := row.decodeRow(records.Record{Text: messages[0].Value})
+	return err == nil && first.ByName["speaker"] != nil
 }
 
 func isMTRAGTask(row row) bool {
-	id, _ := textOf(row.byName["taskid"])
-	return strings.Contains(id, mtragSeparator) && row.byName["input"] != nil && !row.has(questionColumn)
+	id, _ := records.TextOf(row.ByName["taskid"])
+	return strings.Contains(id, mtragSeparator) && row.ByName["input"] != nil && !row.Has(QuestionColumn)
 }
 
-func (r *reading) parseMTRAGTask(rec record) ([]schemas.Dialogue, error) {
-	row, err := r.decodeRow(rec)
-	if err != nil {
-		return nil, err
-	}
-	id := row.keyText("taskid")
+func (r *reading) parseMTRAGTask(row row) ([]schemas.Dialogue, error) {
+	id := row.KeyText("taskid")
 	if id == "" {
 		return nil, missing("task_id")
 	}
-	input, err := r.readMessages(row.takeKey("input"), mtragKeys)
+	input, err := r.readMessages(row.TakeKey("input"), mtragKeys)
 	if err != nil {
 		return nil, fmt.Errorf(`"input": %w`, err)
 	}
@@ -62,12 +59,12 @@ func (r *reading) parseMTRAGTask(rec record) ([]schemas.Dialogue, error) {
 	}
 	conversation, _, _ := strings.Cut(id, mtragSeparator)
 	turn.ID = id
-	turn.DialogueID = cmp.Or(row.keyText("conversationid"), conversation)
+	turn.DialogueID = cmp.Or(row.KeyText("conversationid"), conversation)
 	turn.Format = schemas.MTRAG
-	turn.Domain = mtragDomain(row.keyText("collection", "domain"))
+	turn.Domain = mtragDomain(row.KeyText("collection", "domain"))
 
 	var targets []message
-	listed := row.takeKey("targets")
+	listed := row.TakeKey("targets")
 	if listed != nil { // a test set has none
 		targets, err = r.readMessages(listed, mtragKeys)
 		if err != nil {
@@ -79,7 +76,7 @@ func (r *reading) parseMTRAGTask(rec record) ([]schemas.Dialogue, error) {
 		replies = append(replies, r.withoutThought(target.text))
 	}
 	r.setReply(&turn, r.cut(strings.TrimSpace(strings.Join(replies, "\n"))))
-	row.ignore(mtragKeys)
-	row.finish("")
+	row.Ignore(mtragKeys)
+	row.Finish("")
 	return []schemas.Dialogue{{turn}}, nil
 }

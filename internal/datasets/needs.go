@@ -4,14 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"reask/internal/metrics"
 	"reask/schemas"
 )
 
 // Passages and answers are optional in a file, and checked by what needs them.
-// These errors read on from the data's name.
 
-// NeedPassages refuses dialogues that a reader cannot work on.
+// NeedPassages returns an error if a dialogue lacks the passage that a reader needs. The error follows the data's name
+// in a message.
 func NeedPassages(dialogues []schemas.Dialogue) error {
 	for _, dialogue := range dialogues {
 		first := dialogue[0]
@@ -23,7 +25,7 @@ func NeedPassages(dialogues []schemas.Dialogue) error {
 				"give a corpus and a retriever, or dialogues with passages")
 		case !first.Format.HasPassages():
 			return errors.New("has rewrites but no passages: give CoQA, QuAC or your own dialogues")
-		case first.Passage == "" && hasOnePassage(dialogue):
+		case first.Passage == "" && HasOnePassage(dialogue):
 			return fmt.Errorf(`has no passage for dialogue %.40q, and a reader needs one: `+
 				`add it, or name its column in "columns", as in --columns passage=NAME`, first.DialogueID)
 		}
@@ -37,7 +39,8 @@ func NeedPassages(dialogues []schemas.Dialogue) error {
 	return nil
 }
 
-// NeedAnswers refuses dialogues that cannot be scored. Logs often end with a question, so one reply is enough.
+// NeedAnswers returns an error if the dialogues have no answers to score against. Logs often end with a question, so
+// one reply in a log is enough. The error follows the data's name in a message.
 func NeedAnswers(dialogues []schemas.Dialogue) error {
 	if len(dialogues) > 0 && dialogues[0][0].Format.IsLog() {
 		if !slices.ContainsFunc(dialogues, hasReply) {
@@ -61,4 +64,31 @@ func NeedAnswers(dialogues []schemas.Dialogue) error {
 
 func hasReply(dialogue schemas.Dialogue) bool {
 	return slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool { return len(turn.References) > 0 })
+}
+
+// HasOnePassage reports whether all the turns of a dialogue have the same passage, which may be empty.
+func HasOnePassage(dialogue schemas.Dialogue) bool {
+	return !slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool { return turn.Passage != dialogue[0].Passage })
+}
+
+// Unquoted counts the answers that a reader cannot find in their passages as they are written.
+// It leaves out CoQA, whose answers are known to be free-form.
+func Unquoted(dialogues []schemas.Dialogue) (count int) {
+	for _, dialogue := range dialogues {
+		var passage string
+		for i, turn := range dialogue {
+			if i == 0 || turn.Passage != dialogue[i-1].Passage {
+				passage = strings.ToLower(turn.Passage)
+			}
+			if passage == "" || turn.Format == schemas.CoQA || turn.Start >= 0 || turn.Unanswered {
+				continue
+			}
+			normal := metrics.Normalize(turn.Answer)
+			answer := strings.ToLower(strings.TrimSpace(turn.Answer))
+			if normal != "yes" && normal != "no" && !strings.Contains(passage, answer) {
+				count++
+			}
+		}
+	}
+	return count
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"reask/internal/records"
 )
 
 // clock reads the column of times in a file, and then puts each dialogue's rows in their order.
@@ -34,26 +36,26 @@ func (c *clock) number(number int) moment {
 
 // read gives a row's time, which has no form if the row has none.
 func (c *clock) read(r row) (moment, error) {
-	name := r.nameOf(timeColumn)
+	name := r.NameOf(timeColumn)
 	if name == "" {
 		return moment{}, nil
 	}
 	c.name = name
-	value := r.take(timeColumn)
-	text, isText := textOf(value)
+	value := r.Take(timeColumn)
+	text, isText := records.TextOf(value)
 	if !isText { // as MongoDB and Firestore export a time
 		text = gjson.GetBytes(value, "[$date,_seconds,seconds].0").String()
 	}
 	text = strings.TrimSpace(text)
-	if text == "NaT" || isMissing(text) {
+	if text == "NaT" || records.IsMissing(text) {
 		return moment{}, nil
 	}
 	at := parseMoment(text)
-	if name == "date" && !c.Columns.has(name) && at.micros[monthFirst]%(24*time.Hour).Microseconds() == 0 {
+	if name == "date" && !c.Columns.Has(name) && at.micros[monthFirst]%(24*time.Hour).Microseconds() == 0 {
 		return moment{}, nil // a bare date may as well be that of the row's passage
 	}
-	if date, _ := textOf(r.byName["date"]); at.form == timeOfDay && date != "" {
-		r.taken["date"] = true
+	if date, _ := records.TextOf(r.ByName["date"]); at.form == timeOfDay && date != "" {
+		r.TakePath("date")
 		at = at.on(parseMoment(strings.TrimSpace(date)))
 	}
 	return at, c.check(at, text)
@@ -81,7 +83,7 @@ func (c *clock) check(at moment, text string) error {
 		}
 	}
 	switch {
-	case c.examples[noTime] != "" && (c.examples[datedTime] != "" || c.Columns.has(c.name)):
+	case c.examples[noTime] != "" && (c.examples[datedTime] != "" || c.Columns.Has(c.name)):
 		return fmt.Errorf("%.40q is no time that reask can read; %s", c.examples[noTime], timeRemedy)
 	case c.refuted[monthFirst] != "" && c.refuted[dayFirst] != "":
 		return fmt.Errorf("%.40q has the day first, and %.40q the month; %s",
@@ -93,7 +95,7 @@ func (c *clock) check(at moment, text string) error {
 // doubtful gives a value that shows the column to hold something else than times, or is empty.
 // A small number under "time" is more likely how long a reply took than when it came.
 func (c *clock) doubtful() string {
-	mayBeDuration := c.name == "time" && !c.Columns.has(c.name)
+	mayBeDuration := c.name == "time" && !c.Columns.Has(c.name)
 	if mayBeDuration || c.examples[datedTime] != "" {
 		return cmp.Or(c.examples[noTime], c.examples[smallNumber])
 	}
@@ -103,7 +105,7 @@ func (c *clock) doubtful() string {
 // order lists, for each timeline, its rows from the oldest. A list is nil where the file's order holds.
 func (c *clock) order(timelines []timeline) ([][]int, error) {
 	if value := c.doubtful(); value != "" {
-		c.remarks = append(c.remarks, fmt.Sprintf("the column of times holds values such as %.40q, "+
+		c.Remarks = append(c.Remarks, fmt.Sprintf("the column of times holds values such as %.40q, "+
 			"which are no times, so the rows keep the file's order", value))
 		return make([][]int, len(timelines)), nil
 	}
@@ -125,8 +127,7 @@ func (c *clock) order(timelines []timeline) ([][]int, error) {
 	}
 	for _, order := range orders {
 		if order != nil {
-			c.count("dialogues have rows out of order, and are read from the oldest")
-			c.reviseLog()
+			c.Count("dialogues have rows out of order, and are read from the oldest")
 		}
 	}
 	return orders, nil
@@ -145,7 +146,7 @@ func (c *clock) fillGaps(moments []moment) {
 	for i, m := range moments {
 		if m.form == noTime {
 			moments[i] = moments[max(first, i-1)]
-			c.count("rows have no time, and stay beside their neighbours")
+			c.Count("rows have no time, and stay beside their neighbours")
 		}
 	}
 }
@@ -260,8 +261,7 @@ func (r *reading) oldestFirst(messages []message) {
 	order := (&clock{reading: r}).orderBy(list, reading)[0]
 	if order != nil {
 		copy(messages, inOrder(messages, order))
-		r.count("conversations list their newest message first, and are read from the oldest")
-		r.reviseLog()
+		r.Count("conversations list their newest message first, and are read from the oldest")
 	}
 }
 

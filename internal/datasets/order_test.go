@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"reask/internal/datasets"
+	"reask/internal/records"
+	"reask/internal/records/recordstest"
 )
 
 const (
@@ -20,15 +22,15 @@ func TestATableMayHaveARowForEachMessage(t *testing.T) {
 	rows := messageTable[strings.IndexByte(messageTable, '\n'):]
 	for _, c := range []struct {
 		content string
-		columns datasets.Columns
+		columns records.Columns
 	}{
 		{messageTable, nil},
 		{"Thread ID,Role,Message" + rows, nil},
 		{"chat_id,speaker,text" + strings.ReplaceAll(rows, "\nm,c", "\n,c"), nil},
 		{"chat_id,author_type,body,sender" + strings.ReplaceAll(rows[:len(rows)-1], "\n", ",Al\n")[3:] + ",Al", nil},
-		{"Fall,Wer,Inhalt" + rows, datasets.Columns{"dialogue_id": "Fall", "role": "Wer", "text": "Inhalt"}},
-		{messageTable, datasets.Columns{"question": "content"}},
-		{messageTable, datasets.Columns{"question": "content", "answer": "content"}},
+		{"Fall,Wer,Inhalt" + rows, records.Columns{"dialogue_id": "Fall", "role": "Wer", "text": "Inhalt"}},
+		{messageTable, records.Columns{"question": "content"}},
+		{messageTable, records.Columns{"question": "content", "answer": "content"}},
 		{"chat_id,turn,role,text\nm,2,user,Since when?\nm,2,bot,1990.\nm,1,user,Who runs the mill?\nm,1,bot,Bo.", nil},
 	} {
 		got, findings := readWith(t, c.content, c.columns)
@@ -108,7 +110,7 @@ func TestRowsAreReadInTheOrderOfTheirTimes(t *testing.T) {
 	apart := "dialogue_id,date,time,question,answer\nm,2025-05-03,08:00,Since when?,1990.\n" +
 		"m,2025-05-01,09:00,Who runs the mill?,Bo.\n"
 	equal(t, "a date and a time of day", transcript(read(t, write(t, apart))), millTurns)
-	named, _ := readWith(t, timedTurns("Zeit", "1.5.2025", "2.5.2025"), datasets.Columns{"time": "Zeit"})
+	named, _ := readWith(t, timedTurns("Zeit", "1.5.2025", "2.5.2025"), records.Columns{"time": "Zeit"})
 	equal(t, "a user's own name", transcript(named), millTurns)
 }
 
@@ -121,9 +123,11 @@ func TestTypedTimesKeepTheirSeconds(t *testing.T) {
 		Answer   string    `parquet:"answer"`
 		Time     time.Time `parquet:"time,timestamp(millisecond)"`
 	}
-	table := parquetOf(t, row{"m", "Since when?", "1990.", later}, row{"m", "Who runs the mill?", "Bo.", earlier})
+	table := recordstest.Parquet(t,
+		row{"m", "Since when?", "1990.", later}, row{"m", "Who runs the mill?", "Bo.", earlier},
+	)
 	equal(t, "Parquet", transcript(read(t, write(t, table))), millTurns)
-	book := workbook(t, map[string][][]any{"Log": {
+	book := recordstest.Workbook(t, map[string][][]any{"Log": {
 		{"Export"}, {}, {"dialogue_id", "question", "answer", "time"},
 		{"m", "Since when?", "1990.", later}, {}, {"m", "Who runs the mill?", "Bo.", earlier},
 	}})

@@ -2,10 +2,14 @@ package datasets_test
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"reask/internal/datasets"
+	"reask/internal/joins"
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -48,7 +52,7 @@ func TestReadSQuAD(t *testing.T) {
 	equal(
 		t,
 		"error",
-		datasets.WritePredictions(&predictions, dialogues, map[string]string{"q1": "Ida", "q2": "unknown"}),
+		joins.WritePredictions(&predictions, dialogues, map[string]string{"q1": "Ida", "q2": "unknown"}),
 		nil,
 	)
 	equal(t, "predictions", strings.Join(strings.Fields(predictions.String()), ""), `{"q1":"Ida","q2":""}`)
@@ -58,7 +62,7 @@ func TestReadSQuAD(t *testing.T) {
 	equal(
 		t,
 		"error",
-		datasets.WriteRewritten(&data, datasets.File{Path: write(t, squadFile)}, map[string]string{"q2": "Why so?"}),
+		datasets.WriteRewritten(&data, records.File{Path: write(t, squadFile)}, map[string]string{"q2": "Why so?"}),
 		nil,
 	)
 	want[1].Question = "Why so?"
@@ -78,17 +82,17 @@ func TestReadCoQAWithAListForEachFieldAndWithParaphrases(t *testing.T) {
 	equal(
 		t,
 		"error",
-		datasets.WriteRewritten(&data, datasets.File{Path: write(t, lists)}, map[string]string{"s#1": "Who left?"}),
+		datasets.WriteRewritten(&data, records.File{Path: write(t, lists)}, map[string]string{"s#1": "Who left?"}),
 		nil,
 	)
 	equal(t, "rewritten", read(t, write(t, data.String()))[0][0].Question, "Who left?")
 
-	coqar, findings := readWith(
+	coqar, _ := readWith(
 		t,
 		strings.Replace(objects, `"turn_id": 1`, `"turn_id": 1, "paraphrase": ["Who left?", "Who went?"]`, 1),
 		nil,
 	)
-	equal(t, "CoQAR", []any{coqar[0][0].Rewrite, findings.Revision}, []any{"Who left?", 1})
+	equal(t, "CoQAR", coqar[0][0].Rewrite, "Who left?")
 }
 
 const castTree = `[{"number": 5, "turn": [
@@ -153,7 +157,7 @@ func TestQReCCsHistoryIsWhatWasAskedAndNotItsRewrites(t *testing.T) {
 	dialogues, findings := readWith(t, strings.Join(rows, "\n"), nil)
 	want := []schemas.Exchange{{Question: "Who built it?", Answer: "Ida"}, {Question: "When?", Unanswered: true}}
 	equal(t, "history", schemas.Questions(dialogues...)[2].History, want)
-	equal(t, "findings", findings, datasets.Findings{Revision: 1})
+	equal(t, "findings", findings, records.Findings{})
 
 	dialogues, findings = readWith(t, strings.Join(rows[:2], "\n"), nil)
 	want[0].Question = "Who built the Söl?"
@@ -166,4 +170,16 @@ func TestQReCCsHistoryIsWhatWasAskedAndNotItsRewrites(t *testing.T) {
 			`2 turns follow some that the file lacks, and take those from their "Context", which may hold rewrites`,
 		},
 	)
+}
+
+func TestAnAnswerIsPlacedInOneRepeatedLetterInLinearTime(t *testing.T) {
+	passage, answer := strings.Repeat("a", 999_000)+"b", strings.Repeat("a", 99_000)+"b"
+	started := time.Now()
+	turn := read(t,
+		write(t, fmt.Sprintf(`{"paragraphs": [{"id": "d", "context": %q, "qas": [{"id": "q", "question": "Why?",
+		"answers": [{"text": "a"}], "orig_answer": {"text": %q, "answer_start": 0}}]}]}`, passage, answer)))[0][0]
+	took := time.Since(started)
+	if turn.Start != 900_000 || took > 5*time.Second {
+		t.Errorf("it starts at %d, which took %v", turn.Start, took)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -16,20 +17,20 @@ const qreccKeys = `Conversation_no Turn_no Context NewContext Question Rewrite T
 
 // qreccRow has Apple's keys, and those of the SCAI shared task's copy.
 type qreccRow struct {
-	DialogueID   scalar   `json:"Conversation_no"`
-	Number       int      `json:"Turn_no"`
-	Context      []string `json:"Context"`
-	NewContext   []string `json:"NewContext"`
-	Question     *string  `json:"Question"`
-	Rewrite      *string  `json:"Rewrite"`
-	TruthRewrite *string  `json:"Truth_rewrite"`
-	Answer       string   `json:"Answer"`
-	TruthAnswer  string   `json:"Truth_answer"`
+	DialogueID   records.Scalar `json:"Conversation_no"`
+	Number       int            `json:"Turn_no"`
+	Context      []string       `json:"Context"`
+	NewContext   []string       `json:"NewContext"`
+	Question     *string        `json:"Question"`
+	Rewrite      *string        `json:"Rewrite"`
+	TruthRewrite *string        `json:"Truth_rewrite"`
+	Answer       string         `json:"Answer"`
+	TruthAnswer  string         `json:"Truth_answer"`
 }
 
-func parseQReCC(r record) ([]schemas.Dialogue, error) {
+func parseQReCC(r records.Record) ([]schemas.Dialogue, error) {
 	var row qreccRow
-	if err := r.decode(&row); err != nil {
+	if err := r.Decode(&row); err != nil {
 		return nil, err
 	}
 	rewrite, answer, context := cmp.Or(row.Rewrite, row.TruthRewrite), cmp.Or(row.Answer, row.TruthAnswer), row.Context
@@ -47,7 +48,7 @@ func parseQReCC(r record) ([]schemas.Dialogue, error) {
 		return nil, missing("Rewrite")
 	}
 	return []schemas.Dialogue{{{
-		ID:         turnID(string(row.DialogueID), row.Number),
+		ID:         TurnID(string(row.DialogueID), row.Number),
 		DialogueID: string(row.DialogueID),
 		Number:     row.Number,
 		Format:     schemas.QReCC,
@@ -83,13 +84,10 @@ func (r *reading) restoreHistories(dialogue schemas.Dialogue) error {
 			}
 			fallthrough
 		default:
-			r.count(`turns follow some that the file lacks, ` +
+			r.Count(`turns follow some that the file lacks, ` +
 				`and take those from their "Context", which may hold rewrites`)
 		}
-		if !slices.Equal(history, turn.Context) {
-			turn.Context = history
-			r.revise()
-		}
+		turn.Context = history
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -22,16 +23,16 @@ type quacArticle struct {
 }
 
 type quacParagraph struct {
-	ID        scalar         `json:"id"`
+	ID        records.Scalar `json:"id"`
 	Context   string         `json:"context"`
 	Questions []quacQuestion `json:"qas"`
 }
 
 type quacQuestion struct {
-	ID       scalar     `json:"id"`
-	Question *string    `json:"question"`
-	Answers  []quacSpan `json:"answers"`
-	Original quacSpan   `json:"orig_answer"`
+	ID       records.Scalar `json:"id"`
+	Question *string        `json:"question"`
+	Answers  []quacSpan     `json:"answers"`
+	Original quacSpan       `json:"orig_answer"`
 }
 
 type quacSpan struct {
@@ -39,9 +40,9 @@ type quacSpan struct {
 	Start *int    `json:"answer_start"`
 }
 
-func parseQuAC(r record) ([]schemas.Dialogue, error) {
+func parseQuAC(r records.Record) ([]schemas.Dialogue, error) {
 	var article quacArticle
-	if err := r.decode(&article); err != nil {
+	if err := r.Decode(&article); err != nil {
 		return nil, err
 	}
 	return article.dialogues()

@@ -1,5 +1,5 @@
-// Package datasets reads the files of conversational QA data sets and their
-// predictions, and divides dialogues into splits.
+// Package datasets reads dialogues from published data sets, users' own tables and chat logs, and writes them again
+// with their questions rewritten. It recognises each format from the content of the file.
 package datasets
 
 import (
@@ -10,39 +10,62 @@ import (
 	"strconv"
 	"strings"
 
-	"reask/internal/metrics"
+	"reask/internal/records"
 	"reask/schemas"
 )
 
-// Split names the part of a data set that is wanted from an archive. It may be empty.
-type Split string
-
-// The splits of a data set.
-const (
-	Train      Split = "train"
-	Validation Split = "validation"
-	Test       Split = "test"
-)
-
-// Read is File.Dialogues, for a caller that needs nothing but the dialogues.
-func Read(path string, split Split) ([]schemas.Dialogue, error) {
-	dialogues, _, err := File{Path: path, Split: split}.Dialogues()
+// Read is Dialogues for a caller that needs no findings, and has no names of its own for columns.
+func Read(path string, split records.Split) ([]schemas.Dialogue, error) {
+	dialogues, _, err := Dialogues(records.File{Path: path, Split: split})
 	return dialogues, err
 }
 
-// Dialogues reads a data file in any format, which it recognises from the content.
-// An error is one line that names the file and the place.
-func (f File) Dialogues() ([]schemas.Dialogue, Findings, error) {
-	b := newBuilder(newReading(f))
-	if err := b.eachRecord(b.addRecord); err != nil {
-		return nil, Findings{}, err
+// Dialogues reads a data file in any format. An error is one line that names the file and the place.
+func Dialogues(f records.File) ([]schemas.Dialogue, records.Findings, error) {
+	b := NewBuilder(NewReader(f))
+	if err := b.Each(b.Add); err != nil {
+		return nil, records.Findings{}, err
 	}
-	dialogues, err := b.complete()
-	return dialogues, b.findings(), err
+	dialogues, err := b.Complete()
+	return dialogues, b.Findings(), err
 }
 
-// builder gathers dialogues in file order and rejects repeated ids.
-type builder struct {
+// NewReader returns a reader of records that knows the columns of dialogues and logs.
+func NewReader(f records.File) *records.Reader { return newReading(f).Reader }
+
+// reading is one pass over a file of dialogues. The parsers of the formats are its methods.
+type reading struct{ *records.Reader }
+
+func newReading(f records.File) *reading {
+	r := &reading{}
+	r.Reader = records.NewReader(f, records.Contents{
+		Names:         namesOf(f.Columns),
+		Guesses:       otherNames,
+		Optional:      []records.Column{titleColumn, RewriteColumn, messagesColumn, roleColumn, timeColumn},
+		Advice:        tableColumns + ", or else text and label; " + mapRows,
+		HeaderHint:    "input",
+		ImpliedHeader: r.headerOfMessages,
+		RowsInObject:  r.conversationsInStore,
+	})
+	return r
+}
+
+// headerOfMessages accepts a first line whose only known column is that of a log's messages.
+func (r *reading) headerOfMessages(first []byte) (header []string, separator rune) {
+	if len(first) > records.MaxTextBytes {
+		return nil, 0
+	}
+	for _, separator := range records.Separators {
+		cells := records.SplitLine(first, separator)
+		if slices.ContainsFunc(cells, func(name string) bool { return r.ColumnOf(name) == messagesColumn }) {
+			return cells, separator
+		}
+	}
+	return nil, 0
+}
+
+// Builder gathers the dialogues of a file's records in their order, and refuses repeated ids.
+type Builder struct {
 	*reading
 	layout
 	dialogues []schemas.Dialogue
@@ -50,11 +73,16 @@ type builder struct {
 	turns     map[string]bool
 }
 
-func newBuilder(r *reading) *builder {
-	return &builder{reading: r, position: map[string]int{}, turns: map[string]bool{}}
+// NewBuilder returns a builder for the records of a reader that NewReader made.
+func NewBuilder(r *records.Reader) *Builder {
+	return &Builder{reading: &reading{r}, position: map[string]int{}, turns: map[string]bool{}}
 }
 
-func (b *builder) addRecord(rec record) error {
+// IsEmpty reports whether the builder has been given neither a dialogue nor a record of a log.
+func (b *Builder) IsEmpty() bool { return b.dialogues == nil && b.log == nil }
+
+// Add takes in the next record. The first record decides the format.
+func (b *Builder) Add(rec records.Record) error {
 	dialogues, err := b.parseRecord(rec)
 	if err != nil || b.log != nil {
 		return err
@@ -62,9 +90,9 @@ func (b *builder) addRecord(rec record) error {
 	return b.addAll(dialogues)
 }
 
-func (b *builder) addAll(dialogues []schemas.Dialogue) error {
+func (b *Builder) addAll(dialogues []schemas.Dialogue) error {
 	for _, dialogue := range dialogues {
-		if err := b.add(dialogue); err != nil {
+		if err := b.addDialogue(dialogue); err != nil {
 			return err
 		}
 	}
@@ -73,23 +101,30 @@ func (b *builder) addAll(dialogues []schemas.Dialogue) error {
 
 // parseRecord takes the layout from the first record that it is given. A log has no dialogues
 // until all its records are read, so for a log's record the result only shows the format.
-func (b *builder) parseRecord(rec record) (_ []schemas.Dialogue, err error) {
-	if b.parse == nil && b.log == nil {
+func (b *Builder) parseRecord(rec records.Record) (_ []schemas.Dialogue, err error) {
+	if b.parse == nil && b.parseRow == nil && b.log == nil {
 		b.layout, err = b.recognise(rec)
 		if err != nil {
 			return nil, err
 		}
 	}
-	if b.log != nil {
-		return []schemas.Dialogue{{{Format: schemas.Chat}}}, b.log.add(rec)
-	}
 	if b.keys != nil {
 		b.findOtherKeys(rec, b.keys)
 	}
-	return b.parse(rec)
+	if b.parse != nil {
+		return b.parse(rec)
+	}
+	row, err := b.decodeRow(rec)
+	switch {
+	case err != nil:
+		return nil, err
+	case b.log != nil:
+		return []schemas.Dialogue{{{Format: schemas.Chat}}}, b.log.add(row)
+	}
+	return b.parseRow(row)
 }
 
-func (b *builder) add(dialogue schemas.Dialogue) error {
+func (b *Builder) addDialogue(dialogue schemas.Dialogue) error {
 	id := dialogue[0].DialogueID
 	at, seen := b.position[id]
 	switch {
@@ -114,7 +149,7 @@ func (b *builder) add(dialogue schemas.Dialogue) error {
 }
 
 // gather does what needs all the records: it puts a log's conversations together, or orders a table's rows.
-func (b *builder) gather() error {
+func (b *Builder) gather() error {
 	if b.order != nil {
 		return b.order(b.dialogues)
 	}
@@ -128,34 +163,32 @@ func (b *builder) gather() error {
 	return b.addAll(dialogues)
 }
 
-func (b *builder) complete() ([]schemas.Dialogue, error) {
+// Complete returns the dialogues, once all the records have been added.
+func (b *Builder) Complete() ([]schemas.Dialogue, error) {
 	if err := b.gather(); err != nil {
-		return nil, fmt.Errorf("%s: %w", b.name, err)
+		return nil, fmt.Errorf("%s: %w", b.Name, err)
 	}
 	if len(b.dialogues) == 0 {
-		return nil, errors.New(b.name + ": holds no dialogues")
+		return nil, errors.New(b.Name + ": holds no dialogues")
 	}
 	for _, dialogue := range b.dialogues {
 		slices.SortStableFunc(dialogue, func(a, b schemas.Turn) int { return cmp.Compare(a.Number, b.Number) })
 		if b.finish != nil {
 			if err := b.finish(dialogue); err != nil {
-				return nil, fmt.Errorf("%s: %w", b.name, err)
+				return nil, fmt.Errorf("%s: %w", b.Name, err)
 			}
-		}
-		if b.revision == 0 && metrics.DependsOnScript(dialogue) {
-			b.revise()
 		}
 	}
 	return b.dialogues, nil
 }
 
-// turnID names a turn in the formats that give it only a number.
-func turnID(dialogueID string, number int) string {
+// TurnID returns the id of a turn, in the formats that give a turn only a number.
+func TurnID(dialogueID string, number int) string {
 	return dialogueID + "#" + strconv.Itoa(number)
 }
 
-// ownNumber undoes turnID. It is the number that the file gives a turn, which need not be its place.
-func ownNumber(turn schemas.Turn) int {
+// OwnNumber returns the number that the file gives a turn, which need not be the turn's place. It undoes TurnID.
+func OwnNumber(turn schemas.Turn) int {
 	number, err := strconv.Atoi(strings.TrimPrefix(turn.ID, turn.DialogueID+"#"))
 	if err != nil { // the format names its turns
 		return turn.Number

@@ -11,8 +11,10 @@ import (
 	"strings"
 	"testing"
 
+	"reask/internal/corpora"
 	"reask/internal/datasets"
 	"reask/internal/datasets/datasetstest"
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -48,29 +50,6 @@ func TestRealQReCCKeysAgree(t *testing.T) {
 	for i := range scai {
 		equal(t, "dialogue", scai[i], apple[i])
 	}
-}
-
-func TestRealOverlaps(t *testing.T) {
-	train, val := readReal(t, "quac/train.merged.json"), readReal(t, "quac/val.rebuilt.json")
-	canard, qrecc := readReal(t, "canard/dev.json"), readReal(t, "qrecc/sample.json")
-	equal(t, "QuAC train in val", datasets.Overlap(train, val), nil)
-	equal(t, "CANARD dev in QuAC val", datasets.Overlap(canard, val), nil)
-	equal(t, "QReCC in CoQA", datasets.Overlap(qrecc, readReal(t, "coqa/dev.rebuilt.json")), nil)
-	found := datasets.Overlap(canard, train)
-	if len(found) < 40 { // so many join by id
-		t.Errorf("found %d CANARD dev dialogues in QuAC train", len(found))
-	}
-
-	quacIDs, joined := map[string]bool{}, 0
-	for _, question := range schemas.Questions(train...) {
-		quacIDs[question.ID] = true
-	}
-	for _, question := range schemas.Questions(canard...) {
-		if quacIDs[question.ID] {
-			joined++
-		}
-	}
-	equal(t, "CANARD dev turns that join QuAC", joined, 284)
 }
 
 // judgedIDs reads the turns and the passages that a file of BEIR's judgements names.
@@ -139,37 +118,16 @@ func TestEveryRealJudgedPassageIsRead(t *testing.T) {
 	for _, set := range searchSets {
 		folder := "retrieval/" + set.folder + "/"
 		_, judged := judgedIDs(t, folder+"qrels/"+set.qrels)
-		passages, _ := readCorpus(t, datasetstest.Path(t, folder+"corpus.jsonl.gz"), nil)
-		for _, passage := range passages {
+		passages := 0
+		for passage, err := range corpora.Passages(records.File{Path: datasetstest.Path(t, folder+"corpus.jsonl.gz")}) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			passages++
 			delete(judged, passage.ID)
 		}
-		equal(t, "passages in "+folder, len(passages), set.passages)
+		equal(t, "passages in "+folder, passages, set.passages)
 		equal(t, "judged passages that are missing from "+folder, len(judged), 0)
-	}
-}
-
-func TestRealQueriesAreTheQuestionsOfTheirTurns(t *testing.T) {
-	for _, c := range []struct {
-		queries, log string
-		want         int
-	}{
-		{"mtrag-cloud/cloud_lastturn.jsonl", "mtrag-cloud/conversations.json.gz", 188},
-		{"mtrag-fiqa/fiqa_lastturn.jsonl", "mtrag-fiqa/conversations.json.gz", 180},
-		{"topiocqa/dev_lastturn.jsonl.gz", "topiocqa/topiocqa_dev.json.gz", 2340},
-	} {
-		queries := datasets.Rewrites{}
-		if _, err := queries.AddFile(datasets.File{Path: datasetstest.Path(t, "retrieval/"+c.queries)}); err != nil {
-			t.Fatal(err)
-		}
-		joined := 0
-		for _, q := range schemas.Questions(readReal(t, "retrieval/"+c.log)...) {
-			given, found := queries.Of(q.Turn)
-			if found {
-				joined++
-				equal(t, q.ID, strings.TrimSpace(given.Rewrite), strings.TrimSpace(q.Question))
-			}
-		}
-		equal(t, "turns with a query in "+c.queries, joined, c.want)
 	}
 }
 
@@ -182,9 +140,8 @@ func TestRealSetsHaveNoCopies(t *testing.T) {
 		"retrieval/mtrag-fiqa/conversations.json.gz", "retrieval/mtrag-fiqa/un_tasks.jsonl.gz",
 		"retrieval/mtrag-clapnq/conversations.json.gz", "retrieval/mtrag-clapnq/un_tasks.jsonl.gz",
 	} {
-		dialogues, findings, err := datasets.File{Path: datasetstest.Path(t, name)}.Dialogues()
-		_, note := datasets.Distinct(dialogues)
-		equal(t, name, []any{err, note, findings.Revision < datasets.LogRevision}, []any{nil, "", true})
+		_, note := datasets.Distinct(readReal(t, name))
+		equal(t, name, note, "")
 	}
 }
 

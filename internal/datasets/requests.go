@@ -17,7 +17,6 @@ type thread struct {
 	id     string   // empty if the conversation goes by the id of the line that is named
 	named  *logLine // the latest line that has the conversation from its start
 	place  int      // of its first line in the file
-	lines  int
 	turns  []loggedTurn
 	prints []turnPrint // one for each turn
 	spans  []span      // one for each line
@@ -39,7 +38,7 @@ func (t *thread) addOtherIDs(dialogue schemas.Dialogue) {
 		for i, logged := range s.line.turns {
 			// A later request may have taken the turn back.
 			if at := s.start + i; at < len(dialogue) && strings.Contains(logged.question, dialogue[at].Question) {
-				dialogue[at].OtherIDs = append(dialogue[at].OtherIDs, turnID(id, logged.number))
+				dialogue[at].OtherIDs = append(dialogue[at].OtherIDs, TurnID(id, logged.number))
 			}
 		}
 	}
@@ -115,7 +114,7 @@ type threadEnd struct {
 	lines  int
 }
 
-func (e threadEnd) isCurrent() bool { return e.thread != nil && e.thread.lines == e.lines }
+func (e threadEnd) isCurrent() bool { return e.thread != nil && len(e.thread.spans) == e.lines }
 
 // threadsOf gives the conversations of a log, in the order of the file.
 func (r *reading) threadsOf(lines []*logLine) ([]*thread, error) {
@@ -204,8 +203,7 @@ func (t *threader) add(r request) error {
 		found, start = &thread{named: r.logLine, place: r.place}, 0
 		t.threads = append(t.threads, found)
 	} else {
-		t.count("lines are further requests of a conversation, and each of its turns is read once")
-		t.reviseLog()
+		t.Count("lines are further requests of a conversation, and each of its turns is read once")
 		if r.conversation != "" && !t.usedIDs[key] {
 			found.id, t.usedIDs[key] = key, true
 		}
@@ -222,16 +220,16 @@ func (t *threader) add(r request) error {
 
 // index lets later requests find a thread that now ends with this request.
 func (t *threader) index(found *thread, r request) {
-	end := threadEnd{found, found.lines}
+	end := threadEnd{found, len(found.spans)}
 	endings := r.endings(r.prints)
 	for i, ending := range endings {
 		// One turn in common, such as a greeting or thanks, is weak evidence. It serves
 		// only in a log that keeps no more, and only for a thread that is known to be of requests.
-		if i > 0 || len(endings) == 1 || t.widest == 2 && found.lines > 1 {
+		if i > 0 || len(endings) == 1 || t.widest == 2 && len(found.spans) > 1 {
 			t.byEnding[ending] = append(t.byEnding[ending], end)
 		}
 	}
-	if t.hasRequests && found.lines > 1 && len(r.prints) > 1 {
+	if t.hasRequests && len(found.spans) > 1 && len(r.prints) > 1 {
 		t.byRequest[r.whole(unanswered(r.prints))] = end
 	}
 }
@@ -273,7 +271,7 @@ func (t *threader) startIn(found *thread, r request) int {
 		return start
 	case r.conversation == "", r.hasTwoIDs():
 		return -1
-	case isAlone || found.lines > 1: // the history was cleared, or lines are missing
+	case isAlone || len(found.spans) > 1: // the history was cleared, or lines are missing
 		return len(found.turns)
 	}
 	return -1
@@ -286,7 +284,7 @@ func (t *thread) overlap(r request) int {
 	for start := last; start >= 0 && most < len(r.prints); start-- {
 		shared := t.shared(r, start)
 		// A request that branches off before the end has an edited question, or has another answer regenerated.
-		branches := t.lines > 1 && shared >= len(r.prints)-1
+		branches := len(t.spans) > 1 && shared >= len(r.prints)-1
 		if shared > most && (start+shared > last || shared == len(r.prints) || branches) {
 			best, most = start, shared
 		}
@@ -325,7 +323,7 @@ func (t *threader) extend(to *thread, r request, start int) {
 	for i := range shared {
 		known, turn := &to.turns[start+i], r.turns[i]
 		if known.answer != "" && turn.answer != "" && to.prints[start+i].answer != r.prints[i].answer {
-			t.count("answers were generated again, and the later one is read")
+			t.Count("answers were generated again, and the later one is read")
 		}
 		known.question = turn.question
 		known.rewrite = cmp.Or(turn.rewrite, known.rewrite)
@@ -334,7 +332,7 @@ func (t *threader) extend(to *thread, r request, start int) {
 	}
 	if shared < len(r.turns) {
 		for range to.turns[start+shared:] {
-			t.count("turns were taken back by a later request, and are left out")
+			t.Count("turns were taken back by a later request, and are left out")
 		}
 		to.turns, to.prints = to.turns[:start+shared], to.prints[:start+shared]
 	}
@@ -356,5 +354,4 @@ func (t *threader) extend(to *thread, r request, start int) {
 	}
 	to.place = min(to.place, r.place)
 	to.spans = append(to.spans, span{r.logLine, start})
-	to.lines++
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"reask/internal/datasets"
+	"reask/internal/splits"
 	"reask/schemas"
 )
 
@@ -160,7 +161,7 @@ func TestAGreetingJoinsNoConversations(t *testing.T) {
 	dialogues := read(t, write(t, content))
 	equal(t, "dialogues", len(dialogues), 15)
 	greeting := read(t, write(t, chat("t", "Hi", "Hello!")))
-	equal(t, "in training, a test's greeting", datasets.Overlap(dialogues, greeting), nil)
+	equal(t, "in training, a test's greeting", splits.Overlap(dialogues, greeting), nil)
 }
 
 func TestCopiesCountOnce(t *testing.T) {
@@ -179,23 +180,4 @@ func TestCopiesCountOnce(t *testing.T) {
 
 	texts, _ := datasets.Distinct(read(t, write(t, "text,label\nfine,1\nfine,1\n")))
 	equal(t, "labelled texts are no conversations", len(texts), 2)
-}
-
-func TestATrainingCopyOfATestConversationIsAnOverlap(t *testing.T) {
-	test := read(t, write(t, chat("t", ferry[:6]...)))
-	for name, c := range map[string]struct {
-		said []string
-		want bool
-	}{
-		"its beginning":             {ferry[:2], true},
-		"a request without a reply": {ferry[:3], true},
-		"its continuation":          {ferry, true},
-		"a later window":            {ferry[2:], true},
-		"another answer":            {[]string{"Who built it?", "Bo."}, false},
-		"another follow-up":         {[]string{"Who built it?", "Ida.", "Alone?", "No."}, false},
-	} {
-		train := read(t, write(t, chat("a", c.said...)))
-		equal(t, name, datasets.Overlap(train, test) != nil, c.want)
-		equal(t, name+", the other way", datasets.Overlap(test, train) != nil, c.want)
-	}
 }

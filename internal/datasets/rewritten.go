@@ -7,29 +7,31 @@ import (
 	"io"
 	"slices"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
-// WriteRewritten copies a data file that Read accepts, with
-// questions replaced by their rewrites, which are keyed by turn id. It edits the
-// file's own records, so that keys that reask does not read are kept. A dialogue
-// without rewrites is left out. Parquet becomes JSON Lines, and so does a table of turns or a
-// file with mapped columns, as users' own dialogues. Logs and the formats without passages become chat logs.
-func WriteRewritten(w io.Writer, f File, rewrites map[string]string) error {
-	b := newBuilder(newReading(f))
-	var records [][]byte
+// WriteRewritten copies a data file with its questions replaced by their rewrites, which are keyed by turn id. A
+// dialogue without rewrites is left out.
+//
+// It edits the file's own records where it can, so that keys that reask does not read are kept. Parquet becomes JSON
+// Lines. A table of turns, or a file with mapped columns, becomes JSON Lines of users' own dialogues. Logs and the
+// formats without passages become chat logs.
+func WriteRewritten(w io.Writer, f records.File, rewrites map[string]string) error {
+	b := NewBuilder(NewReader(f))
+	var kept [][]byte
 	notEditable := errors.New("its records cannot be edited")
-	err := b.eachRecord(func(rec record) error {
+	err := b.Each(func(rec records.Record) error {
 		dialogues, err := b.parseRecord(rec)
 		switch {
 		case err != nil || len(dialogues) == 0:
 			return err
-		case b.byTurn || len(b.mapped) > 0 || dialogues[0][0].Format.IsLog():
+		case b.byTurn || len(b.Mapped) > 0 || dialogues[0][0].Format.IsLog():
 			return notEditable
 		}
-		edited, err := rewriteRecord(rec.text, dialogues, rewrites)
+		edited, err := rewriteRecord(rec.Text, dialogues, rewrites)
 		if edited != nil {
-			records = append(records, edited)
+			kept = append(kept, edited)
 		}
 		return err
 	})
@@ -39,9 +41,9 @@ func WriteRewritten(w io.Writer, f File, rewrites map[string]string) error {
 		return err
 	}
 
-	pieces := records // a line each
-	if b.beforeList != nil {
-		pieces = [][]byte{b.beforeList, bytes.Join(records, []byte(",\n")), bytes.TrimSpace(b.afterList)}
+	pieces := kept // a line each
+	if b.BeforeList != nil {
+		pieces = [][]byte{b.BeforeList, bytes.Join(kept, []byte(",\n")), bytes.TrimSpace(b.AfterList)}
 	}
 	_, err = w.Write(append(bytes.Join(pieces, []byte("\n")), '\n'))
 	return err
@@ -119,7 +121,7 @@ func list(of any, name string) []any {
 // keyIn is how an object spells a key, whose letter case does not count.
 func keyIn(fields object, name string) string {
 	for key := range fields {
-		if plainName(key) == plainName(name) {
+		if records.PlainName(key) == records.PlainName(name) {
 			return key
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -34,11 +35,7 @@ func newTurnRows(r *reading) *turnRows {
 	}
 }
 
-func (t *turnRows) parse(rec record) ([]schemas.Dialogue, error) {
-	row, err := t.decodeRow(rec)
-	if err != nil {
-		return nil, err
-	}
+func (t *turnRows) parse(row row) ([]schemas.Dialogue, error) {
 	turn, err := t.turnOf(row)
 	if err != nil {
 		return nil, err
@@ -53,18 +50,18 @@ func (t *turnRows) parse(rec record) ([]schemas.Dialogue, error) {
 	if err := t.noteTime(turn.DialogueID, row); err != nil {
 		return nil, err
 	}
-	if row.has(answerColumn) {
-		answers, err := t.answers(row.take(answerColumn), turn.Passage)
+	if row.Has(AnswerColumn) {
+		answers, err := t.answers(row.Take(AnswerColumn), turn.Passage)
 		if err != nil {
 			return nil, err
 		}
-		t.answered = t.answered || slices.ContainsFunc(answers, isFilled)
+		t.answered = t.answered || slices.ContainsFunc(answers, records.IsFilled)
 		label(&turn, answers)
 	}
-	if row.nameOf(passageColumn) != "passage" { // then it is a log, and no set of labelled spans
+	if row.NameOf(passageColumn) != "passage" { // then it is a log, and no set of labelled spans
 		t.cutTexts(&turn)
 	}
-	row.finish("")
+	row.Finish("")
 	t.above = turn
 	return []schemas.Dialogue{{turn}}, nil
 }
@@ -72,7 +69,7 @@ func (t *turnRows) parse(rec record) ([]schemas.Dialogue, error) {
 // leaveOut skips a row without a question, such as a click or a call. The rows below may still
 // leave their dialogue's id, title and passage to it.
 func (t *turnRows) leaveOut(turn schemas.Turn) {
-	t.count("rows have no question, and are left out")
+	t.Count("rows have no question, and are left out")
 	id := turn.DialogueID
 	if _, known := t.latest[id]; !known && id != "" {
 		t.latest[id] = turn
@@ -93,9 +90,9 @@ func (t *turnRows) cutTexts(turn *schemas.Turn) {
 
 // noteTime keeps a row's time, unless the turns have numbers, which order them.
 func (t *turnRows) noteTime(dialogueID string, row row) error {
-	t.numbered = t.numbered || row.has(turnColumn)
+	t.numbered = t.numbered || row.Has(TurnColumn)
 	if t.numbered {
-		row.takeIfNamed(timeColumn)
+		row.TakeIfNamed(timeColumn)
 		return nil
 	}
 	at, err := t.clock.read(row)
@@ -117,7 +114,7 @@ func (t *turnRows) order(dialogues []schemas.Dialogue) error {
 	for i, order := range orders {
 		for place, row := range order {
 			turn := &dialogues[i][row]
-			turn.ID, turn.Number = turnID(turn.DialogueID, place+1), place+1
+			turn.ID, turn.Number = TurnID(turn.DialogueID, place+1), place+1
 		}
 	}
 	return err
@@ -126,39 +123,39 @@ func (t *turnRows) order(dialogues []schemas.Dialogue) error {
 // turnOf reads what a row says by itself, but for its answers.
 func (t *turnRows) turnOf(row row) (schemas.Turn, error) {
 	turn := schemas.Turn{Format: schemas.Dialogues, Start: -1, End: -1}
-	idFrom := dialogueColumn
-	if !row.has(dialogueColumn) && row.has(idColumn) && row.has(turnColumn) { // as in CoQA's predictions
-		idFrom = idColumn
+	idFrom := DialogueColumn
+	if !row.Has(DialogueColumn) && row.Has(IDColumn) && row.Has(TurnColumn) { // as in CoQA's predictions
+		idFrom = IDColumn
 	}
 	var number string
-	err := row.texts(
-		cell{idFrom, &turn.DialogueID}, cell{turnColumn, &number}, cell{titleColumn, &turn.Title},
-		cell{passageColumn, &turn.Passage}, cell{questionColumn, &turn.Question}, cell{rewriteColumn, &turn.Rewrite},
+	err := row.Texts(
+		idFrom.Into(&turn.DialogueID), TurnColumn.Into(&number), titleColumn.Into(&turn.Title),
+		passageColumn.Into(&turn.Passage), QuestionColumn.Into(&turn.Question), RewriteColumn.Into(&turn.Rewrite),
 	)
 	if err != nil {
 		return turn, err
 	}
 	if t.above.ID == "" && (turn.Question == "" || turn.DialogueID == "") {
-		if err := row.lacks(idFrom, questionColumn); err != nil {
+		if err := row.lacks(idFrom, QuestionColumn); err != nil {
 			return turn, err
 		}
 	}
 
-	turn.Title, turn.Passage = t.unmarked(turn.Title, titleColumn), t.unmarked(turn.Passage, passageColumn)
+	turn.Title, turn.Passage = t.Unmarked(turn.Title, titleColumn), t.Unmarked(turn.Passage, passageColumn)
 	if turn.Rewrite != turn.Question {
-		turn.Rewrite = t.unmarked(turn.Rewrite, rewriteColumn)
+		turn.Rewrite = t.Unmarked(turn.Rewrite, RewriteColumn)
 	}
 	_, known := t.latest[turn.DialogueID]
 	if !known && turn.Passage == "" && t.above.ID != "" {
-		turn.DialogueID = t.unmarked(turn.DialogueID, dialogueColumn)
+		turn.DialogueID = t.Unmarked(turn.DialogueID, DialogueColumn)
 	}
-	if row.has(turnColumn) && turn.Question != "" {
-		turn.Number, err = strconv.Atoi(wholeNumber(number))
+	if row.Has(TurnColumn) && turn.Question != "" {
+		turn.Number, err = strconv.Atoi(records.WholeNumber(number))
 		if err != nil {
 			return turn, fmt.Errorf(`"turn" is %.40q; number the turns, or remove the column`, number)
 		}
 	}
-	turn.DialogueID, err = t.id(turn.DialogueID)
+	turn.DialogueID, err = records.ParseID(turn.DialogueID)
 	return turn, err
 }
 
@@ -167,28 +164,28 @@ const continuedNote = "rows have no dialogue_id, and continue the dialogue above
 // continueDialogue gives a turn its id, and what it leaves to the earlier rows of its dialogue.
 func (t *turnRows) continueDialogue(turn *schemas.Turn, row row) error {
 	if turn.DialogueID == "" { // a merged cell is saved in its first row alone
-		startsAnew := row.has(turnColumn) && turn.Number <= t.above.Number
+		startsAnew := row.Has(TurnColumn) && turn.Number <= t.above.Number
 		if t.above.ID == "" || startsAnew || !samePassage(*turn, t.above) {
-			return isEmpty(dialogueColumn)
+			return records.NotFilled(DialogueColumn)
 		}
 		turn.DialogueID = t.above.DialogueID
-		t.count(continuedNote)
+		t.Count(continuedNote)
 	}
 
 	id := turn.DialogueID
 	earlier, continued := t.latest[id]
 	if continued {
-		if err := t.inherit(turn, earlier, row.has(turnColumn)); err != nil {
+		if err := t.inherit(turn, earlier, row.Has(TurnColumn)); err != nil {
 			return err
 		}
 	}
 	t.latest[id] = *turn
 
 	t.turns[id]++
-	if !row.has(turnColumn) {
+	if !row.Has(TurnColumn) {
 		turn.Number = t.turns[id]
 	}
-	turn.ID = turnID(id, turn.Number)
+	turn.ID = TurnID(id, turn.Number)
 	return nil
 }
 
@@ -197,7 +194,7 @@ func (t *turnRows) inherit(turn *schemas.Turn, earlier schemas.Turn, numbered bo
 	switch {
 	case samePassage(*turn, earlier):
 		if turn.Passage == "" && t.varied[turn.DialogueID] {
-			t.count("rows have no passage where it changes from turn to turn, and keep the one before")
+			t.Count("rows have no passage where it changes from turn to turn, and keep the one before")
 		}
 		turn.Passage = earlier.Passage
 	case !numbered && t.above.DialogueID != turn.DialogueID: // as when two files that count from 1 are joined
@@ -205,10 +202,10 @@ func (t *turnRows) inherit(turn *schemas.Turn, earlier schemas.Turn, numbered bo
 			`give each dialogue its own, or add the column "turn" if this is one dialogue`, turn.DialogueID)
 	default:
 		t.varied[turn.DialogueID] = true
-		t.count("rows have another passage than the row before them in their dialogue, and keep their own")
+		t.Count("rows have another passage than the row before them in their dialogue, and keep their own")
 	}
 	if turn.Title != "" && turn.Title != earlier.Title {
-		t.count("rows have another title than the first of their dialogue, whose title stands")
+		t.Count("rows have another title than the first of their dialogue, whose title stands")
 	}
 	turn.Title = earlier.Title
 	return nil
@@ -216,19 +213,15 @@ func (t *turnRows) inherit(turn *schemas.Turn, earlier schemas.Turn, numbered bo
 
 // samePassage is also true if the turn leaves its passage out.
 func samePassage(turn, earlier schemas.Turn) bool {
-	return turn.Passage == "" || turn.Passage == earlier.Passage || passageKey(turn) == passageKey(earlier)
+	return turn.Passage == "" || turn.Passage == earlier.Passage ||
+		slices.Equal(strings.Fields(turn.Passage), strings.Fields(earlier.Passage))
 }
-
-func isEmpty(c column) error { return fmt.Errorf("%q is empty; fill it in", c) }
 
 // finish leaves the turns unlabelled if the column of answers is all empty.
 func (t *turnRows) finish(dialogue schemas.Dialogue) error {
-	for i := range dialogue {
-		turn := &dialogue[i]
-		if turn.Number != i+1 {
-			t.revise()
-		}
-		if !t.answered {
+	if !t.answered {
+		for i := range dialogue {
+			turn := &dialogue[i]
 			turn.Answer, turn.References, turn.Unanswered = "", nil, false
 		}
 	}
@@ -236,17 +229,13 @@ func (t *turnRows) finish(dialogue schemas.Dialogue) error {
 }
 
 // labelledTexts reads each text for a classifier as a dialogue of one turn.
-func (r *reading) labelledTexts() func(record) ([]schemas.Dialogue, error) {
+func (r *reading) labelledTexts() func(row) ([]schemas.Dialogue, error) {
 	count := 0
-	return func(rec record) ([]schemas.Dialogue, error) {
+	return func(row row) ([]schemas.Dialogue, error) {
 		count++
 		id := strconv.Itoa(count)
-		turn := schemas.Turn{ID: turnID(id, 1), DialogueID: id, Number: 1, Format: schemas.Labelled, Start: -1, End: -1}
-		row, err := r.decodeRow(rec)
-		if err != nil {
-			return nil, err
-		}
-		err = row.texts(cell{textColumn, &turn.Question}, cell{labelColumn, &turn.Answer})
+		turn := schemas.Turn{ID: TurnID(id, 1), DialogueID: id, Number: 1, Format: schemas.Labelled, Start: -1, End: -1}
+		err := row.Texts(TextColumn.Into(&turn.Question), labelColumn.Into(&turn.Answer))
 		switch {
 		case err != nil:
 			return nil, err
@@ -255,7 +244,7 @@ func (r *reading) labelledTexts() func(record) ([]schemas.Dialogue, error) {
 		case turn.Answer == "":
 			return nil, missing("label")
 		}
-		row.finish("")
+		row.Finish("")
 		turn.Answer = strings.ToLower(strings.TrimSuffix(turn.Answer, ".0"))
 		turn.References = []string{turn.Answer}
 		return []schemas.Dialogue{{turn}}, nil

@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"reask/internal/records"
 )
 
-// This file knows where programs keep a conversation in a record. A path begins with the plain name
-// of a key or a column, and goes on as a path of gjson's.
+// This file knows where programs keep a conversation in a record. Its paths are those of records.Row.At.
 
 // messagesPaths lead to a list of messages, in a record that has no column of them.
 var messagesPaths = []string{
@@ -30,38 +31,11 @@ var replyPaths = []string{
 	"response", "output", "completion", "answer",
 }
 
-// at gives the value at a path, or nil. A table's cell may hold an object as text.
-func (r row) at(path string) json.RawMessage {
-	name, rest, nested := strings.Cut(path, ".")
-	value := r.byName[name]
-	if value == nil || !nested {
-		return value
-	}
-	if bytes.HasPrefix(value, []byte(`"{`)) && name != "content" { // what a user typed stays text
-		text, _ := textOf(value)
-		value = jsonInCell(text)
-	}
-	if len(value) == 0 || value[0] != '{' && value[0] != '[' {
-		return nil
-	}
-	found := gjson.GetBytes(value, rest)
-	if !found.Exists() {
-		return nil
-	}
-	return json.RawMessage(found.Raw)
-}
-
-// takePath counts the column in which a path begins as used.
-func (r row) takePath(path string) {
-	name, _, _ := strings.Cut(path, ".")
-	r.taken[name] = true
-}
-
 // structureOf gives the list or the object that a value is, or that it spells as text. It is nil for any other.
 func structureOf(value json.RawMessage) json.RawMessage {
-	text, isText := textOf(value)
+	text, isText := records.TextOf(value)
 	if isText {
-		return jsonInCell(text)
+		return records.JSONInCell(text)
 	}
 	return value
 }
@@ -76,7 +50,7 @@ func (r *reading) isMessageList(list json.RawMessage) bool {
 }
 
 func (r *reading) hasRole(message json.RawMessage) bool {
-	fields, err := r.decodeRow(record{text: message})
+	fields, err := r.decodeRow(records.Record{Text: message})
 	if err != nil {
 		return false
 	}
@@ -86,16 +60,16 @@ func (r *reading) hasRole(message json.RawMessage) bool {
 
 // hasMessagesColumn is also true of a table's cell that holds the list as text.
 func (r row) hasMessagesColumn() bool {
-	text, _ := textOf(r.byName[r.nameOf(messagesColumn)])
-	return r.holds(messagesColumn, '[') || r.has(messagesColumn) && strings.HasPrefix(text, "[")
+	text, _ := records.TextOf(r.ByName[r.NameOf(messagesColumn)])
+	return r.Holds(messagesColumn, '[') || r.Has(messagesColumn) && strings.HasPrefix(text, "[")
 }
 
-func (r row) isTree() bool { return bytes.HasPrefix(r.byName["mapping"], []byte("{")) }
+func (r row) isTree() bool { return bytes.HasPrefix(r.ByName["mapping"], []byte("{")) }
 
 // nestedMessages gives the first of messagesPaths that leads to messages, with their list, or else nil.
 func (r row) nestedMessages() (path string, list json.RawMessage) {
 	for _, path := range messagesPaths {
-		list := structureOf(r.at(path))
+		list := structureOf(r.At(path))
 		if r.isMessageList(list) {
 			return path, list
 		}
@@ -114,8 +88,8 @@ func (r row) holdsMessages() bool {
 
 // takeMessages gives the record's list of messages, or nil if it has none.
 func (r row) takeMessages() (json.RawMessage, error) {
-	if r.has(messagesColumn) && !r.isTree() {
-		if value := r.take(messagesColumn); value[0] == '[' || r.hasMessagesColumn() {
+	if r.Has(messagesColumn) && !r.isTree() {
+		if value := r.Take(messagesColumn); value[0] == '[' || r.hasMessagesColumn() {
 			return value, nil
 		}
 	}
@@ -123,7 +97,7 @@ func (r row) takeMessages() (json.RawMessage, error) {
 		return r.currentBranch()
 	}
 	path, list := r.nestedMessages()
-	r.takePath(path)
+	r.TakePath(path)
 	return list, nil
 }
 
@@ -134,10 +108,10 @@ func (r row) currentBranch() (json.RawMessage, error) {
 		Parent  string
 		Message json.RawMessage
 	}
-	if json.Unmarshal(r.takeKey("mapping"), &nodes) != nil {
+	if json.Unmarshal(r.TakeKey("mapping"), &nodes) != nil {
 		return nil, errors.New(`"mapping" is not a tree of messages; export the conversations again`)
 	}
-	id := r.keyText("currentnode")
+	id := r.KeyText("currentnode")
 	if id == "" && len(nodes) > 0 {
 		return nil, missing("current_node")
 	}
@@ -154,7 +128,7 @@ func (r row) currentBranch() (json.RawMessage, error) {
 		id = node.Parent
 	}
 	for range nodes {
-		r.count("messages are on branches that the user left, and are left out")
+		r.Count("messages are on branches that the user left, and are left out")
 	}
 	slices.Reverse(branch)
 	return json.Marshal(branch)
@@ -163,22 +137,22 @@ func (r row) currentBranch() (json.RawMessage, error) {
 // takeReply reads the reply that stands beside a request's messages. It gives none if there is no such reply.
 func (r row) takeReply() ([]message, error) {
 	for _, path := range replyPaths {
-		value := r.at(path)
+		value := r.At(path)
 		structure := structureOf(value)
-		text, _ := textOf(value)
+		text, _ := records.TextOf(value)
 		switch {
 		case r.hasRole(structure):
 			structure = slices.Concat([]byte("["), structure, []byte("]"))
 		case r.isMessageList(structure):
-		case structure == nil && !isMissing(strings.TrimSpace(text)):
-			r.takePath(path)
+		case structure == nil && !records.IsMissing(strings.TrimSpace(text)):
+			r.TakePath(path)
 			return []message{{role: assistantRole, text: strings.TrimSpace(text)}}, nil
 		default:
 			continue
 		}
 		replies, err := r.readMessages(structure, "")
 		if err != nil || !slices.ContainsFunc(replies, isFromUser) { // else it repeats the whole conversation
-			r.takePath(path)
+			r.TakePath(path)
 			return replies, err
 		}
 	}
@@ -187,20 +161,16 @@ func (r row) takeReply() ([]message, error) {
 
 func isFromUser(m message) bool { return m.role == userRole }
 
-// A chat store, such as LlamaIndex's, is one object that has each conversation's messages under its id.
-const storeKey = "store"
-
-func (r *reading) isChatStore(object json.RawMessage) bool {
-	if r.isCorpus || !gjson.GetBytes(object, storeKey).IsObject() {
-		return false
+// conversationsInStore returns a record for each conversation of a chat store, or nil for any other object.
+// A chat store, such as LlamaIndex's, has each conversation's messages under the conversation's id.
+func (r *reading) conversationsInStore(object []records.Entry) []records.Entry {
+	at := slices.IndexFunc(object, func(e records.Entry) bool { return e.Key == "store" && e.Value[0] == '{' })
+	if at < 0 {
+		return nil
 	}
-	return r.isMessageList(json.RawMessage(gjson.GetBytes(object, storeKey+".*").Raw))
-}
-
-func conversationsInStore(object json.RawMessage) []entry {
-	rows := entriesOf(json.RawMessage(gjson.GetBytes(object, storeKey).Raw))
-	for i, e := range rows {
-		rows[i].value, _ = json.Marshal(map[column]any{idColumn: e.key, messagesColumn: e.value}) // its parts are valid
+	conversations := records.EntriesOf(object[at].Value)
+	if len(conversations) == 0 || !r.isMessageList(conversations[0].Value) {
+		return nil
 	}
-	return rows
+	return records.RowsByKey(conversations, IDColumn, messagesColumn)
 }

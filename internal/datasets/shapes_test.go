@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"reask/internal/datasets"
+	"reask/internal/records"
 )
 
 // millTurns is the transcript of the conversation that the tests of shapes and orders write in many ways.
@@ -100,7 +101,7 @@ var messageShapes = map[string]string{
 	), "},{", "}\n {") + "\"\n",
 }
 
-func noted(t *testing.T, findings datasets.Findings, want string) {
+func noted(t *testing.T, findings records.Findings, want string) {
 	t.Helper()
 	if !slices.Contains(findings.Notes, want) {
 		t.Errorf("the notes %q lack %q", findings.Notes, want)
@@ -159,24 +160,6 @@ func TestAnOversizedMessageIsCutAndCounted(t *testing.T) {
 			equal(t, "a beginning of whole characters", text == long[:99_999] && utf8.ValidString(text), true)
 		}
 		noted(t, findings, "2 messages are over 100 kB, and are cut to that length")
-	}
-}
-
-func TestOnlyALogThatIsNowReadOtherwiseGetsNewKeys(t *testing.T) {
-	for _, content := range []string{
-		openAILog, shareGPTLog, mtragLog, mtragTask, doc2dialFile, chat("a", "Is 1 < 2?", "1 < 2."),
-		"dialogue_id,time,question\n1,2024-01-02 10:00,Who?\n1,2024-01-02 10:01,When?\n",
-	} {
-		_, findings := readWith(t, content, nil)
-		equal(t, content, findings.Revision, 0)
-	}
-	for _, content := range []string{
-		messageShapes["Bedrock"], messageShapes["Gemini"], messageShapes["thoughts"], messageShapes["newest first"],
-		messageShapes["a reply as text"], messageShapes["parts with values"], messageTable, newestFirst,
-		requestLog(ownIDs, 0, ferry),
-	} {
-		_, findings := readWith(t, content, nil)
-		equal(t, content, findings.Revision, datasets.LogRevision)
 	}
 }
 

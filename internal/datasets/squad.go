@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -16,16 +17,16 @@ const squadKeys = `title paragraphs id context qas question rewrite answers text
 	is_impossible plausible_answers`
 
 type squadArticle struct {
-	Title      scalar `json:"title"`
+	Title      records.Scalar `json:"title"`
 	Paragraphs []struct {
-		ID        scalar          `json:"id"`
+		ID        records.Scalar  `json:"id"`
 		Context   string          `json:"context"`
 		Questions []squadQuestion `json:"qas"`
 	} `json:"paragraphs"`
 }
 
 type squadQuestion struct {
-	ID         scalar          `json:"id"`
+	ID         records.Scalar  `json:"id"`
 	Question   string          `json:"question"`
 	Rewrite    string          `json:"rewrite"`
 	Answers    json.RawMessage `json:"answers"`
@@ -34,9 +35,9 @@ type squadQuestion struct {
 }
 
 // isSQuAD is true of an article that has nothing of QuAC's own.
-func isSQuAD(rec record) bool {
+func isSQuAD(rec records.Record) bool {
 	var article squadArticle
-	if rec.decode(&article) != nil {
+	if rec.Decode(&article) != nil {
 		return false
 	}
 	for _, paragraph := range article.Paragraphs {
@@ -49,15 +50,15 @@ func isSQuAD(rec record) bool {
 	return true
 }
 
-func (r *reading) parseSQuAD(rec record) ([]schemas.Dialogue, error) {
+func (r *reading) parseSQuAD(rec records.Record) ([]schemas.Dialogue, error) {
 	var article squadArticle
-	if err := rec.decode(&article); err != nil {
+	if err := rec.Decode(&article); err != nil {
 		return nil, err
 	}
 	var dialogues []schemas.Dialogue
 	for _, paragraph := range article.Paragraphs {
 		if len(paragraph.Questions) == 0 {
-			r.count("paragraphs have no questions, and are left out")
+			r.Count("paragraphs have no questions, and are left out")
 			continue
 		}
 		id := string(cmp.Or(paragraph.ID, paragraph.Questions[0].ID))
@@ -82,15 +83,15 @@ func (r *reading) parseSQuAD(rec record) ([]schemas.Dialogue, error) {
 }
 
 // squadRows reads Hugging Face's layout, which has a row a question.
-func (r *reading) squadRows() func(record) ([]schemas.Dialogue, error) {
+func (r *reading) squadRows() func(records.Record) ([]schemas.Dialogue, error) {
 	firstAbout := map[string]schemas.Turn{} // by passage
-	return func(rec record) ([]schemas.Dialogue, error) {
+	return func(rec records.Record) ([]schemas.Dialogue, error) {
 		var row struct {
 			squadQuestion
-			Title   scalar `json:"title"`
-			Context string `json:"context"`
+			Title   records.Scalar `json:"title"`
+			Context string         `json:"context"`
 		}
-		if err := rec.decode(&row); err != nil {
+		if err := rec.Decode(&row); err != nil {
 			return nil, err
 		}
 		turn, seen := firstAbout[row.Context]
@@ -107,9 +108,9 @@ func (r *reading) fillSQuAD(turn *schemas.Turn, q squadQuestion) error {
 	switch {
 	case q.ID == "":
 		return missing("id")
-	case !isFilled(q.Question):
+	case !records.IsFilled(q.Question):
 		return missing("question")
-	case !isFilled(turn.Passage):
+	case !records.IsFilled(turn.Passage):
 		return missing("context")
 	}
 	turn.ID, turn.Format, turn.Question, turn.Rewrite = string(q.ID), schemas.SQuAD, q.Question, q.Rewrite

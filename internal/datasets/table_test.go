@@ -1,17 +1,16 @@
 package datasets_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"math"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/parquet-go/parquet-go"
-
 	"reask/internal/datasets"
+	"reask/internal/joins"
+	"reask/internal/records"
+	"reask/internal/records/recordstest"
 	"reask/schemas"
 )
 
@@ -25,24 +24,6 @@ const (
 		`,"When, then?",1962,When was it built?` +
 		"\n7,Ferry," + passageCell + ",By whom?,,\nmill,,It grinds rye.,What?,rye,\n"
 )
-
-func parquetOf[Row any](t testing.TB, rows ...Row) string {
-	var out bytes.Buffer
-	if err := parquet.Write(&out, rows); err != nil {
-		t.Fatal(err)
-	}
-	return out.String()
-}
-
-func gzipped(t *testing.T, text string) string {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	_, err := w.Write([]byte(text))
-	if err != nil || w.Close() != nil {
-		t.Fatal(err)
-	}
-	return out.String()
-}
 
 func TestATableOfTurnsReadsAsTheSameDialoguesInJSON(t *testing.T) {
 	type turn struct {
@@ -60,8 +41,8 @@ func TestATableOfTurnsReadsAsTheSameDialoguesInJSON(t *testing.T) {
 		return strings.NewReplacer("l, a", "l, a", "n, t", "n, t", ",", by).Replace(asTable)
 	}
 	for name, content := range map[string]string{
-		"CSV": asTable, "semicolons": separated(";"), "TSV": separated("\t"), "gzip": gzipped(t, asTable),
-		"JSON in gzip": gzipped(t, asLines),
+		"CSV": asTable, "semicolons": separated(";"), "TSV": separated("\t"), "gzip": recordstest.Gzip(t, asTable),
+		"JSON in gzip": recordstest.Gzip(t, asLines),
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(asTable, "\n", "\r\n"),
 		"CR":           strings.ReplaceAll(asTable, "\n", "\r"),
 		"a title":      "sep=,\nSupport questions, by answer,,\n\n" + asTable,
@@ -80,7 +61,7 @@ func TestATableOfTurnsReadsAsTheSameDialoguesInJSON(t *testing.T) {
 			`"question": "When, then?", "answer": 1962, "rewrite": "When was it built?"}
 			{"dialogue_id": 7, "question": "By whom?", "answer": null} {"dialogue_id": "mill",
 				"passage": "It grinds rye.", "question": "What?", "answer": "rye"}`,
-		"Parquet": parquetOf(t,
+		"Parquet": recordstest.Parquet(t,
 			turn{"7", new("Ferry"), passage, "When, then?", []string{"1962"}, "When was it built?", math.NaN()},
 			turn{"7", nil, passage, "By whom?", nil, "", 1},
 			turn{"mill", nil, "It grinds rye.", "What?", []string{"rye"}, "", 2}),
@@ -146,12 +127,12 @@ func TestHuggingFacesLayoutsReadAsThePublishers(t *testing.T) {
 	}
 	want := read(t, "testdata/coqa.json")[0][0]
 	row := story{"mctest", want.Passage, []string{want.Question}, answers{[]string{"A kite"}, []int32{11}, []int32{21}}}
-	got := read(t, write(t, parquetOf(t, row)))[0][0]
+	got := read(t, write(t, recordstest.Parquet(t, row)))[0][0]
 	want.ID, want.DialogueID, want.References = got.DialogueID+"#1", got.DialogueID, want.References[:1]
 	equal(t, "CoQA", got, want)
 	other := row
 	other.Story += " Twice."
-	equal(t, "its id after another row", read(t, write(t, parquetOf(t, other, row)))[1][0].ID, got.ID)
+	equal(t, "its id after another row", read(t, write(t, recordstest.Parquet(t, other, row)))[1][0].ID, got.ID)
 }
 
 func TestUnquotedCountsAnswersThatAreNotInThePassage(t *testing.T) {
@@ -184,7 +165,7 @@ func TestFaultsInATableAreNamedByLine(t *testing.T) {
 		"__label__1 fine\n__label__1 __label__2 both\n":       "line 2: a line needs one label",
 		"text,label\nfine,\n":                                 `line 2: "label" is missing`,
 		"PAR1 cut short":                                      "cannot read this Parquet file",
-		gzipped(t, asTable)[:40]:                              "cannot unpack it",
+		recordstest.Gzip(t, asTable)[:40]:                     "cannot unpack it",
 		header + strings.Repeat("1,p,q,a\n", 1001):            "line 1002: the dialogue \"1\" has over 1000 turns",
 		header + "1," + strings.Repeat("p", 1e6+1) + ",q,a\n": "line 2: the passage is over 1 MB",
 		header + "1,p," + strings.Repeat("q", 1e5+1) + ",a\n": "is over 100 kB",
@@ -206,7 +187,8 @@ func FuzzRead(f *testing.F) {
 	for _, content := range []string{
 		asTable, asLines, "sentence\tlabel\n\"a\t1\n", "__label__1 fine\n",
 		`[{"id": "a", "turn_id": 1, "answer": "b"}]`, "id,rewrite\na#1,b\n",
-		parquetOf(f, struct{ Text, Label string }{"fine", "1"}), squadFile, castTree, framesByLayout["columns"],
+		recordstest.Parquet(f, struct{ Text, Label string }{"fine", "1"}),
+		squadFile, castTree, framesByLayout["columns"],
 		framesByLayout["split"],
 		"dialogue_id,question,answer\n7.0,q,\"['a', \"\"b\\n\"\" None]\"\n,r,NA\n", `{"a#1": "b"}`, "a#1\tb\n",
 		openAILog, shareGPTLog, mtragLog, mtragTask, topiocqaFile, doc2dialFile, passageForEachTurn,
@@ -224,7 +206,7 @@ func FuzzRead(f *testing.F) {
 			t.Fatal(err)
 		}
 		_, _ = predictionsFor(path, answered) // these two must only not crash
-		_, _ = datasets.Rewrites{}.AddFile(datasets.File{Path: path})
+		_, _ = joins.Rewrites{}.AddFile(records.File{Path: path})
 		dialogues, err := datasets.Read(path, "")
 		if err != nil && !strings.HasPrefix(err.Error(), path) {
 			t.Errorf("the error is %v", err)

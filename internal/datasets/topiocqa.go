@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -15,19 +16,19 @@ const topiocqaLabels = "Topic Topic_section Rationale Gold_passage is_nq"
 const topiocqaKeys = "Conversation_no Turn_no Context Question Answer Additional_answers"
 
 type topiocqaRow struct {
-	Conversation scalar   `json:"Conversation_no"`
-	Number       int      `json:"Turn_no"`
-	Context      []string `json:"Context"`
-	Question     string   `json:"Question"`
-	Answer       scalar   `json:"Answer"`
+	Conversation records.Scalar `json:"Conversation_no"`
+	Number       int            `json:"Turn_no"`
+	Context      []string       `json:"Context"`
+	Question     string         `json:"Question"`
+	Answer       records.Scalar `json:"Answer"`
 	Additional   []struct {
-		Answer scalar `json:"Answer"`
+		Answer records.Scalar `json:"Answer"`
 	} `json:"Additional_answers"`
 }
 
-func (r *reading) parseTopiOCQA(rec record) ([]schemas.Dialogue, error) {
+func (r *reading) parseTopiOCQA(rec records.Record) ([]schemas.Dialogue, error) {
 	var given topiocqaRow
-	err := rec.decode(&given)
+	err := rec.Decode(&given)
 	switch {
 	case err != nil:
 		return nil, err
@@ -35,20 +36,20 @@ func (r *reading) parseTopiOCQA(rec record) ([]schemas.Dialogue, error) {
 		return nil, missing("Conversation_no")
 	case given.Number < 1:
 		return nil, notNumbered("Turn_no")
-	case !isFilled(given.Question):
+	case !records.IsFilled(given.Question):
 		return nil, missing("Question")
 	case given.Number > 1 && len(given.Context) == 0:
 		return nil, missing("Context")
 	}
 	row, _ := r.decodeRow(rec) // it has been decoded
-	row.ignore(topiocqaKeys + " " + topiocqaLabels)
-	row.finish("")
+	row.Ignore(topiocqaKeys + " " + topiocqaLabels)
+	row.Finish("")
 
-	if r.idPrefix == "" {
-		r.idPrefix = r.topiocqaSplit()
+	if r.IDPrefix == "" {
+		r.IDPrefix = r.topiocqaSplit()
 	}
 	noAnswer := schemas.TopiOCQA.NoAnswer()
-	dialogueID := fmt.Sprintf("%s_%s", r.idPrefix, given.Conversation)
+	dialogueID := fmt.Sprintf("%s_%s", r.IDPrefix, given.Conversation)
 	turn := schemas.Turn{
 		ID:         fmt.Sprintf("%s_%d", dialogueID, given.Number),
 		DialogueID: dialogueID,
@@ -70,28 +71,25 @@ func (r *reading) parseTopiOCQA(rec record) ([]schemas.Dialogue, error) {
 // topiocqaSplit is the word that ids begin with, since each split numbers its conversations from 1.
 // The file's name comes before its role, as the dev file usually serves as the test set.
 func (r *reading) topiocqaSplit() string {
-	if r.IDPrefix != "" {
-		return r.IDPrefix
-	}
-	_, member := SplitMember(r.name)
-	named := splitsNamed(path.Base(member))
+	_, member := records.SplitMember(r.Name)
+	named := records.SplitsNamed(path.Base(member))
 	if len(named) == 0 {
-		named = splitsNamed(path.Base(r.name))
+		named = records.SplitsNamed(path.Base(r.Name))
 	}
 	switch {
 	case len(named) != 1:
-	case named[Train]:
+	case named[records.Train]:
 		return "train"
-	case named[Validation]:
+	case named[records.Validation]:
 		return "dev"
-	case named[Test]:
+	case named[records.Test]:
 		return "test"
 	}
 	split := "dev"
-	if r.Split == Train {
+	if r.Split == records.Train {
 		split = "train"
 	}
-	r.remarks = append(r.remarks, fmt.Sprintf("the file's name does not say which split of TopiOCQA it is, "+
+	r.Remarks = append(r.Remarks, fmt.Sprintf("the file's name does not say which split of TopiOCQA it is, "+
 		"so its ids begin with %s_; for other ids, put train, dev or test in its name", split))
 	return split
 }

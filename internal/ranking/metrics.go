@@ -82,7 +82,7 @@ func Recall(ids []string, judgements []schemas.Judgement, k int) float64 {
 	return float64(found) / float64(max(len(relevant), 1))
 }
 
-// FirstRelevantRank counts from 1. It is 0 if none of the ids is relevant.
+// FirstRelevantRank returns the rank of the first relevant id, counted from 1. It is 0 if none of the ids is relevant.
 func FirstRelevantRank(ids []string, judgements []schemas.Judgement) int {
 	relevant := Relevant(judgements)
 	return slices.IndexFunc(ids, func(id string) bool { return slices.Contains(relevant, id) }) + 1

@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"reask/internal/datasets"
+	"reask/internal/records"
 )
 
 // This file reads the forms that are no lines of text: JSON, workbooks and Parquet.
@@ -40,12 +40,12 @@ func newDecoder(in io.Reader) *jsontext.Decoder {
 func isByTurn(start []byte) bool {
 	decoder := newDecoder(bytes.NewReader(start))
 	var outer, inner []string
-	_ = datasets.EachMember(decoder, func(key string) error { // the start breaks off somewhere
+	_ = records.EachMember(decoder, func(key string) error { // the start breaks off somewhere
 		outer = append(outer, key)
 		if decoder.PeekKind() != '{' || len(outer) > 1 {
 			return decoder.SkipValue()
 		}
-		return datasets.EachMember(decoder, func(key string) error {
+		return records.EachMember(decoder, func(key string) error {
 			inner = append(inner, key)
 			return decoder.SkipValue()
 		})
@@ -66,7 +66,7 @@ func (f format) eachByTurn(path string, in io.Reader, visit func(row) error) err
 		return visit(r)
 	}
 	for {
-		err := datasets.EachMember(decoder, func(turn string) error {
+		err := records.EachMember(decoder, func(turn string) error {
 			if err := f.eachOfTurn(decoder, turn, add); err != nil {
 				return fmt.Errorf("turn %.80q: %w", turn, err)
 			}
@@ -86,7 +86,7 @@ func (f format) eachByTurn(path string, in io.Reader, visit func(row) error) err
 
 func (f format) eachOfTurn(decoder *jsontext.Decoder, turn string, visit func(row) error) error {
 	if decoder.PeekKind() == '{' {
-		return datasets.EachMember(decoder, func(passage string) error {
+		return records.EachMember(decoder, func(passage string) error {
 			value, err := f.readScalar(decoder)
 			if err != nil {
 				return err
@@ -127,30 +127,48 @@ func (f format) readScalar(decoder *jsontext.Decoder) (string, error) {
 
 // eachRecord reads a form with named columns.
 func (f format) eachRecord(path string, in io.Reader, visit func(row) error) error {
-	const turn, passage, value, rank = 0, 1, 2, 3
-	table := datasets.PlainRows{
-		Path:   path,
-		Names:  [][]string{turnNames, passageNames, valueNames, rankNames},
-		Remedy: f.remedy,
-	}
+	reader := records.NewReader(records.File{Path: path}, records.Contents{
+		Names: map[records.Column][]string{
+			"turn": turnNames, "passage": passageNames, "value": valueNames, "rank": rankNames,
+		},
+		Advice: f.remedy,
+	})
 	at := place{path: path, isRecord: true}
-	return table.Each(in, func(cells datasets.PlainRow) error {
+	return reader.EachIn(in, func(rec records.Record) error {
 		at.line++
-		r := row{
-			turn: cells.Cells[turn], passage: cells.Cells[passage],
-			value: cells.Cells[value], rank: cells.Cells[rank], at: at,
+		r, err := f.rowOf(reader, rec)
+		if err != nil {
+			return err
 		}
-		switch {
-		case !cells.Has[turn] || !cells.Has[passage]:
-			return errors.New("the record has no column for the turn, or none for the passage; " + f.remedy)
-		case cells.Has[value]:
-		case f.ranks && cells.Has[rank]:
-			r.onlyRank = true
-		case f.implied == "" || cells.HasMore || cells.Has[rank]: // a further column might hold the value
-			return fmt.Errorf("the record has no column for the %s; %s", f.value, f.remedy)
-		default:
-			r.value = f.implied
-		}
+		r.at = at
 		return visit(r)
 	})
+}
+
+func (f format) rowOf(reader *records.Reader, rec records.Record) (r row, err error) {
+	cells, err := reader.DecodeRow(rec)
+	if err != nil || rec.Text[0] != '{' {
+		return r, errors.New("this is no row; " + f.remedy)
+	}
+	texts := [...]*string{&r.turn, &r.passage, &r.value, &r.rank}
+	for i, column := range [...]records.Column{"turn", "passage", "value", "rank"} {
+		if cells.Texts(column.Into(texts[i])) != nil {
+			return r, fmt.Errorf("%w; %s", records.NotText(cells.NameOf(column)), f.remedy)
+		}
+		if err := records.CheckID(*texts[i]); rec.Flat && err != nil {
+			return r, err
+		}
+	}
+	switch {
+	case !cells.Has("turn") || !cells.Has("passage"):
+		return r, errors.New("the record has no column for the turn, or none for the passage; " + f.remedy)
+	case cells.Has("value"):
+	case f.ranks && cells.Has("rank"):
+		r.onlyRank = true
+	case f.implied == "" || cells.HasUnused() || cells.Has("rank"): // a further column might hold the value
+		return r, fmt.Errorf("the record has no column for the %s; %s", f.value, f.remedy)
+	default:
+		r.value = f.implied
+	}
+	return r, nil
 }

@@ -1,7 +1,6 @@
 package ranking
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"reask/internal/datasets"
+	"reask/internal/records"
 	"reask/internal/store"
 )
 
@@ -74,7 +73,7 @@ type table struct {
 
 // eachRow visits the rows of a file in any form. The notes count the lines that are no rows, unless they are empty.
 func (f format) eachRow(path string, visit func(row) error) (notes []string, err error) {
-	name, _ := datasets.SplitMember(path)
+	name, _ := records.SplitMember(path)
 	file, err := store.Open(name)
 	if err != nil {
 		return nil, err
@@ -279,13 +278,7 @@ func (l layout) split(line string) []string {
 // splitQuoted takes quotes for text unless they are CSV's.
 func splitQuoted(line string, separator rune) []string {
 	if strings.Contains(line, `"`) {
-		reader := csv.NewReader(strings.NewReader(line))
-		reader.Comma = separator
-		reader.TrimLeadingSpace = separator != blank
-		cells, err := reader.Read()
-		if err == nil {
-			return cells
-		}
+		return records.SplitLine([]byte(line), separator)
 	}
 	return strings.Split(line, string(separator))
 }

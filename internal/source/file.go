@@ -12,13 +12,13 @@ import (
 	"syscall"
 
 	"reask/internal/artifact"
-	"reask/internal/datasets"
 	"reask/internal/hub"
+	"reask/internal/records"
 	"reask/internal/store"
 	"reask/schemas"
 )
 
-// File is one that is at hand, and identified by its content.
+// File is a file that can be read here, and that is identified by its content.
 type File struct {
 	Input  schemas.Input
 	Member string // of an archive, if the location named one
@@ -27,8 +27,8 @@ type File struct {
 	Unconfirmed string // as in Location
 }
 
-// Path is where to read it.
-func (f File) Path() string { return datasets.JoinMember(f.Input.Path, f.Member) }
+// Path returns the path from which the file is read, with any #MEMBER.
+func (f File) Path() string { return records.JoinMember(f.Input.Path, f.Member) }
 
 // Location is where a file can be read.
 type Location struct {
@@ -37,14 +37,14 @@ type Location struct {
 	Unconfirmed string
 }
 
-// UnconfirmedNote tells the user of such an address.
+// UnconfirmedNote tells the user that an address was out of reach, and that its cached copy is used.
 func UnconfirmedNote(address string) string {
 	return address + " is out of reach, so it is used as it was cached, and may have changed since"
 }
 
-// Locate finds a web address, or a path from the folder.
+// Locate finds the file at a location, which is a web address or a path from the folder. It downloads a web address.
 func Locate(ctx context.Context, folder, location string, download hub.Progress) (found Location, err error) {
-	path, member := datasets.SplitMember(location)
+	path, member := records.SplitMember(location)
 	switch scheme, _, remote := strings.Cut(path, "://"); {
 	case !remote || store.Remote(path):
 		path = Within(folder, path)
@@ -63,14 +63,14 @@ func Locate(ctx context.Context, folder, location string, download hub.Progress)
 	if _, err := store.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return found, fmt.Errorf("there is no file %s", path)
 	}
-	found.Path = datasets.JoinMember(path, member)
+	found.Path = records.JoinMember(path, member)
 	return found, nil
 }
 
 // FindFile locates a file, and identifies it for stages to read.
 func FindFile(ctx context.Context, folder, location string, download hub.Progress) (File, error) {
 	return find(ctx, folder, location, download, func(path string) (schemas.Input, error) {
-		if err := datasets.CheckSize(path); err != nil {
+		if err := records.CheckSize(path); err != nil {
 			return schemas.Input{}, err
 		}
 		return artifact.Outside(path)
@@ -89,8 +89,8 @@ func find(
 	if err != nil {
 		return File{}, err
 	}
-	path, member := datasets.SplitMember(found.Path)
-	isPipe := datasets.IsPipe(path)
+	path, member := records.SplitMember(found.Path)
+	isPipe := records.IsPipe(path)
 	if isPipe {
 		if path, err = keepPipe(path); err != nil {
 			return File{}, fmt.Errorf("%s: %w", location, err)
@@ -134,17 +134,11 @@ func keepPipe(pipe string) (path string, err error) {
 		return "", err
 	}
 	defer in.Close()
-	out, err := os.CreateTemp("", "reask-")
+	out, err := records.Spool(in)
 	if err != nil {
 		return "", err
 	}
 	defer out.Close()
-	if err := os.Remove(out.Name()); err != nil {
-		return "", err
-	}
-	if err := datasets.CopyLimited(out, in); err != nil {
-		return "", err
-	}
 	// Unlike a File, a bare descriptor is not closed by the garbage collector.
 	descriptor, err := syscall.Dup(int(out.Fd()))
 	if err != nil {

@@ -85,7 +85,6 @@ func (m Model) Pin() (input schemas.Input, location string, err error) {
 	if err == nil && m.content != "" {
 		input, err = artifact.Outside(m.content)
 	}
-	input.Revision = m.Revision()
 	return input, location, err
 }
 
@@ -205,7 +204,8 @@ func linkedFolder(links map[string]string) (string, error) {
 
 var hubFolder = regexp.MustCompile(`/models--([^/]+)/snapshots/`)
 
-// HubName is that of a pinned model from the hub, by the layout of the hub's cache. It is empty for any other.
+// HubName returns the name of a pinned model from the hub, which the layout of the hub's cache shows. It is empty for
+// any other model.
 func HubName(input schemas.Input) string {
 	match := hubFolder.FindStringSubmatch(input.Path)
 	if input.Commit == "" || match == nil {

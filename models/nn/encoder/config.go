@@ -103,22 +103,6 @@ func (c Config) LoadTokenizer(dir string) (*tokenizer.Tokenizer, error) {
 	return t, nil
 }
 
-// UsualLayout reports whether a tokenizer lays inputs out as that of the pretrained model of this type does.
-func (c Config) UsualLayout(t *tokenizer.Tokenizer) bool {
-	const word = -2 // no token's id
-	usual := Input{IDs: []int{t.CLS, word, t.SEP, word, t.SEP}, Segments: make([]int, 5)}
-	switch {
-	case c.family().likeRoBERTa:
-		usual = Input{IDs: []int{t.CLS, word, t.SEP, t.SEP, word, t.SEP}, Segments: make([]int, 6)}
-	case c.family().segmented:
-		usual.Segments = []int{0, 0, 0, 1, 1}
-	}
-	pair, single := c.Pair(t, []int{word}, []int{word}), c.Single(t, []int{word})
-	return slices.Equal(pair.IDs, usual.IDs) && slices.Equal(pair.Segments, usual.Segments) &&
-		slices.Equal(single.IDs, usual.IDs[:3]) && slices.Equal(single.Segments, usual.Segments[:3]) &&
-		(!c.family().likeRoBERTa || c.Padding == t.Pad)
-}
-
 // Class is the transformers class of this encoder with a span head.
 func (c Config) Class() string { return c.family().class + "ForQuestionAnswering" }
 

@@ -21,15 +21,14 @@ func TestPairJoinsTextsAsTheTokenizerDoes(t *testing.T) {
 	for _, c := range []struct {
 		model, tokenizer string
 		segments         int
-		usual            bool
 		want             encoder.Input
 	}{
-		{"bert", "bert", 2, true, encoder.Input{IDs: ofBERT, Segments: []int{0, 0, 0, 1, 1, 1}, Second: 3}},
-		{"bert", "bert", 1, false, encoder.Input{IDs: ofBERT, Segments: make([]int, 6), Second: 3}},
-		{"bert", "distilbert", 2, false, encoder.Input{IDs: ofBERT, Segments: make([]int, 6), Second: 3}},
-		{"distilbert", "bert", 0, true, encoder.Input{IDs: ofBERT, Segments: make([]int, 6), Second: 3}},
-		{"roberta", "bert", 1, false, encoder.Input{IDs: ofBERT, Segments: make([]int, 6), Second: 3}},
-		{"roberta", "roberta", 2, true, encoder.Input{
+		{"bert", "bert", 2, encoder.Input{IDs: ofBERT, Segments: []int{0, 0, 0, 1, 1, 1}, Second: 3}},
+		{"bert", "bert", 1, encoder.Input{IDs: ofBERT, Segments: make([]int, 6), Second: 3}},
+		{"bert", "distilbert", 2, encoder.Input{IDs: ofBERT, Segments: make([]int, 6), Second: 3}},
+		{"distilbert", "bert", 0, encoder.Input{IDs: ofBERT, Segments: make([]int, 6), Second: 3}},
+		{"roberta", "bert", 1, encoder.Input{IDs: ofBERT, Segments: make([]int, 6), Second: 3}},
+		{"roberta", "roberta", 2, encoder.Input{
 			IDs: []int{0, 7, 2, 2, 8, 9, 2}, Segments: make([]int, 7), Second: 4,
 		}},
 	} {
@@ -44,8 +43,8 @@ func TestPairJoinsTextsAsTheTokenizerDoes(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := config.Pair(tok, []int{7}, []int{8, 9})
-		if !reflect.DeepEqual(got, c.want) || config.UsualLayout(tok) != c.usual {
-			t.Errorf("%+v: got %v, which is usual: %v", c, got, config.UsualLayout(tok))
+		if !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }

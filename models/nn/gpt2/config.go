@@ -53,7 +53,7 @@ const (
 	outputTable = "lm_head"
 )
 
-// OwnOutput reports whether the output layer is another table than the token embedding.
-func (c Config) OwnOutput(stored *pretrained.Folder) bool {
+// ownOutput reports whether the output layer is another table than the token embedding.
+func (c Config) ownOutput(stored *pretrained.Folder) bool {
 	return stored.OwnOutput(c.Tied, tokenTable+".weight", outputTable+".weight")
 }

@@ -33,7 +33,7 @@ type Block struct {
 
 // New builds the network from its weights.
 func New(c Config, w *nn.Weights) *Model {
-	ownOutput := c.OwnOutput(w.Stored)
+	ownOutput := c.ownOutput(w.Stored)
 	m := &Model{
 		Config:  c,
 		Tokens:  w.Embedding(tokenTable, c.Vocabulary, c.Width),

@@ -57,26 +57,16 @@ func ReadConfig(dir string) (Config, error) {
 	return c, nil
 }
 
-// implied is the MLP that FeedForward stands for.
-func (c Config) implied() (activation string, gated bool) {
-	if c.FeedForward == "gated-gelu" {
-		return "gelu_new", true
-	}
-	return strings.CutPrefix(c.FeedForward, "gated-")
-}
-
+// activation returns the MLP that FeedForward stands for, unless Activation or Gated says otherwise.
 func (c Config) activation() (activate nn.Activation, gated bool) {
-	name, gated := c.implied()
+	name, gated := strings.CutPrefix(c.FeedForward, "gated-")
+	if c.FeedForward == "gated-gelu" {
+		name = "gelu_new"
+	}
 	if c.Gated != nil {
 		gated = *c.Gated
 	}
 	return nn.Activations[cmp.Or(c.Activation, name)], gated
-}
-
-// Overridden reports whether Activation or Gated departs from what FeedForward implies.
-func (c Config) Overridden() bool {
-	name, gated := c.implied()
-	return cmp.Or(c.Activation, name) != name || c.Gated != nil && *c.Gated != gated
 }
 
 // The names of the tables that may be one.
@@ -87,9 +77,9 @@ const (
 	outputTable  = "lm_head"
 )
 
-// OwnOutput reports whether the output layer is another table than the token embedding.
+// ownOutput reports whether the output layer is another table than the token embedding.
 // The error is for an encoder and a decoder that do not share theirs.
-func (c Config) OwnOutput(stored *pretrained.Folder) (bool, error) {
+func (c Config) ownOutput(stored *pretrained.Folder) (bool, error) {
 	const weight = ".weight"
 	tables := []string{sharedTable + weight, encoderTable + weight, decoderTable + weight}
 	if c.Tied {

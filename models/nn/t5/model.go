@@ -51,7 +51,7 @@ type Attention struct {
 
 // New builds the network from its weights.
 func New(c Config, w *nn.Weights) *Model {
-	ownOutput, err := c.OwnOutput(w.Stored)
+	ownOutput, err := c.ownOutput(w.Stored)
 	if err != nil {
 		torch.Failf("%w", err)
 	}

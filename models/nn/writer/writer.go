@@ -106,20 +106,3 @@ func (n Network) New(w *nn.Weights) (model decode.Model) {
 	}
 	return model
 }
-
-// Overridden reports whether a T5's activation or first token is set twice, to other values.
-func (n Network) Overridden() bool {
-	return n.HasEncoder && (n.t5.Overridden() || n.t5.First != n.Tokens.Start)
-}
-
-// Contradicted reports whether the weights have an output layer of their own where config.json
-// ties it, lack one where it does not, or are refused for their tables.
-func (n Network) Contradicted(stored *pretrained.Folder) bool {
-	if !n.HasEncoder {
-		return n.gpt2.Tied && n.gpt2.OwnOutput(stored)
-	}
-	own, err := n.t5.OwnOutput(stored)
-	_, hasInput := stored.Find("shared.weight")
-	_, hasOutput := stored.Find("lm_head.weight")
-	return err != nil || !hasInput || !hasOutput || own && *n.t5.Scaled
-}

@@ -1,0 +1,76 @@
+package joins
+
+import (
+	"cmp"
+	"fmt"
+
+	"reask/internal/datasets"
+	"reask/schemas"
+)
+
+// A turn's number means the same in every file. But a file of rewrites or predictions may count
+// otherwise than its data, and every question would then get its neighbour's in silence.
+
+// joinedFile reports whether a file has an entry with this id that may be meant for this turn.
+type joinedFile func(id string, turn schemas.Turn) bool
+
+// checkNumbering refuses a file whose numbers may count the turns otherwise than the data does.
+func checkNumbering(dialogues []schemas.Dialogue, has joinedFile) error {
+	var doubt error
+	for _, dialogue := range dialogues {
+		format := dialogue[0].Format
+		if format != schemas.Dialogues && format != schemas.CoQA && format != schemas.Chat {
+			return nil // its ids are not just numbers
+		}
+		disproved, err := countsPlaces(dialogue, has)
+		if disproved {
+			return nil
+		}
+		if doubt == nil {
+			doubt = cmp.Or(err, countsFromZero(dialogue, has))
+		}
+	}
+	return doubt
+}
+
+// countsPlaces checks whether a file counts the turns 1, 2, 3 where the data gives them other numbers. It returns an
+// error if the file may do so, and reports whether the file surely does not.
+func countsPlaces(dialogue schemas.Dialogue, has joinedFile) (disproved bool, doubt error) {
+	if dialogue[0].Format != schemas.Dialogues {
+		return false, nil
+	}
+	atPlace := map[string]schemas.Turn{}
+	for _, turn := range dialogue {
+		atPlace[datasets.TurnID(turn.DialogueID, turn.Number)] = turn
+	}
+	for _, turn := range dialogue {
+		place := datasets.TurnID(turn.DialogueID, turn.Number)
+		if place == turn.ID {
+			continue
+		}
+		other, isPlace := atPlace[turn.ID]
+		if has(turn.ID, turn) && (!isPlace || !has(turn.ID, other)) {
+			return true, nil
+		}
+		if has(place, turn) && doubt == nil {
+			doubt = fmt.Errorf("%q may count turns from 1, and so mean the one that the data calls %q. "+
+				"reask no longer renumbers turns: "+
+				"if the file counts from 1, number the data's turns so too, or write the file again; "+
+				`if it has the data's numbers, add "question" to its lines, or a line for %q`,
+				place, turn.ID, dialogue[0].ID)
+		}
+	}
+	return false, doubt
+}
+
+// countsFromZero refuses a file that starts at 0 where the data starts at 1, unless both end at the same turn.
+func countsFromZero(dialogue schemas.Dialogue, has joinedFile) error {
+	first, last := dialogue[0], dialogue[len(dialogue)-1]
+	zero, beyond := datasets.TurnID(first.DialogueID, 0), datasets.TurnID(first.DialogueID, last.Number+1)
+	endsAlike := has(last.ID, last) && !has(beyond, last)
+	if first.ID != datasets.TurnID(first.DialogueID, 1) || !has(zero, first) || endsAlike {
+		return nil
+	}
+	return fmt.Errorf("it has the turn %q, and the data numbers that dialogue from 1; "+
+		"number the turns alike in both", zero)
+}
