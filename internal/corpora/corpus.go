@@ -49,7 +49,7 @@ func PassagesNoting(f records.File, findings *records.Findings) iter.Seq2[schema
 		c := newCorpus(f, yield)
 		err := c.read()
 		switch {
-		case c.stopped:
+		case errors.Is(err, errStopped):
 		case err != nil:
 			yield(schemas.Passage{}, err)
 		default:
@@ -61,8 +61,7 @@ func PassagesNoting(f records.File, findings *records.Findings) iter.Seq2[schema
 // corpus is one pass over a corpus.
 type corpus struct {
 	*records.Reader
-	yield   func(schemas.Passage, error) bool
-	stopped bool // by the caller
+	yield func(schemas.Passage, error) bool
 
 	seeds    [2]maphash.Seed
 	ids      map[[2]uint64]struct{} // 128 bits of each, so that their length costs nothing
@@ -171,8 +170,7 @@ func (c *corpus) add(passage schemas.Passage) error {
 	default:
 		c.Count(emptyPassagesNote)
 	}
-	c.stopped = !c.yield(passage, nil)
-	if c.stopped {
+	if !c.yield(passage, nil) {
 		return errStopped
 	}
 	return nil

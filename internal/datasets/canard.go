@@ -23,12 +23,8 @@ type canardRow struct {
 	Rewrite    *string        `json:"Rewrite"`
 }
 
-func parseCANARD(r records.Record) ([]schemas.Dialogue, error) {
-	var row canardRow
-	err := r.Decode(&row)
+func parseCANARD(row canardRow) ([]schemas.Dialogue, error) {
 	switch {
-	case err != nil:
-		return nil, err
 	case row.DialogueID == "":
 		return nil, missing("QuAC_dialog_id")
 	case row.Number < 1:

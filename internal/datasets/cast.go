@@ -36,13 +36,9 @@ type castEntry struct {
 }
 
 // castTopics reads each turn once, though a flattened tree repeats it for every branch.
-func castTopics() func(records.Record) ([]schemas.Dialogue, error) {
+func castTopics() func(castTopic) ([]schemas.Dialogue, error) {
 	questions := map[string]string{} // by turn id
-	return func(rec records.Record) ([]schemas.Dialogue, error) {
-		var topic castTopic
-		if err := rec.Decode(&topic); err != nil {
-			return nil, err
-		}
+	return func(topic castTopic) ([]schemas.Dialogue, error) {
 		dialogue, err := topic.dialogue()
 		dialogue = slices.DeleteFunc(dialogue, func(turn schemas.Turn) bool {
 			repeated := questions[turn.ID] == turn.Question

@@ -39,11 +39,7 @@ func (u coqaUtterance) isBad() bool {
 	return u.Bad != nil && strings.EqualFold(fmt.Sprint(u.Bad), "true")
 }
 
-func (r *reading) parseCoQA(rec records.Record) ([]schemas.Dialogue, error) {
-	var story coqaStory
-	if err := rec.Decode(&story); err != nil {
-		return nil, err
-	}
+func (r *reading) parseCoQA(story coqaStory) ([]schemas.Dialogue, error) {
 	for _, question := range story.Questions {
 		if len(question.Paraphrases) > 1 {
 			r.Count(`questions have several entries in "paraphrase", of which the first is taken as the rewrite`)

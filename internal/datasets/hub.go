@@ -56,18 +56,17 @@ func (l coqaLists) utterances(questions int) ([]coqaUtterance, error) {
 	return utterances, nil
 }
 
-func parseHubCoQA(rec records.Record) ([]schemas.Dialogue, error) {
-	var row struct {
-		ID         records.Scalar       `json:"id"`
-		Source     string               `json:"source"`
-		Story      string               `json:"story"`
-		Questions  coqaLists            `json:"questions"`
-		Answers    coqaLists            `json:"answers"`
-		Additional map[string]coqaLists `json:"additional_answers"`
-	}
-	if err := rec.Decode(&row); err != nil {
-		return nil, err
-	}
+// hubStory is a row of Hugging Face's copies of CoQA.
+type hubStory struct {
+	ID         records.Scalar       `json:"id"`
+	Source     string               `json:"source"`
+	Story      string               `json:"story"`
+	Questions  coqaLists            `json:"questions"`
+	Answers    coqaLists            `json:"answers"`
+	Additional map[string]coqaLists `json:"additional_answers"`
+}
+
+func parseHubCoQA(row hubStory) ([]schemas.Dialogue, error) {
 	// One copy has no ids. An id made from the content stays the same when rows are added.
 	id := cmp.Or(row.ID, records.Scalar(store.DigestOf([]any{row.Story, row.Questions.Texts})[:16]))
 	story := coqaStory{ID: id, Source: row.Source, Story: row.Story, Additional: map[string][]coqaUtterance{}}
@@ -94,25 +93,24 @@ func parseHubCoQA(rec records.Record) ([]schemas.Dialogue, error) {
 	return story.dialogues()
 }
 
-func parseHubQuAC(r records.Record) ([]schemas.Dialogue, error) {
-	var row struct {
-		ID        records.Scalar   `json:"dialogue_id"`
-		Title     string           `json:"wikipedia_page_title"`
-		Section   string           `json:"section_title"`
-		Context   string           `json:"context"`
-		TurnIDs   []records.Scalar `json:"turn_ids"`
-		Questions []string         `json:"questions"`
-		Answers   struct {
-			Texts [][]string `json:"texts"`
-		} `json:"answers"`
-		Original struct {
-			Texts  []string `json:"texts"`
-			Starts []int    `json:"answer_starts"`
-		} `json:"orig_answers"`
-	}
-	if err := r.Decode(&row); err != nil {
-		return nil, err
-	}
+// hubSection is a row of Hugging Face's copy of QuAC.
+type hubSection struct {
+	ID        records.Scalar   `json:"dialogue_id"`
+	Title     string           `json:"wikipedia_page_title"`
+	Section   string           `json:"section_title"`
+	Context   string           `json:"context"`
+	TurnIDs   []records.Scalar `json:"turn_ids"`
+	Questions []string         `json:"questions"`
+	Answers   struct {
+		Texts [][]string `json:"texts"`
+	} `json:"answers"`
+	Original struct {
+		Texts  []string `json:"texts"`
+		Starts []int    `json:"answer_starts"`
+	} `json:"orig_answers"`
+}
+
+func parseHubQuAC(row hubSection) ([]schemas.Dialogue, error) {
 	n, placed := len(row.Questions), row.Original.Starts != nil
 	even := len(row.TurnIDs) == n && len(row.Answers.Texts) == n && len(row.Original.Texts) == n
 	if !even || placed && len(row.Original.Starts) != n {

@@ -31,6 +31,17 @@ type gatherer interface {
 	dialogues() ([]schemas.Dialogue, error)
 }
 
+// decoded returns a layout's parse function for a format whose records decode into a struct.
+func decoded[T any](parse func(T) ([]schemas.Dialogue, error)) func(records.Record) ([]schemas.Dialogue, error) {
+	return func(rec records.Record) ([]schemas.Dialogue, error) {
+		var value T
+		if err := rec.Decode(&value); err != nil {
+			return nil, err
+		}
+		return parse(value)
+	}
+}
+
 func keySet(keys string) map[string]bool {
 	set := map[string]bool{}
 	for key := range strings.FieldsSeq(strings.ToLower(keys)) {
@@ -99,23 +110,25 @@ func (r *reading) recognisePublished(first records.Record, row row) (_ layout, f
 	case first.Flat, row.IsMapped(), has("turns"):
 		return layout{}, false
 	case has("paragraphs") && isSQuAD(first):
-		return layout{parse: r.parseSQuAD, keys: keySet(squadKeys)}, true
+		return layout{parse: decoded(r.parseSQuAD), keys: keySet(squadKeys)}, true
 	case has("paragraphs"):
-		return layout{parse: parseQuAC, keys: keySet(quacKeys)}, true
+		return layout{parse: decoded(quacArticle.dialogues), keys: keySet(quacKeys)}, true
 	case has("story") && row.Holds(AnswerColumn, '{'):
-		return layout{parse: parseHubCoQA, keys: keySet(coqaKeys)}, true
+		return layout{parse: decoded(parseHubCoQA), keys: keySet(coqaKeys)}, true
 	case has("story"):
-		return layout{parse: r.parseCoQA, keys: keySet(coqaKeys)}, true
+		return layout{parse: decoded(r.parseCoQA), keys: keySet(coqaKeys)}, true
 	case has("orig_answers"):
-		return layout{parse: parseHubQuAC, keys: keySet(quacKeys)}, true
+		return layout{parse: decoded(parseHubQuAC), keys: keySet(quacKeys)}, true
 	case has("quac_dialog_id"), has("question_no") && !row.Has(DialogueColumn):
-		return layout{parse: parseCANARD, byTurn: true, keys: keySet(canardKeys)}, true
+		return layout{parse: decoded(parseCANARD), byTurn: true, keys: keySet(canardKeys)}, true
 	case has("conversation_no") && (has("is_nq") || has("topic_section")) && !has("rewrite") && !has("truth_rewrite"):
 		return layout{parse: r.parseTopiOCQA, byTurn: true}, true
 	case has("conversation_no"), has("turn_no") && !row.Has(DialogueColumn) && !row.Has(IDColumn):
-		return layout{parse: parseQReCC, byTurn: true, finish: r.restoreHistories, keys: keySet(qreccKeys)}, true
+		return layout{
+			parse: decoded(parseQReCC), byTurn: true, finish: r.restoreHistories, keys: keySet(qreccKeys),
+		}, true
 	case bytes.HasPrefix(row.ByName["turn"], []byte("[")):
-		return layout{parse: castTopics(), byTurn: true, keys: keySet(castKeys)}, true
+		return layout{parse: decoded(castTopics()), byTurn: true, keys: keySet(castKeys)}, true
 	case has("context") && has("id") && row.Holds(AnswerColumn, '{') && !namesItsDialogue:
 		return layout{parse: r.squadRows(), byTurn: true, finish: numberInOrder, keys: keySet(squadKeys)}, true
 	}

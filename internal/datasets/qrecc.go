@@ -28,11 +28,7 @@ type qreccRow struct {
 	TruthAnswer  string         `json:"Truth_answer"`
 }
 
-func parseQReCC(r records.Record) ([]schemas.Dialogue, error) {
-	var row qreccRow
-	if err := r.Decode(&row); err != nil {
-		return nil, err
-	}
+func parseQReCC(row qreccRow) ([]schemas.Dialogue, error) {
 	rewrite, answer, context := cmp.Or(row.Rewrite, row.TruthRewrite), cmp.Or(row.Answer, row.TruthAnswer), row.Context
 	if context == nil {
 		context = row.NewContext

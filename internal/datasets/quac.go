@@ -40,14 +40,6 @@ type quacSpan struct {
 	Start *int    `json:"answer_start"`
 }
 
-func parseQuAC(r records.Record) ([]schemas.Dialogue, error) {
-	var article quacArticle
-	if err := r.Decode(&article); err != nil {
-		return nil, err
-	}
-	return article.dialogues()
-}
-
 func (article quacArticle) dialogues() ([]schemas.Dialogue, error) {
 	if len(article.Paragraphs) == 0 {
 		return nil, missing("paragraphs")

@@ -84,7 +84,7 @@ func (b *Builder) IsEmpty() bool { return b.dialogues == nil && b.log == nil }
 // Add takes in the next record. The first record decides the format.
 func (b *Builder) Add(rec records.Record) error {
 	dialogues, err := b.parseRecord(rec)
-	if err != nil || b.log != nil {
+	if err != nil {
 		return err
 	}
 	return b.addAll(dialogues)
@@ -100,7 +100,7 @@ func (b *Builder) addAll(dialogues []schemas.Dialogue) error {
 }
 
 // parseRecord takes the layout from the first record that it is given. A log has no dialogues
-// until all its records are read, so for a log's record the result only shows the format.
+// until all its records are read, so a log's record gives none.
 func (b *Builder) parseRecord(rec records.Record) (_ []schemas.Dialogue, err error) {
 	if b.parse == nil && b.parseRow == nil && b.log == nil {
 		b.layout, err = b.recognise(rec)
@@ -119,7 +119,7 @@ func (b *Builder) parseRecord(rec records.Record) (_ []schemas.Dialogue, err err
 	case err != nil:
 		return nil, err
 	case b.log != nil:
-		return []schemas.Dialogue{{{Format: schemas.Chat}}}, b.log.add(row)
+		return nil, b.log.add(row)
 	}
 	return b.parseRow(row)
 }

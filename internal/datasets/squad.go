@@ -50,11 +50,7 @@ func isSQuAD(rec records.Record) bool {
 	return true
 }
 
-func (r *reading) parseSQuAD(rec records.Record) ([]schemas.Dialogue, error) {
-	var article squadArticle
-	if err := rec.Decode(&article); err != nil {
-		return nil, err
-	}
+func (r *reading) parseSQuAD(article squadArticle) ([]schemas.Dialogue, error) {
 	var dialogues []schemas.Dialogue
 	for _, paragraph := range article.Paragraphs {
 		if len(paragraph.Questions) == 0 {

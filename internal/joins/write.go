@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 
 	"reask/internal/datasets"
@@ -32,6 +33,17 @@ func WritePredictions(w io.Writer, dialogues []schemas.Dialogue, predictions map
 	return writeCoQA(encoder, dialogues, predictions)
 }
 
+// answered yields each turn that has a prediction, with that prediction.
+func answered(predictions map[string]string, dialogues ...schemas.Dialogue) iter.Seq2[schemas.Turn, string] {
+	return func(yield func(schemas.Turn, string) bool) {
+		for _, turn := range slices.Concat(dialogues...) {
+			if answer, found := predictions[turn.ID]; found && !yield(turn, answer) {
+				return
+			}
+		}
+	}
+}
+
 func writeCoQA(encoder *json.Encoder, dialogues []schemas.Dialogue, predictions map[string]string) error {
 	type row struct {
 		ID     string `json:"id"`
@@ -39,13 +51,8 @@ func writeCoQA(encoder *json.Encoder, dialogues []schemas.Dialogue, predictions 
 		Answer string `json:"answer"`
 	}
 	rows := []row{}
-	for _, dialogue := range dialogues {
-		for _, turn := range dialogue {
-			answer, found := predictions[turn.ID]
-			if found {
-				rows = append(rows, row{turn.DialogueID, datasets.OwnNumber(turn), answer})
-			}
-		}
+	for turn, answer := range answered(predictions, dialogues...) {
+		rows = append(rows, row{turn.DialogueID, datasets.OwnNumber(turn), answer})
 	}
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(rows)
@@ -56,11 +63,7 @@ func writeByID(encoder *json.Encoder, dialogues []schemas.Dialogue, predictions 
 		ID     string `json:"id"`
 		Answer string `json:"answer"`
 	}
-	for _, turn := range slices.Concat(dialogues...) {
-		answer, found := predictions[turn.ID]
-		if !found {
-			continue
-		}
+	for turn, answer := range answered(predictions, dialogues...) {
 		if err := encoder.Encode(line{turn.ID, answer}); err != nil {
 			return err
 		}
@@ -71,14 +74,11 @@ func writeByID(encoder *json.Encoder, dialogues []schemas.Dialogue, predictions 
 // writeSQuAD writes one object, in which "no answer" is empty.
 func writeSQuAD(encoder *json.Encoder, dialogues []schemas.Dialogue, predictions map[string]string) error {
 	answers := map[string]string{}
-	for _, turn := range slices.Concat(dialogues...) {
-		answer, found := predictions[turn.ID]
+	for turn, answer := range answered(predictions, dialogues...) {
 		if answer == turn.Format.NoAnswer() {
 			answer = ""
 		}
-		if found {
-			answers[turn.ID] = answer
-		}
+		answers[turn.ID] = answer
 	}
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(answers)
@@ -92,11 +92,8 @@ func writeQuAC(encoder *json.Encoder, dialogues []schemas.Dialogue, predictions 
 			YesNo    []string `json:"yesno"`
 			FollowUp []string `json:"followup"`
 		}
-		for _, turn := range dialogue {
-			answer, found := predictions[turn.ID]
-			if found {
-				line.TurnIDs, line.Spans = append(line.TurnIDs, turn.ID), append(line.Spans, answer)
-			}
+		for turn, answer := range answered(predictions, dialogue) {
+			line.TurnIDs, line.Spans = append(line.TurnIDs, turn.ID), append(line.Spans, answer)
 		}
 		if len(line.TurnIDs) == 0 {
 			continue // the official scorer fails on an empty line

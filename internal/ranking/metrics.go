@@ -82,15 +82,10 @@ func Recall(ids []string, judgements []schemas.Judgement, k int) float64 {
 	return float64(found) / float64(max(len(relevant), 1))
 }
 
-// FirstRelevantRank returns the rank of the first relevant id, counted from 1. It is 0 if none of the ids is relevant.
-func FirstRelevantRank(ids []string, judgements []schemas.Judgement) int {
-	relevant := Relevant(judgements)
-	return slices.IndexFunc(ids, func(id string) bool { return slices.Contains(relevant, id) }) + 1
-}
-
-// ReciprocalRank is 1 over FirstRelevantRank, or 0 if none of the ids is relevant.
+// ReciprocalRank is 1 over the rank of the first relevant id, or 0 if none of the ids is relevant.
 func ReciprocalRank(ids []string, judgements []schemas.Judgement) float64 {
-	rank := FirstRelevantRank(ids, judgements)
+	relevant := Relevant(judgements)
+	rank := slices.IndexFunc(ids, func(id string) bool { return slices.Contains(relevant, id) }) + 1
 	if rank == 0 {
 		return 0
 	}

@@ -48,7 +48,6 @@ func TestMetricsOfOneTurn(t *testing.T) {
 	near(t, "recall@2", ranking.Recall(ids, judged, 2), 0.5)
 	near(t, "recall@1", ranking.Recall(ids, judged, 1), 0)
 	near(t, "the reciprocal rank", ranking.ReciprocalRank(ids, judged), 0.5)
-	near(t, "the rank", float64(ranking.FirstRelevantRank(ids, judged)), 2)
 	for name, score := range ranking.Metrics(ids, judged[:1]) {
 		near(t, name+" with nothing relevant", score, 0)
 	}

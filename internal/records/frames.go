@@ -5,7 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
+
+	"github.com/tidwall/gjson"
 )
 
 // A data frame is one JSON object that stands for a whole table.
@@ -18,22 +19,12 @@ type Entry struct {
 
 // EntriesOf returns the entries of a valid object or list in their order. It returns nil for any other value.
 func EntriesOf(value json.RawMessage) (entries []Entry) {
-	decoder := json.NewDecoder(bytes.NewReader(value))
-	opening, _ := decoder.Token()
-	_, nests := opening.(json.Delim)
-	if !nests {
+	parsed := gjson.ParseBytes(value)
+	if parsed.Type != gjson.JSON {
 		return nil
 	}
-	for decoder.More() {
-		next := Entry{Key: strconv.Itoa(len(entries))}
-		if opening == json.Delim('{') {
-			key, _ := decoder.Token()
-			next.Key, _ = key.(string)
-		}
-		if decoder.Decode(&next.Value) != nil {
-			return nil
-		}
-		entries = append(entries, next)
+	for key, inner := range parsed.ForEach { // the key of a list's item is its index
+		entries = append(entries, Entry{key.String(), json.RawMessage(inner.Raw)})
 	}
 	return entries
 }

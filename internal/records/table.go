@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // titleRows is how far down a header may stand.
@@ -85,4 +86,23 @@ func (t *table) add(cells []string) error {
 // noHeader explains a file or a sheet that starts with this row, and has no header.
 func (r *Reader) noHeader(first string) error {
 	return fmt.Errorf("starts with %.80q, which is neither JSON nor a header that reask knows; %s", first, r.Advice)
+}
+
+const labelPrefix = "__label__"
+
+// eachInFastText reads a file that has a text on each line, after its label.
+func eachInFastText(text *cursor, visit Visitor) error {
+	return text.eachLine(func(line []byte) error {
+		whole := strings.TrimSpace(string(line))
+		if whole == "" {
+			return nil
+		}
+		rest := strings.TrimLeftFunc(whole, func(r rune) bool { return !unicode.IsSpace(r) })
+		label, labelled := strings.CutPrefix(strings.TrimSuffix(whole, rest), labelPrefix)
+		rest = strings.TrimSpace(rest)
+		if !labelled || strings.HasPrefix(rest, labelPrefix) {
+			return errors.New("a line needs one label, and then its text, as in: __label__1 a dull book")
+		}
+		return visit.value(map[string]string{"label": label, "text": rest}, true)
+	})
 }
