@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"reask/internal/openai"
+	"reask/internal/service"
 	"reask/internal/store"
 	"reask/schemas"
 )
@@ -13,7 +13,7 @@ import (
 // unusedReplies gives the stored replies that no kept stage was made from, as one item or none.
 // A stage records only the time in which its replies were received, so all replies of that time stay.
 func (r Root) unusedReplies(kept []schemas.Stage) ([]Garbage, error) {
-	replies, err := openai.Cache{Dir: r.Requests()}.List()
+	replies, err := service.Cache{Dir: r.Requests()}.List()
 	if err != nil || len(replies) == 0 {
 		return nil, err
 	}

@@ -6,7 +6,8 @@ import (
 	"errors"
 	"regexp"
 	"sync"
-	"sync/atomic"
+
+	"reask/internal/service"
 )
 
 // Adaptation is a set of changes to what a request has by default.
@@ -27,29 +28,31 @@ var objections = map[Adaptation]*regexp.Regexp{
 		`developer instruction|roles must alternate|only user and assistant roles`),
 }
 
-// learned has the adaptations with which a model has answered, as an *atomic.Uint32 under its Server.identity.
+// learned has the adaptations with which a model has answered, as an *atomic.Uint32 under its server's name.
 var learned sync.Map
-
-func learnedOf(server Server) *atomic.Uint32 {
-	shared, _ := learned.LoadOrStore(server.identity(), new(atomic.Uint32))
-	return shared.(*atomic.Uint32)
-}
 
 // adapt sends a request, and sends it again without each default that stands in its way. Later requests start with
 // an adaptation only once it has led to a reply, since a refusal may name a field without objecting to it.
-func (b *batch) adapt(request Request) (Reply, error) {
+func (c *Client) adapt(slot *service.Slot, request Request) (Reply, error) {
 	var adapted Adaptation
 	var earlier Reply
 	for {
-		reply, err := retry(b.waiting, b.throttle, b.limits.Retries, func() (Reply, error) {
-			adapted |= Adaptation(b.learned.Load()) & request.adaptable()
-			return b.attempt(b.sending, request, adapted)
+		var reply Reply
+		before := slot.Seconds
+		err := slot.Send(func() service.Request {
+			adapted |= Adaptation(c.learned.Load()) & request.adaptable()
+			body := request.encode(c.server.Model, adapted)
+			return service.Request{Path: c.server.path(), Body: body, MaxMiB: maxReplyMiB}
+		}, func(response service.Response) (err error) {
+			reply, err = c.read(response, request)
+			return err
 		})
+		reply.Seconds, reply.Adapted = slot.Seconds-before, adapted
 		more := neededBy(reply, err) & request.adaptable() &^ adapted
 		reply = reply.after(earlier)
 		if more == 0 {
 			if reply.Ending == Finished {
-				b.learned.Or(uint32(adapted))
+				c.learned.Or(uint32(adapted))
 			}
 			return reply, err
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"reask/internal/openai/openaitest"
+	"reask/internal/service"
 	"reask/schemas"
 )
 
@@ -56,7 +57,7 @@ func numbered(prefix string, count int) (requests []Request) {
 
 func at(url string) Server { return Server{URL: url, Model: "m"} }
 
-func open(t *testing.T, server Server, limits Limits, cache Cache) *Client {
+func open(t *testing.T, server Server, limits service.Limits, cache service.Cache) *Client {
 	t.Helper()
 	client, err := Open(server, limits, cache)
 	must(t, err)
@@ -70,8 +71,8 @@ func ask(t *testing.T, client *Client, requests []Request) []Reply {
 	return replies
 }
 
-func has(cache Cache, server Server, request Request) bool {
-	return cache.Missing(server, []Request{request}) == 0
+func has(cache service.Cache, server Server, request Request) bool {
+	return Missing(cache, server, []Request{request}) == 0
 }
 
 func TestRequestsAreSentAsTheyAre(t *testing.T) {
@@ -79,7 +80,7 @@ func TestRequestsAreSentAsTheyAre(t *testing.T) {
 	request := questions("who is {{she}}", "")[0]
 	request.Messages = append(request.Messages, schemas.Message{Role: schemas.AssistantRole})
 	request.Body = map[string]any{"temperature": 0, "max_tokens": 9, "own": map[string]any{"a": true}}
-	reply := ask(t, open(t, Server{URL: mock.URL + "/", Model: "o3-own"}, Limits{}, Cache{}), []Request{request})[0]
+	reply := ask(t, open(t, Server{URL: mock.URL + "/", Model: "o3-own"}, service.Limits{}, service.Cache{}), []Request{request})[0]
 
 	want := Reply{Text: "WHO IS {{SHE}}", Ending: Finished, PromptTokens: 3, CompletionTokens: 3}
 	want.Seconds, want.Received = reply.Seconds, reply.Received
@@ -98,7 +99,7 @@ func TestUnusableFieldsSendNothing(t *testing.T) {
 	for name, value := range map[string]any{"stream": true, "model": "other", "messages": nil, "seed": t.Name} {
 		requests := questions("a", "b")
 		requests[1].Body = map[string]any{name: value}
-		_, err := open(t, at(mock.URL), Limits{}, Cache{}).Ask(t.Context(), requests)
+		_, err := open(t, at(mock.URL), service.Limits{}, service.Cache{}).Ask(t.Context(), requests)
 		wantError(t, err, "further fields")
 	}
 	wantReceived(t, mock, 0)
@@ -120,8 +121,8 @@ func TestClientsShareParallel(t *testing.T) {
 		time.Sleep(time.Millisecond)
 		return shout(messages)
 	})
-	strict := open(t, at(mock.URL), Limits{Parallel: parallel}, Cache{})
-	lax := open(t, at(mock.URL+"/"), Limits{Parallel: 50}, Cache{})
+	strict := open(t, at(mock.URL), service.Limits{Parallel: parallel}, service.Cache{})
+	lax := open(t, at(mock.URL+"/"), service.Limits{Parallel: 50}, service.Cache{})
 	var group sync.WaitGroup
 	for i, client := range []*Client{strict, lax} {
 		group.Go(func() {
@@ -144,7 +145,7 @@ func TestClientsAndRetriesShareTheRate(t *testing.T) {
 	mock.Script(openaitest.ServerError, openaitest.ServerError, openaitest.ServerError)
 	start := time.Now()
 	for _, question := range []string{"a", "b", "c"} {
-		ask(t, open(t, at(mock.URL), Limits{PerMinute: 3000, Retries: 3}, Cache{}), questions(question))
+		ask(t, open(t, at(mock.URL), service.Limits{PerMinute: 3000, Retries: 3}, service.Cache{}), questions(question))
 	}
 	wantReceived(t, mock, 6)
 	if time.Since(start) < 99*time.Millisecond {
@@ -154,16 +155,16 @@ func TestClientsAndRetriesShareTheRate(t *testing.T) {
 
 func TestEqualRequestsAreSentOnce(t *testing.T) {
 	mock := openaitest.NewServer(t, shout)
-	replies := ask(t, open(t, at(mock.URL), Limits{}, Cache{}), questions("a", "b", "a"))
+	replies := ask(t, open(t, at(mock.URL), service.Limits{}, service.Cache{}), questions("a", "b", "a"))
 	wantReceived(t, mock, 2)
 	if replies[2].Text != "A" || replies[0].Cached || !replies[2].Cached {
 		t.Errorf("got %+v", replies)
 	}
 
-	cache := Cache{Dir: t.TempDir()}
+	cache := service.Cache{Dir: t.TempDir()}
 	var group sync.WaitGroup
 	for range 6 {
-		client := open(t, at(mock.URL), Limits{}, cache)
+		client := open(t, at(mock.URL), service.Limits{}, cache)
 		group.Go(func() {
 			replies, err := client.Ask(t.Context(), numbered("q", 5))
 			if err != nil || replies[4].Text != "Q4" {
@@ -177,7 +178,7 @@ func TestEqualRequestsAreSentOnce(t *testing.T) {
 
 func TestCancellingOneCallLeavesAnEqualOne(t *testing.T) {
 	mock := openaitest.NewServer(t, shout)
-	client := open(t, at(mock.URL), Limits{}, Cache{})
+	client := open(t, at(mock.URL), service.Limits{}, service.Cache{})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	other := make(chan []Reply)
@@ -196,32 +197,5 @@ func TestCancellingOneCallLeavesAnEqualOne(t *testing.T) {
 	replies := <-other
 	if len(replies) != 1 || replies[0].Text != "A" {
 		t.Errorf("got %+v", replies)
-	}
-}
-
-func TestFailureKeepsThoseUnderWayAndStartsNoMore(t *testing.T) {
-	mock := openaitest.NewServer(t, shout)
-	cache := Cache{Dir: t.TempDir()}
-	client := open(t, at(mock.URL), Limits{Parallel: 2}, cache)
-	// This is a batch as Ask makes it, so that the server can wait for its failure.
-	waiting, fail := context.WithCancelCause(t.Context())
-	defer fail(nil)
-	work := &batch{Client: client, sending: t.Context(), waiting: waiting, fail: fail}
-	var arrived atomic.Int64
-	mock.FaultBy(func(openaitest.Request) openaitest.Fault {
-		if arrived.Add(1) > 1 {
-			return openaitest.Unauthorized
-		}
-		<-waiting.Done()
-		return openaitest.None
-	})
-	var group sync.WaitGroup
-	for _, request := range numbered("q", 9) {
-		group.Go(func() { _, _ = work.share(request.digest(client.server), request) })
-	}
-	group.Wait()
-	wantReceived(t, mock, 2)
-	if !has(cache, client.server, Request{Messages: mock.Answered()[0].Messages}) {
-		t.Error("the reply that came after the failure was lost")
 	}
 }

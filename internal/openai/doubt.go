@@ -1,6 +1,10 @@
 package openai
 
-import "sync"
+import (
+	"sync"
+
+	"reask/internal/service"
+)
 
 // A server's words do not say whether it rejects one dialogue or every request. Its other replies do.
 // Where a batch has none, the server is sent a request that differs from a rejected one only in its dialogue.
@@ -10,49 +14,40 @@ const (
 	mostRejections = 8
 )
 
-// doubt is what a batch knows about the requests that were rejected.
-type doubt struct {
-	sync.Mutex
+// batch is one call of Ask, with what it knows about the requests that were rejected.
+type batch struct {
+	*Client
+	mutex    sync.Mutex
 	answered bool    // the server has answered a request of the batch
-	inARow   int     // rejections since then
-	rejected Request // the latest
+	inARow   int     // the rejections since the last answer
+	rejected Request // the latest request that was rejected
+	failure  error   // of the harmless request
 }
 
 // observe records a reply that has just come. It fails if the server has come to reject every request.
-func (b *batch) observe(request Request, reply Reply) error {
-	b.doubt.Lock()
-	defer b.doubt.Unlock()
+func (b *batch) observe(slot *service.Slot, request Request, reply Reply) error {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
 	switch reply.Ending {
 	case Finished:
-		b.doubt.answered, b.doubt.inARow = true, 0
+		b.answered, b.inARow = true, 0
 	case Rejected:
-		b.doubt.rejected = request
-		b.doubt.inARow++
+		b.rejected = request
+		b.inARow++
 	}
-	if b.doubt.inARow < mostRejections {
+	if b.inARow < mostRejections {
 		return nil
 	}
-	return b.askHarmlessly()
+	if b.failure == nil {
+		_, b.failure = b.askHarmlessly(slot)
+	}
+	return b.failure
 }
 
-// checkRejections fails if the batch has ended with rejections alone, and a harmless request is refused too.
-func (b *batch) checkRejections() error {
-	if b.doubt.answered || b.doubt.inARow == 0 {
-		return nil
+func (b *batch) askHarmlessly(slot *service.Slot) (Reply, error) {
+	reply, err := b.adapt(slot, b.rejected.saying(harmlessText))
+	if err == nil {
+		b.answered, b.inARow = true, 0
 	}
-	leave, err := b.throttle.enter(b.waiting)
-	if err != nil {
-		return err
-	}
-	defer leave()
-	return b.askHarmlessly()
-}
-
-func (b *batch) askHarmlessly() error {
-	if _, err := b.adapt(b.doubt.rejected.saying(harmlessText)); err != nil {
-		b.fail(err) // before the others that wait for the lock ask too
-		return err
-	}
-	b.doubt.answered, b.doubt.inARow = true, 0
-	return nil
+	return reply, err
 }

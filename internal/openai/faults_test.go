@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"reask/internal/openai/openaitest"
+	"reask/internal/service"
 )
 
 // canned gives every request the same response, and counts them.
@@ -39,8 +40,8 @@ func TestTransientFaultsAreRetried(t *testing.T) {
 	} {
 		t.Run(string(fault), func(t *testing.T) {
 			mock := openaitest.NewServer(t, shout)
-			cache := Cache{Dir: t.TempDir()}
-			client := open(t, at(mock.URL), Limits{Retries: 2}, cache)
+			cache := service.Cache{Dir: t.TempDir()}
+			client := open(t, at(mock.URL), service.Limits{Retries: 2}, cache)
 			mock.Script(slices.Repeat([]openaitest.Fault{fault}, 5)...)
 			_, err := client.Ask(t.Context(), questions("a"))
 			wantError(t, err, mock.URL, "attempt 3", remedy)
@@ -58,15 +59,15 @@ func TestTransientFaultsAreRetried(t *testing.T) {
 func TestStallsAreRetried(t *testing.T) {
 	mock := openaitest.NewServer(t, shout)
 	mock.FaultBy(func(openaitest.Request) openaitest.Fault { return openaitest.Stall })
-	limits := Limits{Retries: 1, Timeout: 20 * time.Millisecond}
-	_, err := open(t, at(mock.URL), limits, Cache{}).Ask(t.Context(), questions("a"))
+	limits := service.Limits{Retries: 1, Timeout: 20 * time.Millisecond}
+	_, err := open(t, at(mock.URL), limits, service.Cache{}).Ask(t.Context(), questions("a"))
 	wantError(t, err, mock.URL, "attempt 2", "raise the timeout")
 
 	mock = openaitest.NewServer(t, shout)
 	mock.Script(openaitest.Stall)
-	limits = Limits{Retries: 1000, Timeout: 100 * time.Millisecond} // a busy machine stalls too
+	limits = service.Limits{Retries: 1000, Timeout: 100 * time.Millisecond} // a busy machine stalls too
 	start := time.Now()
-	reply := ask(t, open(t, at(mock.URL), limits, Cache{}), questions("a"))[0]
+	reply := ask(t, open(t, at(mock.URL), limits, service.Cache{}), questions("a"))[0]
 	if reply.Text != "A" || reply.Seconds > (time.Since(start)-limits.Timeout).Seconds() {
 		t.Errorf("got %+v, whose time must lack the stall", reply)
 	}
@@ -83,10 +84,10 @@ func TestFinalFaultsFailAtOnce(t *testing.T) {
 		{403, "<html>\n no entry\n</html>", "<html> no entry </html>"},
 		{404, `{"error":{"message":"The model does not exist"}}`, "The model does not exist"},
 		{429, `{"error":{"message":"Pay.","type":"insufficient_quota"}}`, "quota is spent"},
-		{200, strings.Repeat(" ", maxReplyBytes+1), "larger than 8 MiB"},
+		{200, strings.Repeat(" ", maxReplyMiB<<20+1), "larger than 8 MiB"},
 	} {
 		server, count := canned(t, c.status, c.body)
-		_, err := open(t, server, Limits{Retries: 3, Parallel: 1}, Cache{}).Ask(t.Context(), numbered("q", 40))
+		_, err := open(t, server, service.Limits{Retries: 3, Parallel: 1}, service.Cache{}).Ask(t.Context(), numbered("q", 40))
 		wantError(t, err, server.URL, c.want)
 		refusal := c.status == http.StatusBadRequest || c.status == http.StatusForbidden
 		if sent := count.Load(); refusal && sent != mostRejections+1 || !refusal && sent != 1 {
@@ -99,7 +100,7 @@ func TestServerThatIsDown(t *testing.T) {
 	mock := openaitest.NewServer(t, shout)
 	mock.Close()
 	// Neither the retries nor the rate are waited for, or this would take hours.
-	_, err := open(t, at(mock.URL), Limits{Retries: 100, PerMinute: 0.1}, Cache{}).Ask(t.Context(), numbered("q", 99))
+	_, err := open(t, at(mock.URL), service.Limits{Retries: 100, PerMinute: 0.1}, service.Cache{}).Ask(t.Context(), numbered("q", 99))
 	wantError(t, err, mock.URL, "start it")
 }
 
@@ -108,42 +109,18 @@ func TestTLSMistakesFailAtOnce(t *testing.T) {
 	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
 	secure.StartTLS()
 	defer secure.Close()
-	_, err := open(t, at(secure.URL), Limits{Retries: 100}, Cache{}).Ask(t.Context(), questions("a"))
+	_, err := open(t, at(secure.URL), service.Limits{Retries: 100}, service.Cache{}).Ask(t.Context(), questions("a"))
 	wantError(t, err, "SSL_CERT_FILE")
 
 	plain := strings.Replace(openaitest.NewServer(t, shout).URL, "http:", "https:", 1)
-	_, err = open(t, at(plain), Limits{Retries: 100}, Cache{}).Ask(t.Context(), questions("a"))
+	_, err = open(t, at(plain), service.Limits{Retries: 100}, service.Cache{}).Ask(t.Context(), questions("a"))
 	wantError(t, err, "does not speak TLS")
 }
 
 func TestLongRetryAfterIsNotWaitedFor(t *testing.T) {
 	server, _ := canned(t, 429, "tomorrow", "Retry-After", "86400")
-	_, err := open(t, server, Limits{Retries: 3}, Cache{}).Ask(t.Context(), questions("a"))
+	_, err := open(t, server, service.Limits{Retries: 3}, service.Cache{}).Ask(t.Context(), questions("a"))
 	wantError(t, err, "24h0m0s")
-}
-
-func TestPauses(t *testing.T) {
-	const forever = 100 * 365 * 24 * time.Hour
-	tomorrow := time.Now().Add(24 * time.Hour).UTC().Format(http.TimeFormat)
-	for _, c := range []struct {
-		header      http.Header
-		retries     int
-		least, most time.Duration
-	}{
-		{nil, 0, time.Second, 1250 * time.Millisecond},
-		{nil, 3, 8 * time.Second, 10 * time.Second},
-		{nil, 99, 64 * time.Second, 80 * time.Second},
-		{http.Header{"Retry-After": {"7"}}, 5, 7 * time.Second, 7 * time.Second},
-		{http.Header{"Retry-After": {"1"}, "Retry-After-Ms": {"250"}}, 0, time.Second / 4, time.Second / 4},
-		{http.Header{"Retry-After": {tomorrow}}, 0, 23 * time.Hour, 24 * time.Hour},
-		{http.Header{"Retry-After": {"1e99"}}, 0, maxPause, forever},
-		{http.Header{"Retry-After": {"-1"}}, 0, time.Second, 1250 * time.Millisecond},
-	} {
-		pause := (&transient{retryAfter: retryAfter(c.header)}).pause(c.retries)
-		if pause < c.least || pause > c.most {
-			t.Errorf("%v after %d retries: got %v", c.header, c.retries, pause)
-		}
-	}
 }
 
 func TestATagThatTheDialogueSpeaksAboutEndsNoThought(t *testing.T) {
@@ -198,7 +175,7 @@ func TestEndings(t *testing.T) {
 		{500, `{"error":{"message":"No memory for the maximum context length."}}`, "", ""},
 	} {
 		server, _ := canned(t, c.status, c.body)
-		replies, err := open(t, server, Limits{}, Cache{}).Ask(t.Context(), questions("a"))
+		replies, err := open(t, server, service.Limits{}, service.Cache{}).Ask(t.Context(), questions("a"))
 		var reply Reply
 		if err == nil {
 			reply = replies[0]

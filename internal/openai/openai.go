@@ -1,5 +1,4 @@
-// Package openai asks an OpenAI-compatible chat endpoint. Requests run side by side within
-// limits, are retried, and are stored by their content.
+// Package openai asks an OpenAI-compatible chat endpoint. Package service sends the requests and stores the replies.
 //
 // A failure of the whole server is an error and never a reply, as it would look like a poor model.
 // A failure of one request is a reply whose Ending says so.
@@ -8,7 +7,10 @@
 // client hides: the shapes of their errors, their endings and their counts of tokens.
 package openai
 
-import "time"
+import (
+	"reask/internal/service"
+	"reask/schemas"
+)
 
 // Ending says how a reply ended.
 type Ending string
@@ -24,8 +26,7 @@ const (
 	Rejected   Ending = "rejected"   // by a server that answers other requests, in words that are not known
 )
 
-// Reply is what the server made of a request. Its JSON enters the checksum of a stored reply,
-// so a new field must be omitted where it is zero.
+// Reply is what the server made of a request. It is stored as JSON.
 type Reply struct {
 	// Text lacks a leading thought and the space around it. It is empty unless the reply is Finished or CutOff.
 	Text   string `json:"text"`
@@ -33,20 +34,21 @@ type Reply struct {
 	// The counts of tokens are the server's. They include hidden reasoning, and any reply that was asked for again.
 	PromptTokens     int `json:"prompt_tokens"`
 	CompletionTokens int `json:"completion_tokens"`
-	// Seconds is the latency of the last attempt.
-	Seconds float64 `json:"seconds"`
 	// Unmetered means that the model worked, and the server did not say on how many tokens.
 	Unmetered bool `json:"unmetered,omitempty"`
 	// Truncated means that the server counted far fewer tokens than the prompt has, and so has dropped a part of it.
 	Truncated bool `json:"truncated,omitempty"`
 	// Adapted says how the request was changed to suit the server.
-	Adapted  Adaptation `json:"adapted,omitempty"`
-	Received time.Time  `json:"received,omitzero"`
-	Round    string     `json:"round,omitempty"` // in which it was asked for
+	Adapted Adaptation `json:"adapted,omitempty"`
+	service.Receipt
+}
 
-	// Cached means that nothing was sent for the reply: it was stored, or came from an equal request.
-	// The tokens and the seconds are then those of the original.
-	Cached bool `json:"-"`
-	// Unsettled means that the reply is a failure which was not stored, because another request may succeed.
-	Unsettled bool `json:"-"`
+// Usage returns what the reply's request took. A cached reply counts the tokens of the original.
+func (r Reply) Usage() schemas.Usage {
+	usage := r.Receipt.Usage()
+	usage.PromptTokens, usage.CompletionTokens = r.PromptTokens, r.CompletionTokens
+	if r.Unmetered {
+		usage.Unmetered = 1
+	}
+	return usage
 }

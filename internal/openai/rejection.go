@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"reask/internal/service"
+
 	"github.com/tidwall/gjson"
 )
 
@@ -26,16 +28,16 @@ var messagePaths = []string{
 }
 
 // complaintIn finds a complaint. OpenRouter may put one into a 200, with the status that it stands for as its code.
-func complaintIn(answer response) (why complaint, found bool) {
-	body := gjson.ParseBytes(answer.content)
+func complaintIn(answer service.Response) (why complaint, found bool) {
+	body := gjson.ParseBytes(answer.Content)
 	if body.IsArray() { // as Gemini's are
 		body = body.Get("0")
 	}
 	if body.Get("choices.0.error").IsObject() {
 		body = body.Get("choices.0")
 	}
-	why.status = answer.status
-	if answer.status == http.StatusOK {
+	why.status = answer.Status
+	if answer.Status == http.StatusOK {
 		if body.Get("error.message").Str == "" && body.Get("error").Str == "" {
 			return complaint{}, false
 		}
@@ -51,7 +53,7 @@ func complaintIn(answer response) (why complaint, found bool) {
 			said = append(said, part.String())
 		}
 	}
-	why.message = cmp.Or(strings.Join(said, " "), string(answer.content), "empty")
+	why.message = cmp.Or(strings.Join(said, " "), string(answer.Content), "empty")
 	for _, path := range []string{"error.code", "error.type", "error.innererror.code", "code", "type"} {
 		why.names = append(why.names, body.Get(path).Str)
 	}
@@ -99,19 +101,18 @@ type refusal struct {
 
 // explain turns a complaint about a request with this dialogue into an error.
 func (c *Client) explain(why complaint, dialogue string) error {
-	said := fmt.Sprintf("status %d: %s", why.status, quote(why.message, c.secrets, dialogue))
+	said := fmt.Sprintf("status %d: %s", why.status, c.service.Quote(why.message, dialogue))
 	if strings.Contains(dialogue, " ") { // words that are only echoed say nothing about the cause
 		why.message = strings.ReplaceAll(why.message, dialogue, "")
 	}
+	common := service.StatusError(why.status, said)
+	oversized := why.status == http.StatusTooManyRequests && oversizedWords.MatchString(why.message)
 	switch status := why.status; {
 	case why.is("insufficient_quota") || status == http.StatusPaymentRequired:
 		return fmt.Errorf("the account's quota is spent (%s): raise it, and run again", said)
-	case status == http.StatusTooManyRequests && !oversizedWords.MatchString(why.message):
-		return &transient{rateLimited: true, error: fmt.Errorf(
-			"the server limits the rate, and lets no request through (%s): run again later", said)}
-	case status >= http.StatusInternalServerError || status == http.StatusRequestTimeout:
-		return &transient{error: fmt.Errorf("the server failed (%s): check its health and load, and run again", said)}
-	case status == http.StatusUnauthorized && len(c.secrets) == 0:
+	case common != nil && !oversized:
+		return common
+	case status == http.StatusUnauthorized && len(c.server.Secrets()) == 0:
 		return fmt.Errorf("the server wants a key (%s): put it into an environment variable, "+
 			"and name that in key_env", said)
 	case status == http.StatusUnauthorized:
@@ -122,8 +123,6 @@ func (c *Client) explain(why complaint, dialogue string) error {
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		return fmt.Errorf("the server has no such model or path (%s): check the model's name, "+
 			"and the URL, which mostly ends in /v1", said)
-	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
-		return fmt.Errorf("the server redirects (status %d): give the URL that it redirects to", status)
 	}
 	return &refusal{
 		fmt.Errorf("the server refused the request (%s): check the model's name and the request's fields", said), why,

@@ -112,6 +112,19 @@ func (r Request) digest(server Server) string {
 	return store.DigestOf(parts)
 }
 
+// servedBy reports whether a stored reply settles the request. It first mends a reply of the release that stored no
+// times. That release left some thoughts in the text, and gave a model no room to think.
+func (r Request) servedBy(stored *Reply) bool {
+	if stored.Received.IsZero() {
+		stored.Text, _ = withoutThought(stored.Text, r.dialogue())
+		stored.Unmetered = stored.Ending == Finished && stored.PromptTokens == 0
+		if stored.Ending == CutOff && r.adaptable()&NoLimit != 0 {
+			return false
+		}
+	}
+	return r.settledBy(*stored)
+}
+
 // dialogue is the part of the request that no error may repeat.
 func (r Request) dialogue() string { return r.Messages[len(r.Messages)-1].Content }
 

@@ -2,11 +2,10 @@ package openai
 
 import (
 	"errors"
-	"fmt"
 	"net/url"
 	"strings"
 
-	"reask/internal/secret"
+	"reask/internal/service"
 )
 
 const (
@@ -19,12 +18,7 @@ const (
 type Server struct {
 	URL   string // such as http://localhost:8080/v1
 	Model string
-
-	Key       secret.Source // if the server needs one
-	KeyHeader string        // the header that carries the key; without one, the key is a bearer token
-
-	Headers       map[string]string
-	SecretHeaders map[string]secret.Source
+	service.Auth
 }
 
 // Check refuses settings that cannot work. It asks no server and reads no variable.
@@ -37,18 +31,7 @@ func (s Server) Check() error {
 	if strings.TrimSpace(s.Model) == "" {
 		return errors.New("an endpoint needs a model: give the name that the server knows it by")
 	}
-	if err := s.checkHeaders(); err != nil {
-		return err
-	}
-	for _, source := range s.Secrets() {
-		if err := source.Check(); err != nil {
-			return err
-		}
-	}
-	if len(s.Secrets()) > 0 {
-		return secret.CheckURL(address)
-	}
-	return nil
+	return s.Auth.Check(address)
 }
 
 func parseURL(text string) (*url.URL, error) {
@@ -80,22 +63,10 @@ func (s Server) split() (base, version string) {
 	return strings.TrimRight(base, "/"), query.Get(versionParameter)
 }
 
-// address is where requests go.
-func (s Server) address() string {
-	base, version := s.split()
-	if version == "" {
-		return base + "/chat/completions"
+// path is what follows the base of the URL in a request's address.
+func (s Server) path() string {
+	if _, version := s.split(); version != "" {
+		return "/chat/completions?" + url.Values{versionParameter: {version}}.Encode()
 	}
-	return base + "/chat/completions?" + url.Values{versionParameter: {version}}.Encode()
-}
-
-// identity is the same for all clients that ask one model, and so share its limits.
-func (s Server) identity() [2]string {
-	base, _ := s.split()
-	return [2]string{base, s.Model}
-}
-
-// explain names the endpoint in an error.
-func (s Server) explain(err error) error {
-	return fmt.Errorf("%s at %s: %w", s.Model, s.URL, err)
+	return "/chat/completions"
 }

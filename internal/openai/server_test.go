@@ -10,6 +10,7 @@ import (
 
 	"reask/internal/openai/openaitest"
 	"reask/internal/secret"
+	"reask/internal/service"
 	"reask/schemas"
 )
 
@@ -26,7 +27,7 @@ func withKey(t *testing.T, url, key string) Server {
 type basics struct{ url, model, keyEnv string }
 
 func (b basics) server() Server {
-	return Server{URL: b.url, Model: b.model, Key: secret.Source{Setting: "key", Env: b.keyEnv}}
+	return Server{URL: b.url, Model: b.model, Auth: service.Auth{Key: secret.Source{Setting: "key", Env: b.keyEnv}}}
 }
 
 func TestCheck(t *testing.T) {
@@ -64,13 +65,13 @@ func TestCheck(t *testing.T) {
 func TestOpenRefusesWhatCannotWork(t *testing.T) {
 	url := openaitest.NewServer(t, shout).URL
 	for _, key := range []string{"", " \n", "Bearer " + testKey} {
-		_, err := Open(withKey(t, url, key), Limits{}, Cache{})
+		_, err := Open(withKey(t, url, key), service.Limits{}, service.Cache{})
 		wantError(t, err, keyVariable, "set it to the")
 	}
-	for _, limits := range []Limits{
+	for _, limits := range []service.Limits{
 		{PerMinute: -1}, {PerMinute: math.NaN()}, {Parallel: -1}, {Retries: -1}, {Timeout: -1},
 	} {
-		_, err := Open(at(url), limits, Cache{})
+		_, err := Open(at(url), limits, service.Cache{})
 		wantError(t, err, "must be")
 	}
 }
@@ -79,8 +80,8 @@ func TestOnlyTheNamedKeyIsSent(t *testing.T) {
 	mock, other := openaitest.NewServer(t, shout), openaitest.NewServer(t, shout)
 	t.Setenv("OPENAI_API_KEY", "ambient")
 	t.Setenv("OPENAI_BASE_URL", other.URL)
-	ask(t, open(t, at(mock.URL), Limits{}, Cache{}), questions("a"))
-	ask(t, open(t, withKey(t, mock.URL, testKey+"\n"), Limits{}, Cache{}), questions("a"))
+	ask(t, open(t, at(mock.URL), service.Limits{}, service.Cache{}), questions("a"))
+	ask(t, open(t, withKey(t, mock.URL, testKey+"\n"), service.Limits{}, service.Cache{}), questions("a"))
 	wantReceived(t, other, 0)
 	received := mock.Received()
 	if received[0].Authorization != "" || received[1].Authorization != "Bearer "+testKey {
@@ -94,21 +95,21 @@ func TestHeadersAreSettingsAndTheirSecretsComeFromVariables(t *testing.T) {
 	mock.Imitate(openaitest.Ways{KeyHeader: "api-key"})
 	mock.RequireKey(testKey)
 	server := withKey(t, mock.URL, testKey)
-	_, err := open(t, server, Limits{}, Cache{}).Ask(t.Context(), questions("a"))
+	_, err := open(t, server, service.Limits{}, service.Cache{}).Ask(t.Context(), questions("a"))
 	wantError(t, err, "key_header")
 
 	t.Setenv("GATEWAY", "Bearer "+second)
 	server.KeyHeader = "api-key"
 	server.Headers = map[string]string{"X-Team": "search"}
 	server.SecretHeaders = map[string]secret.Source{"Gateway-Auth": {Env: "GATEWAY"}}
-	reply := ask(t, open(t, server, Limits{}, Cache{}), questions("a"))[0]
+	reply := ask(t, open(t, server, service.Limits{}, service.Cache{}), questions("a"))[0]
 	sent := mock.Answered()[0].Header
 	if sent.Get("Authorization") != "" || sent.Get("X-Team") != "search" ||
 		sent.Get("Gateway-Auth") != "Bearer "+second || reply.Text != "It is ***" {
 		t.Errorf("sent %v, and got %+v", sent, reply)
 	}
 
-	for want, mistaken := range map[string]Server{
+	for want, mistaken := range map[string]service.Auth{
 		"secret_headers": {Headers: map[string]string{"Api-Key": "hidden"}},
 		"line break":     {Headers: map[string]string{"Team": "hidden\n"}},
 		"add key_env":    {KeyHeader: "api-key"},
@@ -116,8 +117,7 @@ func TestHeadersAreSettingsAndTheirSecretsComeFromVariables(t *testing.T) {
 		"given twice":    {Key: server.Key, SecretHeaders: map[string]secret.Source{"authorization": {Env: "A"}}},
 		"{env: ":         {SecretHeaders: map[string]secret.Source{"Auth": {}}},
 	} {
-		mistaken.URL, mistaken.Model = mock.URL, "m"
-		err := mistaken.Check()
+		err := Server{URL: mock.URL, Model: "m", Auth: mistaken}.Check()
 		if wantError(t, err, want); strings.Contains(err.Error(), "hidden") {
 			t.Errorf("a secret is repeated: %v", err)
 		}
@@ -129,29 +129,29 @@ func TestVersionIsSent(t *testing.T) {
 		http.Error(w, r.URL.String(), http.StatusNotFound)
 	}))
 	defer server.Close()
-	_, err := open(t, at(server.URL+"/d/?api-version=7"), Limits{}, Cache{}).Ask(t.Context(), questions("a"))
+	_, err := open(t, at(server.URL+"/d/?api-version=7"), service.Limits{}, service.Cache{}).Ask(t.Context(), questions("a"))
 	wantError(t, err, "/d/chat/completions?api-version=7")
 }
 
 func TestRedirectsAreNotFollowed(t *testing.T) {
 	other := openaitest.NewServer(t, shout)
 	server, _ := canned(t, http.StatusTemporaryRedirect, "", "Location", other.URL+"/chat/completions")
-	_, err := open(t, withKey(t, server.URL, testKey), Limits{Retries: 3}, Cache{}).Ask(t.Context(), questions("a"))
+	_, err := open(t, withKey(t, server.URL, testKey), service.Limits{Retries: 3}, service.Cache{}).Ask(t.Context(), questions("a"))
 	wantError(t, err, "redirects")
 	wantReceived(t, other, 0)
 }
 
 func TestKeyEntersNoErrorOrFile(t *testing.T) {
 	mock := openaitest.NewServer(t, func([]schemas.Message) string { return "anything but " + testKey })
-	cache := Cache{Dir: t.TempDir()}
-	client := open(t, withKey(t, mock.URL, testKey), Limits{}, cache)
+	cache := service.Cache{Dir: t.TempDir()}
+	client := open(t, withKey(t, mock.URL, testKey), service.Limits{}, cache)
 	ask(t, client, questions("a"))
 	for path, content := range contents(t, cache.Dir) {
 		if !bytes.Contains(content, []byte(`"anything but ***"`)) {
 			t.Errorf("%s holds %s", path, content)
 		}
 	}
-	reply := ask(t, open(t, withKey(t, mock.URL, "anything"), Limits{}, Cache{}), questions("a"))[0]
+	reply := ask(t, open(t, withKey(t, mock.URL, "anything"), service.Limits{}, service.Cache{}), questions("a"))[0]
 	if !strings.HasPrefix(reply.Text, "anything") {
 		t.Errorf("a placeholder for a key changed the reply to %q", reply.Text)
 	}
@@ -164,27 +164,10 @@ func TestKeyEntersNoErrorOrFile(t *testing.T) {
 		// The second key lies across the place where a message is shortened.
 		body := `{"detail":"` + strings.ReplaceAll(testKey, "/", `\\u002F`) + strings.Repeat(".", 375) + testKey + `"}`
 		server, _ := canned(t, status, body)
-		_, err := open(t, withKey(t, server.URL, testKey), Limits{}, Cache{}).Ask(t.Context(), questions("a"))
+		_, err := open(t, withKey(t, server.URL, testKey), service.Limits{}, service.Cache{}).Ask(t.Context(), questions("a"))
 		wantError(t, err, "***")
 		if strings.Contains(err.Error(), "made-up") {
 			t.Errorf("the key is in %v", err)
 		}
-	}
-}
-
-// The clients are only opened, so nothing connects.
-func TestPlainKeyStaysInPrivateNetworks(t *testing.T) {
-	t.Setenv(keyVariable, testKey)
-	for given, want := range map[basics]*http.Transport{
-		{"HTTP://localhost/v1", "m", keyVariable}:  privateOnly,
-		{"https://localhost/v1", "m", keyVariable}: anywhere,
-		{"http://localhost/v1", "m", ""}:           anywhere,
-	} {
-		if open(t, given.server(), Limits{}, Cache{}).transport != want {
-			t.Errorf("%+v has the wrong transport", given)
-		}
-	}
-	if privateOnly.Proxy != nil {
-		t.Error("a proxy would read the key")
 	}
 }

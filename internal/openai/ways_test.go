@@ -2,11 +2,13 @@ package openai
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"reask/internal/openai/openaitest"
+	"reask/internal/service"
 	"reask/schemas"
 )
 
@@ -24,7 +26,7 @@ func instructed(count int) []Request {
 func imitating(t *testing.T, ways openaitest.Ways) (*openaitest.Server, *Client) {
 	mock := openaitest.NewServer(t, func([]schemas.Message) string { return "Two words" })
 	mock.Imitate(ways)
-	return mock, open(t, at(mock.URL), Limits{Parallel: 1}, Cache{Dir: t.TempDir()})
+	return mock, open(t, at(mock.URL), service.Limits{Parallel: 1}, service.Cache{Dir: t.TempDir()})
 }
 
 func TestDefaultsAreAdaptedOnceAndSaySo(t *testing.T) {
@@ -61,7 +63,9 @@ func TestDefaultsAreAdaptedOnceAndSaySo(t *testing.T) {
 }
 
 func TestTheUsersOwnFieldsAreNeverAdapted(t *testing.T) {
-	mock, client := imitating(t, openaitest.Ways{Refuses: []string{"temperature"}, Thinks: 300})
+	mock, _ := imitating(t, openaitest.Ways{Refuses: []string{"temperature"}, Thinks: 300})
+	cache := service.Cache{Dir: t.TempDir()}
+	client := open(t, at(mock.URL), service.Limits{}, cache)
 	requests := instructed(1)
 	ask(t, client, requests)
 
@@ -77,7 +81,7 @@ func TestTheUsersOwnFieldsAreNeverAdapted(t *testing.T) {
 	wantReceived(t, mock, before+1)
 
 	requests[0].Body = map[string]any{"max_tokens": 256}
-	if client.cache.Missing(client.server, requests) != 1 {
+	if Missing(cache, client.server, requests) != 1 {
 		t.Error("a reply that had room to think serves a request that has none")
 	}
 }
@@ -97,7 +101,7 @@ func TestAModelThatRepeatsItselfGetsNoMoreRoom(t *testing.T) {
 	mock := openaitest.NewServer(t, func([]schemas.Message) string {
 		return strings.Repeat("And who was it that built the ship? ", 1000)
 	})
-	if reply := ask(t, open(t, at(mock.URL), Limits{}, Cache{}), instructed(1))[0]; reply.Ending != CutOff {
+	if reply := ask(t, open(t, at(mock.URL), service.Limits{}, service.Cache{}), instructed(1))[0]; reply.Ending != CutOff {
 		t.Errorf("got %+v", reply)
 	}
 	wantReceived(t, mock, 1)
@@ -173,7 +177,7 @@ func TestNoErrorRepeatsADialogue(t *testing.T) {
 	} {
 		for _, status := range []int{200, 401, 404, 429, 500} {
 			server, _ := canned(t, status, echo)
-			_, err := open(t, server, Limits{}, Cache{}).Ask(t.Context(), questions(dialogue))
+			_, err := open(t, server, service.Limits{}, service.Cache{}).Ask(t.Context(), questions(dialogue))
 			said := strings.ToLower(fmt.Sprint(err))
 			for _, private := range []string{"zo", "biopsy", "mercy", "posit", "example", "病"} {
 				if err == nil || strings.Contains(said, private) {
@@ -186,7 +190,7 @@ func TestNoErrorRepeatsADialogue(t *testing.T) {
 		}
 	}
 	server, _ := canned(t, 200, `{"choices": [{"message": {"content": "Does she have a tumour`)
-	_, err := open(t, server, Limits{}, Cache{}).Ask(t.Context(), questions(dialogue))
+	_, err := open(t, server, service.Limits{}, service.Cache{}).Ask(t.Context(), questions(dialogue))
 	if wantError(t, err, "no whole chat completion"); strings.Contains(err.Error(), "tumour") {
 		t.Errorf("the beginning of a reply is in: %v", err)
 	}
@@ -196,9 +200,11 @@ func FuzzResponse(f *testing.F) {
 	f.Add(200, `{"choices":[{"message":{"content":"a"},"finish_reason":"stop"}],"usage":{"total_tokens":-1}}`)
 	f.Add(400, `[{"error":{"message":"İs biopsy \u00e9","code":403}}]`)
 	f.Fuzz(func(t *testing.T, status int, content string) {
-		answer := response{status: status, content: []byte(content)}
+		client := open(t, at(exampleURL), service.Limits{}, service.Cache{}) // it sends nothing
+		answer := service.Response{Status: status, Content: []byte(content)}
 		if why, found := complaintIn(answer); found {
-			if said := quote(why.message, nil, "my biopsy"); slices.Contains(word.FindAllString(said, -1), "biopsy") {
+			said := client.service.Quote(why.message, "my biopsy")
+			if slices.Contains(regexp.MustCompile(`[\pL\pM\pN_]+`).FindAllString(said, -1), "biopsy") {
 				t.Errorf("the dialogue is in %q", said)
 			}
 		} else if reply, err := replyIn(answer, questions("a")[0]); err == nil && reply.Ending == "" {

@@ -1,4 +1,4 @@
-// Package secret reads keys and passwords, and keeps them out of errors, files and the open network.
+// Package secret reads keys and passwords from the environment and from Secret Manager.
 //
 // Settings hold a Source, which only says where a secret is. The secret itself never enters the environment,
 // where a client of another service would find it.

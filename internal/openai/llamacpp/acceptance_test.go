@@ -17,6 +17,7 @@ import (
 	"reask/internal/openai/llamacpp"
 	"reask/internal/openai/openaitest"
 	"reask/internal/secret"
+	"reask/internal/service"
 	"reask/schemas"
 )
 
@@ -56,7 +57,7 @@ func serve(t *testing.T, kind string, args ...string) (url string) {
 
 func ask(t *testing.T, server openai.Server, question string, maxTokens int) (openai.Reply, error) {
 	t.Helper()
-	client, err := openai.Open(server, openai.Limits{}, openai.Cache{})
+	client, err := openai.Open(server, service.Limits{}, service.Cache{})
 	must(t, err)
 	replies, err := client.Ask(t.Context(), []openai.Request{{
 		Messages: []schemas.Message{{Role: schemas.UserRole, Content: question}},
@@ -78,7 +79,8 @@ func TestAcceptanceServerAndMockAgree(t *testing.T) {
 	mock.Script(openaitest.None, openaitest.None, openaitest.TooLong)
 	for name, url := range map[string]string{"mock": mock.URL, "llama.cpp": serve(t, "q8_0", "--api-key", key)} {
 		t.Run(name, func(t *testing.T) {
-			server := openai.Server{URL: url, Model: "any", Key: secret.Source{Env: "REASK_TEST_KEY"}}
+			server := openai.Server{URL: url, Model: "any"}
+			server.Key = secret.Source{Env: "REASK_TEST_KEY"}
 			t.Setenv(server.Key.Env, key)
 			checkEndings(t, server)
 

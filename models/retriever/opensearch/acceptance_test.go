@@ -12,13 +12,11 @@ import (
 	"strings"
 	"testing"
 
-	"reask/models/retriever/opensearch"
 	"reask/models/retriever/opensearch/opensearchtest"
 	"reask/schemas"
 )
 
 func TestAcceptanceOfARealServer(t *testing.T) {
-	opensearch.Hurry(t)
 	server := opensearchtest.Start(t)
 	address := server.Load(t, "passages", []schemas.Passage{
 		{ID: "a", Title: "Cats", Text: "A cat purrs when it is content."},
@@ -41,10 +39,7 @@ func TestAcceptanceOfARealServer(t *testing.T) {
 			for i := range words {
 				fmt.Fprintf(&history, "w%d ", i)
 			}
-			wantIDs(t, client, "purr "+history.String()+"bark")
-		}
-		if client.TooLong() != 2 {
-			t.Errorf("counted %d long queries", client.TooLong())
+			wantTooLong(t, client, "purr "+history.String()+"bark")
 		}
 	})
 
@@ -85,9 +80,7 @@ func TestAcceptanceOfARealServer(t *testing.T) {
 		limited := open(t, settings{Address: proxy.URL + "/passages", Fields: []string{"text", "body"}})
 		wantNotes(t, describe(t, limited), `["body"]`, "by words", "rebuilt")
 		wantIDs(t, limited, "owls", "c/2", "c/1")
-		if wantIDs(t, limited, strings.Repeat("owls hunt ", 1000)); limited.TooLong() != 1 {
-			t.Errorf("counted %d long queries", limited.TooLong())
-		}
+		wantTooLong(t, limited, strings.Repeat("owls hunt ", 1000))
 	})
 
 	// Of the types for vectors, only this one needs no plugin.
@@ -108,7 +101,7 @@ func TestAcceptanceOfARealServer(t *testing.T) {
 		wantIDs(t, both, "purr", "a")
 		server.Request(t, http.MethodPut, "lost?wait_for_active_shards=0",
 			`{"aliases": {"both": {}}, "settings": {"routing.allocation.require._name": "absent"}}`)
-		wantFailure(t, both, "check the cluster's health")
+		wantFailure(t, both, "health")
 
 		server.Stop()
 		wantFailure(t, client, "start it")

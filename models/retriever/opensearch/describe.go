@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 
+	"reask/internal/service"
 	"reask/internal/store"
 )
 
@@ -22,27 +23,26 @@ const withheldNote = "the server withholds the index's settings or statistics, s
 
 // Describe checks that the index can be searched, and identifies its content.
 func (c *Client) Describe(ctx context.Context) (Description, error) {
-	description, err := c.describe(ctx)
-	return description, c.explain(err)
+	return service.Do(ctx, c.service, c.describe)
 }
 
-func (c *Client) describe(ctx context.Context) (d Description, err error) {
-	d.Notes, err = c.check(ctx)
+func (c *Client) describe(slot *service.Slot) (d Description, err error) {
+	d.Notes, err = c.check(slot)
 	if err != nil {
 		return d, err
 	}
-	definitions, definitionsErr := c.definitions(ctx)
+	definitions, definitionsErr := c.definitions(slot)
 	if definitionsErr != nil && !isWithheld(definitionsErr) {
 		return d, definitionsErr
 	}
-	written, writtenErr := c.lastWrites(ctx)
+	written, writtenErr := c.lastWrites(slot)
 	if writtenErr != nil && !isWithheld(writtenErr) {
 		return d, writtenErr
 	}
 	if definitionsErr != nil || writtenErr != nil {
 		d.Notes = append(d.Notes, withheldNote)
 	}
-	visible, err := c.visibleWrites(ctx)
+	visible, err := c.visibleWrites(slot)
 	if err != nil {
 		return d, err
 	}
@@ -59,8 +59,8 @@ type definition struct {
 	}
 }
 
-func (c *Client) definitions(ctx context.Context) (byIndex map[string]definition, err error) {
-	err = c.get(ctx, "", nil, &byIndex)
+func (c *Client) definitions(slot *service.Slot) (byIndex map[string]definition, err error) {
+	err = c.send(slot, "", nil, nil, &byIndex)
 	if err == nil && len(byIndex) == 0 {
 		err = errNotOpenSearch
 	}
@@ -69,22 +69,22 @@ func (c *Client) definitions(ctx context.Context) (byIndex map[string]definition
 
 // visibleWrites counts the documents, and sums their sequence numbers where the server can. A write counts in
 // lastWrites at once, but searches see it only after a refresh, which changes this sum.
-func (c *Client) visibleWrites(ctx context.Context) (result, error) {
+func (c *Client) visibleWrites(slot *service.Slot) (result, error) {
 	search := object{
 		"size":             0,
 		"track_total_hits": true,
 		"aggs":             object{"writes": object{"sum": object{"field": "_seq_no"}}},
 	}
-	visible, err := c.searchOne(ctx, search)
+	visible, err := c.searchOne(slot, search)
 	if isWithheld(err) {
 		delete(search, "aggs")
-		return c.searchOne(ctx, search)
+		return c.searchOne(slot, search)
 	}
 	return visible, err
 }
 
 // lastWrites gives the highest sequence number of each shard. Every write to a shard raises it.
-func (c *Client) lastWrites(ctx context.Context) (map[string]int64, error) {
+func (c *Client) lastWrites(slot *service.Slot) (map[string]int64, error) {
 	var stats struct {
 		Shards  shards `json:"_shards"`
 		Indices map[string]struct {
@@ -95,7 +95,7 @@ func (c *Client) lastWrites(ctx context.Context) (map[string]int64, error) {
 			}
 		}
 	}
-	if err := c.get(ctx, "/_stats/docs", url.Values{"level": {"shards"}}, &stats); err != nil {
+	if err := c.send(slot, "/_stats/docs", url.Values{"level": {"shards"}}, nil, &stats); err != nil {
 		return nil, err
 	}
 	if stats.Shards.Failed > 0 { // replicas that no node holds are neither failed nor successful

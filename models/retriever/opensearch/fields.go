@@ -1,28 +1,29 @@
 package opensearch
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
+
+	"reask/internal/service"
 )
 
 // check refuses an index in which every search would succeed and find nothing. Its notes are for the user.
-func (c *Client) check(ctx context.Context) (notes []string, err error) {
-	fields, err := c.capabilities(ctx)
+func (c *Client) check(slot *service.Slot) (notes []string, err error) {
+	fields, err := c.capabilities(slot)
 	switch {
 	case isWithheld(err):
-		notes, err = c.checkFieldsBySearching(ctx)
+		notes, err = c.checkFieldsBySearching(slot)
 	case err == nil:
 		notes, err = c.checkFields(fields)
 	}
 	if err != nil {
 		return nil, err
 	}
-	found, err := c.findsAny(ctx, object{})
+	found, err := c.findsAny(slot, object{})
 	if err != nil {
 		return nil, err
 	}
@@ -34,9 +35,9 @@ func (c *Client) check(ctx context.Context) (notes []string, err error) {
 }
 
 // findsAny reports whether a search finds a document. One without a query finds them all.
-func (c *Client) findsAny(ctx context.Context, search object) (bool, error) {
+func (c *Client) findsAny(slot *service.Slot, search object) (bool, error) {
 	maps.Copy(search, object{"size": 1, "_source": false, "track_total_hits": false})
-	first, err := c.searchOne(ctx, search)
+	first, err := c.searchOne(slot, search)
 	return len(first.Hits.Hits) > 0, err
 }
 
@@ -67,13 +68,13 @@ var (
 	vectorTypes = []string{"knn_vector", "dense_vector", "sparse_vector", "rank_features", "rank_vectors"}
 )
 
-func (c *Client) capabilities(ctx context.Context) (capabilities, error) {
+func (c *Client) capabilities(slot *service.Slot) (capabilities, error) {
 	var answer struct {
 		Indices []string
 		Fields  capabilities
 	}
 	query := url.Values{"fields": {strings.Join(append(c.named(), "*"), ",")}, "include_unmapped": {"true"}}
-	err := c.get(ctx, "/_field_caps", query, &answer)
+	err := c.send(slot, "/_field_caps", query, nil, &answer)
 	switch {
 	case err != nil:
 		return nil, err
@@ -103,10 +104,10 @@ func (c *Client) checkFields(fields capabilities) (notes []string, err error) {
 
 // checkFieldsBySearching is for a user who may only search. It cannot tell a field that the mapping lacks from one
 // that is always empty, so it refuses only what can find nothing.
-func (c *Client) checkFieldsBySearching(ctx context.Context) (notes []string, err error) {
+func (c *Client) checkFieldsBySearching(slot *service.Slot) (notes []string, err error) {
 	var empty []string
 	for _, name := range c.searched() {
-		found, err := c.findsAny(ctx, object{"query": object{"exists": object{"field": name}}})
+		found, err := c.findsAny(slot, object{"query": object{"exists": object{"field": name}}})
 		if err != nil {
 			return nil, err
 		}

@@ -2,15 +2,13 @@ package opensearch
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
-	"time"
 
+	"reask/internal/service"
 	"reask/internal/store"
 )
 
@@ -28,6 +26,8 @@ type result struct {
 		Hits  []document
 	}
 	Aggregations map[string]struct{ Value float64 }
+
+	tooLong bool // the query has more terms than the server allows
 }
 
 type document struct {
@@ -41,121 +41,92 @@ type shards struct {
 	Failures                  []struct{ Reason cause }
 }
 
-// tooLong reports whether a search failed for the number of its query's terms. Its status may be 400 or 500.
-func (r result) tooLong() bool { return r.Error != nil && r.Error.tooManyClauses() }
-
-func (r result) worthRetrying() bool { return transient(r.Status) && !r.tooLong() }
-
-// msearch gives a result for each search, which the caller must pass to failure. It repeats those
-// that found the server busy: the request as a whole then succeeds, so the transport would not.
-func (c *Client) msearch(ctx context.Context, searches []object) ([]result, error) {
-	results, err := c.attempt(ctx, searches)
-	if err != nil {
-		return nil, err
-	}
-	for retry := 1; retry <= retries; retry++ {
-		var places []int
-		var again []object
-		for i, r := range results {
-			if r.worthRetrying() {
-				places, again = append(places, i), append(again, searches[i])
-			}
-		}
-		if len(again) == 0 {
-			break
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(backoff(retry)):
-		}
-		later, err := c.attempt(ctx, again)
-		if err != nil {
-			return nil, err
-		}
-		for i, place := range places {
-			results[place] = later[i]
-		}
-	}
-	return results, nil
-}
-
 // preference makes the same replicas answer every time, since replicas may score differently.
 const preference = "reask"
 
-// attempt sends the searches together if it may. To OpenSearch an _msearch is an action on the whole cluster,
-// which a role that may only read one index does not allow.
-func (c *Client) attempt(ctx context.Context, searches []object) ([]result, error) {
+// errOnlyAlone is the answer to a role that may only read one index. To OpenSearch an _msearch is an action on the
+// whole cluster, which such a role does not allow.
+var errOnlyAlone = errors.New("the server denied an _msearch")
+
+// msearch gives a result for each search, which is whole unless it is tooLong. It sends them together if it may.
+func (c *Client) msearch(slot *service.Slot, searches []object) ([]result, error) {
+	results := make([]result, len(searches))
 	if !c.oneByOne.Load() {
-		results, err := c.sendTogether(ctx, searches)
-		if refused, is := errors.AsType[refusal](err); !is || refused.status != http.StatusForbidden {
+		if err := c.sendTogether(slot, searches, results); !errors.Is(err, errOnlyAlone) {
 			return results, err
 		}
 		c.oneByOne.Store(true)
 	}
-	results := make([]result, len(searches))
+	query := url.Values{"allow_partial_search_results": {"false"}, "preference": {preference}}
 	for i, search := range searches {
-		var err error
-		results[i], err = c.sendAlone(ctx, search)
-		if err != nil {
+		var r result
+		err := c.send(slot, "/_search", query, lines(search), &r)
+		if err == nil {
+			err = c.failure(r)
+		}
+		if r.tooLong = errors.Is(err, errTooLong); err != nil && !r.tooLong {
 			return nil, err
 		}
+		results[i] = r
 	}
 	return results, nil
 }
 
-func (c *Client) sendAlone(ctx context.Context, search object) (r result, err error) {
-	body, err := json.Marshal(search)
-	if err != nil {
-		return r, err
-	}
-	query := url.Values{"allow_partial_search_results": {"false"}, "preference": {preference}}
-	target := &url.URL{Path: "/" + c.index + "/_search", RawQuery: query.Encode()}
-	err = c.send(ctx, target, "application/json", body, &r)
-	if failed, is := asResult(err); is {
-		return failed, nil
-	}
-	return r, err
-}
-
-// asResult puts the refusal of a whole request as an _msearch puts that of one search, if a query may be its cause.
-func asResult(err error) (result, bool) {
-	refused, is := errors.AsType[refusal](err)
-	is = is && (refused.status == http.StatusBadRequest || refused.status == http.StatusInternalServerError)
-	return result{Status: refused.status, Error: &refused.cause}, is
-}
-
-func (c *Client) sendTogether(ctx context.Context, searches []object) ([]result, error) {
+// sendTogether fills in the results. A retry sends only the searches that have failed.
+func (c *Client) sendTogether(slot *service.Slot, searches []object, results []result) error {
 	header := object{"allow_partial_search_results": false, "preference": preference}
-	var lines []object
-	for _, search := range searches {
-		lines = append(lines, header, search)
-	}
-	var body bytes.Buffer
-	if err := store.EncodeLines(&body, lines); err != nil {
-		return nil, err
+	var sent []int
+	done := make([]bool, len(searches))
+	return slot.Send(func() service.Request {
+		var body []byte
+		sent = nil
+		for i, search := range searches {
+			if !done[i] {
+				sent, body = append(sent, i), append(body, lines(header, search)...)
+			}
+		}
+		return service.Request{Path: "/_msearch", Body: body, Type: "application/x-ndjson", MaxMiB: maxResponseMiB}
+	}, func(response service.Response) (failed error) {
+		answers, err := c.resultsIn(response, len(sent))
+		if err != nil {
+			return err
+		}
+		for i, r := range answers {
+			err := c.failure(r)
+			r.tooLong = errors.Is(err, errTooLong)
+			if err == nil || r.tooLong {
+				results[sent[i]], done[sent[i]] = r, true
+			} else if failed == nil {
+				failed = err
+			}
+		}
+		return failed
+	})
+}
+
+// resultsIn reads the response to an _msearch of so many searches.
+func (c *Client) resultsIn(response service.Response, count int) ([]result, error) {
+	if response.Status == http.StatusForbidden {
+		return nil, errOnlyAlone
 	}
 	var answer struct{ Responses []result }
-	target := &url.URL{Path: "/" + c.index + "/_msearch"}
-	err := c.send(ctx, target, "application/x-ndjson", body.Bytes(), &answer)
-	if failed, is := asResult(err); is {
-		return slices.Repeat([]result{failed}, len(searches)), nil
+	err := c.decode(response, &answer)
+	if err == nil && len(answer.Responses) != count {
+		err = errNotOpenSearch
 	}
-	if err != nil {
-		return nil, err
-	}
-	if len(answer.Responses) != len(searches) {
-		return nil, errNotOpenSearch
-	}
-	return answer.Responses, nil
+	return answer.Responses, err
+}
+
+// lines returns each object as a line of JSON.
+func lines(objects ...object) []byte {
+	var body bytes.Buffer
+	_ = store.EncodeLines(&body, objects) // they hold only texts, whole numbers and truth values
+	return body.Bytes()
 }
 
 // failure is nil only if every shard searched to its end.
 func (c *Client) failure(r result) error {
 	switch {
-	case r.tooLong():
-		return errors.New("even one word makes too many clauses: search fewer fields, " +
-			"or raise the server's indices.query.bool.max_clause_count")
 	case r.Error != nil:
 		return c.refused(r.Status, *r.Error)
 	case r.TimedOut:
@@ -174,17 +145,20 @@ func (c *Client) failure(r result) error {
 func (c *Client) partial(s shards) error {
 	reason := ""
 	if len(s.Failures) > 0 {
-		reason = " (" + c.kindOf(s.Failures[0].Reason) + ")"
+		reason = " (" + c.service.Quote(s.Failures[0].Reason.root().Type, "") + ")"
 	}
 	return fmt.Errorf("only %d of %d shards answered%s: check the cluster's health, and run again",
 		s.Successful, s.Total, reason)
 }
 
-// searchOne is msearch and failure for one search.
-func (c *Client) searchOne(ctx context.Context, search object) (result, error) {
-	results, err := c.msearch(ctx, []object{search})
+// searchOne gives the whole result of one search.
+func (c *Client) searchOne(slot *service.Slot, search object) (result, error) {
+	results, err := c.msearch(slot, []object{search})
 	if err != nil {
 		return result{}, err
 	}
-	return results[0], c.failure(results[0])
+	if results[0].tooLong {
+		return result{}, errTooLong
+	}
+	return results[0], nil
 }

@@ -5,24 +5,19 @@
 package opensearch
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
+	"path"
 	"regexp"
 	"strings"
 	"sync/atomic"
-	"time"
-
-	"github.com/opensearch-project/opensearch-go/v4/opensearchtransport"
 
 	"reask/internal/secret"
+	"reask/internal/service"
 )
 
-const (
-	defaultTimeout = time.Minute
-	exampleAddress = "http://localhost:9200/passages"
-)
+const exampleAddress = "http://localhost:9200/passages"
 
 var (
 	defaultFields = []string{"title", "text"}
@@ -43,16 +38,12 @@ type Settings struct {
 	CredentialsEnv string `json:"credentials_env,omitempty"`
 	// CredentialsSecret names a version in Secret Manager that holds them, for where that variable is not set.
 	CredentialsSecret string `json:"credentials_secret,omitempty"`
-	// Timeout limits each attempt at a request. The default is a minute.
-	Timeout time.Duration `json:"timeout,omitempty"`
 }
 
 // Check refuses settings that cannot work. It asks no server, and reads no variable.
 func (s Settings) Check() error {
-	if _, _, err := splitAddress(s.Address); err != nil {
-		return err
-	}
-	if err := s.credentials().Check(); err != nil {
+	address, err := parseAddress(s.Address)
+	if err != nil {
 		return err
 	}
 	for _, field := range s.Fields {
@@ -60,10 +51,7 @@ func (s Settings) Check() error {
 			return fmt.Errorf("%q is no OpenSearch field: list each by its name, as in text or title^2", field)
 		}
 	}
-	if s.Timeout < 0 {
-		return errors.New("OpenSearch's timeout is negative: give a positive one, or none")
-	}
-	return nil
+	return service.Auth{Credentials: s.credentials()}.Check(address)
 }
 
 // CheckRemote refuses credentials that cannot reach a worker on Dataflow.
@@ -73,64 +61,52 @@ func (s Settings) credentials() secret.Source {
 	return secret.Source{Setting: "credentials", Env: s.CredentialsEnv, Version: s.CredentialsSecret}
 }
 
-// splitAddress never repeats the address in an error, as it may hold a password.
-func splitAddress(address string) (server *url.URL, index string, err error) {
-	if strings.Contains(address, "@") {
-		return nil, "", errors.New("an OpenSearch address is stored, so it may hold no user or password: " +
+// parseAddress never repeats the address in an error, as it may hold a password.
+func parseAddress(text string) (*url.URL, error) {
+	if strings.Contains(text, "@") {
+		return nil, errors.New("an OpenSearch address is stored, so it may hold no user or password: " +
 			"put user:password into an environment variable, and name that in credentials_env")
 	}
 	malformed := errors.New("an OpenSearch address is a server and an index, and nothing more: " +
 		"write it like " + exampleAddress)
-	server, err = url.Parse(strings.TrimRight(address, "/"))
-	if err != nil || strings.ContainsAny(address, "?#") {
-		return nil, "", malformed
+	address, err := url.Parse(strings.TrimRight(text, "/"))
+	if err != nil || strings.ContainsAny(text, "?#") {
+		return nil, malformed
 	}
-	slash := strings.LastIndex(server.Path, "/")
-	index = server.Path[slash+1:]
-	web := server.Scheme == "http" || server.Scheme == "https"
-	if !web || server.Hostname() == "" || strings.Trim(index, ".") == "" || index[0] == '_' {
-		return nil, "", malformed
+	index := path.Base(address.Path)
+	web := address.Scheme == "http" || address.Scheme == "https"
+	if !web || address.Hostname() == "" || strings.Trim(index, "./") == "" || index[0] == '_' {
+		return nil, malformed
 	}
-	server.Path, server.RawPath = server.Path[:slash], ""
-	return server, index, nil
+	return address, nil
 }
 
-// Client searches one index. It is safe for concurrent use.
+// Client searches one index. It is safe for concurrent use, and needs no closing.
 type Client struct {
-	settings  Settings
-	index     string
-	transport *opensearchtransport.Client
-	secrets   []string
+	settings Settings
+	service  *service.Client
 
 	checked  atomic.Bool // the index was found fit to search
 	oneByOne atomic.Bool // the server has denied an _msearch
-	tooLong  atomic.Int64
 }
 
-// Open reads the credentials, and asks nothing of the server yet. The caller must Close the client.
-func Open(s Settings) (*Client, error) {
+// Open reads the credentials, and asks nothing of the server yet.
+func Open(s Settings, limits service.Limits, cache service.Cache) (*Client, error) {
 	if err := s.Check(); err != nil {
 		return nil, err
 	}
-	server, index, _ := splitAddress(s.Address) // it has been checked
+	s.Address = strings.TrimRight(s.Address, "/")
 	if len(s.Fields) == 0 {
 		s.Fields = defaultFields
 	}
 	if s.IDField == "_id" {
 		s.IDField = ""
 	}
-	s.Timeout = cmp.Or(s.Timeout, defaultTimeout)
-
-	c := &Client{settings: s, index: index}
-	if err := c.connect(server); err != nil {
-		return nil, c.explain(err)
+	auth := service.Auth{Credentials: s.credentials()}
+	server := service.Server{Name: "OpenSearch at " + s.Address, URL: s.Address, Auth: auth}
+	client, err := service.Open(server, limits, cache)
+	if err != nil {
+		return nil, err
 	}
-	return c, nil
+	return &Client{settings: s, service: client}, nil
 }
-
-// Close ends the client's connections.
-func (c *Client) Close() error { return c.transport.Close() }
-
-// TooLong counts the queries that found nothing because the server refused them. They had more terms than its
-// indices.query.bool.max_clause_count allows.
-func (c *Client) TooLong() int { return int(c.tooLong.Load()) }

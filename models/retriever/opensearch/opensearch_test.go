@@ -16,18 +16,24 @@ import (
 	"time"
 
 	"reask/internal/secret/secrettest"
+	"reask/internal/service"
 	"reask/models/retriever/opensearch"
 	"reask/schemas"
 )
 
 type settings = opensearch.Settings
 
+func find(t *testing.T, client *opensearch.Client, k int, queries ...string) opensearch.Results {
+	t.Helper()
+	found, err := client.Search(t.Context(), "", queries, k)
+	must(t, err)
+	return found
+}
+
 func wantIDs(t *testing.T, client *opensearch.Client, query string, want ...string) {
 	t.Helper()
-	hits, err := client.Search(t.Context(), []string{query}, 10)
-	must(t, err)
 	var got []string
-	for _, hit := range hits[0] {
+	for _, hit := range find(t, client, 10, query).Hits[0] {
 		got = append(got, hit.ID)
 	}
 	if !slices.Equal(got, want) {
@@ -35,19 +41,74 @@ func wantIDs(t *testing.T, client *opensearch.Client, query string, want ...stri
 	}
 }
 
+func wantTooLong(t *testing.T, client *opensearch.Client, query string) {
+	t.Helper()
+	if found := find(t, client, 10, query); found.TooLong != 1 || len(found.Hits[0]) > 0 {
+		t.Errorf("a query that is too long gives %+v", found)
+	}
+}
+
+// distinct returns queries that differ, and that find the same passages as the given ones do in turn.
+func distinct(count int, texts ...string) (queries []string) {
+	for i := range count {
+		queries = append(queries, texts[i%len(texts)]+strings.Repeat(" ", i/len(texts)))
+	}
+	return queries
+}
+
 func TestSearchKeepsOrderAcrossBoundedBatches(t *testing.T) {
 	m := newMock(t)
-	queries := slices.Repeat([]string{"cats", "dogs bark", "", "title:(\"x\"~ AND\n* <"}, 20)
-	got, err := m.open(t, settings{}).Search(t.Context(), queries, 2)
-	must(t, err)
+	queries := distinct(80, "cats", "dogs bark", "", "title:(\"x\"~ AND\n* <")
+	got := find(t, m.open(t, settings{}), 2, queries...).Hits
 	want := slices.Repeat([][]schemas.Hit{
 		{{ID: "b", Score: 1}, {ID: "a", Score: 1}}, {{ID: "b", Score: 2}, {ID: "c", Score: 1}}, {}, {},
 	}, 20)
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if len(m.batches) != 3 || !slices.Equal(slices.Concat(m.batches...), queries) {
+	slices.SortFunc(m.batches, slices.Compare)
+	if !reflect.DeepEqual(m.batches, slices.Collect(slices.Chunk(queries, 32))) {
 		t.Errorf("the server got %q", m.batches)
+	}
+}
+
+func TestStoredHitsServeOnlyTheSameSearchOfTheSameIndex(t *testing.T) {
+	m, dir := newMock(t), t.TempDir()
+	queries := append(distinct(39, "purr", "bark"), strings.Repeat("word ", 1500))
+	var latest opensearch.Results
+	for _, step := range []struct {
+		fingerprint, round string
+		k, cached          int
+	}{
+		{"one", "", 2, 0}, {"one", "", 2, 2}, {"one", "", 3, 0}, {"two", "", 2, 0},
+		{"two", "a", 2, 0}, {"two", "a", 2, 2}, {"two", "", 2, 2}, {"two", "b", 2, 0},
+	} {
+		m.batches = nil
+		client := m.openWith(t, service.Limits{}, service.Cache{Dir: dir, Round: step.round})
+		found, err := client.Search(t.Context(), step.fingerprint, queries, step.k)
+		must(t, err)
+		usage, stored := found.Usage, step.cached > 0
+		if usage.Requests != 2 || usage.Cached != step.cached || usage.Seconds <= 0 ||
+			usage.Oldest.Equal(latest.Usage.Oldest) != stored || (m.batches == nil) != stored {
+			t.Errorf("%+v took %+v in %d batches", step, usage, len(m.batches))
+		}
+		if found.TooLong != 1 || latest.Hits != nil && !reflect.DeepEqual(found.Hits, latest.Hits) {
+			t.Errorf("%+v found %+v", step, found)
+		}
+		latest = found
+	}
+}
+
+func TestARerunAfterAFailureRepeatsNoFinishedBatch(t *testing.T) {
+	m := newMock(t)
+	client := m.openWith(t, service.Limits{Parallel: 1}, service.Cache{Dir: t.TempDir()})
+	queries := distinct(4*32, "purr")
+	m.spoil = func(_ string, result object) { result["timed_out"] = len(m.batches) == 2 }
+	_, err := client.Search(t.Context(), "", queries, 1)
+	wantError(t, err, "timed out")
+	m.spoil = nil
+	if usage := find(t, client, 1, queries...).Usage; usage.Cached != 2 || len(m.batches) != 3+2 {
+		t.Errorf("the rerun took %+v, and the server got %d batches in all", usage, len(m.batches))
 	}
 }
 
@@ -64,10 +125,9 @@ func TestAQueryThatTheServerFindsTooLongFindsNothingAndIsCounted(t *testing.T) {
 	m := newMock(t)
 	client := m.open(t, settings{})
 	wantIDs(t, client, "purr "+strings.Repeat("word ", 500)+"sleep", "c", "a")
-	hits, err := client.Search(t.Context(), []string{"purr " + strings.Repeat("word ", 1500) + "sleep", "bark"}, 1)
-	must(t, err)
-	if client.TooLong() != 1 || len(hits[0]) != 0 || hits[1][0].ID != "b" {
-		t.Errorf("counted %d queries, and found %v", client.TooLong(), hits)
+	found := find(t, client, 1, "purr "+strings.Repeat("word ", 1500)+"sleep", "bark")
+	if found.TooLong != 1 || len(found.Hits[0]) != 0 || found.Hits[1][0].ID != "b" {
+		t.Errorf("found %+v", found)
 	}
 
 	m.spoil = func(_ string, result object) { maps.Copy(result, failed(500, "too_many_clauses", "")) }
@@ -122,8 +182,8 @@ func TestSearchAloneIsEnough(t *testing.T) {
 			wantNotes(t, before, c.notes...)
 			wantIDs(t, client, "dogs bark", "b", "c")
 			asked := m.alone
-			if wantIDs(t, client, strings.Repeat("dogs ", 1500)); client.TooLong() != 1 || m.alone > asked+2 {
-				t.Errorf("counted %d long queries, in %d requests", client.TooLong(), m.alone-asked)
+			if wantTooLong(t, client, strings.Repeat("dogs ", 1500)); m.alone > asked+2 {
+				t.Errorf("a long query took %d requests", m.alone-asked)
 			}
 			wantFailure(t, m.open(t, settings{Fields: []string{"body"}}), `"body"`)
 
@@ -155,7 +215,7 @@ func TestNoErrorQuotesAQuery(t *testing.T) {
 
 func TestBusyServersAreAskedAgain(t *testing.T) {
 	m := newMock(t)
-	client := m.open(t, settings{})
+	client := m.openWith(t, service.Limits{Retries: 3}, service.Cache{})
 	statuses := []int{429, 500, 503}
 	m.override = func(w http.ResponseWriter, r *http.Request) bool {
 		if r.ContentLength == 0 || len(statuses) == 0 {
@@ -171,8 +231,7 @@ func TestBusyServersAreAskedAgain(t *testing.T) {
 			maps.Copy(result, failed(429, "rejected_execution_exception", "the queue is full"))
 		}
 	}
-	hits, err := client.Search(t.Context(), []string{"purr", "sleep"}, 1)
-	must(t, err)
+	hits := find(t, client, 1, "purr", "sleep").Hits
 	want := [][]string{{"purr", "sleep"}, {"sleep"}, {"sleep"}}
 	if hits[0][0].ID != "a" || hits[1][0].ID != "c" || !reflect.DeepEqual(m.batches, want) {
 		t.Errorf("got %v from the batches %q", hits, m.batches)
@@ -188,7 +247,7 @@ func TestAnAnswerInPartIsAnError(t *testing.T) {
 		"no open index":            {"_shards": object{"total": 0}},
 		"incomplete":               {"hits": nil},
 		"400 illegal_argument":     failed(400, "illegal_argument_exception", "Result window is too large"),
-		"kept failing (status 503": failed(503, "no_shard_available_action_exception", ""),
+		"failed (status 503":       failed(503, "no_shard_available_action_exception", ""),
 		"denied access":            failed(403, "security_exception", "no permissions for User [name=hushed]"),
 	} {
 		m := newMock(t)
@@ -207,11 +266,11 @@ func TestAFailingServerIsAnError(t *testing.T) {
 		body    string
 		missing int // bytes that it promises and never sends
 	}{
-		"kept failing (status 502)": {http.StatusBadGateway, "<html>", 0},
-		"wants credentials":         {http.StatusUnauthorized, "Unauthorized", 0},
-		"not that of OpenSearch":    {http.StatusOK, "<html>", 0},
-		"incomplete":                {http.StatusOK, "{}", 0},
-		"did not answer":            {http.StatusOK, `{"responses": [`, 9},
+		"failed (status 502)":    {http.StatusBadGateway, "<html>", 0},
+		"wants credentials":      {http.StatusUnauthorized, "Unauthorized", 0},
+		"not that of OpenSearch": {http.StatusOK, "<html>", 0},
+		"incomplete":             {http.StatusOK, "{}", 0},
+		"connection broke":       {http.StatusOK, `{"responses": [`, 9},
 	} {
 		m := newMock(t)
 		client := m.open(t, settings{})
@@ -234,16 +293,17 @@ func TestASilentOrStoppedServerIsAnError(t *testing.T) {
 		<-r.Context().Done()
 		return true
 	}
-	wantFailure(t, m.open(t, settings{Timeout: 20 * time.Millisecond}), "within 20ms: raise the timeout")
+	hurried := m.openWith(t, service.Limits{Timeout: 20 * time.Millisecond}, service.Cache{})
+	wantFailure(t, hurried, "within 20ms: raise the timeout")
 
 	client := m.open(t, settings{})
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	if _, err := client.Search(ctx, []string{"cats"}, 1); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := client.Search(ctx, "", []string{"cats"}, 1); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("the caller's deadline gave %v", err)
 	}
 	m.Close()
-	wantFailure(t, client, "start it, or check the address")
+	wantFailure(t, client, "start it, or check the URL")
 }
 
 func TestAnIndexThatCouldFindNothingIsAnError(t *testing.T) {
@@ -303,7 +363,7 @@ func TestCredentialsGoToTheServerAloneAndIntoNoError(t *testing.T) {
 		encoded := strings.TrimPrefix(r.Header.Get("Authorization"), "Basic ")
 		return reply(w, 400, failed(400, encoded, encoded+" and hushed:1"))
 	}
-	wantFailure(t, client, "refused the request (status 400)")
+	wantFailure(t, client, "refused the request (status 400 ***)")
 
 	var strays atomic.Int64
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strays.Add(1) }))
@@ -319,7 +379,7 @@ func TestCredentialsGoToTheServerAloneAndIntoNoError(t *testing.T) {
 	for value, want := range map[string]string{"": "is unset or empty", "hushed": "holds no credentials"} {
 		t.Setenv(guarded.CredentialsEnv, value)
 		guarded.Address = m.URL + "/passages"
-		_, err := opensearch.Open(guarded)
+		_, err := opensearch.Open(guarded, service.Limits{}, service.Cache{})
 		wantError(t, err, "REASK_TEST_LOGIN "+want)
 	}
 }

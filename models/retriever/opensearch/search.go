@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"reask/internal/service"
+	"reask/internal/store"
 	"reask/schemas"
 )
 
@@ -16,59 +18,75 @@ const (
 	batchHits    = 10_000
 )
 
-// Search gives at most k passages for each query, by descending score and then by descending id. Where
-// a tie spans the last place, the server chooses. A query is plain text, in which no character is syntax.
-// A query with more terms than the server allows finds nothing, as it would in production, and TooLong counts it.
-func (c *Client) Search(ctx context.Context, queries []string, k int) ([][]schemas.Hit, error) {
-	if k < 1 {
-		return nil, fmt.Errorf("cannot search for %d passages: ask for at least one", k)
-	}
-	if !c.checked.Load() {
-		if _, err := c.check(ctx); err != nil {
-			return nil, c.explain(err)
-		}
-	}
-	var all [][]schemas.Hit
-	for batch := range slices.Chunk(queries, max(1, min(batchQueries, batchHits/k))) {
-		hits, err := c.searchBatch(ctx, batch, k)
-		if err != nil {
-			return nil, c.explain(err)
-		}
-		all = append(all, hits...)
-	}
-	return all, nil
+// Results are what Search has found.
+type Results struct {
+	Hits [][]schemas.Hit `json:"hits"` // for each query
+	// TooLong counts the queries that found nothing, as they would in production, because they have more terms
+	// than the server's indices.query.bool.max_clause_count allows.
+	TooLong int `json:"too_long"`
+	// Usage counts each batch of queries as one request.
+	Usage schemas.Usage `json:"-"`
 }
 
-func (c *Client) searchBatch(ctx context.Context, queries []string, k int) ([][]schemas.Hit, error) {
-	searches := make([]object, len(queries))
-	for i, query := range queries {
-		searches[i] = c.match(query, k)
+// reply has the results of one batch, and is stored.
+type reply struct {
+	Results
+	service.Receipt
+}
+
+// Search gives at most k passages for each query, by descending score and then by descending id. Where
+// a tie spans the last place, the server chooses. A query is plain text, in which no character is syntax.
+//
+// The fingerprint is the one that Describe gave. Stored hits serve only the same batch with the same fingerprint.
+func (c *Client) Search(ctx context.Context, fingerprint string, queries []string, k int) (all Results, err error) {
+	if k < 1 {
+		return all, fmt.Errorf("cannot search for %d passages: ask for at least one", k)
 	}
-	results, err := c.msearch(ctx, searches)
+	if !c.checked.Load() {
+		if _, err := service.Do(ctx, c.service, c.check); err != nil {
+			return all, err
+		}
+	}
+	var jobs []service.Job[reply]
+	for batch := range slices.Chunk(queries, max(1, min(batchQueries, batchHits/k))) {
+		searches := make([]object, len(batch))
+		for i, query := range batch {
+			searches[i] = c.match(query, k)
+		}
+		jobs = append(jobs, service.Job[reply]{
+			Digest: store.DigestOf([]any{c.settings.Address, fingerprint, searches}),
+			Ask:    func(slot *service.Slot) (reply, error) { return c.searchBatch(slot, searches) },
+		})
+	}
+	replies, err := service.Ask(ctx, c.service, jobs)
+	for _, r := range replies {
+		all.Hits = append(all.Hits, r.Hits...)
+		all.TooLong += r.TooLong
+		all.Usage = all.Usage.Plus(r.Receipt.Usage())
+	}
+	return all, err
+}
+
+func (c *Client) searchBatch(slot *service.Slot, searches []object) (found reply, err error) {
+	results, err := c.msearch(slot, searches)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
-	if slices.ContainsFunc(results, result.tooLong) {
-		// If even one word is too long, the fault lies with the settings, and not with the queries.
-		if _, err := c.searchOne(ctx, c.match("word", 1)); err != nil {
-			return nil, err
-		}
-	}
-	hits := make([][]schemas.Hit, len(queries))
-	for i, r := range results {
-		if r.tooLong() {
-			c.tooLong.Add(1)
-			continue
-		}
-		if err := c.failure(r); err != nil {
-			return nil, err
-		}
-		hits[i], err = c.hitsOf(r)
+	found.Seconds = slot.Seconds
+	for _, r := range results {
+		hits, err := c.hitsOf(r)
 		if err != nil {
-			return nil, err
+			return found, err
+		}
+		found.Hits = append(found.Hits, hits)
+		if r.tooLong {
+			found.TooLong++
 		}
 	}
-	return hits, nil
+	if found.TooLong > 0 { // if even one word is too long, the fault lies with the settings
+		_, err = c.searchOne(slot, c.match("word", 1))
+	}
+	return found, err
 }
 
 func (c *Client) match(query string, k int) object {

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"reask/internal/service"
 	"reask/models/retriever/opensearch"
 )
 
@@ -54,7 +55,6 @@ func field(kind string, searchable bool) object {
 }
 
 func newMock(t *testing.T) *mock {
-	opensearch.Hurry(t)
 	m := &mock{
 		documents: []document{
 			{"a", "cats purr", "first"}, {"b", "dogs bark at cats", int64(1<<53 + 1)}, {"c", "dogs sleep", nil},
@@ -81,11 +81,18 @@ func (m *mock) open(t *testing.T, s opensearch.Settings) *opensearch.Client {
 	return open(t, s)
 }
 
+// openWith opens the mock's index with the default settings.
+func (m *mock) openWith(t *testing.T, limits service.Limits, cache service.Cache) *opensearch.Client {
+	t.Helper()
+	client, err := opensearch.Open(opensearch.Settings{Address: m.URL + "/search/passages"}, limits, cache)
+	must(t, err)
+	return client
+}
+
 func open(t *testing.T, s opensearch.Settings) *opensearch.Client {
 	t.Helper()
-	client, err := opensearch.Open(s)
+	client, err := opensearch.Open(s, service.Limits{Retries: 1}, service.Cache{})
 	must(t, err)
-	t.Cleanup(func() { must(t, client.Close()) })
 	return client
 }
 
@@ -115,6 +122,7 @@ var actions = map[string]string{
 func (m *mock) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
+	w.Header().Set("Retry-After-Ms", "1") // so that no test waits for a retry
 	if m.override != nil && m.override(w, r) {
 		return
 	}
@@ -252,8 +260,8 @@ func wantError(t *testing.T, err error, want string) {
 
 func wantFailure(t *testing.T, client *opensearch.Client, want string, queries ...string) {
 	t.Helper()
-	hits, err := client.Search(t.Context(), append([]string{"cats"}, queries...), 10)
-	if wantError(t, err, want); hits != nil {
-		t.Errorf("a failed search gave %v", hits)
+	found, err := client.Search(t.Context(), "", append([]string{"cats"}, queries...), 10)
+	if wantError(t, err, want); found.Hits != nil {
+		t.Errorf("a failed search gave %v", found)
 	}
 }

@@ -1,40 +1,26 @@
 package openai
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
-	"reask/internal/secret"
+	"reask/internal/service"
 	"reask/internal/thought"
 )
 
-// attempt sends a request once. Its error is a *transient if another attempt may succeed,
-// and a *refusal if another request may.
-func (c *Client) attempt(ctx context.Context, request Request, adapted Adaptation) (Reply, error) {
-	start := time.Now()
-	answer, err := c.post(ctx, request.encode(c.server.Model, adapted))
-	if err != nil {
-		return Reply{}, err
-	}
-	seconds := time.Since(start).Seconds()
+const maxReplyMiB = 8
 
-	var reply Reply
-	if why, complains := complaintIn(answer); complains {
-		err = c.explain(why, request.dialogue())
-	} else {
-		reply, err = replyIn(answer, request)
+// read makes a reply of a response. Its error is transient if another attempt may succeed,
+// and a *refusal if another request may.
+func (c *Client) read(response service.Response, request Request) (Reply, error) {
+	if why, complains := complaintIn(response); complains {
+		return Reply{}, c.explain(why, request.dialogue())
 	}
-	if fault, passing := errors.AsType[*transient](err); passing {
-		fault.retryAfter = retryAfter(answer.header)
-	}
-	reply.Text = secret.BlankContent(reply.Text, c.secrets...)
-	reply.Seconds, reply.Adapted = seconds, adapted
+	reply, err := replyIn(response, request)
+	reply.Text = c.service.Blank(reply.Text)
 	return reply, err
 }
 
@@ -54,16 +40,16 @@ var endings = map[string]Ending{
 var abandoned = map[string]bool{"abort": true, "error": true, "insufficient_system_resource": true}
 
 // replyIn reads a chat completion.
-func replyIn(answer response, request Request) (Reply, error) {
-	completion := gjson.ParseBytes(answer.content)
+func replyIn(answer service.Response, request Request) (Reply, error) {
+	completion := gjson.ParseBytes(answer.Content)
 	choice := completion.Get("choices.0")
 	content, declined := textOf(choice.Get("message.content")), choice.Get("message.refusal").Str != ""
 	reason, _, _ := strings.Cut(strings.ToLower(choice.Get("finish_reason").String()), ":") // Gemini adds a cause
-	if !gjson.ValidBytes(answer.content) || abandoned[reason] || reason == "" && content == "" && !declined {
+	if !gjson.ValidBytes(answer.Content) || abandoned[reason] || reason == "" && content == "" && !declined {
 		// The content is not quoted, as it may be the beginning of a reply about the dialogue.
-		return Reply{}, &transient{error: fmt.Errorf("the reply is no whole chat completion (%d bytes of %s): "+
+		return Reply{}, service.Transient(fmt.Errorf("the reply is no whole chat completion (%d bytes of %s): "+
 			"check the URL, and any proxy before the server",
-			len(answer.content), http.DetectContentType(answer.content))}
+			len(answer.Content), http.DetectContentType(answer.Content)))
 	}
 
 	reply := metered(completion.Get("usage"), request)

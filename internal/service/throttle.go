@@ -1,4 +1,4 @@
-package openai
+package service
 
 import (
 	"context"
@@ -41,20 +41,13 @@ type throttle struct {
 	succeeded time.Time
 }
 
-var throttles sync.Map // from a service's identity to *throttle
+var throttles sync.Map // from a server's name to *throttle
 
-func newThrottle() *throttle {
-	return &throttle{slots: semaphore.NewWeighted(capacity), turn: semaphore.NewWeighted(1)}
-}
-
-func throttleOf(identity any, limits Limits) *throttle {
-	shared, _ := throttles.LoadOrStore(identity, newThrottle())
+// throttleOf returns the throttle that has a server's name, after tightening it to the limits.
+func throttleOf(name string, limits Limits) *throttle {
+	fresh := &throttle{slots: semaphore.NewWeighted(capacity), turn: semaphore.NewWeighted(1)}
+	shared, _ := throttles.LoadOrStore(name, fresh)
 	t := shared.(*throttle)
-	t.tighten(limits)
-	return t
-}
-
-func (t *throttle) tighten(limits Limits) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	t.share = max(t.share, capacity/int64(limits.Parallel))
@@ -62,6 +55,7 @@ func (t *throttle) tighten(limits Limits) {
 		const slowest = 1e-6 // a minute; it keeps a Duration from overflowing
 		t.leastGap = max(t.leastGap, time.Duration(float64(time.Minute)/max(limits.PerMinute, slowest)))
 	}
+	return t
 }
 
 // enter waits until fewer requests than the limit are under way.

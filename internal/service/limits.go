@@ -1,14 +1,16 @@
-package openai
+package service
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
 	"time"
+
+	"reask/schemas"
 )
 
 // Limits say how hard a server is pressed. PerMinute and Parallel hold for all clients of a process
-// that have the same URL and model. Where those differ in their limits, the strictest hold.
+// whose servers have the same name. Where those clients differ in their limits, the strictest hold.
 type Limits struct {
 	PerMinute float64       // requests, retries included; 0 is no limit
 	Parallel  int           // requests under way at once; 0 is the default
@@ -16,8 +18,11 @@ type Limits struct {
 	Timeout   time.Duration // of each attempt; 0 is the default
 }
 
-// DefaultLimits has enough retries to outlast a rate limit that is counted by the minute.
-var DefaultLimits = Limits{Parallel: 8, Retries: 6, Timeout: 2 * time.Minute}
+// LimitsOf returns the limits that an experiment's requests key gives. The zero value gives the default limits.
+func LimitsOf(requests schemas.Requests) Limits {
+	r := cmp.Or(requests, schemas.DefaultRequests())
+	return Limits{r.PerMinute, r.Parallel, r.Retries, time.Duration(r.Timeout * float64(time.Second))}
+}
 
 const maxParallel = 4096
 
@@ -37,7 +42,8 @@ func (l Limits) Check() error {
 }
 
 func (l Limits) withDefaults() Limits {
-	l.Parallel = cmp.Or(l.Parallel, DefaultLimits.Parallel)
-	l.Timeout = cmp.Or(l.Timeout, DefaultLimits.Timeout)
+	defaults := LimitsOf(schemas.Requests{})
+	l.Parallel = cmp.Or(l.Parallel, defaults.Parallel)
+	l.Timeout = cmp.Or(l.Timeout, defaults.Timeout)
 	return l
 }

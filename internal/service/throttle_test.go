@@ -1,4 +1,4 @@
-package openai
+package service
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"reask/internal/openai/openaitest"
+	"reask/schemas"
 )
 
 // inMemory carries requests to a handler without a network, so that a test's clock can be a fake one.
@@ -32,10 +33,10 @@ func (m inMemory) RoundTrip(request *http.Request) (*http.Response, error) {
 // timed returns how long a client with the default limits takes over some requests, by a fake clock.
 func timed(t *testing.T, mock *openaitest.Server, handler http.Handler, count int) (took time.Duration, err error) {
 	synctest.Test(t, func(t *testing.T) {
-		client := open(t, at(mock.URL), DefaultLimits, Cache{})
+		client := open(t, mock.URL, LimitsOf(schemas.Requests{}), Cache{})
 		client.transport = inMemory{handler, 100 * time.Millisecond}
 		start := time.Now()
-		_, err = client.Ask(t.Context(), numbered("q", count))
+		_, err = Ask(t.Context(), client, numbered(count))
 		took = time.Since(start)
 	})
 	return took, err
