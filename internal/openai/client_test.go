@@ -80,7 +80,8 @@ func TestRequestsAreSentAsTheyAre(t *testing.T) {
 	request := questions("who is {{she}}", "")[0]
 	request.Messages = append(request.Messages, schemas.Message{Role: schemas.AssistantRole})
 	request.Body = map[string]any{"temperature": 0, "max_tokens": 9, "own": map[string]any{"a": true}}
-	reply := ask(t, open(t, Server{URL: mock.URL + "/", Model: "o3-own"}, service.Limits{}, service.Cache{}), []Request{request})[0]
+	client := open(t, Server{URL: mock.URL + "/", Model: "o3-own"}, service.Limits{}, service.Cache{})
+	reply := ask(t, client, []Request{request})[0]
 
 	want := Reply{Text: "WHO IS {{SHE}}", Ending: Finished, PromptTokens: 3, CompletionTokens: 3}
 	want.Seconds, want.Received = reply.Seconds, reply.Received

@@ -87,7 +87,8 @@ func TestFinalFaultsFailAtOnce(t *testing.T) {
 		{200, strings.Repeat(" ", maxReplyMiB<<20+1), "larger than 8 MiB"},
 	} {
 		server, count := canned(t, c.status, c.body)
-		_, err := open(t, server, service.Limits{Retries: 3, Parallel: 1}, service.Cache{}).Ask(t.Context(), numbered("q", 40))
+		client := open(t, server, service.Limits{Retries: 3, Parallel: 1}, service.Cache{})
+		_, err := client.Ask(t.Context(), numbered("q", 40))
 		wantError(t, err, server.URL, c.want)
 		refusal := c.status == http.StatusBadRequest || c.status == http.StatusForbidden
 		if sent := count.Load(); refusal && sent != mostRejections+1 || !refusal && sent != 1 {
@@ -100,7 +101,8 @@ func TestServerThatIsDown(t *testing.T) {
 	mock := openaitest.NewServer(t, shout)
 	mock.Close()
 	// Neither the retries nor the rate are waited for, or this would take hours.
-	_, err := open(t, at(mock.URL), service.Limits{Retries: 100, PerMinute: 0.1}, service.Cache{}).Ask(t.Context(), numbered("q", 99))
+	client := open(t, at(mock.URL), service.Limits{Retries: 100, PerMinute: 0.1}, service.Cache{})
+	_, err := client.Ask(t.Context(), numbered("q", 99))
 	wantError(t, err, mock.URL, "start it")
 }
 

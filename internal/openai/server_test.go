@@ -129,14 +129,16 @@ func TestVersionIsSent(t *testing.T) {
 		http.Error(w, r.URL.String(), http.StatusNotFound)
 	}))
 	defer server.Close()
-	_, err := open(t, at(server.URL+"/d/?api-version=7"), service.Limits{}, service.Cache{}).Ask(t.Context(), questions("a"))
+	client := open(t, at(server.URL+"/d/?api-version=7"), service.Limits{}, service.Cache{})
+	_, err := client.Ask(t.Context(), questions("a"))
 	wantError(t, err, "/d/chat/completions?api-version=7")
 }
 
 func TestRedirectsAreNotFollowed(t *testing.T) {
 	other := openaitest.NewServer(t, shout)
 	server, _ := canned(t, http.StatusTemporaryRedirect, "", "Location", other.URL+"/chat/completions")
-	_, err := open(t, withKey(t, server.URL, testKey), service.Limits{Retries: 3}, service.Cache{}).Ask(t.Context(), questions("a"))
+	client := open(t, withKey(t, server.URL, testKey), service.Limits{Retries: 3}, service.Cache{})
+	_, err := client.Ask(t.Context(), questions("a"))
 	wantError(t, err, "redirects")
 	wantReceived(t, other, 0)
 }
@@ -164,7 +166,8 @@ func TestKeyEntersNoErrorOrFile(t *testing.T) {
 		// The second key lies across the place where a message is shortened.
 		body := `{"detail":"` + strings.ReplaceAll(testKey, "/", `\\u002F`) + strings.Repeat(".", 375) + testKey + `"}`
 		server, _ := canned(t, status, body)
-		_, err := open(t, withKey(t, server.URL, testKey), service.Limits{}, service.Cache{}).Ask(t.Context(), questions("a"))
+		client := open(t, withKey(t, server.URL, testKey), service.Limits{}, service.Cache{})
+		_, err := client.Ask(t.Context(), questions("a"))
 		wantError(t, err, "***")
 		if strings.Contains(err.Error(), "made-up") {
 			t.Errorf("the key is in %v", err)

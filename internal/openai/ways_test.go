@@ -101,7 +101,8 @@ func TestAModelThatRepeatsItselfGetsNoMoreRoom(t *testing.T) {
 	mock := openaitest.NewServer(t, func([]schemas.Message) string {
 		return strings.Repeat("And who was it that built the ship? ", 1000)
 	})
-	if reply := ask(t, open(t, at(mock.URL), service.Limits{}, service.Cache{}), instructed(1))[0]; reply.Ending != CutOff {
+	client := open(t, at(mock.URL), service.Limits{}, service.Cache{})
+	if reply := ask(t, client, instructed(1))[0]; reply.Ending != CutOff {
 		t.Errorf("got %+v", reply)
 	}
 	wantReceived(t, mock, 1)
