@@ -50,7 +50,8 @@ func (p project) simulated(folder string, searched, sonnet schemas.SystemResult)
 				answer = texts[first[int(draw.Sum32()/2)%len(first)]]
 			}
 			messages = append(messages,
-				schemas.Message{Role: "user", Content: turn.Question}, schemas.Message{Role: "assistant", Content: answer})
+				schemas.Message{Role: "user", Content: turn.Question},
+				schemas.Message{Role: "assistant", Content: answer})
 			id := fmt.Sprint(turn.DialogueID, "#", i+1)
 			rewrites = append(rewrites, map[string]any{"id": id, "rewrite": rewritten[turn.ID].Rewrite})
 		}
@@ -95,13 +96,13 @@ systems:
 			t.Log(line)
 		}
 		rewrites := datasetstest.Path(t, fmt.Sprintf("retrieval/%s/%s_rewrite_sonnet4.jsonl", folder, domain))
-		real := []string{
+		judged := []string{
 			onRealData(t, folder, "conversations.json.gz", "qrels/dev.tsv"),
 			fmt.Sprintf("rewriters.sonnet={rewrites: %q}", rewrites),
 		}
-		truth := p.run(real...)
+		truth := p.run(judged...)
 		show("real judgements", truth)
-		derived := append(real, "data.real.qrels=null")
+		derived := append(judged, "data.real.qrels=null")
 
 		byPeople := p.run(append(derived, "data.real.answers=people")...)
 		show("real answers", byPeople)

@@ -20,30 +20,33 @@ func TestALossIsLargeFromAQuarterAndThreeTurns(t *testing.T) {
 	}
 }
 
-// A model that samples rewrites 70% of the turns, and decides a tenth of them anew each night.
+// noisyNight is that of a model which rewrites 70% of the turns, and decides a tenth of them anew each night.
+func noisyNight(random *rand.Rand, turns int) (counts turnover) {
+	for range turns {
+		then := random.Float64() < 0.7
+		now := then
+		if random.Float64() < 0.1 {
+			now = random.Float64() < 0.7
+		}
+		if then {
+			counts.had++
+		}
+		if then && !now {
+			counts.lost++
+		} else if now && !then {
+			counts.gained++
+		}
+	}
+	return counts
+}
+
 func TestANoisyRewriterSeldomSeemsToCollapse(t *testing.T) {
 	const nights = 2000
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, turns := range []int{5, 15, 50, 200} {
 		alarms := 0
 		for range nights {
-			var counts turnover
-			for range turns {
-				then := random.Float64() < 0.7
-				now := then
-				if random.Float64() < 0.1 {
-					now = random.Float64() < 0.7
-				}
-				if then {
-					counts.had++
-				}
-				if then && !now {
-					counts.lost++
-				} else if now && !then {
-					counts.gained++
-				}
-			}
-			if counts.isLarge() {
+			if noisyNight(random, turns).isLarge() {
 				alarms++
 			}
 		}
