@@ -2,117 +2,79 @@ package models
 
 import (
 	"context"
-	"slices"
+	"fmt"
 
 	"reask/internal/metrics"
+	"reask/internal/parallel"
 	"reask/schemas"
 )
 
-// AnswerMetric is a Metric of answers, which also gives the figures that papers on question answering report.
-type AnswerMetric interface {
-	Metric
-	// ExactMatch is from 0 to 1.
-	ExactMatch(turn schemas.Turn, output schemas.Output) float64
-	// Summarise takes an answer for each turn, by its id.
-	Summarise(dialogues []schemas.Dialogue, answers map[string]string) schemas.AnswerScores
-	// Abstention is nil where nothing can abstain.
-	Abstention(turns []schemas.Turn, predictions []schemas.Prediction) *schemas.Abstention
+// Metric scores outputs. Rewards, the choice of checkpoints, sweeps, verdicts and gates all use the same metric.
+type Metric interface {
+	// Counts reports whether the metric can score a turn. That must not depend on any output.
+	Counts(turn schemas.Turn) bool
+	// Score grades an output for each question.
+	Score(ctx context.Context, questions []schemas.Question, outputs []schemas.Output) ([]Grade, error)
 }
 
-// Judge is a Metric that asks a model. Its own Score says only whether a turn counts.
-type Judge interface {
-	Metric
-	OpenJudge(env Env) (Grader, error)
+// MetricSpec opens as a Metric. The name of its Kind is the metric's name in results.
+type MetricSpec interface {
+	Spec
+	Counts(turn schemas.Turn) bool
+	OpenMetric(env Env) (Metric, error)
 }
 
-// Grader is a Judge that is open.
-type Grader interface {
-	Metric
-	// Grade grades an output for each question.
-	Grade(ctx context.Context, questions []schemas.Question, outputs []schemas.Output) ([]Grade, error)
+// Summariser is a MetricSpec that has more to say about a test than its mean score.
+type Summariser interface {
+	// Summarise gets the turns that did not fail, with a prediction for each.
+	Summarise(turns []schemas.Turn, predictions []schemas.Prediction, summary *schemas.Summary)
 }
 
-// Grade is what a judge made of an output.
+// Grade is what a metric made of an output.
 type Grade struct {
 	Score  float64 // from 0 to 1
-	Failed bool    // the judge gave no usable reply, so the turn has no score
+	Exact  float64 // an answer's exact match, from 0 to 1
+	Failed bool    // a judge gave no usable reply, so the turn has no score
 }
 
-// Score gives a prediction's row of scores.
-func Score(metric Metric, turn schemas.Turn, prediction schemas.Prediction) schemas.Score {
-	score, counted := metric.Score(turn, prediction.Output())
-	row := schemas.Score{Prediction: prediction, Score: 100 * score, Counted: counted}
-	row.Copied = metrics.IsCopy(prediction)
-	if answers, ok := metric.(AnswerMetric); ok {
-		row.EM = 100 * answers.ExactMatch(turn, prediction.Output())
+// GradeEach is Score for a metric that grades each turn alone and cannot fail.
+func GradeEach(
+	questions []schemas.Question, outputs []schemas.Output, grade func(schemas.Turn, schemas.Output) Grade,
+) ([]Grade, error) {
+	grades := make([]Grade, len(questions))
+	parallel.Each(len(questions), func(i int) { grades[i] = grade(questions[i].Turn, outputs[i]) })
+	return grades, nil
+}
+
+// Score returns the row of scores for each question's prediction.
+func Score(
+	ctx context.Context, metric Metric, questions []schemas.Question, predictions []schemas.Prediction,
+) ([]schemas.Score, error) {
+	outputs := parallel.Map(predictions, schemas.Prediction.Output)
+	grades, err := metric.Score(ctx, questions, outputs)
+	if err != nil {
+		return nil, err
 	}
-	if prediction.Output().Failed() {
-		row.Fail()
+	if len(grades) != len(questions) {
+		return nil, fmt.Errorf("the metric gave %d grades for %d turns: it must give one for each",
+			len(grades), len(questions))
 	}
-	return row
-}
-
-func init() {
-	Register(F1{})
-	Register(Accuracy{})
-}
-
-// F1 is the overlap of an answer's words with the references, by each data set's official rule.
-type F1 struct{}
-
-// Kind implements Spec.
-func (F1) Kind() (string, int) { return schemas.F1Metric, 1 }
-
-// Score implements Metric.
-func (F1) Score(turn schemas.Turn, output schemas.Output) (float64, bool) {
-	score := metrics.ScoreTurn(turn, output.Text)
-	return score.F1, score.Counted
-}
-
-// ExactMatch implements AnswerMetric.
-func (F1) ExactMatch(turn schemas.Turn, output schemas.Output) float64 {
-	return metrics.ScoreTurn(turn, output.Text).EM
-}
-
-// Summarise implements AnswerMetric.
-func (F1) Summarise(dialogues []schemas.Dialogue, answers map[string]string) schemas.AnswerScores {
-	return metrics.Score(dialogues, answers)
-}
-
-// Abstention implements AnswerMetric.
-func (F1) Abstention(turns []schemas.Turn, predictions []schemas.Prediction) *schemas.Abstention {
-	return metrics.MeasureAbstention(turns, predictions)
-}
-
-// Accuracy is the share of outputs that are the turn's answer, character for character.
-type Accuracy struct{}
-
-// Kind implements Spec.
-func (Accuracy) Kind() (string, int) { return schemas.AccuracyMetric, 1 }
-
-// Score implements Metric.
-func (a Accuracy) Score(turn schemas.Turn, output schemas.Output) (float64, bool) {
-	return a.ExactMatch(turn, output), true
-}
-
-// ExactMatch implements AnswerMetric.
-func (Accuracy) ExactMatch(turn schemas.Turn, output schemas.Output) float64 {
-	if output.Text == turn.Answer {
-		return 1
+	rows := make([]schemas.Score, len(questions))
+	parallel.Each(len(rows), func(i int) {
+		row := schemas.Score{Prediction: predictions[i], Score: 100 * grades[i].Score, EM: 100 * grades[i].Exact}
+		row.HitScores = nil // which only the run of a search needs
+		row.Counted = metric.Counts(questions[i].Turn)
+		row.Copied = metrics.IsCopy(predictions[i])
+		if grades[i].Failed || outputs[i].Failed() {
+			row.Fail()
+		}
+		rows[i] = row
+	})
+	for _, row := range rows {
+		if !(0 <= row.Score && row.Score <= 100) {
+			return nil, fmt.Errorf("the metric gave turn %.40q a score of %v: it must be from 0 to 1",
+				row.ID, row.Score/100)
+		}
 	}
-	return 0
+	return rows, nil
 }
-
-// Summarise implements AnswerMetric.
-func (a Accuracy) Summarise(dialogues []schemas.Dialogue, answers map[string]string) schemas.AnswerScores {
-	turns := slices.Concat(dialogues...)
-	right := 0.0
-	for _, turn := range turns {
-		right += a.ExactMatch(turn, schemas.Output{Text: answers[turn.ID]})
-	}
-	accuracy := 100 * right / float64(len(turns))
-	return schemas.AnswerScores{F1: accuracy, EM: accuracy, Questions: len(turns)}
-}
-
-// Abstention implements AnswerMetric.
-func (Accuracy) Abstention([]schemas.Turn, []schemas.Prediction) *schemas.Abstention { return nil }

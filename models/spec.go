@@ -5,92 +5,64 @@ import (
 	"fmt"
 	"reflect"
 
-	"reask/models/nn/loaded"
-	"reask/models/torch"
 	"reask/schemas"
 )
 
-// Spec is a model or a metric as data. Its exported fields are its settings: as JSON they enter
-// the keys of stages, and travel to workers. Its type must be given to Register in an init function.
+// Spec is a part as data. Its exported fields are its settings: as JSON they enter the keys of stages, and travel
+// to workers. A field may also be a Stored child, a File or an Index, and a stage then gets all that those need.
+// A spec's type must be given to Register in an init function.
 type Spec interface {
-	// Kind names it. The version must rise whenever the same settings come to give another output.
-	Kind() (name string, version int)
+	Kind() Kind
 }
 
-// RewriterSpec opens as a Rewriter.
-type RewriterSpec interface {
-	Spec
-	OpenRewriter(env Env) (Rewriter, error)
+// Kind says what a spec is by itself, without its children.
+type Kind struct {
+	Name string
+	// Version must rise whenever the same settings come to give another output.
+	Version int
+
+	Tensors bool   // it works on the tensor thread, so its stages take turns on the device
+	Free    bool   // it takes no time to speak of, as a rule does
+	Fixed   bool   // its output does not depend on the question, so no rewriter can come before it
+	Ranks   bool   // it is a metric of searches, whose turns need judgements
+	Signal  string // the name of a Dense consumer's reward
 }
 
-// ConsumerSpec opens as a Consumer.
-type ConsumerSpec interface {
-	Spec
-	OpenConsumer(env Env) (Consumer, error)
-}
-
-// Env is what a spec is opened with. That happens for every block, so it must be quick.
-type Env struct {
-	Path  string // on this machine, of the folder or file that the spec was given, if any
-	Index string // the folder of the stage that indexed the corpus, for a retriever that has one
-	// Count tells the user of what was skipped, cut or not found. The phrase follows the number.
-	Count func(phrase string, count int)
-
-	// These are for an EndpointSpec.
-	Access map[string]schemas.Access // by the endpoint's name
-	Cache  string                    // the folder of replies
-	// Round, unless it is empty, names a run that asks again. Only replies that were stored in that round serve.
-	Round string
-	Spend func(schemas.Usage)
-
-	// Only a NetworkSpec has these.
-	Backend torch.Backend
-	Lease   *loaded.Lease // keeps its weights loaded
-}
-
-// NetworkSpec is that of a model which works on the tensor thread. Its stages take turns on the device.
-type NetworkSpec interface{ UsesTensors() }
-
-// ServiceSpec is that of a model which lives outside reask, and so can change behind its name.
+// ServiceSpec is the spec of a part that lives outside reask, and so can change behind its name.
 // A gated, pinned or refreshed run asks it again.
-type ServiceSpec interface{ AsksService() }
-
-// EndpointSpec is that of a model behind an API. A plan counts its requests.
-type EndpointSpec interface{ Server() schemas.Endpoint }
-
-// DenseSpec is that of a Dense consumer.
-type DenseSpec interface {
-	// DenseSignal is the name of its reward: schemas.ProbabilitySignal or schemas.RankSignal.
-	DenseSignal() string
+type ServiceSpec interface {
+	Spec
+	// Reach returns the service's name, and the settings for asking it that change no reply and enter no key.
+	Reach() (name string, access schemas.Access)
+	// CheckSecrets refuses a secret that this process cannot read, or with remote one that a cloud's workers cannot.
+	CheckSecrets(remote bool) error
+	// Forecast returns the most requests that these queries will take, given the stored replies.
+	Forecast(env Env, queries []schemas.Query) int
 }
 
-// DataSpec is that of a consumer which cannot work on all data, or whose settings follow from it.
+// DataSpec is the spec of a reader or a retriever that cannot work on all data, or whose settings follow from it.
 type DataSpec interface {
-	// ForData gives the spec to use on a part of a data set, and perhaps a note for the user. all is every
+	// ForData returns the spec to use on a part of a data set, and perhaps a note for the user. all has every
 	// dialogue of that set. An error reads on from the set's name, as in "has no passages".
-	ForData(part, all []schemas.Dialogue) (spec ConsumerSpec, note string, err error)
+	ForData(part, all []schemas.Dialogue) (spec Spec, note string, err error)
 }
 
-var (
-	kinds    = map[string]reflect.Type{}
-	implicit = map[reflect.Type]reflect.Type{} // by interface
-)
+var kinds = map[string]reflect.Type{}
 
-// Register lets workers find a spec's type by its kind.
+// Register lets workers find a spec's type by the name of its kind.
 func Register(spec Spec) {
-	name, _ := spec.Kind()
+	name := spec.Kind().Name
 	if other, taken := kinds[name]; taken {
 		panic(fmt.Sprintf("%v and %T both have the kind %q: rename one", other, spec, name))
 	}
 	kinds[name] = reflect.TypeOf(spec)
 }
 
-// RegisterImplicit makes a spec's type the one that is stored without its kind, as the usual one of its
-// interface. The version of a task that uses it then stands for its own.
-func RegisterImplicit[S Spec](spec S) { implicit[reflect.TypeFor[S]()] = reflect.TypeOf(spec) }
-
-// Stored is a spec as a field of a task. Its JSON says what kind it is.
+// Stored is a spec as a field of a task or of another spec. Its JSON says what kind it is.
 type Stored[S Spec] struct{ Spec S }
+
+// Store wraps a spec, which may be nil.
+func Store[S Spec](spec S) Stored[S] { return Stored[S]{spec} }
 
 type envelope struct {
 	Kind     string          `json:"kind"`
@@ -100,15 +72,15 @@ type envelope struct {
 
 // MarshalJSON implements json.Marshaler.
 func (s Stored[S]) MarshalJSON() ([]byte, error) {
-	settings, err := json.Marshal(s.Spec)
-	if err != nil || reflect.TypeOf(s.Spec) == implicit[reflect.TypeFor[S]()] {
-		return settings, err
-	}
-	name, version := s.Spec.Kind()
-	if kinds[name] != reflect.TypeOf(s.Spec) {
+	kind := s.Spec.Kind()
+	if kinds[kind.Name] != reflect.TypeOf(s.Spec) {
 		return nil, fmt.Errorf("%T is not registered: call models.Register with it in an init function", s.Spec)
 	}
-	return json.Marshal(envelope{name, version, settings})
+	settings, err := json.Marshal(s.Spec)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(envelope{kind.Name, kind.Version, settings})
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -117,16 +89,12 @@ func (s *Stored[S]) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &stored); err != nil {
 		return err
 	}
-	kind := implicit[reflect.TypeFor[S]()]
-	if stored.Kind != "" {
-		kind = kinds[stored.Kind]
-		text = stored.Settings
-	}
+	kind := kinds[stored.Kind]
 	if kind == nil || !kind.Implements(reflect.TypeFor[S]()) {
 		return fmt.Errorf("this program does not know %q: use the one that registers it", stored.Kind)
 	}
 	spec := reflect.New(kind)
-	err := json.Unmarshal(text, spec.Interface())
+	err := json.Unmarshal(stored.Settings, spec.Interface())
 	s.Spec = spec.Elem().Interface().(S)
 	return err
 }

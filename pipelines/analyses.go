@@ -12,14 +12,14 @@ func (b *builder) addHeadroom() {
 	for _, entry := range b.file.Headroom.Entries {
 		s := b.pass.At(entry).Named(entry.Name)
 		resolved := entry.Value
-		consumer := b.tested(s, resolved.Reader, resolved.Retriever)
-		sampler, samples := b.rewriter(s, "rewriter", resolved.Rewriter).rewriter().(transforms.Network)
+		consumer := b.consumer(s, resolved.Reader, resolved.Retriever)
+		sampler, samples := b.rewriters.get(s, "rewriter", resolved.Rewriter).(transforms.Network)
 		if !samples {
 			s.Failf("rewriter", "endpoints, rules, perturbations and rewrites from elsewhere cannot be sampled: "+
 				"name a model")
 		}
 		data := b.chooseData(s, &resolved.Data, func(data *transforms.Data) error {
-			return consumer.CheckData(data.HeadroomPart())
+			return transforms.CheckData(consumer, data.HeadroomPart())
 		})
 		if s.Failed() {
 			return
@@ -57,14 +57,14 @@ func (b *builder) addRobustness() {
 func (b *builder) robustness(entry config.Entry[schemas.Robustness]) Robustness {
 	s := b.pass.At(entry)
 	resolved := entry.Value
-	consumer := b.tested(s, resolved.Reader, resolved.Retriever)
+	consumer := b.consumer(s, resolved.Reader, resolved.Retriever)
 	part := b.choosePart(s, &resolved.Data, consumer, resolved.Split)
 	if s.Failed() {
 		return Robustness{}
 	}
 	if resolved.Rewriters == nil {
 		resolved.Rewriters = slices.DeleteFunc(b.file.Rewriters.Names(), func(name string) bool {
-			return b.rewriters[name].perturbation == nil
+			return !b.file.Rewriters.Under(name).Has("perturb")
 		})
 	}
 	if len(resolved.Rewriters) == 0 {
@@ -74,12 +74,13 @@ func (b *builder) robustness(entry config.Entry[schemas.Robustness]) Robustness 
 
 	evaluate := func(name string, rewriter transforms.Rewriter) transforms.Scores {
 		s := s.Named(entry.Name + "/" + name)
-		return transforms.Evaluate(s, consumer.Metric, transforms.Predict(s, rewriter, consumer, part), part)
+		return transforms.Evaluate(s, transforms.MetricOf(consumer), transforms.Predict(s, rewriter, consumer, part), part)
 	}
 	robustness := Robustness{Name: entry.Name, Original: evaluate("unperturbed", nil), Published: resolved.Published}
 	for _, name := range resolved.Rewriters {
-		node := b.rewriter(s, "rewriters", name)
-		robustness.Perturbed = append(robustness.Perturbed, evaluate(node.name, node.rewriter()))
+		rewriter := b.rewriters.get(s, "rewriters", name)
+		named, _ := b.rewriters.Find(name)
+		robustness.Perturbed = append(robustness.Perturbed, evaluate(named.Name, rewriter))
 	}
 	return robustness
 }

@@ -11,6 +11,7 @@ import (
 
 	"reask/internal/store"
 	"reask/models"
+	"reask/models/metric"
 	"reask/models/rewriter"
 	"reask/pipelines"
 	"reask/pipelines/pipelinetest"
@@ -86,7 +87,7 @@ func (p project) chain() chain {
 	files := transforms.ReadFiles(g.Scope, locations)
 	network := transforms.LoadRewriter(g.Scope, p.path("rewriter")).WithTemplate("{question}")
 	network.Spec.Decoding.MaxTokens = 8
-	consumer := transforms.Consumer{Name: "service", Spec: service{}, Metric: models.F1{}}
+	consumer := transforms.Consumer{Name: "service", Spec: service{}, Metric: metric.F1{}}
 	return chain{g, transforms.Split(g.Scope, transforms.Parts{}, files), network, consumer}
 }
 
@@ -154,7 +155,7 @@ func TestAChainThatCannotWorkIsRefusedWithTheRemedy(t *testing.T) {
 		},
 		"the predictions are of data test, and not of data validation": func(c chain) {
 			predictions := transforms.Predict(c.Scope, nil, c.service, c.data.Test())
-			transforms.Evaluate(c.Scope, models.F1{}, predictions, c.data.Validation())
+			transforms.Evaluate(c.Scope, metric.F1{}, predictions, c.data.Validation())
 		},
 		"split every set first": func(c chain) {
 			transforms.Predict(c.Scope, nil, c.service, c.data.Validation())
@@ -166,12 +167,12 @@ func TestAChainThatCannotWorkIsRefusedWithTheRemedy(t *testing.T) {
 		},
 		`the baseline of a is "b"`: func(c chain) {
 			predictions := transforms.Predict(c.Scope, nil, c.service, c.data.Test())
-			c.AddSystem("a", "b", transforms.Evaluate(c.Scope, models.F1{}, predictions, c.data.Test()))
+			c.AddSystem("a", "b", transforms.Evaluate(c.Scope, metric.F1{}, predictions, c.data.Test()))
 		},
 		// Whatever follows a refusal does nothing, and leaves its reason.
 		"there is no config.json": func(c chain) {
 			s := c.Scope
-			reader := transforms.LoadConsumer(s, p.path("nowhere"))
+			reader := transforms.LoadReader(s, p.path("nowhere"))
 			reader = transforms.TrainReader(s, transforms.DefaultReaderTraining(), reader, c.data)
 			candidates := transforms.Candidates(s, schemas.DefaultSampling(), c.network, reader, c.data)
 			winners := transforms.Select(s, transforms.Rule{}, candidates)

@@ -107,7 +107,7 @@ func (b *builder) choosePart(
 	s transforms.Scope, name *string, consumer transforms.Consumer, part string,
 ) transforms.Part {
 	data := b.chooseData(s, name, func(data *transforms.Data) error {
-		return consumer.CheckData(transforms.Part{Data: data, Name: part})
+		return transforms.CheckData(consumer, transforms.Part{Data: data, Name: part})
 	})
 	return transforms.Part{Data: data, Name: part}
 }

@@ -10,9 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"reask/internal/corpora"
 	"reask/internal/datasets"
 	"reask/internal/datasets/datasetstest"
 	"reask/internal/ranking"
+	"reask/internal/records"
 	"reask/internal/store"
 	"reask/schemas"
 )
@@ -22,12 +24,12 @@ import (
 // It also writes the system "sonnet"'s rewrites under the ids of that log.
 func (p project) simulated(folder string, searched, sonnet schemas.SystemResult) {
 	path := func(name string) string { return datasetstest.Path(p.T, "retrieval/"+folder+"/"+name) }
-	dialogues, _, err := datasets.File{Path: path("conversations.json.gz")}.Dialogues()
+	dialogues, _, err := datasets.Dialogues(records.File{Path: path("conversations.json.gz")})
 	p.must(err)
 	judgements, _, err := ranking.ReadJudgements(path("qrels/dev.tsv"))
 	p.must(err)
 	texts := map[string]string{}
-	for passage, err := range (datasets.File{Path: path("corpus.jsonl.gz")}).Passages() {
+	for passage, err := range corpora.Passages(records.File{Path: path("corpus.jsonl.gz")}) {
 		p.must(err)
 		words := strings.Fields(passage.Text)
 		texts[passage.ID] = strings.Join(words[:min(60, len(words))], " ")
@@ -50,7 +52,8 @@ func (p project) simulated(folder string, searched, sonnet schemas.SystemResult)
 				answer = texts[first[int(draw.Sum32()/2)%len(first)]]
 			}
 			messages = append(messages,
-				schemas.Message{Role: "user", Content: turn.Question}, schemas.Message{Role: "assistant", Content: answer})
+				schemas.Message{Role: "user", Content: turn.Question},
+				schemas.Message{Role: "assistant", Content: answer})
 			id := fmt.Sprint(turn.DialogueID, "#", i+1)
 			rewrites = append(rewrites, map[string]any{"id": id, "rewrite": rewritten[turn.ID].Rewrite})
 		}
@@ -95,13 +98,13 @@ systems:
 			t.Log(line)
 		}
 		rewrites := datasetstest.Path(t, fmt.Sprintf("retrieval/%s/%s_rewrite_sonnet4.jsonl", folder, domain))
-		real := []string{
+		judged := []string{
 			onRealData(t, folder, "conversations.json.gz", "qrels/dev.tsv"),
 			fmt.Sprintf("rewriters.sonnet={rewrites: %q}", rewrites),
 		}
-		truth := p.run(real...)
+		truth := p.run(judged...)
 		show("real judgements", truth)
-		derived := append(real, "data.real.qrels=null")
+		derived := append(judged, "data.real.qrels=null")
 
 		byPeople := p.run(append(derived, "data.real.answers=people")...)
 		show("real answers", byPeople)

@@ -3,7 +3,6 @@ package pipelines
 import (
 	"cmp"
 	"maps"
-	"slices"
 
 	"reask/models"
 	"reask/models/endpoint"
@@ -12,99 +11,119 @@ import (
 	"reask/transforms"
 )
 
-// endpointKeys are those that an entry has only if it is an endpoint.
-var endpointKeys = []string{
-	"endpoint", "model", "key_env", "key_secret", "key_header", "headers", "secret_headers", "requests", "price",
-	"body", "reply_field",
-}
-
-// checkEndpointKeys refuses an endpoint's keys but those and the others. In any other entry it refuses those.
-func checkEndpointKeys(s transforms.Scope, entry config.Place, isEndpoint bool, others ...string) {
-	for _, key := range entry.Keys() {
-		switch own := slices.Contains(endpointKeys, key); {
-		case isEndpoint && !own && !slices.Contains(others, key):
-			s.Failf(key, "it is not for an endpoint, which reask can only ask: remove it")
-		case !isEndpoint && own:
-			s.Failf(key, "it is only for an endpoint: add one, as in endpoint: http://localhost:8080/v1, or use from")
-		}
-	}
-}
-
-// overlaidEndpoint overwrites what an entry inherits with what it gives.
-func overlaidEndpoint(s transforms.Scope, entry config.Place, inherited schemas.Endpoint) schemas.Endpoint {
-	if entry.Has("endpoint") && entry.Has("from") { // which would also send the other's key there
-		s.Failf("from", "an entry has either that or an endpoint: remove one")
-	}
-	inherited.Requests = cmp.Or(inherited.Requests, schemas.DefaultRequests())
-	inherited.Body = maps.Clone(inherited.Body)
-	inherited.Headers = maps.Clone(inherited.Headers)
-	inherited.SecretHeaders = maps.Clone(inherited.SecretHeaders)
-	entry.Overlay(&inherited)
-	return inherited
-}
-
-// endpointRewriter follows an entry that names an endpoint, or starts from one.
-func (b *builder) endpointRewriter(
-	s transforms.Scope, entry config.Entry[schemas.Rewriter], start *transforms.Custom,
-) (rewriterNode, schemas.Rewriter) {
-	checkEndpointKeys(s, entry.Place, true, "from", "prompt")
-	for _, key := range []string{"prompt.max_tokens", "prompt.append", "prompt.chat"} {
-		if entry.Has(key) {
-			s.Failf(key, "it is only for a model that reask runs itself: remove it")
-		}
-		b.unresolved = append(b.unresolved, entry.Path(key))
-	}
-	b.unresolved = append(b.unresolved, entry.Path("decoding"))
-
-	spec := endpoint.Rewriter{Prompt: endpoint.DefaultPrompt()}
-	if start != nil {
-		spec = start.Spec.(endpoint.Rewriter)
-	}
-	spec.Endpoint = overlaidEndpoint(s, entry.Place, spec.Endpoint)
-	entry.Under("prompt").Overlay(&spec.Prompt)
-	resolved := schemas.Rewriter{Endpoint: spec.Endpoint}
-	resolved.Prompt = spec.Prompt
-	return rewriterNode{name: entry.Name, custom: new(transforms.EndpointRewriter(s, spec))}, resolved
-}
-
-// endpointReader is the same for a reader. It starts from that spec.
-func (b *builder) endpointReader(
-	s transforms.Scope, entry config.Entry[schemas.Reader], spec endpoint.Reader,
-) (transforms.Consumer, schemas.Reader) {
-	checkEndpointKeys(s, entry.Place, true, "from", "prompt", "history", "judge")
-	for _, key := range []string{"heads", "window_tokens", "query_tokens", "overlap", "answer_tokens", "threshold"} {
-		b.unresolved = append(b.unresolved, entry.Path(key))
-	}
-	spec.Endpoint = overlaidEndpoint(s, entry.Place, spec.Endpoint)
-	entry.Under("prompt").Overlay(&spec.Prompt)
-	entry.Under("history").Overlay(&spec.History)
-	resolved := schemas.Reader{Endpoint: spec.Endpoint, Prompt: &spec.Prompt}
-	resolved.History = spec.History
-	return transforms.EndpointReader(s, spec), resolved
-}
-
-func (b *builder) addJudges() {
-	b.judges = map[string]*models.Metric{}
-	for _, entry := range b.file.Judges.Entries {
-		b.judge(b.Scope, entry.Name)
-	}
-}
-
-// judge gives the one that the key judge names.
-func (b *builder) judge(s transforms.Scope, name string) models.Metric {
-	return once(s, "judge", name, b.file.Judges, b.judges, func(entry config.Entry[schemas.Judge]) models.Metric {
-		spec := endpoint.Judge{Prompt: endpoint.DefaultJudging()}
-		spec.Endpoint = entry.Value.Endpoint
-		entry.Under("prompt").Overlay(&spec.Prompt)
-		b.Experiment.Judges[entry.Name] = schemas.Judge{Endpoint: spec.Endpoint, Prompt: spec.Prompt}
-		return transforms.EndpointJudge(b.At(entry).Named(entry.Name), spec)
+func init() {
+	Judges.Register(Kind[models.MetricSpec]{
+		Name: "an endpoint", Claims: always,
+		Defaults: func(config.Place) Keys[models.MetricSpec] {
+			return &judgeKeys{Endpoint: defaultEndpoint(), Prompt: endpoint.DefaultJudging()}
+		},
 	})
 }
 
-// judged gives a consumer with the judge that an entry names, if it names one.
-func (b *builder) judged(s transforms.Scope, consumer transforms.Consumer, judge string) transforms.Consumer {
-	if judge == "" {
-		return consumer
+func defaultEndpoint() schemas.Endpoint {
+	return schemas.Endpoint{Access: schemas.Access{Requests: schemas.DefaultRequests()}}
+}
+
+// inherited returns the keys of the entry that e starts from, if that entry is of the same kind.
+func inherited[Own, Built any](all entries[Built], e Entry) (*Own, bool) {
+	keys, same := all.resolved[all.start(e)].(*Own)
+	return keys, same
+}
+
+// inherit lays an entry over a copy of the endpoint that it starts from.
+func inherit(e Entry, start schemas.Endpoint) schemas.Endpoint {
+	start.Body = maps.Clone(start.Body)
+	start.Headers = maps.Clone(start.Headers)
+	start.SecretHeaders = maps.Clone(start.SecretHeaders)
+	e.Overlay(&start)
+	return start
+}
+
+// checkOneSource refuses an entry that would send the key of another entry to an address of its own.
+func checkOneSource(e Entry) {
+	if e.Has("endpoint") && e.Has("from") {
+		e.Failf("from", "an entry has either that or an endpoint: remove one")
 	}
-	return consumer.JudgedBy(s, b.judge(s, judge))
+}
+
+// judgeKeys is an endpoint that says whether a free-text answer agrees with the references.
+type judgeKeys struct {
+	schemas.Endpoint `yaml:",inline"`
+	Prompt           schemas.Asking `yaml:"prompt"`
+}
+
+func (k *judgeKeys) Build(e Entry) models.MetricSpec {
+	spec := endpoint.Judge{Prompt: k.Prompt}
+	spec.Endpoint = k.Endpoint
+	return transforms.EndpointJudge(e.Scope, spec)
+}
+
+var endpointReaderKind = Kind[transforms.Reader]{
+	Name: "an endpoint",
+	Claims: func(e Entry) bool {
+		_, starts := inherited[endpointReaderKeys](e.b.readers, e)
+		return e.Has("endpoint") || starts
+	},
+	Defaults: func(config.Place) Keys[transforms.Reader] {
+		spec := endpoint.DefaultReader()
+		return &endpointReaderKeys{Endpoint: defaultEndpoint(), Prompt: spec.Prompt, History: spec.History}
+	},
+}
+
+type endpointReaderKeys struct {
+	From             string `yaml:"from,omitempty"` // another reader that is an endpoint
+	schemas.Endpoint `yaml:",inline"`
+	Prompt           schemas.Asking `yaml:"prompt"`
+	History          int            `yaml:"history" min:"0"`
+	Judge            string         `yaml:"judge,omitempty"`
+}
+
+func (k *endpointReaderKeys) Build(e Entry) transforms.Reader {
+	checkOneSource(e)
+	if start, starts := inherited[endpointReaderKeys](e.b.readers, e); starts {
+		k.From, k.Endpoint, k.Judge = "", inherit(e, start.Endpoint), cmp.Or(k.Judge, start.Judge)
+		k.Prompt, k.History = start.Prompt, start.History
+		e.Under("prompt").Overlay(&k.Prompt)
+		e.Under("history").Overlay(&k.History)
+	}
+	spec := endpoint.Reader{Prompt: k.Prompt, History: k.History}
+	spec.Endpoint = k.Endpoint
+	return e.b.judged(e.Scope, transforms.EndpointReader(e.Scope, spec), k.Judge)
+}
+
+var endpointRewriterKind = Kind[transforms.Rewriter]{
+	Name: "an endpoint",
+	Claims: func(e Entry) bool {
+		if e.Has("endpoint") || e.Has("method") {
+			return e.Has("endpoint")
+		}
+		_, starts := inherited[endpointRewriterKeys](e.b.rewriters, e)
+		return starts
+	},
+	Defaults: func(config.Place) Keys[transforms.Rewriter] {
+		return &endpointRewriterKeys{Endpoint: defaultEndpoint(), Prompt: endpoint.DefaultPrompt()}
+	},
+}
+
+type endpointRewriterKeys struct {
+	From             string `yaml:"from,omitempty"` // another rewriter that is an endpoint
+	schemas.Endpoint `yaml:",inline"`
+	Prompt           schemas.Prompt `yaml:"prompt"`
+}
+
+func (k *endpointRewriterKeys) Build(e Entry) transforms.Rewriter {
+	checkOneSource(e)
+	for _, key := range []string{"prompt.max_tokens", "prompt.append", "prompt.chat"} {
+		if e.Has(key) {
+			e.Failf(key, "it is only for a model that reask runs itself: remove it")
+		}
+		e.omit(key)
+	}
+	if start, starts := inherited[endpointRewriterKeys](e.b.rewriters, e); starts {
+		k.From, k.Endpoint, k.Prompt = "", inherit(e, start.Endpoint), start.Prompt
+		e.Under("prompt").Overlay(&k.Prompt)
+	}
+	spec := endpoint.Rewriter{Prompt: k.Prompt}
+	spec.Endpoint = k.Endpoint
+	return transforms.EndpointRewriter(e.Scope, spec)
 }

@@ -20,7 +20,7 @@ func paper(ctx context.Context, dir string) *pipelines.Graph {
 	s := g.Scope
 	files := transforms.ReadFiles(s, transforms.Locations{Train: dir + "/train.jsonl", Test: dir + "/test.jsonl"})
 	human := transforms.ReadFiles(s, transforms.Locations{Train: dir + "/fluent.jsonl"})
-	roberta := transforms.LoadConsumer(s, dir+"/reader")
+	roberta := transforms.LoadReader(s, dir+"/reader")
 	gpt2 := transforms.LoadRewriter(s, dir+"/rewriter")
 
 	data := transforms.Split(s.Named("questions"), transforms.Parts{}, files)

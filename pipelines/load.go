@@ -3,10 +3,8 @@ package pipelines
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"reask/internal/hub"
-	"reask/internal/spelling"
 	"reask/models"
 	"reask/pipelines/config"
 	"reask/schemas"
@@ -19,26 +17,30 @@ type builder struct {
 	file *config.File
 
 	data       map[string]*transforms.Data
-	retrievers map[string]*transforms.Consumer
-	judges     map[string]*models.Metric
+	retrievers entries[transforms.Retriever]
+	judges     entries[models.MetricSpec]
 	given      map[string]transforms.Given // by the rewriter that names them
 	// unresolved lists the keys that have values in Experiment, but that a file may not give.
 	unresolved []string
 
 	// These are of one pass over the file, which is made for each seed.
 	pass      transforms.Scope
-	readers   map[string]*transforms.Consumer // nil while it is being built
-	rewriters map[string]*rewriterNode        // likewise
+	readers   entries[transforms.Reader]
+	rewriters entries[transforms.Rewriter]
+	// heirs has, by a rewriter's name, what an entry inherits that starts from it.
+	heirs map[string]heritage
+	// beside has, by a rewriter's name, what it adds to the graph for each system that tests it.
+	beside map[string]func(s transforms.Scope, name string, system schemas.System)
 }
 
 // Load reads an experiment file, with KEY=VALUE overrides, and all its data. It
 // resolves models but leaves their weights. An error names the place in the file.
 func Load(ctx context.Context, path string, overrides []string, download hub.Progress) (*Graph, error) {
-	return LoadGated(ctx, path, overrides, download, schemas.Round{})
+	return LoadInRound(ctx, path, overrides, download, schemas.Round{})
 }
 
-// LoadGated is Load for tests that ask their services in the round that run.Round or run.LatestRound gives.
-func LoadGated(
+// LoadInRound is Load for tests that ask their services in the round that run.Round or run.LatestRound gives.
+func LoadInRound(
 	ctx context.Context, path string, overrides []string, download hub.Progress, round schemas.Round,
 ) (*Graph, error) {
 	file, err := config.Read(path, overrides)
@@ -54,7 +56,8 @@ func LoadGated(
 
 	b.splitData()
 	b.addRetrievers()
-	b.addJudges()
+	b.judges = newEntries(b, b.Scope, Judges, file.Judges, b.Experiment.Judges)
+	b.judges.buildAll()
 	seeds := b.Seeds
 	if len(seeds) == 0 {
 		seeds = []uint64{top.Seed}
@@ -81,55 +84,29 @@ func LoadGated(
 // addModels adds all that depends on the training seed.
 func (b *builder) addModels(pass transforms.Scope) {
 	b.pass = pass
-	b.readers = map[string]*transforms.Consumer{}
-	b.rewriters = map[string]*rewriterNode{}
-	for _, entry := range b.file.Readers.Entries {
-		b.reader(b.pass, "readers", entry.Name)
-	}
+	b.readers = newEntries(b, pass, Readers, b.file.Readers, b.Experiment.Readers)
+	b.rewriters = newEntries(b, pass, Rewriters, b.file.Rewriters, b.Experiment.Rewriters)
+	b.heirs = map[string]heritage{}
+	b.beside = map[string]func(transforms.Scope, string, schemas.System){}
+	b.readers.buildAll()
+	b.rewriters.buildAll()
 	for _, entry := range b.file.Rewriters.Entries {
-		b.rewriter(b.pass, "rewriters", entry.Name)
+		if rewriter := b.rewriters.get(pass, "rewriters", entry.Name); rewriter != nil {
+			pass.Deploy(entry.Name, rewriter)
+		}
 	}
 	for _, entry := range b.file.Systems.Entries {
 		b.addSystem(entry)
 	}
 }
 
-// once gives what the entry that a key names is built into, and builds that unless it has been.
-// It is the zero value if anything has been refused.
-func once[Settings, Built any](
-	s transforms.Scope, key, name string,
-	section config.Section[Settings], built map[string]*Built, build func(config.Entry[Settings]) Built,
-) (nothing Built) {
-	entry, err := section.Find(name)
-	if s.Refuse(key, err) {
-		return nothing
+// consumer returns the reader or the retriever of an entry that names one of the two.
+func (b *builder) consumer(s transforms.Scope, reader, retriever string) transforms.Consumer {
+	switch {
+	case reader != "" && retriever != "":
+		s.Failf("retriever", "only a system can have both a retriever and a reader: remove one")
+	case retriever != "" || reader == "" && len(b.readers.Entries) == 0 && len(b.retrievers.Entries) > 0:
+		return b.retrievers.get(s, "retriever", retriever)
 	}
-	if _, begun := built[entry.Name]; !begun {
-		built[entry.Name] = nil
-		built[entry.Name] = new(build(entry))
-	}
-	if built[entry.Name] == nil {
-		s.Failf(key, "%s is made from itself: start one of the %s from a model", entry.Name, section.Key)
-		return nothing
-	}
-	return *built[entry.Name]
-}
-
-// startsFromEntry reports whether an entry's "from" names another of its section, and not a model from outside.
-func startsFromEntry[Settings any](section config.Section[Settings], name, from string) bool {
-	other, err := section.Find(from)
-	return err == nil && other.Name != name // gpt2: {from: gpt2} means the hub's
-}
-
-// findOutside pins an entry's "from" as a model from outside. If there is none, it offers a close name of an entry.
-func findOutside[Settings any](s transforms.Scope, section config.Section[Settings], name, from string) {
-	if from == "" {
-		s.Failf("from", "it is missing: name a model on the hub, a folder, or another of the %s", section.Key)
-	}
-	_, err := transforms.LookUpModel(s, from)
-	others := slices.DeleteFunc(section.Names(), func(other string) bool { return other == name })
-	if err != nil && spelling.Nearest(from, others) != "" {
-		err = fmt.Errorf("%s %w", spelling.Suggest(from, others), err)
-	}
-	s.Refuse("from", err)
+	return b.readyReader(s, "reader", reader)
 }

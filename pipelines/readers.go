@@ -3,98 +3,102 @@ package pipelines
 import (
 	"cmp"
 
-	"reask/models/endpoint"
 	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"
 )
 
-// reader builds the reader that a key names, and what that is made from.
-func (b *builder) reader(s transforms.Scope, key, name string) transforms.Consumer {
-	return once(s, key, name, b.file.Readers, b.readers, b.buildReader)
+func init() {
+	Readers.Register(Kind[transforms.Reader]{Name: "a model that reask runs", Claims: always, Defaults: readerDefaults})
+	Readers.Register(endpointReaderKind)
 }
 
-// consumer is reader, for a key that has it used as it is.
-func (b *builder) consumer(s transforms.Scope, key, name string) transforms.Consumer {
-	consumer := b.reader(s, key, name)
-	s.Refuse(key, consumer.CheckReady())
-	return consumer
+// readerKeys is a model that finds answers, or else labels texts. Without Train it is used as it is.
+// Its settings for reading have no defaults here, since it inherits them from its model.
+type readerKeys struct {
+	From            string          `yaml:"from,omitempty"`  // another reader, a folder or a hub name
+	Judge           string          `yaml:"judge,omitempty"` // that scores its answers, in place of F1
+	Data            string          `yaml:"data,omitempty"`
+	Rewriter        string          `yaml:"rewriter,omitempty"` // whose output it is trained and validated on
+	EXCORD          *schemas.EXCORD `yaml:"excord,omitempty"`   // trains on both that output and the questions
+	schemas.Reading `yaml:",inline"`
+	Train           *schemas.Training `yaml:"train,omitempty"`
 }
 
-func (b *builder) buildReader(entry config.Entry[schemas.Reader]) (consumer transforms.Consumer) {
-	s := b.pass.At(entry).Named(entry.Name)
-	resolved := entry.Value
+func readerDefaults(at config.Place) Keys[transforms.Reader] {
+	var k readerKeys
+	if at.Has("train") {
+		k.Train = new(schemas.DefaultReaderTraining())
+	}
+	if at.Has("excord") {
+		k.EXCORD = new(schemas.DefaultEXCORD())
+	}
+	return &k
+}
+
+func (k *readerKeys) Build(e Entry) transforms.Reader {
+	reader := k.start(e)
+	reader.Name = e.name
+	spec := reader.Reading()
+	e.Overlay(&spec.Reading)
+	spec.Tuned = spec.Tuned && !e.Has("threshold")
 	switch {
-	case entry.Has("endpoint"):
-		consumer.Spec = endpoint.DefaultReader()
-	case startsFromEntry(b.file.Readers, entry.Name, resolved.From):
-		consumer = b.reader(s, "from", resolved.From)
-		start, _ := b.file.Readers.Find(resolved.From)
-		resolved.Judge = cmp.Or(resolved.Judge, b.Experiment.Readers[start.Name].Judge)
+	case k.EXCORD != nil && k.Rewriter == "":
+		e.Failf("excord", "it needs rewrites to be consistent with: name a rewriter in %s", e.Path("rewriter"))
+	case k.Train != nil:
+		reader = k.train(e, reader, spec.Reading)
+	case k.Data != "" || k.Rewriter != "":
+		e.Failf("", "only a reader that is trained has data or a rewriter: add train: {}, or name them in the system")
 	default:
-		checkEndpointKeys(s, entry.Place, false)
-		findOutside(s, b.file.Readers, entry.Name, resolved.From)
-		consumer = transforms.LoadConsumer(s, resolved.From)
-		resolved.From = consumer.Model.From
+		reader = reader.WithReading(spec)
 	}
-	consumer.Name = entry.Name
-
-	if spec, remote := consumer.Spec.(endpoint.Reader); remote {
-		judge := resolved.Judge
-		consumer, resolved = b.endpointReader(s, entry, spec)
-		resolved.Judge = judge
-	} else {
-		consumer = b.localReader(s, entry, &resolved, consumer)
+	k.Reading = reader.Reading().Reading
+	if reader.Reading().Tuned {
+		e.omit("threshold")
 	}
-	b.Experiment.Readers[entry.Name] = resolved
-	return b.judged(s, consumer, resolved.Judge)
+	return e.b.judged(e.Scope, reader, k.Judge)
 }
 
-// localReader follows an entry that starts from a model which reask runs itself.
-func (b *builder) localReader(
-	s transforms.Scope, entry config.Entry[schemas.Reader], resolved *schemas.Reader, consumer transforms.Consumer,
-) transforms.Consumer {
-	checkEndpointKeys(s, entry.Place, false)
-	if entry.Has("prompt") {
-		s.Failf("prompt", "only a reader that is an endpoint has one: remove it")
+// start follows the entry's "from", and pins it.
+func (k *readerKeys) start(e Entry) transforms.Reader {
+	if name := e.b.readers.start(e); name != "" {
+		if other, local := e.b.readers.resolved[name].(*readerKeys); local {
+			k.Judge = cmp.Or(k.Judge, other.Judge)
+		}
+		return e.Reader("from", name)
 	}
-	// Settings are inherited, and then overwritten by those that the entry gives.
-	spec := consumer.Reading()
-	entry.Overlay(&spec.Reading)
-	spec.Tuned = spec.Tuned && !entry.Has("threshold")
-	switch {
-	case resolved.EXCORD != nil && resolved.Rewriter == "":
-		s.Failf("excord", "it needs rewrites to be consistent with: name a rewriter in %s", entry.Path("rewriter"))
-	case resolved.Train != nil:
-		resolved.Reading = spec.Reading
-		consumer = b.trainReader(s, entry, resolved, consumer)
-	case resolved.Data != "" || resolved.Rewriter != "":
-		s.Failf("", "only a reader that is trained has data or a rewriter: add train: {}, or name them in the system")
-	default:
-		consumer = consumer.WithReading(spec)
-	}
-
-	resolved.Reading = consumer.Reading().Reading
-	if consumer.Reading().Tuned {
-		b.unresolved = append(b.unresolved, entry.Path("threshold"))
-	}
-	return consumer
+	e.b.readers.findOutside(e, k.From)
+	reader := transforms.LoadReader(e.Scope, k.From)
+	k.From = reader.Model.From
+	return reader
 }
 
-func (b *builder) trainReader(
-	s transforms.Scope, entry config.Entry[schemas.Reader], resolved *schemas.Reader, start transforms.Consumer,
-) transforms.Consumer {
-	if entry.Has("threshold") {
-		s.Failf("threshold", "training chooses it: to use your own, set it in a second reader with from: %s",
-			entry.Name)
+func (k *readerKeys) train(e Entry, start transforms.Reader, reading schemas.Reading) transforms.Reader {
+	if e.Has("threshold") {
+		e.Failf("threshold", "training chooses it: to use your own, set it in a second reader with from: %s", e.name)
 	}
-	data := b.chooseData(s, &resolved.Data, transforms.CheckReaderTraining)
+	data := e.b.chooseData(e.Scope, &k.Data, transforms.CheckReaderTraining)
 	settings := transforms.ReaderTraining{
-		Train:      *resolved.Train,
-		Reading:    resolved.Reading,
-		HeadsGiven: entry.Has("heads"),
-		Rewriter:   b.optionalRewriter(s, resolved.Rewriter),
-		EXCORD:     resolved.EXCORD,
+		Train:      *k.Train,
+		Reading:    reading,
+		HeadsGiven: e.Has("heads"),
+		Rewriter:   e.b.optionalRewriter(e.Scope, k.Rewriter),
+		EXCORD:     k.EXCORD,
 	}
-	return transforms.TrainReader(s, settings, start, data)
+	return transforms.TrainReader(e.Scope, settings, start, data)
+}
+
+// readyReader returns the reader that a key names, to be used as it is.
+func (b *builder) readyReader(s transforms.Scope, key, name string) transforms.Reader {
+	reader := b.readers.get(s, key, name)
+	s.Refuse(key, transforms.CheckReady(reader))
+	return reader
+}
+
+// judged returns a reader with the judge that an entry names, if it names one.
+func (b *builder) judged(s transforms.Scope, reader transforms.Reader, judge string) transforms.Reader {
+	if judge != "" {
+		reader.Metric = b.judges.get(s, "judge", judge)
+	}
+	return reader
 }

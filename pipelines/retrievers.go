@@ -2,88 +2,100 @@ package pipelines
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strings"
 
-	"reask/models/retriever"
+	"reask/models/retriever/bm25"
 	"reask/models/retriever/opensearch"
 	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"
 )
 
+func init() {
+	Retrievers.Register(Kind[transforms.Retriever]{
+		Name: "a model", Claims: always,
+		Defaults: func(config.Place) Keys[transforms.Retriever] { return &denseKeys{} },
+	})
+	Retrievers.Register(Kind[transforms.Retriever]{
+		Name:   "bm25",
+		Claims: func(e Entry) bool { return strings.EqualFold(cmp.Or(e.Text("from"), schemas.BM25), schemas.BM25) },
+		Defaults: func(config.Place) Keys[transforms.Retriever] {
+			return &bm25Keys{From: schemas.BM25, K1: bm25.Default().K1, B: bm25.Default().B}
+		},
+	})
+	Retrievers.Register(Kind[transforms.Retriever]{
+		Name: "a run", Claims: HasKey("run"),
+		Defaults: func(config.Place) Keys[transforms.Retriever] { return &runKeys{} },
+	})
+	Retrievers.Register(Kind[transforms.Retriever]{
+		Name: "OpenSearch", Claims: HasKey("opensearch"),
+		Defaults: func(config.Place) Keys[transforms.Retriever] {
+			return &openSearchKeys{Requests: schemas.DefaultRequests()}
+		},
+	})
+}
+
 func (b *builder) addRetrievers() {
-	b.retrievers = map[string]*transforms.Consumer{}
 	for _, entry := range b.file.Retrievers.Entries {
 		if _, err := b.file.Readers.Find(entry.Name); err == nil {
 			b.At(entry).Failf("", "a reader has this name too, so a reward could mean either: rename one")
 		}
-		b.retriever(b.Scope, "retrievers", entry.Name)
 	}
+	b.retrievers = newEntries(b, b.Scope, Retrievers, b.file.Retrievers, b.Experiment.Retrievers)
+	b.retrievers.buildAll()
 }
 
-// retriever gives the one that a key names.
-func (b *builder) retriever(s transforms.Scope, key, name string) transforms.Consumer {
-	return once(s, key, name, b.file.Retrievers, b.retrievers, b.buildRetriever)
+type bm25Keys struct {
+	From string  `yaml:"from"`
+	K1   float64 `yaml:"k1" min:"0" max:"1000"`
+	B    float64 `yaml:"b" min:"0" max:"1"`
 }
 
-// retrieverKeys has, for each kind of retriever, the key that names it and then its other keys.
-var retrieverKeys = map[string][]string{
-	"bm25":       {"from", "k1", "b"},
-	"a model":    {"from", "query_prefix", "passage_prefix"},
-	"OpenSearch": {"opensearch", "fields", "id_field", "credentials_env", "credentials_secret"},
-	"a run":      {"run"},
+func (k *bm25Keys) Build(e Entry) transforms.Retriever {
+	spec := bm25.Default()
+	spec.K1, spec.B = k.K1, k.B
+	return transforms.BM25(e.Scope, spec)
 }
 
-func (b *builder) buildRetriever(entry config.Entry[schemas.Retriever]) (consumer transforms.Consumer) {
-	s := b.At(entry).Named(entry.Name)
-	resolved := entry.Value
-	only := func(kind string) {
-		for _, key := range entry.Keys() {
-			if !slices.Contains(retrieverKeys[kind], key) {
-				s.Failf(key, "it is not for %s: remove it", kind)
-			}
-		}
-	}
-	switch {
-	case resolved.OpenSearch != "":
-		only("OpenSearch")
-		consumer = transforms.OpenSearch(s, opensearch.Settings{
-			Address: resolved.OpenSearch, Fields: resolved.Fields, IDField: resolved.IDField,
-			CredentialsEnv: resolved.CredentialsEnv, CredentialsSecret: resolved.CredentialsSecret,
-		})
-	case resolved.Run != "":
-		only("a run")
-		consumer = transforms.ReadRun(s, resolved.Run)
-		var sets []*transforms.Data
-		for _, name := range slices.Sorted(maps.Keys(b.data)) {
-			sets = append(sets, b.data[name])
-		}
-		transforms.CheckRun(s, consumer, sets...)
-		resolved.Run = consumer.Model.From
-	case resolved.From == "" || strings.EqualFold(resolved.From, schemas.BM25):
-		only("bm25")
-		spec := retriever.DefaultBM25()
-		spec.K1, spec.B = *cmp.Or(resolved.K1, &spec.K1), *cmp.Or(resolved.B, &spec.B)
-		consumer = transforms.BM25(s, spec)
-		resolved = schemas.Retriever{From: schemas.BM25, K1: &spec.K1, B: &spec.B}
-	default:
-		only("a model")
-		consumer = transforms.LoadRetriever(s, resolved.From, resolved.QueryPrefix, resolved.PassagePrefix)
-		resolved.From = consumer.Model.From
-	}
-	b.Experiment.Retrievers[entry.Name] = resolved
-	return consumer
+type denseKeys struct {
+	From          string  `yaml:"from"` // a sentence-transformers folder or hub name
+	QueryPrefix   *string `yaml:"query_prefix,omitempty" empty:"allowed"`
+	PassagePrefix *string `yaml:"passage_prefix,omitempty" empty:"allowed"`
 }
 
-// tested gives the consumer of an entry that names either a reader or a retriever.
-func (b *builder) tested(s transforms.Scope, reader, retriever string) transforms.Consumer {
-	switch {
-	case reader != "" && retriever != "":
-		s.Failf("retriever", "only a system can have both a retriever and a reader: remove one")
-	case retriever != "" || reader == "" && len(b.file.Readers.Entries) == 0 && len(b.retrievers) > 0:
-		return b.retriever(s, "retriever", retriever)
+func (k *denseKeys) Build(e Entry) transforms.Retriever {
+	retriever := transforms.LoadRetriever(e.Scope, k.From, k.QueryPrefix, k.PassagePrefix)
+	k.From = retriever.From
+	return retriever
+}
+
+type openSearchKeys struct {
+	Address           string           `yaml:"opensearch"` // that of an index
+	Fields            []string         `yaml:"fields,omitempty,flow" single:"allowed"`
+	IDField           string           `yaml:"id_field,omitempty"`
+	CredentialsEnv    string           `yaml:"credentials_env,omitempty"`
+	CredentialsSecret string           `yaml:"credentials_secret,omitempty"`
+	Requests          schemas.Requests `yaml:"requests"`
+}
+
+func (k *openSearchKeys) Build(e Entry) transforms.Retriever {
+	settings := opensearch.Settings{
+		Address: k.Address, Fields: k.Fields, IDField: k.IDField,
+		CredentialsEnv: k.CredentialsEnv, CredentialsSecret: k.CredentialsSecret,
 	}
-	return b.consumer(s, "reader", reader)
+	return transforms.OpenSearch(e.Scope, opensearch.Spec{Settings: settings, Requests: k.Requests})
+}
+
+type runKeys struct {
+	Run string `yaml:"run"` // a file of results from elsewhere
+}
+
+func (k *runKeys) Build(e Entry) transforms.Retriever {
+	var sets []*transforms.Data
+	for _, name := range e.b.file.Data.Names() {
+		sets = append(sets, e.b.data[name])
+	}
+	retriever := transforms.ReadRun(e.Scope, k.Run, sets...)
+	k.Run = retriever.From
+	return retriever
 }

@@ -3,47 +3,32 @@ package pipelines
 import (
 	"slices"
 
-	"reask/models/endpoint"
 	"reask/models/rewriter/rules"
 	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"
 )
 
-// rewriterNode is what an entry of rewriters is built into. It has a network, rewrites from
-// elsewhere, or both; or it is a perturbation, a rule, an endpoint or a router.
-type rewriterNode struct {
-	name         string
-	network      *transforms.Network
-	given        *transforms.Given
-	perturbation *transforms.Perturbation
-	custom       *transforms.Custom
-	routed       *transforms.Routed
-}
-
-// rewriter is the node as transforms take it.
-func (n rewriterNode) rewriter() transforms.Rewriter {
-	switch {
-	case n.routed != nil:
-		return *n.routed
-	case n.perturbation != nil:
-		return *n.perturbation
-	case n.custom != nil:
-		return *n.custom
-	case n.given != nil:
-		given := *n.given
-		given.Name = n.name
-		given.Rest = n.network
-		return given
-	case n.network != nil:
-		return *n.network
+// The later a kind is in this list, the earlier it may claim an entry.
+func init() {
+	kinds := slices.Concat([]Kind[transforms.Rewriter]{
+		rewriterKind("a model that is not trained", always, func() *modelKeys { return &modelKeys{} }),
+		rewriterKind("a sweep without a method", HasKey("sweep"), func() *choiceKeys { return &choiceKeys{} }),
+	}, methodKinds(), []Kind[transforms.Rewriter]{
+		rewriterKind("a perturbation", HasKey("perturb"), func() *perturbationKeys { return &perturbationKeys{} }),
+		endpointRewriterKind,
+		rewriterKind("a rule", HasKey("rule"), func() *ruleKeys { return &ruleKeys{} }),
+	}, routerKinds())
+	for _, kind := range kinds {
+		Rewriters.Register(kind)
 	}
-	return nil
 }
 
-// rewriter builds the rewriter that a key names, and what that is made from.
-func (b *builder) rewriter(s transforms.Scope, key, name string) rewriterNode {
-	return once(s, key, name, b.file.Rewriters, b.rewriters, b.addRewriter)
+// rewriterKind is a kind whose defaults do not depend on the entry.
+func rewriterKind[Own Keys[transforms.Rewriter]](
+	name string, claims func(Entry) bool, defaults func() Own,
+) Kind[transforms.Rewriter] {
+	return Kind[transforms.Rewriter]{name, claims, func(config.Place) Keys[transforms.Rewriter] { return defaults() }}
 }
 
 // optionalRewriter is nil for an entry that names none.
@@ -51,195 +36,145 @@ func (b *builder) optionalRewriter(s transforms.Scope, name string) transforms.R
 	if name == "" {
 		return nil
 	}
-	return b.rewriter(s, "rewriter", name).rewriter()
+	return b.rewriters.get(s, "rewriter", name)
 }
 
-func (b *builder) addRewriter(entry config.Entry[schemas.Rewriter]) (node rewriterNode) {
-	s := b.pass.At(entry).Named(entry.Name)
-	var resolved schemas.Rewriter
-	switch start := b.startingEndpoint(s, entry); {
-	case entry.Value.Method == schemas.MethodRoute:
-		node, resolved = b.route(s, entry)
-	case b.isExportedRouter(entry):
-		node, resolved = b.exportedRouter(s, entry)
-	case entry.Has("rule") || entry.Has("turns"):
-		node, resolved = ruleOf(s, entry), entry.Value
-	case entry.Has("endpoint") || start != nil:
-		node, resolved = b.endpointRewriter(s, entry, start)
-	case entry.Has("sweep"):
-		node, resolved = b.sweep(s, entry)
-	default:
-		node, resolved = b.buildRewriter(s, entry, entry.Name)
-	}
-	if s.Failed() {
-		return rewriterNode{}
-	}
-	if resolved.Method == schemas.MethodSupervised && resolved.Teacher == "" {
-		b.scoreRewrites(s, *node.network, b.data[resolved.Data])
-	}
-
-	if schemas.IsReinforced(resolved.Method) {
-		b.unresolved = append(b.unresolved, entry.Path("train.dropout"))
-	}
-	inherited := []string{"prompt", "decoding"}
-	if node.network != nil {
-		inherited = node.network.Spec.Swept
-	} else if resolved.URL != "" {
-		inherited = nil
-	}
-	for _, key := range inherited {
-		b.unresolved = append(b.unresolved, entry.Path(key))
-	}
-	b.Experiment.Rewriters[entry.Name] = resolved
-	return node
+type ruleKeys struct {
+	Rule  string `yaml:"rule" oneof:"history questions"`
+	Turns int    `yaml:"turns,omitempty" min:"1"` // the latest so many; 0 is all
 }
 
-func ruleOf(s transforms.Scope, entry config.Entry[schemas.Rewriter]) rewriterNode {
-	if !entry.Has("rule") {
-		s.Failf("turns", "it is only for a rule: set that, or for a model use prompt.history")
-	}
-	for _, key := range entry.Keys() {
-		if key != "rule" && key != "turns" {
-			s.Failf(key, "a rule has no other key than turns: remove it")
+func (k *ruleKeys) Build(e Entry) transforms.Rewriter {
+	return transforms.Custom{Name: e.name, Spec: rules.Rule{Paste: k.Rule, Turns: k.Turns}}
+}
+
+// heritage is what an entry inherits from the one that its "from" names: a network, given rewrites, or both.
+type heritage struct {
+	network *transforms.Network
+	given   *transforms.Given
+}
+
+// networkKeys are those of every entry that may have a network. Its prompt and decoding have no defaults here,
+// since it inherits them from its model.
+type networkKeys struct {
+	From              string `yaml:"from,omitempty"` // another rewriter, a folder or a hub name
+	schemas.Rewriting `yaml:",inline"`
+}
+
+// start follows the entry's "from" and pins it. It lays the entry's settings over those of any network there.
+// method is how that network is about to be trained, if it is.
+func (k *networkKeys) start(e Entry, method string) heritage {
+	var start heritage
+	if name := e.b.rewriters.start(e); name != "" {
+		if start = e.b.heirs[name]; start == (heritage{}) {
+			e.Failf("from", "%s is no model, so no model can start from it: "+
+				"name a model, and to learn from that one, name it as the teacher", name)
 		}
+	} else if k.From != "" || !e.Has("rewrites") && !e.Has("perturb") {
+		e.b.rewriters.findOutside(e, k.From)
+		start.network = new(transforms.LoadRewriter(e.Scope, k.From))
+		k.From = start.network.Model.From
 	}
-	rule := rules.Rule{Paste: entry.Value.Rule, Turns: entry.Value.Turns}
-	return rewriterNode{name: entry.Name, custom: &transforms.Custom{Name: entry.Name, Spec: rule}}
-}
-
-// startingEndpoint is the rewriter that an entry starts from, if that is an endpoint and is not to be trained.
-func (b *builder) startingEndpoint(s transforms.Scope, entry config.Entry[schemas.Rewriter]) *transforms.Custom {
-	if entry.Has("method") || !startsFromEntry(b.file.Rewriters, entry.Name, entry.Value.From) {
-		return nil
-	}
-	start := b.rewriter(s, "from", entry.Value.From).custom
-	if start == nil {
-		return nil
-	}
-	if _, remote := start.Spec.(endpoint.Rewriter); !remote {
-		return nil
+	switch {
+	case e.Failed():
+	case start.network != nil:
+		start.network = new(k.overlaid(e, *start.network, method))
+		e.Refuse("", start.network.CheckSettings())
+	case e.Has("prompt") || e.Has("decoding"):
+		e.Failf("", "it has no model, so prompt and decoding do nothing: remove them, or add from")
 	}
 	return start
 }
 
-// buildRewriter follows an entry, or a variant of one. name is what its stages are called.
-func (b *builder) buildRewriter(
-	s transforms.Scope, entry config.Entry[schemas.Rewriter], name string,
-) (rewriterNode, schemas.Rewriter) {
-	resolved := entry.Value
-	checkEndpointKeys(s, entry.Place, false)
-	node := b.startOf(s, entry.Name, &resolved)
-	node.name = name
-	if node.network != nil {
-		node.network = new(overlaid(*node.network, entry))
-		node.network.Name = name
-	}
-	if resolved.Rewrites != "" {
-		node.given = new(b.givenRewrites(s, entry))
-		resolved.Rewrites = node.given.Pinned
-	}
-	checkRewriter(s, entry, node)
-
-	switch {
-	case s.Failed():
-		return rewriterNode{}, resolved
-	case resolved.Perturb != "":
-		settings := transforms.Perturbing{
-			Way: resolved.Perturb, Rate: resolved.Rate, Words: resolved.Words, Paraphraser: node.network,
-		}
-		node.perturbation = new(transforms.Perturb(s, settings))
-		settings = node.perturbation.Settings
-		resolved.Rate, resolved.Words, node.network = settings.Rate, settings.Words, settings.Paraphraser
-	case resolved.Method != "":
-		if node.network.IsLlama() && !entry.Has("train.dropout") { // such models are made without any
-			resolved.Train = new(*resolved.Train)
-			resolved.Train.Dropout = 0
-		}
-		node.network = new(b.train(s, &resolved, *node.network))
-	}
-	if node.network != nil {
-		resolved.Rewriting = node.network.Spec.Rewriting
-	}
-	return node, resolved
-}
-
-// startOf follows an entry's "from", and pins it.
-func (b *builder) startOf(s transforms.Scope, name string, resolved *schemas.Rewriter) rewriterNode {
-	if startsFromEntry(b.file.Rewriters, name, resolved.From) {
-		start := b.rewriter(s, "from", resolved.From)
-		if start.routed != nil {
-			s.Failf("from", "%s has a router, which no model can start from: name the rewriter behind it", start.name)
-		}
-		if start.perturbation != nil || start.custom != nil {
-			s.Failf("from", "%s is a perturbation, a rule or an endpoint, which no model can start from: "+
-				"name a model, and to learn from that one, name it as the teacher", start.name)
-		}
-		return start
-	}
-	if resolved.From == "" && (resolved.Rewrites != "" || resolved.Perturb != "") {
-		return rewriterNode{}
-	}
-	findOutside(s, b.file.Rewriters, name, resolved.From)
-	network := transforms.LoadRewriter(s, resolved.From)
-	resolved.From = network.Model.From
-	return rewriterNode{network: &network}
-}
-
 // overlaid overwrites the settings that a network inherits with those that its entry gives.
-func overlaid(network transforms.Network, entry config.Entry[schemas.Rewriter]) transforms.Network {
-	if entry.Value.Method == schemas.MethodGuided && (entry.Value.Prompt.Append || !entry.Has("prompt.append")) {
+func (k *networkKeys) overlaid(e Entry, network transforms.Network, method string) transforms.Network {
+	network.Name = e.Scope.BareName()
+	if method == schemas.MethodGuided && (k.Prompt.Append || !e.Has("prompt.append")) {
 		network = network.Appending()
 	}
-	if entry.Has("prompt.template") {
-		network = network.WithTemplate(entry.Value.Prompt.Template)
+	if e.Has("prompt.template") {
+		network = network.WithTemplate(k.Prompt.Template)
 	}
 	prompt := &network.Spec.Prompt
-	if entry.Value.Method == schemas.MethodSupervised || entry.Value.Method == schemas.MethodGuided {
+	if method == schemas.MethodSupervised || method == schemas.MethodGuided {
 		prompt.Examples = nil // it is about to be taught what they would show it
 	}
-	if entry.Has("prompt.chat") && !entry.Value.Prompt.Chat {
+	if e.Has("prompt.chat") && !k.Prompt.Chat {
 		prompt.System, prompt.Examples = "", nil
 	}
-	entry.Overlay(&network.Spec.Rewriting)
+	e.Overlay(&network.Spec.Rewriting)
 	guards := []string{"decoding.keep", "decoding.grounded", "decoding.avoid"}
-	network.KeepGiven = network.KeepGiven || slices.ContainsFunc(guards, entry.Has)
-	network.Spec.Swept = slices.DeleteFunc(slices.Clone(network.Spec.Swept), entry.Has)
+	network.KeepGiven = network.KeepGiven || slices.ContainsFunc(guards, e.Has)
+	network.Spec.Swept = slices.DeleteFunc(slices.Clone(network.Spec.Swept), e.Has)
 	return network
 }
 
-// givenRewrites reads what an entry's "rewrites" names, once for all seeds.
-func (b *builder) givenRewrites(s transforms.Scope, entry config.Entry[schemas.Rewriter]) transforms.Given {
-	if _, read := b.given[entry.Name]; read || s.Failed() {
-		return b.given[entry.Name]
+// record writes the settings of the entry's network, which may be nil, back into its keys.
+func (k *networkKeys) record(e Entry, network *transforms.Network) {
+	if network == nil {
+		e.omit("prompt", "decoding")
+		return
 	}
-	if data, err := b.file.Data.Find(entry.Value.Rewrites); err == nil {
-		b.given[entry.Name] = transforms.RewritesOf(s, b.data[data.Name])
-	} else {
-		b.given[entry.Name] = transforms.ReadRewrites(s, entry.Value.Rewrites)
-	}
-	return b.given[entry.Name]
+	k.Rewriting = network.Spec.Rewriting
+	e.omit(network.Spec.Swept...)
 }
 
-// checkRewriter refuses settings that do not go together.
-func checkRewriter(s transforms.Scope, entry config.Entry[schemas.Rewriter], node rewriterNode) {
-	settings := entry.Value
-	trains := settings.Method != "" || entry.Has("sweep")
-	switch {
-	case s.Failed():
-	case entry.Has("turns"):
-		s.Failf("turns", "it is only for a rule, which cannot be swept: write an entry for each")
-	case settings.Perturb != "" && (trains || node.given != nil):
-		s.Failf("perturb", "a perturbation has no method, sweep or rewrites: remove one or the other")
-	case settings.Perturb == "" && (settings.Rate != 0 || settings.Words != ""):
-		s.Failf("", "rate and words are only for a perturbation: set perturb, or remove them")
-	case node.given != nil && trains:
-		s.Failf("", "rewrites from elsewhere cannot be trained or swept: "+
-			"start from a model, and name the rewrites in another entry")
-	case settings.Method == schemas.MethodSupervised && settings.Reward != "" && settings.Teacher == "":
-		s.Failf("reward", "supervised training has none, unless a sweep is to choose among students: remove it")
-	case node.network == nil && (entry.Has("prompt") || entry.Has("decoding")):
-		s.Failf("", "it has no model, so prompt and decoding do nothing: remove them, or add from")
-	case node.network != nil:
-		s.Refuse("", node.network.CheckSettings())
+// modelKeys is a model that is used as it is, rewrites that were made elsewhere, or both.
+type modelKeys struct {
+	networkKeys `yaml:",inline"`
+	Rewrites    string `yaml:"rewrites,omitempty"` // a data set or a file; the model takes the turns that it lacks
+}
+
+func (k *modelKeys) Build(e Entry) transforms.Rewriter {
+	own := k.start(e, "")
+	if k.Rewrites != "" {
+		own.given = new(e.b.givenRewrites(e, k.Rewrites))
+		k.Rewrites = own.given.Pinned
 	}
+	k.record(e, own.network)
+	e.b.heirs[e.name] = own
+	switch {
+	case e.Failed():
+		return nil
+	case own.given == nil:
+		return *own.network
+	}
+	given := *own.given
+	given.Name, given.Rest = e.name, own.network
+	return given
+}
+
+// givenRewrites reads what an entry's "rewrites" names, once for all seeds.
+func (b *builder) givenRewrites(e Entry, location string) transforms.Given {
+	if _, read := b.given[e.name]; read || e.Failed() {
+		return b.given[e.name]
+	}
+	if data, err := b.file.Data.Find(location); err == nil {
+		b.given[e.name] = transforms.RewritesOf(e.Scope, b.data[data.Name])
+	} else {
+		b.given[e.name] = transforms.ReadRewrites(e.Scope, location)
+	}
+	return b.given[e.name]
+}
+
+type perturbationKeys struct {
+	Perturb     string           `yaml:"perturb" oneof:"upc slw wif spp"`
+	Rate        float64          `yaml:"rate,omitempty" above:"0" max:"1"` // of characters or listed words to change
+	Words       string           `yaml:"words,omitempty"`                  // a file, in place of the built-in list
+	networkKeys `yaml:",inline"` // of a model that paraphrases
+}
+
+func (k *perturbationKeys) Build(e Entry) transforms.Rewriter {
+	start := k.start(e, "")
+	if start.given != nil {
+		e.Failf("from", "it has rewrites from elsewhere, which cannot paraphrase: name a model")
+	}
+	if e.Failed() {
+		return nil
+	}
+	settings := transforms.Perturbing{Way: k.Perturb, Rate: k.Rate, Words: k.Words, Paraphraser: start.network}
+	perturbation := transforms.Perturb(e.Scope, settings)
+	k.Rate, k.Words = perturbation.Settings.Rate, perturbation.Settings.Words
+	k.record(e, perturbation.Settings.Paraphraser)
+	return perturbation
 }

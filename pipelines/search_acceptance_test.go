@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	"reask/internal/corpora"
 	"reask/internal/datasets"
 	"reask/internal/datasets/datasetstest"
 	"reask/internal/ranking"
+	"reask/internal/records"
 	"reask/internal/store"
 	"reask/models/retriever/bm25/bm25test"
 	"reask/models/retriever/opensearch/opensearchtest"
@@ -22,7 +24,7 @@ func TestAcceptanceAVerdictThroughOpenSearch(t *testing.T) {
 	server := opensearchtest.Start(t)
 	p := newSearch(t)
 	var passages []schemas.Passage
-	for passage, err := range (datasets.File{Path: "docs.jsonl"}).Passages() {
+	for passage, err := range corpora.Passages(records.File{Path: "docs.jsonl"}) {
 		p.must(err)
 		passages = append(passages, passage)
 	}
@@ -159,7 +161,7 @@ func (p project) scoresOfBM25s(folder, qrels string, dialogueFiles []string) map
 	p.must(err)
 	var ways, turns, texts []string
 	for _, file := range dialogueFiles {
-		dialogues, err := datasets.Read(realPath(p.T, folder, file), datasets.Test)
+		dialogues, err := datasets.Read(realPath(p.T, folder, file), records.Test)
 		p.must(err)
 		for _, query := range schemas.Queries(schemas.Questions(dialogues...)) {
 			for way, text := range waysOfAsking(query) {
@@ -168,8 +170,8 @@ func (p project) scoresOfBM25s(folder, qrels string, dialogueFiles []string) map
 		}
 	}
 	peer := bm25test.Peer{Root: datasetstest.Root(p.T), K1: 0.9, B: 0.4, Depth: 10}
-	corpus := datasets.File{Path: realPath(p.T, folder, "corpus.jsonl.gz")}
-	hits, err := peer.Search(p.Context(), corpus.Passages(), texts)
+	corpus := records.File{Path: realPath(p.T, folder, "corpus.jsonl.gz")}
+	hits, err := peer.Search(p.Context(), corpora.Passages(corpus), texts)
 	p.must(err)
 	scores := map[string]float64{}
 	for i, way := range ways {

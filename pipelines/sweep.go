@@ -2,6 +2,7 @@ package pipelines
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"reask/pipelines/config"
@@ -9,52 +10,93 @@ import (
 	"reask/transforms"
 )
 
-// sweep builds a rewriter for each combination of the listed values, and the stage that keeps the best.
-func (b *builder) sweep(s transforms.Scope, entry config.Entry[schemas.Rewriter]) (rewriterNode, schemas.Rewriter) {
-	combinations, err := config.Variants(entry)
-	s.Fail(err)
+// choiceKeys are those of an entry that may have a sweep. By themselves they only choose among ways to use a network.
+type choiceKeys struct {
+	networkKeys `yaml:",inline"`
+	Data        string `yaml:"data,omitempty"`
+	Reward      string `yaml:"reward,omitempty"` // a reader or a retriever
+	// Sweep lists values for the entry's other keys. The combination that validates best is the rewriter.
+	Sweep schemas.Sweep `yaml:"sweep,omitempty"`
+}
 
-	sweep := Sweep{Name: s.Name()}
-	var first schemas.Rewriter
+func (k *choiceKeys) Build(e Entry) transforms.Rewriter { return build(e, k) }
+
+func (k *choiceKeys) choice() *choiceKeys { return k }
+
+func (k *choiceKeys) network(e Entry) transforms.Network { return k.startNetwork(e, "") }
+
+// startNetwork is start for an entry that cannot do without a network.
+func (k *choiceKeys) startNetwork(e Entry, method string) transforms.Network {
+	start := k.start(e, method)
+	if start.given != nil {
+		e.Failf("", "rewrites from elsewhere cannot be trained or swept: "+
+			"start from a model, and name the rewrites in another entry")
+	}
+	if e.Failed() {
+		return transforms.Network{}
+	}
+	return *start.network
+}
+
+// validate scores a variant by what its consumer makes of it.
+func (k *choiceKeys) validate(e Entry, network transforms.Network) transforms.Scores {
+	consumer := e.b.rewarding(e.Scope, &k.Reward)
+	part := e.b.choosePart(e.Scope, &k.Data, consumer, schemas.ValidationPart)
+	predictions := transforms.Predict(e.Scope, network, consumer, part)
+	return transforms.Evaluate(e.Scope, transforms.MetricOf(consumer), predictions, part)
+}
+
+// build follows an entry that makes a network, with its sweep if it has one.
+func build(e Entry, keys method) (network transforms.Network) {
+	if e.Has("sweep") {
+		network = sweep(e, keys)
+		e.omit(network.Spec.Swept...)
+	} else {
+		network = keys.network(e)
+		keys.choice().record(e, &network)
+	}
+	e.b.heirs[e.name] = heritage{network: &network}
+	return network
+}
+
+// sweep builds a network for each combination of the listed values, and the stage that keeps the best.
+// What a run records of the entry is its first combination, beside the lists.
+func sweep(e Entry, keys method) transforms.Network {
+	combinations, err := config.Variants(e.Place)
+	e.Fail(err)
+	sweep := Sweep{Name: e.Scope.Name()}
 	var variants []transforms.Variant
 	var sources []string
 	for i, combination := range combinations {
-		name := fmt.Sprint(entry.Name, "/", i+1)
-		own := s.At(combination).Named(name)
-		node, resolved := b.buildRewriter(own, combination.Entry, name)
-		if s.Failed() {
+		name := fmt.Sprint(e.name, "/", i+1)
+		own := Entry{e.At(combination).Named(name), combination.Place, e.name, e.b}
+		variant, same := Rewriters.read(own).(method)
+		if !same {
+			own.Failf("sweep", "its values must leave the entry a model that is trained or chosen")
 			break
 		}
-		scores := b.validate(own.Named(name+"/validation").Choosing(), &resolved, *node.network)
-		variants = append(variants, transforms.Variant{Network: *node.network, Scores: scores})
+		network := variant.network(own)
+		if e.Failed() || own.Refuse("", network.CheckPrompt()) {
+			break
+		}
+		variant.choice().record(own, &network)
+		own.Scope = own.Named(name + "/validation").Choosing()
+		variants = append(variants, transforms.Variant{Network: network, Scores: variant.validate(own, network)})
 		sweep.Variants = append(sweep.Variants, schemas.Variant{Name: name, Settings: combination.Settings})
 		if i == 0 {
-			first = resolved
-			sweep.Scores = scores
+			reflect.ValueOf(keys).Elem().Set(reflect.ValueOf(variant).Elem())
+			keys.choice().Sweep = combination.Lists
+			sweep.Scores = variants[0].Scores
 		}
-		if !slices.Contains(sources, resolved.From) {
-			sources = append(sources, resolved.From)
+		if from := variant.choice().From; !slices.Contains(sources, from) {
+			sources = append(sources, from)
 		}
 	}
-	if first.Sweep["from"] != nil {
-		first.Sweep["from"] = sources // pinned
+	if lists := keys.choice().Sweep; lists["from"] != nil {
+		lists["from"] = sources // pinned
 	}
-	chosen := transforms.Choose(s, variants)
+	chosen := transforms.Choose(e.Scope, variants)
 	sweep.Choice = chosen.Model.Ref
-	b.Sweeps = append(b.Sweeps, sweep)
-	return rewriterNode{name: entry.Name, network: &chosen}, first
-}
-
-// validate scores a variant by its data's rewrites if it learns those, and else by what its consumer makes of it.
-func (b *builder) validate(
-	s transforms.Scope, settings *schemas.Rewriter, network transforms.Network,
-) transforms.Scores {
-	s.Refuse("", network.CheckPrompt())
-	if settings.Method == schemas.MethodSupervised && settings.Teacher == "" {
-		part := b.data[settings.Data].Validation()
-		return transforms.EvaluateRewrites(s, transforms.Rewrite(s, network, part), part)
-	}
-	consumer := b.reward(s, settings)
-	part := b.choosePart(s, &settings.Data, consumer, schemas.ValidationPart)
-	return transforms.Evaluate(s, consumer.Metric, transforms.Predict(s, network, consumer, part), part)
+	e.b.Sweeps = append(e.b.Sweeps, sweep)
+	return chosen
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"reask/models"
+	"reask/models/metric"
 	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"
@@ -20,7 +20,9 @@ func (b *builder) addSystem(entry config.Entry[schemas.System]) {
 	} else {
 		rewriter := b.optionalRewriter(s, resolved.Rewriter)
 		scores = b.test(s, entry.Name, &resolved, rewriter)
-		b.addRouterTest(s, entry.Name, resolved, rewriter)
+		if add := b.beside[scores.Rewriter]; add != nil {
+			add(s, entry.Name, resolved)
+		}
 	}
 
 	if b.System(entry.Name) == nil {
@@ -38,27 +40,38 @@ func (b *builder) test(
 	if system.Retriever != "" && system.Reader != "" {
 		return b.retrieveAndRead(s.Named(name), name, system, rewriter)
 	}
-	return b.consume(s.Named(name), system, rewriter)
-}
-
-// predictBy is the transform that gives a system the answers that it asks for in its history.
-func predictBy(system schemas.System) func(
-	transforms.Scope, transforms.Rewriter, transforms.Consumer, transforms.Part,
-) transforms.Predictions {
-	if system.Answers == schemas.OwnAnswers {
-		return transforms.Converse
-	}
-	return transforms.Predict
-}
-
-func (b *builder) consume(s transforms.Scope, system *schemas.System, rewriter transforms.Rewriter) transforms.Scores {
 	if system.Passages != 0 {
 		s.Failf("passages", "it is only for a system with both a retriever and a reader: remove it")
 	}
-	consumer := b.judged(s, b.tested(s, system.Reader, system.Retriever), system.Judge)
+	s = s.Named(name)
+	consumer := b.consumer(s, system.Reader, system.Retriever)
+	if system.Retriever != "" {
+		checkSearch(s, *system)
+	} else if !s.Failed() {
+		return b.read(s, system, rewriter)
+	}
 	part := b.choosePart(s, &system.Data, consumer, system.Split)
-	predictions := predictBy(*system)(s, rewriter, consumer, part)
-	return transforms.Evaluate(s, consumer.Metric, predictions, part)
+	return transforms.Evaluate(s, transforms.MetricOf(consumer), transforms.Predict(s, rewriter, consumer, part), part)
+}
+
+// checkSearch refuses the keys of a system that do not go with its retriever.
+func checkSearch(s transforms.Scope, system schemas.System) {
+	if system.Answers == schemas.OwnAnswers {
+		s.Failf("answers", "a system that searches cannot have its own answers: remove it")
+	}
+	if system.Judge != "" && system.Reader == "" {
+		s.Failf("judge", "a judge scores answers, and %s is a retriever: add a reader, or remove it", system.Retriever)
+	}
+}
+
+// read scores a system whose reader is given its passages.
+func (b *builder) read(s transforms.Scope, system *schemas.System, rewriter transforms.Rewriter) transforms.Scores {
+	reader := b.judged(s, b.readyReader(s, "reader", system.Reader), system.Judge)
+	part := b.choosePart(s, &system.Data, reader, system.Split)
+	if system.Answers == schemas.OwnAnswers {
+		return transforms.Evaluate(s, reader.Metric, transforms.Converse(s, rewriter, reader, part), part)
+	}
+	return transforms.Evaluate(s, reader.Metric, transforms.Predict(s, rewriter, reader, part), part)
 }
 
 func (b *builder) storedAnswers(
@@ -69,26 +82,27 @@ func (b *builder) storedAnswers(
 			s.Failf(key, "a system that is a file of predictions has none: remove one or the other")
 		}
 	}
-	scored := b.judged(s, transforms.Consumer{Metric: models.F1{}}, system.Judge)
+	scored := b.judged(s, transforms.Reader{Metric: metric.F1{}}, system.Judge)
 	part := b.choosePart(s, &system.Data, scored, system.Split)
 	answers := transforms.ReadAnswers(s, system.Predictions, part)
 	answers.OwnAnswers = system.Answers == schemas.OwnAnswers
-	system.Predictions = answers.ConsumerOrigin.From
+	system.Predictions = answers.ReaderOrigin.From
 	return transforms.Evaluate(s, scored.Metric, answers, part)
 }
 
 func (b *builder) retrieveAndRead(
 	s transforms.Scope, name string, system *schemas.System, rewriter transforms.Rewriter,
 ) transforms.Scores {
-	retriever := b.retriever(s, "retriever", system.Retriever)
-	reader := b.judged(s, b.consumer(s, "reader", system.Reader), system.Judge)
+	retriever := b.retrievers.get(s, "retriever", system.Retriever)
+	checkSearch(s, *system)
+	reader := b.judged(s, b.readyReader(s, "reader", system.Reader), system.Judge)
 	part := transforms.Part{Name: system.Split}
 	part.Data = b.chooseData(s, &system.Data, func(data *transforms.Data) error {
 		part := transforms.Part{Data: data, Name: system.Split}
-		return cmp.Or(transforms.CheckReading(part), retriever.CheckInput(part))
+		return cmp.Or(transforms.CheckReading(part), transforms.CheckInput(retriever, part))
 	})
 	system.Passages = cmp.Or(system.Passages, transforms.DefaultPassages)
-	found := predictBy(*system)(s.Named(name+"/search"), rewriter, retriever, part)
+	found := transforms.Search(s.Named(name+"/search"), rewriter, retriever, part)
 	return transforms.Evaluate(s, reader.Metric, transforms.Read(s, found, system.Passages, reader, part), part)
 }
 

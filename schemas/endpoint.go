@@ -64,12 +64,6 @@ type Asking struct {
 	Turn     string `yaml:"turn,omitempty" json:"turn,omitempty"` // lays out each earlier turn of {history}
 }
 
-// Judge is an endpoint that says whether a free-text answer agrees with the references.
-type Judge struct {
-	Endpoint `yaml:",inline"`
-	Prompt   Asking `yaml:"prompt"`
-}
-
 // JudgedMetric is the share of answers that a judge accepts.
 const JudgedMetric = "judged accuracy"
 

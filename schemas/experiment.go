@@ -8,9 +8,9 @@ package schemas
 //	oneof         the words allowed
 //	single        one value may stand for a list of it
 //	empty         a text may be empty
-//	for           the kinds of rewriter that use the key: a method, or "sweep" for one that only chooses
 
-// Experiment names data sets and models, and the systems to compare.
+// Experiment names data sets and models, and the systems to compare. The entries of readers, retrievers,
+// rewriters and judges come in kinds, each of which is a struct that package pipelines registers.
 type Experiment struct {
 	Name       string                `yaml:"name"`
 	Seed       uint64                `yaml:"seed"`
@@ -18,10 +18,10 @@ type Experiment struct {
 	Scale      float64               `yaml:"scale" above:"0" max:"1"` // of the data and of step counts
 	Precision  string                `yaml:"precision" oneof:"auto fp32 bf16 int8"`
 	Data       map[string]Data       `yaml:"data"`
-	Readers    map[string]Reader     `yaml:"readers,omitempty"`
-	Retrievers map[string]Retriever  `yaml:"retrievers,omitempty"`
-	Rewriters  map[string]Rewriter   `yaml:"rewriters,omitempty"`
-	Judges     map[string]Judge      `yaml:"judges,omitempty"`
+	Readers    map[string]any        `yaml:"readers,omitempty"`
+	Retrievers map[string]any        `yaml:"retrievers,omitempty"`
+	Rewriters  map[string]any        `yaml:"rewriters,omitempty"`
+	Judges     map[string]any        `yaml:"judges,omitempty"`
 	Systems    map[string]System     `yaml:"systems"`
 	Headroom   map[string]Headroom   `yaml:"headroom,omitempty"`
 	Robustness map[string]Robustness `yaml:"robustness,omitempty"`
@@ -36,10 +36,10 @@ const DefaultMargin = 1
 // WithoutEntries has the top level alone, with empty sections.
 func (e Experiment) WithoutEntries() Experiment {
 	e.Data = map[string]Data{}
-	e.Readers = map[string]Reader{}
-	e.Retrievers = map[string]Retriever{}
-	e.Rewriters = map[string]Rewriter{}
-	e.Judges = map[string]Judge{}
+	e.Readers = map[string]any{}
+	e.Retrievers = map[string]any{}
+	e.Rewriters = map[string]any{}
+	e.Judges = map[string]any{}
 	e.Systems = map[string]System{}
 	e.Headroom = map[string]Headroom{}
 	e.Robustness = map[string]Robustness{}
@@ -94,48 +94,6 @@ type Sample struct {
 	Test       int `yaml:"test,omitempty" json:"test,omitempty" min:"0"`
 }
 
-// Reader is a model that finds answers, or else labels texts. Without Train it is used as it is.
-type Reader struct {
-	From     string `yaml:"from,omitempty"` // another reader, a folder or a hub name
-	Endpoint `yaml:",inline"`
-	Prompt   *Asking `yaml:"prompt,omitempty"` // of an endpoint
-	Judge    string  `yaml:"judge,omitempty"`  // that scores its answers, in place of F1
-	Data     string  `yaml:"data,omitempty"`
-	Rewriter string  `yaml:"rewriter,omitempty"` // whose output it is trained and validated on
-	EXCORD   *EXCORD `yaml:"excord,omitempty"`   // trains on both that output and the questions
-	Reading  `yaml:",inline"`
-	Train    *Training `yaml:"train,omitempty"`
-}
-
-// Rewriter is a model that rewrites questions, rewrites that were made elsewhere,
-// both, or a perturbation. Without Method, the model is used as it is.
-type Rewriter struct {
-	From      string `yaml:"from,omitempty"` // another rewriter, a folder or a hub name
-	Endpoint  `yaml:",inline"`
-	Rewrites  string  `yaml:"rewrites,omitempty"` // a data set or a file; the model takes the turns that it lacks
-	Perturb   string  `yaml:"perturb,omitempty" oneof:"upc slw wif spp"`
-	Rate      float64 `yaml:"rate,omitempty" above:"0" max:"1"` // of characters or listed words to change
-	Words     string  `yaml:"words,omitempty"`                  // a file, in place of the built-in list
-	Rule      string  `yaml:"rule,omitempty" oneof:"history questions"`
-	Turns     int     `yaml:"turns,omitempty" min:"1"` // the latest that a rule takes; 0 is all
-	Method    string  `yaml:"method,omitempty" oneof:"supervised guided best-of dpo ppo rloo grpo route"`
-	Data      string  `yaml:"data,omitempty" for:"supervised guided best-of dpo ppo rloo grpo route sweep"`
-	Reward    string  `yaml:"reward,omitempty" for:"supervised guided best-of dpo ppo rloo grpo route sweep"`
-	Teacher   string  `yaml:"teacher,omitempty" for:"supervised"` // the rewriter whose output it learns
-	Signal    string  `yaml:"signal,omitempty" oneof:"score f1 probability rank none" for:"best-of dpo ppo rloo grpo"`
-	Rewriting `yaml:",inline"`
-	Sampling  `yaml:",inline" for:"best-of dpo"`
-	Selection string    `yaml:"selection,omitempty" oneof:"original-wins-ties first-sample" for:"best-of"`
-	PPO       *PPO      `yaml:"ppo,omitempty" for:"ppo"`
-	RLOO      *RLOO     `yaml:"rloo,omitempty" for:"rloo"`
-	GRPO      *GRPO     `yaml:"grpo,omitempty" for:"grpo"`
-	DPO       *DPO      `yaml:"dpo,omitempty" for:"dpo"`
-	Route     *Route    `yaml:"route,omitempty" for:"route"`
-	Train     *Training `yaml:"train,omitempty" for:"supervised guided best-of dpo ppo rloo grpo"`
-	// Sweep lists values for the keys above. The combination that validates best is the rewriter.
-	Sweep Sweep `yaml:"sweep,omitempty"`
-}
-
 // DefaultRewriter is the model that rewrites where none is named.
 const DefaultRewriter = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
@@ -153,11 +111,6 @@ const (
 	MethodDPO        = "dpo"
 	MethodRoute      = "route" // which trains a router before it
 )
-
-// IsReinforced is true of the methods that hold a model to its start, and so train without dropout.
-func IsReinforced(method string) bool {
-	return method == MethodPPO || method == MethodRLOO || method == MethodGRPO || method == MethodDPO
-}
 
 // The rules that paste earlier turns before a question.
 const (

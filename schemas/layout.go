@@ -49,15 +49,16 @@ func OfficialFile(format Format) string {
 	return "predictions.json"
 }
 
-// Summary is the content of SummaryFile. It has one of Answers, Score and Rewrites.
+// Summary is the content of SummaryFile. It has either Score or Rewrites.
 type Summary struct {
 	CopyRate float64 `json:"copy_rate"`
 	Fallbacks
-	Scored  int                `json:"scored,omitempty"` // turns that have a score
-	Failed  int                `json:"failed,omitempty"` // turns that have none, since the reader or the judge failed
-	Answers *AnswerScores      `json:"answers,omitempty"`
-	Score   *float64           `json:"score,omitempty"`
-	Metrics map[string]float64 `json:"metrics,omitempty"` // beside Score, of rankings
+	Scored     int                `json:"scored,omitempty"` // turns that have a score
+	Failed     int                `json:"failed,omitempty"` // turns that have none, since the reader or the judge failed
+	Answers    *AnswerScores      `json:"answers,omitempty"`
+	Abstention *Abstention        `json:"abstention,omitempty"`
+	Score      *float64           `json:"score,omitempty"`
+	Metrics    map[string]float64 `json:"metrics,omitempty"` // beside Score, of rankings
 
 	Rewrites  *RewriteScores `json:"rewrites,omitempty"`
 	Copying   *RewriteScores `json:"copying,omitempty"`   // what the questions score unchanged

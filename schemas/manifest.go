@@ -15,7 +15,8 @@ type Stage struct {
 	Key  string `json:"key"`
 
 	Kind      string          `json:"kind"`
-	Version   int             `json:"version"` // of the kind's code
+	Version   int             `json:"version"`         // of the kind's code
+	Specs     []string        `json:"specs,omitempty"` // the kinds of the parts that it holds, with their versions
 	Settings  json.RawMessage `json:"settings"`
 	Precision string          `json:"precision,omitempty"` // as asked for; only where a model runs
 	// Round is the name of the round in which a test asks its services, if it has one.
@@ -38,8 +39,6 @@ type Input struct {
 	Path   string `json:"path,omitempty"`   // where the outside input is; it does not enter the key
 	// Texts is true of a folder of text files. Any other folder is a model's.
 	Texts bool `json:"texts,omitempty"`
-	// Revision rises for a model whose files come to give another output, as a stage's version does for its code.
-	Revision int `json:"revision,omitempty"`
 }
 
 // Manifest is written last into a stage's folder, and makes it count as done.

@@ -1,5 +1,7 @@
 package schemas
 
+import "strings"
+
 // Query is all that a rewriter or a consumer may see of a turn. It has no gold answer.
 type Query struct {
 	ID       string // the turn's
@@ -13,7 +15,28 @@ type Query struct {
 
 // Output is what a consumer made of a query.
 type Output struct {
-	Text string // such as an answer, a label, or a Ranking
+	Text string // such as an answer or a label
+	Hits []Hit  // those of a search, best first
+}
+
+// Stored is the output as a table holds it: its text, or the ids of its hits with one on each line.
+func (o Output) Stored() string {
+	if o.Hits == nil {
+		return o.Text
+	}
+	return strings.Join(o.Ranked(), "\n")
+}
+
+// Ranked returns the ids of a search's hits. It also reads them from the stored form, which has no scores.
+func (o Output) Ranked() []string {
+	if o.Text != "" {
+		return strings.Split(o.Text, "\n")
+	}
+	ids := make([]string, len(o.Hits))
+	for i, hit := range o.Hits {
+		ids[i] = hit.ID
+	}
+	return ids
 }
 
 // Failed reports whether the consumer gave no usable reply. Such an output is never scored.

@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"encoding/json"
 	"strings"
 	"time"
 )
@@ -22,11 +23,13 @@ type Results struct {
 	Robustness []RobustnessResult `json:"robustness"`
 	Swings     []Swings           `json:"swings"`
 	Models     []Model            `json:"models"`
-	Costs      []Spending         `json:"costs"`
-	Stages     []PlannedStage     `json:"stages"`
-	Notes      []string           `json:"notes"`    // about the data
-	Warnings   []string           `json:"warnings"` // about training, and the history
-	Gate       *Gate              `json:"gate,omitempty"`
+	// Specs has each rewriter by its name, as data that names its models by their keys.
+	Specs    map[string]json.RawMessage `json:"specs"`
+	Costs    []Spending                 `json:"costs"`
+	Stages   []PlannedStage             `json:"stages"`
+	Notes    []string                   `json:"notes"`    // about the data
+	Warnings []string                   `json:"warnings"` // about training, and the history
+	Gate     *Gate                      `json:"gate,omitempty"`
 	// StoredSince is when the oldest reply behind the scores was received, if that was before this run.
 	StoredSince *time.Time `json:"stored_since,omitempty"`
 }

@@ -4,7 +4,8 @@ package schemas
 type Rewrite struct {
 	Text     string   // the question itself, if it fell back
 	Fallback Fallback // why it did; empty if it did not
-	Skipped  bool     // no model was asked, and the question stays as it is
+	Skipped  bool     // no model was asked
+	Lacking  bool     // a file of rewrites has none for this turn
 }
 
 // Fallback is why what a model wrote was not used. A copy that the model wrote is no fallback.
@@ -73,5 +74,11 @@ func (t Turn) RewrittenBy(model Rewrite) Prediction {
 	row := t.Rewritten(model.Text)
 	row.ByModel = !model.Skipped
 	row.Fallback = model.Fallback
+	row.Lacking = model.Lacking
 	return row
+}
+
+// AsRewrite is the inverse of RewrittenBy.
+func (p Prediction) AsRewrite() Rewrite {
+	return Rewrite{Text: p.Rewrite, Fallback: p.Fallback, Skipped: !p.ByModel, Lacking: p.Lacking}
 }

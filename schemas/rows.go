@@ -75,10 +75,13 @@ type Prediction struct {
 	Number     int    `parquet:"turn" json:"-"`
 	Question   string `parquet:"question" json:"question"`
 	Rewrite    string `parquet:"rewrite" json:"rewrite"` // the question itself, without a rewriter
-	Prediction string `parquet:"prediction" json:"-"`    // empty without a consumer
+	Prediction string `parquet:"prediction" json:"-"`    // the consumer's stored output, if any
+	// HitScores has the score of each hit of a search. A table of scores leaves them out.
+	HitScores []float64 `parquet:"hit_scores,list" json:"-"`
 
 	ByModel  bool     `parquet:"by_model" json:"-"`                       // a model was asked for the rewrite
 	Fallback Fallback `parquet:"fallback,dict" json:"fallback,omitempty"` // why its rewrite was not used
+	Lacking  bool     `parquet:"lacking" json:"-"`                        // a file of rewrites has none for this turn
 }
 
 // Rewritten is a turn's row before a consumer has had it.
@@ -87,7 +90,35 @@ func (t Turn) Rewritten(rewrite string) Prediction {
 }
 
 // Output is what the consumer made of the rewrite.
-func (p Prediction) Output() Output { return Output{Text: p.Prediction} }
+func (p Prediction) Output() Output {
+	stored := Output{Text: p.Prediction}
+	if len(p.HitScores) == 0 {
+		return stored
+	}
+	hits := make([]Hit, len(p.HitScores))
+	for i, id := range stored.Ranked() {
+		hits[i] = Hit{ID: id, Score: p.HitScores[i]}
+	}
+	return Output{Hits: hits}
+}
+
+// SetOutput stores what the consumer made of the rewrite.
+func (p *Prediction) SetOutput(output Output) {
+	p.Prediction = output.Stored()
+	p.HitScores = make([]float64, len(output.Hits))
+	for i, hit := range output.Hits {
+		p.HitScores[i] = hit.Score
+	}
+}
+
+// AnswersOf returns the text of each prediction by its turn's id.
+func AnswersOf(predictions []Prediction) map[string]string {
+	answers := make(map[string]string, len(predictions))
+	for _, p := range predictions {
+		answers[p.ID] = p.Prediction
+	}
+	return answers
+}
 
 // Score is a prediction with its score.
 type Score struct {

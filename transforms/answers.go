@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"reask/internal/joins"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
@@ -16,7 +17,7 @@ func ReadAnswers(s Scope, location string, part Part) Predictions {
 		return Predictions{}
 	}
 	task := AnswersTask{Part: part.Name, File: ReadAs{Member: found.Member}}
-	answers, findings, err := task.File.file(found.Input).Predictions(part.Dialogues())
+	answers, findings, err := joins.Predictions(task.File.file(found.Input), part.Dialogues())
 	s.Refuse("predictions", err)
 	s.noteFindings("predictions", findings)
 	lacking := slices.DeleteFunc(slices.Concat(part.Dialogues()...), func(turn schemas.Turn) bool {
@@ -29,7 +30,7 @@ func ReadAnswers(s Scope, location string, part Part) Predictions {
 	}
 	output := s.Add(task, stage.Inputs{schemas.DataInput: part.Ref(), schemas.PredictionsInput: {Input: found.Input}})
 	return Predictions{output, System{
-		Consumer: path.Base(location), ConsumerOrigin: Origin{From: found.Pinned}, On: part.tested(),
+		Reader: path.Base(location), ReaderOrigin: Origin{From: found.Pinned}, On: part.tested(),
 	}}
 }
 
@@ -50,7 +51,7 @@ func (t AnswersTask) Run(_ context.Context, w *stage.Work) error {
 	if err != nil {
 		return err
 	}
-	answers, _, err := t.File.file(w.Stage.Inputs[schemas.PredictionsInput]).Predictions(schemas.Group(turns))
+	answers, _, err := joins.Predictions(t.File.file(w.Stage.Inputs[schemas.PredictionsInput]), schemas.Group(turns))
 	if err != nil {
 		return err
 	}

@@ -11,10 +11,10 @@ func (s Scope) AnsweredBy(data *Data, authors string) {
 }
 
 // labelsFor says where the labels come from by which a metric scores the part.
-func (p Part) labelsFor(metric models.Metric) (derived, byAssistant bool) {
+func (p Part) labelsFor(metric models.MetricSpec) (derived, byAssistant bool) {
 	format := p.Dialogues()[0][0].Format
 	authors := p.Data.scope.authors[p.Data]
-	if _, ranks := metric.(models.RankingMetric); ranks {
+	if metric.Kind().Ranks {
 		derived = p.Data.DerivesJudgements()
 		return derived, derived && format.ByAssistant(authors)
 	}

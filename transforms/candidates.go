@@ -9,7 +9,6 @@ import (
 	"reask/internal/seeded"
 	"reask/models"
 	"reask/models/rewriter"
-	"reask/models/train/reward"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
@@ -34,7 +33,8 @@ func Candidates(s Scope, sampling schemas.Sampling, sampler Network, consumer Co
 // candidates without a sampler are meaningless edits of the question.
 func (s Scope) candidates(sampling schemas.Sampling, sampler *Network, consumer Consumer, parts ...Part) Sampled {
 	reward, inputs := s.reward(consumer, "", parts...)
-	task := CandidatesTask{Consumer: reward.Consumer, Seed: s.seed, Scoring: reward.Scoring}
+	task := CandidatesTask{Reward: reward, Seed: s.seed}
+	task.Signal = "" // every signal is stored
 	if sampling.Candidates < 1 {
 		s.Failf("candidates", "it must be at least 1")
 	}
@@ -50,15 +50,10 @@ func (s Scope) candidates(sampling schemas.Sampling, sampler *Network, consumer 
 		s.Refuse("", sampler.CheckSettings())
 		task.Sampling = &sampling
 		task.Rewriter = new(sampler.Spec.ForSampling())
-		inputs[schemas.RewriterInput] = sampler.Model.Ref
 	}
 	output := s.Add(task, inputs)
 	s.NeedSamples(output, sampling.Candidates)
-	consumer.usedBy(s, output)
-	s.willReward(output, consumer, turns*(1+sampling.Candidates))
-	if sampler != nil {
-		sampler.usedBy(s, output)
-	}
+	s.willReward(output, reward, turns*(1+sampling.Candidates))
 	return Sampled{
 		Ref: output, Count: sampling.Candidates,
 		consumer: consumer, data: parts[0].Data, part: parts[0].Name,
@@ -72,7 +67,7 @@ type Headroom struct {
 	Samples, Edits     stage.Ref
 	Count              int
 	Consumer, Rewriter string
-	Metric             models.Metric
+	Metric             models.MetricSpec
 	On                 Tested
 }
 
@@ -95,7 +90,7 @@ func MeasureHeadroom(s Scope, sampling schemas.Sampling, sampler Network, consum
 	on.Split = samples.turns
 	return Headroom{
 		Name: s.name, Samples: samples.Ref, Edits: edits.Ref, Count: sampling.Candidates,
-		Consumer: consumer.Name, Rewriter: sampler.Name, Metric: samples.scoring.Metric(), On: on,
+		Consumer: consumer.consumer().name, Rewriter: sampler.Name, Metric: samples.scoring.Metric(), On: on,
 	}
 }
 
@@ -106,32 +101,18 @@ type CandidatesTask struct {
 	*schemas.Sampling
 	Rewriter *rewriter.Spec `json:"rewriter,omitempty"`
 
-	Consumer models.Stored[models.ConsumerSpec] `json:"reader"`
-	Seed     uint64                             `json:"seed"`
-	Parts    []string                           `json:"parts"`
-	Scoring
+	Seed  uint64   `json:"seed"`
+	Parts []string `json:"parts"`
+	Reward
 }
 
 func init() { stage.Register(CandidatesTask{}) }
 
-// Kind implements stage.Task. Edits have no fallbacks, so their earlier version stands.
-func (t CandidatesTask) Kind() (string, int) {
-	if t.Rewriter == nil {
-		return "candidates", 2
-	}
-	return "candidates", 3
-}
+// Kind implements stage.Task.
+func (CandidatesTask) Kind() (string, int) { return "candidates", 4 }
 
 // Blocks implements stage.Fanned.
 func (t CandidatesTask) Blocks() (string, []string) { return schemas.DataInput, t.Parts }
-
-// Specs implements stage.ModelUser.
-func (t CandidatesTask) Specs() []models.Spec {
-	if t.Rewriter == nil {
-		return []models.Spec{t.Consumer.Spec, t.judge()}
-	}
-	return []models.Spec{t.Consumer.Spec, t.judge(), *t.Rewriter}
-}
 
 // Run implements stage.Task. It samples first, so that the device is free while a consumer that is no network works.
 func (t CandidatesTask) Run(ctx context.Context, w *stage.Work) error {
@@ -149,22 +130,17 @@ func (t CandidatesTask) Run(ctx context.Context, w *stage.Work) error {
 
 	var rows []schemas.Candidate
 	err = w.Using(ctx, func() error {
-		consumer, err := openConsumer(w, t.Consumer.Spec)
+		reward, consumer, err := t.open(w)
 		if err != nil {
 			return err
 		}
 		if t.Rewriter == nil {
 			samples = t.edit(questions, w.Stage.Samples, consumer)
 		}
-		metric, err := t.open(w)
-		if err != nil {
-			return err
-		}
-		judge := reward.Of(consumer, metric)
 		for first := 0; first < len(questions); first += w.QuestionsAtOnce() {
 			w.Progress(len(questions)+first, 2*len(questions))
 			end := min(first+w.QuestionsAtOnce(), len(questions))
-			scored, err := judge.Candidates(ctx, questions[first:end], samples[first:end])
+			scored, err := reward.Candidates(ctx, questions[first:end], samples[first:end])
 			if err != nil {
 				return err
 			}
@@ -184,7 +160,7 @@ func (t CandidatesTask) sample(
 	sampling := *t.Sampling
 	sampling.Candidates = w.Stage.Samples
 	err = w.Using(ctx, func() error {
-		sampler, err := openNetwork(w, *t.Rewriter)
+		sampler, err := t.Rewriter.Open(w.Env(schemas.RewriterInput))
 		if err != nil {
 			return err
 		}

@@ -33,7 +33,6 @@ func Choose(s Scope, variants []Variant) Network {
 			s.Failf("sweep", "test data must not choose a model: score the variants on validation data")
 		}
 		task.Variants = append(task.Variants, v.Spec)
-		inputs[schemas.Numbered(schemas.RewriterInput, i)] = v.Model.Ref
 		inputs[schemas.Numbered(schemas.ScoresInput, i)] = v.Scores.Ref
 		chosen.positions = min(chosen.positions, v.positions)
 		if v.Model.Teacher != chosen.Model.Teacher { // it is not known until one is chosen
@@ -42,13 +41,10 @@ func Choose(s Scope, variants []Variant) Network {
 	}
 	chosen.Spec.Swept = rewriter.Differing(task.Variants)
 	output := s.Add(task, inputs)
-	for _, v := range variants {
-		v.usedBy(s, output)
-	}
 	return s.record(chosen.trainedAs(s, output), output, Trained{})
 }
 
-// ChooseTask is Choose's. Its inputs are numbered: each variant's rewriter and its scores.
+// ChooseTask is the task of Choose. Each variant's scores are a numbered input.
 type ChooseTask struct {
 	Variants []rewriter.Spec `json:"variants"`
 }
@@ -74,8 +70,7 @@ func (t ChooseTask) Run(_ context.Context, w *stage.Work) error {
 			choice.Winner = i
 		}
 	}
-	winner := schemas.Numbered(schemas.RewriterInput, choice.Winner)
-	if err := copyConfigured(w, winner, t.Variants[choice.Winner]); err != nil {
+	if err := copyConfigured(w, t.Variants[choice.Winner]); err != nil {
 		return err
 	}
 	return store.WriteJSON(w.Out(schemas.ChoiceFile), choice)

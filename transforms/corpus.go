@@ -3,14 +3,14 @@ package transforms
 import (
 	"context"
 	"iter"
+	"path"
 
 	"reask/internal/artifact"
-	"reask/internal/datasets"
+	"reask/internal/corpora"
+	"reask/internal/records"
 	"reask/internal/source"
 	"reask/models"
 	"reask/models/retriever"
-	"reask/models/retriever/bm25"
-	"reask/models/retriever/dense"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
@@ -29,7 +29,7 @@ func (f *Files) findCorpus(s Scope) {
 	}
 	f.Pinned.Corpus = f.corpus.Pinned
 	// Only a stage reads all of it. The first passage shows most mistakes.
-	for _, err := range f.corpusTask().file(f.corpus.Input).Passages() {
+	for _, err := range corpora.Passages(f.corpusTask().file(f.corpus.Input)) {
 		s.Refuse("corpus", err)
 		break
 	}
@@ -51,19 +51,32 @@ func (d *Data) corpus() stage.Ref {
 	return d.scope.Named(d.Name).Add(d.files.corpusTask(), stage.Inputs{schemas.CorpusInput: file})
 }
 
-// index adds the stage with the corpus's BM25 index, which serves any k1 and b.
-func (d *Data) index() stage.Ref {
-	return d.scope.Named(d.Name).Add(IndexTask{}, stage.Inputs{schemas.CorpusInput: d.corpus()})
+// addIndexes adds a stage for each index that a spec needs of the corpus, and enters it among the inputs.
+func (d *Data) addIndexes(retriever string, spec models.Spec, inputs stage.Inputs) {
+	for _, index := range models.TreeOf(spec).Indexes {
+		made := d.corpus()
+		corpus := stage.Inputs{schemas.CorpusInput: made}
+		switch indexer := index.By.Spec; {
+		case indexer == nil:
+		case indexer.ByBlock():
+			made = d.scope.Named(path.Join(retriever, d.Name)).Add(EmbedTask{index.By}, corpus)
+		default:
+			made = d.scope.Named(d.Name).Add(IndexTask{index.By}, corpus)
+		}
+		inputs[stage.IndexRole(index)] = made
+	}
 }
 
 // CorpusTask streams a corpus into blocks of passages.
 type CorpusTask struct{ ReadAs }
 
-// IndexTask builds a BM25 index.
-type IndexTask struct{}
+// IndexTask indexes a whole corpus at once.
+type IndexTask struct {
+	Indexer models.Stored[models.Indexer] `json:"indexer"`
+}
 
-// EmbedTask gives each passage its vector.
-type EmbedTask struct{ retriever.Dense }
+// EmbedTask indexes each block of a corpus alone.
+type EmbedTask IndexTask
 
 func init() {
 	stage.Register(CorpusTask{})
@@ -72,12 +85,12 @@ func init() {
 }
 
 // Kind implements stage.Task.
-func (CorpusTask) Kind() (string, int) { return "corpus", 1 }
+func (CorpusTask) Kind() (string, int) { return "corpus", 2 }
 
 // Run implements stage.Task.
 func (t CorpusTask) Run(ctx context.Context, w *stage.Work) error {
-	var findings datasets.Findings
-	passages := t.file(w.Stage.Inputs[schemas.CorpusInput]).PassagesNoting(&findings)
+	var findings records.Findings
+	passages := corpora.PassagesNoting(t.file(w.Stage.Inputs[schemas.CorpusInput]), &findings)
 	err := retriever.EachBlock(ctx, passages, func(name string, block []schemas.Passage) error {
 		return stage.Write(w, name, block)
 	})
@@ -99,40 +112,34 @@ func lookUp(w *stage.Work, ids map[string]bool) (map[string]schemas.Passage, err
 }
 
 // Kind implements stage.Task.
-func (IndexTask) Kind() (string, int) { return "index", bm25.Version }
+func (IndexTask) Kind() (string, int) { return "index", 3 }
 
 // Run implements stage.Task.
-func (IndexTask) Run(ctx context.Context, w *stage.Work) error {
-	return retriever.Index(ctx, passagesOf(w), w.Out(schemas.IndexFile))
+func (t IndexTask) Run(ctx context.Context, w *stage.Work) error {
+	return t.write(ctx, w, passagesOf(w), schemas.IndexFile)
+}
+
+func (t IndexTask) write(
+	ctx context.Context, w *stage.Work, passages iter.Seq2[schemas.Passage, error], name string,
+) error {
+	return w.Using(ctx, func() error {
+		return t.Indexer.Spec.WriteIndex(ctx, w.Env(schemas.ConsumerInput), passages, w.Out(name))
+	}, t.Indexer.Spec)
 }
 
 // Kind implements stage.Task.
-func (EmbedTask) Kind() (string, int) { return "embed", 1 }
+func (EmbedTask) Kind() (string, int) { return "embed", 2 }
 
 // Blocks implements stage.Fanned.
 func (EmbedTask) Blocks() (string, []string) {
 	return schemas.CorpusInput, []string{schemas.PassagesFolder}
 }
 
-// Specs implements stage.ModelUser.
-func (t EmbedTask) Specs() []models.Spec { return []models.Spec{t.Dense} }
-
 // Run implements stage.Task.
 func (t EmbedTask) Run(ctx context.Context, w *stage.Work) error {
-	passages, err := stage.ReadBlock[schemas.Passage](w, schemas.CorpusInput)
+	block, err := stage.ReadBlock[schemas.Passage](w, schemas.CorpusInput)
 	if err != nil {
 		return err
 	}
-	var rows []dense.Row
-	err = w.Using(ctx, func() error {
-		env, err := w.Env(schemas.ConsumerInput)
-		if err == nil {
-			rows, err = t.Embed(ctx, env, passages)
-		}
-		return err
-	}, t.Dense)
-	if err != nil {
-		return err
-	}
-	return stage.Write(w, w.Block, rows)
+	return IndexTask(t).write(ctx, w, retriever.Each(block), w.Block)
 }

@@ -3,14 +3,17 @@ package transforms
 import (
 	"context"
 
-	"reask/models/retriever"
+	"reask/models"
+	"reask/models/retriever/bm25"
 	"reask/models/retriever/derive"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
 
 // DeriveTask judges the passage relevant that a turn's logged answer was written from, where that is clear.
-type DeriveTask struct{}
+type DeriveTask struct {
+	Search bm25.Spec `json:"search"`
+}
 
 func init() { stage.Register(DeriveTask{}) }
 
@@ -55,23 +58,19 @@ func (t DeriveTask) Run(ctx context.Context, w *stage.Work) error {
 }
 
 // search looks for each answer that there is no reason to leave out.
-func (DeriveTask) search(
+func (t DeriveTask) search(
 	ctx context.Context, w *stage.Work, questions []schemas.Question, reasons []derive.Reason,
 ) ([][]schemas.Hit, error) {
-	env, err := w.Env("")
+	search, err := t.Search.OpenRetriever(w.Env(schemas.ConsumerInput))
 	if err != nil {
 		return nil, err
 	}
-	search, err := retriever.DefaultBM25().Open(env)
-	if err != nil {
-		return nil, err
-	}
-	request := retriever.Request{Queries: make([]schemas.Query, len(questions)), Depth: derive.Depth}
+	request := models.Request{Queries: make([]schemas.Query, len(questions)), Depth: derive.Depth}
 	for i, q := range questions {
 		if reasons[i] == "" {
 			request.Queries[i].Question = q.Answer
 		}
 	}
-	found, err := search(ctx, request)
+	found, err := search.Search(ctx, request)
 	return found.Hits, err
 }

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 
-	"reask/internal/datasets"
+	"reask/internal/joins"
 	"reask/internal/metrics"
-	"reask/internal/parallel"
 	"reask/internal/store"
 	"reask/models"
 	"reask/schemas"
@@ -22,7 +22,7 @@ import (
 type Scores struct {
 	stage.Ref
 	System
-	Metric models.Metric // nil where the rewrites themselves were scored
+	Metric models.MetricSpec // nil where the rewrites themselves were scored
 	// Derived is true if the judgements were derived from the answers.
 	Derived bool
 	// ByAssistant is true if the labels are an assistant's answers, or were derived from them.
@@ -45,12 +45,11 @@ func (s Scores) MetricName() string {
 	if s.Metric == nil {
 		return "bleu"
 	}
-	name, _ := s.Metric.Kind()
-	return name
+	return s.Metric.Kind().Name
 }
 
 // Evaluate scores a consumer's outputs on a part.
-func Evaluate(s Scope, metric models.Metric, predictions Predictions, part Part) Scores {
+func Evaluate(s Scope, metric models.MetricSpec, predictions Predictions, part Part) Scores {
 	if metric == nil {
 		s.Failf("", "it needs a metric, such as its consumer's")
 	}
@@ -97,10 +96,7 @@ type EvaluateTask struct {
 func init() { stage.Register(EvaluateTask{}) }
 
 // Kind implements stage.Task.
-func (EvaluateTask) Kind() (string, int) { return "evaluate", 1 }
-
-// Specs implements stage.ModelUser.
-func (t EvaluateTask) Specs() []models.Spec { return []models.Spec{t.judge()} }
+func (EvaluateTask) Kind() (string, int) { return "evaluate", 2 }
 
 // Run implements stage.Task.
 func (t EvaluateTask) Run(ctx context.Context, w *stage.Work) error {
@@ -126,86 +122,71 @@ func (t EvaluateTask) scoreOutputs(
 	ctx context.Context, w *stage.Work, summary *schemas.Summary,
 	turns []schemas.Turn, predictions []schemas.Prediction,
 ) error {
-	rows, err := t.score(ctx, w, turns, predictions)
+	metric, err := t.open(w)
 	if err != nil {
 		return err
 	}
-	outputs := map[string]string{}
-	var sum, counted float64
-	for _, row := range rows {
-		if !(0 <= row.Score && row.Score <= 100) {
-			return fmt.Errorf("the metric gave turn %.40q a score of %v: it must be from 0 to 1", row.ID, row.Score/100)
-		}
+	dialogues := schemas.Group(turns)
+	rows, err := models.Score(ctx, metric, schemas.Questions(dialogues...), predictions)
+	if err != nil {
+		return err
+	}
+	if err := t.summarise(summary, turns, predictions, rows); err != nil {
+		return err
+	}
+	w.Count("turns got no usable reply from the reader or the judge, and have no score", summary.Failed)
+	if err := writeScored(w, schemas.ScoresFile, rows, t.Scoring); err != nil {
+		return err
+	}
+	if t.Metric().Kind().Ranks {
+		return t.writeRun(w, turns, predictions)
+	}
+	answers := schemas.AnswersOf(predictions)
+	maps.DeleteFunc(answers, func(_, answer string) bool { return answer == schemas.NoReply })
+	return store.Write(w.Out(schemas.OfficialFile(turns[0].Format)), func(out io.Writer) error {
+		return joins.WritePredictions(out, dialogues, answers)
+	})
+}
+
+// summarise leaves out the turns that failed, which an official scorer would count as wrong.
+func (t EvaluateTask) summarise(
+	summary *schemas.Summary, turns []schemas.Turn, predictions []schemas.Prediction, rows []schemas.Score,
+) error {
+	kept := make([]schemas.Turn, 0, len(turns))
+	replied := make([]schemas.Prediction, 0, len(turns))
+	sum := 0.0
+	for i, row := range rows {
 		if row.Failed {
 			summary.Failed++
 			continue
 		}
-		outputs[row.ID] = row.Output().Text
+		kept = append(kept, turns[i])
+		replied = append(replied, predictions[i])
 		if row.Counted {
 			sum += row.Score
-			counted++
+			summary.Scored++
 		}
 	}
-	summary.Scored = int(counted)
-	w.Count("turns got no usable reply from the reader or the judge, and have no score", summary.Failed)
-	if counted == 0 && summary.Failed > 0 {
-		return fmt.Errorf("none of its %d turns got a usable reply from the reader or the judge: "+
-			"check their prompts and limits on tokens, or use a stronger model", summary.Failed)
+	if summary.Scored == 0 {
+		return t.whyNoScore(summary.Failed)
 	}
-	if counted == 0 && t.Metric() == (models.DerivedNDCG{}) {
+	summary.Score = new(sum / float64(summary.Scored))
+	if metric, saysMore := t.Metric().(models.Summariser); saysMore {
+		metric.Summarise(kept, replied, summary)
+	}
+	return nil
+}
+
+func (t EvaluateTask) whyNoScore(failed int) error {
+	switch {
+	case failed > 0:
+		return fmt.Errorf("none of its %d turns got a usable reply from the reader or the judge: "+
+			"check their prompts and limits on tokens, or use a stronger model", failed)
+	case t.Metric().Kind().Name == schemas.DerivedNDCGMetric:
 		return errors.New("no answer matches one passage clearly enough to derive a judgement from: " +
 			"add qrels, or name the corpus that the answers were written from")
 	}
-	if counted == 0 {
-		return errors.New("the metric can score none of its turns: give data with answers or judgements")
-	}
-	dialogues := schemas.Group(turns)
-	if metric, ok := t.Metric().(models.AnswerMetric); ok {
-		summary.Answers = new(metric.Summarise(withoutFailed(turns, rows), outputs))
-	} else {
-		summary.Score = new(sum / counted)
-	}
-	if err := writeScored(w, schemas.ScoresFile, rows, t.Scoring); err != nil {
-		return err
-	}
-	if metric, ok := t.Metric().(models.RankingMetric); ok {
-		return t.summariseRankings(w, metric, summary, turns, predictions)
-	}
-	return store.Write(w.Out(schemas.OfficialFile(turns[0].Format)), func(out io.Writer) error {
-		return datasets.WritePredictions(out, dialogues, outputs)
-	})
-}
-
-func (t EvaluateTask) score(
-	ctx context.Context, w *stage.Work, turns []schemas.Turn, predictions []schemas.Prediction,
-) ([]schemas.Score, error) {
-	rows := make([]schemas.Score, len(turns))
-	parallel.Each(len(turns), func(i int) { rows[i] = models.Score(t.Metric(), turns[i], predictions[i]) })
-	metric, err := t.open(w)
-	grader, judges := metric.(models.Grader)
-	if err != nil || !judges {
-		return rows, err
-	}
-	outputs := parallel.Map(predictions, schemas.Prediction.Output)
-	grades, err := grader.Grade(ctx, schemas.Questions(schemas.Group(turns)...), outputs)
-	for i, grade := range grades {
-		rows[i].Score = 100 * grade.Score
-		if grade.Failed {
-			rows[i].Fail()
-		}
-	}
-	return rows, err
-}
-
-// withoutFailed leaves out the turns whose rows failed. An official scorer would count them as wrong.
-func withoutFailed(turns []schemas.Turn, rows []schemas.Score) []schemas.Dialogue {
-	kept := make([]schemas.Turn, 0, len(turns))
-	for i, turn := range turns {
-		if !rows[i].Failed {
-			kept = append(kept, turn)
-		}
-	}
-	return schemas.Group(kept)
+	return errors.New("the metric can score none of its turns: give data with answers or judgements")
 }
 
 func scoreRewrites(summary *schemas.Summary, turns []schemas.Turn, predictions []schemas.Prediction) {
@@ -222,15 +203,21 @@ func scoreRewrites(summary *schemas.Summary, turns []schemas.Turn, predictions [
 	summary.Copying = new(metrics.ScoreRewrites(questions, references))
 }
 
-// Rescorer gives the function with which a stored evaluate stage scored each prediction.
-func Rescorer(evaluate schemas.Stage) (func(schemas.Turn, schemas.Prediction) schemas.Score, error) {
+// Rescore scores predictions as a stored evaluate stage scored its own.
+func Rescore(
+	evaluate schemas.Stage, questions []schemas.Question, predictions []schemas.Prediction,
+) ([]schemas.Score, error) {
 	var task EvaluateTask
-	err := json.Unmarshal(evaluate.Settings, &task)
-	if err == nil && task.judge() != nil {
-		err = errors.New("a judge does not score an earlier run's answers: " +
+	if err := json.Unmarshal(evaluate.Settings, &task); err != nil {
+		return nil, err
+	}
+	if len(models.TreeOf(task).Services()) > 0 {
+		return nil, errors.New("a judge does not score an earlier run's answers: " +
 			"to accept the change, run again with --pin and without --gate")
 	}
-	return func(turn schemas.Turn, prediction schemas.Prediction) schemas.Score {
-		return models.Score(task.Metric(), turn, prediction)
-	}, err
+	metric, err := task.Metric().OpenMetric(models.LocalEnv())
+	if err != nil {
+		return nil, err
+	}
+	return models.Score(context.Background(), metric, questions, predictions)
 }

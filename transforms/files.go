@@ -2,6 +2,8 @@ package transforms
 
 import (
 	"reask/internal/datasets"
+	"reask/internal/joins"
+	"reask/internal/records"
 	"reask/internal/source"
 	"reask/schemas"
 )
@@ -22,7 +24,7 @@ type Files struct {
 	Pinned Locations
 
 	name    string
-	bySplit map[datasets.Split]dataFile
+	bySplit map[records.Split]dataFile
 	corpus  source.File
 	qrels   []qrelsFile
 }
@@ -36,29 +38,28 @@ type dataFile struct {
 
 // ReadAs says how a stage is to read a file.
 type ReadAs struct {
-	Member   string           `json:"member,omitempty"` // of an archive
-	Split    datasets.Split   `json:"split,omitempty"`
-	Columns  datasets.Columns `json:"columns,omitempty"`
-	Revision int              `json:"revision,omitempty"`  // of datasets.Findings
-	IDPrefix string           `json:"id_prefix,omitempty"` // likewise
+	Member   string          `json:"member,omitempty"` // of an archive
+	Split    records.Split   `json:"split,omitempty"`
+	Columns  records.Columns `json:"columns,omitempty"`
+	IDPrefix string          `json:"id_prefix,omitempty"` // from records.Findings
 }
 
-func (r ReadAs) file(input schemas.Input) datasets.File {
-	path := datasets.JoinMember(input.Path, r.Member)
-	return datasets.File{Path: path, Split: r.Split, Columns: r.Columns, IDPrefix: r.IDPrefix}
+func (r ReadAs) file(input schemas.Input) records.File {
+	path := records.JoinMember(input.Path, r.Member)
+	return records.File{Path: path, Split: r.Split, Columns: r.Columns, IDPrefix: r.IDPrefix}
 }
 
 // ReadFiles reads and checks a data set's files.
 func ReadFiles(s Scope, locations Locations) Files {
-	files := Files{Pinned: locations, name: s.name, bySplit: map[datasets.Split]dataFile{}}
-	columns := datasets.Columns(locations.Columns)
+	files := Files{Pinned: locations, name: s.name, bySplit: map[records.Split]dataFile{}}
+	columns := records.Columns(locations.Columns)
 	if locations.Train == "" && locations.Test == "" {
 		s.Failf("", "it needs a train file, a test file, or both")
 	}
-	s.Refuse("columns", columns.Check())
+	s.Refuse("columns", datasets.CheckColumns(columns))
 
-	var all []datasets.Findings
-	read := func(split datasets.Split, location string) (pinned string) {
+	var all []records.Findings
+	read := func(split records.Split, location string) (pinned string) {
 		if location == "" {
 			return ""
 		}
@@ -67,9 +68,9 @@ func ReadFiles(s Scope, locations Locations) Files {
 		all = append(all, findings)
 		return file.Pinned
 	}
-	files.Pinned.Train = read(datasets.Train, locations.Train)
-	files.Pinned.Validation = read(datasets.Validation, locations.Validation)
-	files.Pinned.Test = read(datasets.Test, locations.Test)
+	files.Pinned.Train = read(records.Train, locations.Train)
+	files.Pinned.Validation = read(records.Validation, locations.Validation)
+	files.Pinned.Test = read(records.Test, locations.Test)
 	s.Refuse("columns", columns.CheckFound(all...))
 	files.findCorpus(s)
 	files.readQrels(s)
@@ -77,8 +78,8 @@ func ReadFiles(s Scope, locations Locations) Files {
 }
 
 func (s Scope) readDialogues(
-	split datasets.Split, location string, columns datasets.Columns,
-) (file dataFile, findings datasets.Findings) {
+	split records.Split, location string, columns records.Columns,
+) (file dataFile, findings records.Findings) {
 	key := string(split)
 	file.File = s.findFile(key, location)
 	if s.Failed() {
@@ -86,7 +87,7 @@ func (s Scope) readDialogues(
 	}
 	file.ReadAs = ReadAs{Member: file.File.Member, Split: split, Columns: columns}
 	var err error
-	file.dialogues, findings, err = file.file(file.Input).Dialogues()
+	file.dialogues, findings, err = datasets.Dialogues(file.file(file.Input))
 	if s.Refuse(key, err) {
 		return file, findings
 	}
@@ -94,10 +95,9 @@ func (s Scope) readDialogues(
 	file.dialogues, copies = datasets.Distinct(file.dialogues)
 	if copies != "" {
 		findings.Notes = append(findings.Notes, copies)
-		findings.Revision = datasets.LogRevision
 	}
-	file.Revision, file.IDPrefix = findings.Revision, findings.IDPrefix
-	if isLabelled(file.dialogues) && split != datasets.Test {
+	file.IDPrefix = findings.IDPrefix
+	if isLabelled(file.dialogues) && split != records.Test {
 		s.Failf(key, "these are labelled texts, and classifiers are only tested: name the file as test")
 	}
 	s.noteFindings(key, findings)
@@ -108,7 +108,7 @@ func (s Scope) readDialogues(
 	return file, findings
 }
 
-func (s Scope) noteFindings(key string, findings datasets.Findings) {
+func (s Scope) noteFindings(key string, findings records.Findings) {
 	for _, note := range findings.Notes {
 		s.notef(key, "%s", note)
 	}
@@ -120,7 +120,7 @@ func isLabelled(dialogues []schemas.Dialogue) bool {
 
 // list gives those of train, validation and test that there are.
 func (f Files) list() (files []dataFile) {
-	for _, split := range []datasets.Split{datasets.Train, datasets.Validation, datasets.Test} {
+	for _, split := range []records.Split{records.Train, records.Validation, records.Test} {
 		if file, found := f.bySplit[split]; found {
 			files = append(files, file)
 		}
@@ -129,8 +129,8 @@ func (f Files) list() (files []dataFile) {
 }
 
 // rewrites gathers those of all the files, whatever a split leaves out.
-func (f Files) rewrites() datasets.Rewrites {
-	rewrites := datasets.Rewrites{}
+func (f Files) rewrites() joins.Rewrites {
+	rewrites := joins.Rewrites{}
 	for _, file := range f.list() {
 		rewrites.Add(file.dialogues)
 	}

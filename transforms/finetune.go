@@ -8,6 +8,7 @@ import (
 
 	"reask/internal/metrics"
 	"reask/models"
+	"reask/models/nn/loaded"
 	"reask/models/reader"
 	"reask/models/train"
 	"reask/schemas"
@@ -33,11 +34,11 @@ func DefaultReaderTraining() ReaderTraining {
 
 // CheckReaderTraining refuses data that a reader cannot be trained on.
 func CheckReaderTraining(data *Data) error {
-	return Consumer{Spec: reader.Spec{}, Metric: models.F1{}}.CheckData(data.Train(), data.Reward(), data.Validation())
+	return CheckData(Reader{}.findingSpans(reader.Spec{}), data.Train(), data.Reward(), data.Validation())
 }
 
 // TrainReader teaches a model the answers in its data, and chooses its threshold.
-func TrainReader(s Scope, settings ReaderTraining, start Consumer, data *Data) Consumer {
+func TrainReader(s Scope, settings ReaderTraining, start Reader, data *Data) Reader {
 	if settings.EXCORD != nil && settings.Rewriter == nil {
 		s.Failf("excord", "it needs rewrites to be consistent with: name a rewriter in %s", s.place.Path("rewriter"))
 	}
@@ -45,14 +46,14 @@ func TrainReader(s Scope, settings ReaderTraining, start Consumer, data *Data) C
 		s.Failf("train.lora", "only a rewriter is trained with LoRA: remove it")
 	}
 	if s.Failed() || s.Refuse("data", CheckReaderTraining(data)) {
-		return Consumer{}
+		return Reader{}
 	}
 	reading := cmp.Or(settings.Reading, start.Reading().Reading)
 	reading.Threshold = 0
 	if !settings.HeadsGiven && data.Train().Any(saysYesOrNo) {
 		reading.Heads = schemas.CoQAHeads
 	}
-	inputs := stage.Inputs{schemas.ConsumerInput: start.Model.Ref, schemas.DataInput: data.Train().Ref()}
+	inputs := stage.Inputs{schemas.DataInput: data.Train().Ref()}
 	rewrite := func(part Part) {
 		inputs[part.Name] = Rewrite(s.Named(path.Join(s.name, part.Name)), settings.Rewriter, part).Ref
 	}
@@ -63,18 +64,10 @@ func TrainReader(s Scope, settings ReaderTraining, start Consumer, data *Data) C
 		rewrite(data.Validation())
 	}
 
-	output := s.Add(FinetuneTask{s.fit(settings.Train, schemas.TrainPart), reading, settings.EXCORD}, inputs)
-	s.willOpen(output, start.Model, func(env models.Env) error {
-		return loadOnce(func() (*reader.Reader, error) {
-			return reader.LoadForTraining(env.Path, reading, env.Backend, 0)
-		})
-	})
-	trained := Consumer{
-		Name:   cmp.Or(s.name, start.Name),
-		Spec:   reader.Spec{Reading: reading, Tuned: true},
-		Metric: models.F1{},
-		Model:  start.Model.trainedAs(output),
-	}
+	spec := reader.Spec{Reading: reading, Model: start.Model.File()}
+	output := s.Add(FinetuneTask{s.fit(settings.Train, schemas.TrainPart), spec, settings.EXCORD}, inputs)
+	trained := Reader{Name: cmp.Or(s.name, start.Name), Model: start.Model.trainedAs(output)}
+	trained = trained.findingSpans(reader.Spec{Reading: reading, Tuned: true})
 	s.Trained = append(s.Trained, Trained{
 		Name: trained.Name + s.suffix, Role: schemas.ConsumerInput, Stage: output.Key(), Model: output.Key(),
 		Metric: schemas.F1Metric, Rewrites: inputs[schemas.TrainPart].Key(),
@@ -90,7 +83,7 @@ func saysYesOrNo(turn schemas.Turn) bool {
 // FinetuneTask is TrainReader's. Any rewrites are inputs that are named after their parts.
 type FinetuneTask struct {
 	Fit
-	schemas.Reading
+	reader.Spec
 	EXCORD *schemas.EXCORD `json:"excord,omitempty"`
 }
 
@@ -99,17 +92,22 @@ func init() { stage.Register(FinetuneTask{}) }
 // Kind implements stage.Task.
 func (FinetuneTask) Kind() (string, int) { return "finetune", 1 }
 
-// Specs implements stage.ModelUser.
-func (t FinetuneTask) Specs() []models.Spec { return []models.Spec{reader.Spec{Reading: t.Reading}} }
+func (t FinetuneTask) try(env models.Env) error {
+	return loadOnce(func() (*reader.Reader, error) { return t.loadReader(env) })
+}
+
+func (t FinetuneTask) loadReader(env models.Env) (*reader.Reader, error) {
+	dir, err := env.Path(t.Model)
+	if err != nil {
+		return nil, err
+	}
+	return reader.LoadForTraining(dir, t.Reading, loaded.DeviceOf(env).Backend, t.Seed)
+}
 
 // Run implements stage.Task.
 func (t FinetuneTask) Run(ctx context.Context, w *stage.Work) error {
 	return t.run(ctx, w, Reward{}, func(job train.Job) ([]schemas.Step, error) {
-		env, err := w.Env(schemas.ConsumerInput)
-		if err != nil {
-			return nil, err
-		}
-		r, err := reader.LoadForTraining(env.Path, t.Reading, env.Backend, t.Seed)
+		r, err := t.loadReader(w.Env(schemas.ConsumerInput))
 		if err != nil {
 			return nil, err
 		}

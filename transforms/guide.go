@@ -7,7 +7,6 @@ import (
 	"reask/internal/artifact"
 	"reask/internal/ranking"
 	"reask/models"
-	"reask/models/retriever"
 	"reask/models/retriever/bm25"
 	"reask/models/rewriter/guide"
 	"reask/schemas"
@@ -21,28 +20,24 @@ type Guided struct {
 	part string
 }
 
-// CheckGuide refuses data on which a consumer cannot guide a rewriter.
-func (c Consumer) CheckGuide(data *Data) error {
+// CheckGuide refuses data on which a retriever cannot guide a rewriter.
+func CheckGuide(retriever Retriever, data *Data) error {
 	if !data.HasCorpus() {
 		return fmt.Errorf("%s has no corpus, whose passages say which words to try: add one", data.Name)
 	}
-	return c.CheckReward(data)
+	return CheckReward(retriever, data)
 }
 
 // Guide labels each judged question with the words of its history that make a retriever find a relevant passage.
 // That needs no rewrites, so it starts a rewriter that a reward can then improve.
-func Guide(s Scope, retriever Consumer, data *Data) Guided {
-	if !retriever.IsRetriever() {
-		s.Failf("reward", "guided needs a retriever, and %s is none: name one", retriever.Name)
-	}
-	if s.Failed() || s.Refuse("data", retriever.CheckGuide(data)) {
+func Guide(s Scope, retriever Retriever, data *Data) Guided {
+	if s.Failed() || s.Refuse("data", CheckGuide(retriever, data)) {
 		return Guided{}
 	}
-	reward, inputs := s.reward(retriever, "", data.Reward(), data.Validation())
+	_, inputs := s.reward(retriever, "", data.Reward(), data.Validation())
 	inputs[schemas.CorpusInput] = data.corpus()
 	part := data.Reward().Name
-	output := s.Add(GuideTask{reward.Consumer, []string{part, schemas.ValidationPart}}, inputs)
-	retriever.usedBy(s, output)
+	output := s.Add(GuideTask{models.Store(retriever.Spec), []string{part, schemas.ValidationPart}}, inputs)
 	return Guided{output, part}
 }
 
@@ -52,17 +47,14 @@ func (g Guided) examples(Scope) (stage.Ref, []string, Trained) {
 
 // GuideTask is Guide's. Its output has the shape of a split. It runs once, so that the corpus is read once.
 type GuideTask struct {
-	Retriever models.Stored[models.ConsumerSpec] `json:"retriever"`
-	Parts     []string                           `json:"parts"`
+	Retriever models.Stored[models.RetrieverSpec] `json:"retriever"`
+	Parts     []string                            `json:"parts"`
 }
 
 func init() { stage.Register(GuideTask{}) }
 
 // Kind implements stage.Task. Labels are made of BM25's terms whatever the retriever, so their version counts too.
 func (GuideTask) Kind() (string, int) { return "guide", 1 + bm25.Version }
-
-// Specs implements stage.ModelUser.
-func (t GuideTask) Specs() []models.Spec { return []models.Spec{t.Retriever.Spec} }
 
 // Run implements stage.Task.
 func (t GuideTask) Run(ctx context.Context, w *stage.Work) error {
@@ -81,13 +73,13 @@ func (t GuideTask) Run(ctx context.Context, w *stage.Work) error {
 		return err
 	}
 	return w.Using(ctx, func() error {
-		search, err := openConsumer(w, t.Retriever.Spec)
+		search, err := t.Retriever.Spec.OpenRetriever(w.Env(schemas.ConsumerInput))
 		if err != nil {
 			return err
 		}
 		return eachBlock(w, t.Parts, func(_ string, turns []schemas.Turn) error {
 			questions := schemas.Questions(schemas.Group(turns)...)
-			labels, err := guide.Label(ctx, search.(retriever.Retriever), questions, passages)
+			labels, err := guide.Label(ctx, search, questions, passages)
 			for i, label := range labels {
 				turns[i].Rewrite = label
 				if len(turns[i].Judgements) == 0 {

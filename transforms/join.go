@@ -7,9 +7,11 @@ import (
 	"path"
 	"slices"
 
-	"reask/internal/datasets"
+	"reask/internal/joins"
 	"reask/internal/source"
 	"reask/internal/store"
+	"reask/models"
+	"reask/models/rewriter/given"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
@@ -23,7 +25,7 @@ type Given struct {
 
 	scope    Scope // of the place that names them
 	files    []dataFile
-	rewrites datasets.Rewrites
+	rewrites joins.Rewrites
 	matched  map[string]string // questions by id, where the rewrites do not say which question they are for
 }
 
@@ -42,15 +44,15 @@ func ReadRewrites(s Scope, location string) Given {
 		return Given{}
 	}
 	file := dataFile{File: found, ReadAs: ReadAs{Member: found.Member}}
-	rewrites := datasets.Rewrites{}
+	rewrites := joins.Rewrites{}
 	findings, err := rewrites.AddFile(file.file(file.Input))
 	s.Refuse("rewrites", err)
 	s.noteFindings("rewrites", findings)
-	file.Revision, file.IDPrefix = findings.Revision, findings.IDPrefix
+	file.IDPrefix = findings.IDPrefix
 	return s.given(file.Pinned, []dataFile{file}, rewrites)
 }
 
-func (s Scope) given(pinned string, files []dataFile, rewrites datasets.Rewrites) Given {
+func (s Scope) given(pinned string, files []dataFile, rewrites joins.Rewrites) Given {
 	if rewrites.FirstID() == "" {
 		s.Failf("rewrites", "%s holds no rewrites: name data that has some", pinned)
 	}
@@ -75,9 +77,13 @@ func (g Given) on(s Scope, part Part) rewriting {
 		inputs[schemas.Numbered(schemas.RewritesInput, i)] = stage.Ref{Input: file.Input}
 	}
 	r.name = g.Name
-	r.made = s.Named(path.Join(g.scope.name, part.Data.Name, part.Name)).Add(task, inputs)
+	joined := s.Named(path.Join(g.scope.name, part.Data.Name, part.Name)).Add(task, inputs)
+	r.spec = given.Rewrites{Rows: models.FileOf(joined.Input, ""), Rest: models.Store(r.spec)}
 	return r
 }
+
+// Deployed implements Rewriter.
+func (Given) Deployed() models.RewriterSpec { return nil }
 
 // check reports the turns that have no rewrite, and refuses rewrites that match none, or two.
 func (g Given) check(s Scope, part Part) {
@@ -122,11 +128,11 @@ type JoinTask struct {
 func init() { stage.Register(JoinTask{}) }
 
 // Kind implements stage.Task.
-func (JoinTask) Kind() (string, int) { return "join", 1 }
+func (JoinTask) Kind() (string, int) { return "join", 2 }
 
 // Run implements stage.Task.
 func (t JoinTask) Run(_ context.Context, w *stage.Work) error {
-	rewrites := datasets.Rewrites{}
+	rewrites := joins.Rewrites{}
 	for i, read := range t.Files {
 		input := w.Stage.Inputs[schemas.Numbered(schemas.RewritesInput, i)]
 		if _, err := rewrites.AddFile(read.file(input)); err != nil {
@@ -145,10 +151,10 @@ func (t JoinTask) Run(_ context.Context, w *stage.Work) error {
 		}
 		var rows []schemas.Prediction
 		for _, turn := range turns {
-			if given, found := rewrites.Of(turn); found {
-				row := turn.Rewritten(given.Rewrite)
+			if known, found := rewrites.Of(turn); found {
+				row := turn.Rewritten(known.Rewrite)
 				row.ByModel = byModel
-				row.Fallback = given.Fallback
+				row.Fallback = known.Fallback
 				rows = append(rows, row)
 			}
 		}

@@ -28,6 +28,9 @@ type Origin struct {
 	Teacher string // the last rewriter whose output it was trained on, if any
 }
 
+// File names the model in a spec.
+func (m Model) File() models.File { return models.FileOf(m.Input, schemas.ModelFolder) }
+
 // trainedAs is the model that a stage makes of this one.
 func (m Model) trainedAs(output stage.Ref) Model {
 	return Model{Ref: output, Origin: Origin{From: m.From, Trained: true, Teacher: m.Teacher}}
@@ -41,7 +44,7 @@ type outsideModel struct {
 	place Place
 }
 
-// FindFile pins a path, or a gs or https address, that is given at a key. It can be a stage's input, or a consumer's.
+// FindFile pins a path, or a gs or https address, that is given at a key. Its File can be a field of a spec.
 func FindFile(s Scope, key, location string) Model {
 	file := s.findFile(key, location)
 	return Model{Ref: stage.Ref{Input: file.Input}, Origin: Origin{From: file.Pinned}}
@@ -98,6 +101,7 @@ func LookUpModel(s Scope, from string) (Model, error) {
 	model := Model{outside: &outsideModel{found, s.place}}
 	if model.Input, model.From, err = found.Pin(); err == nil {
 		s.outside[located{folder, from}] = model
+		s.fetchable[model.File().ID] = model.outside
 	}
 	return model, err
 }
@@ -105,44 +109,72 @@ func LookUpModel(s Scope, from string) (Model, error) {
 // trial opens a model from outside as a stage will.
 type trial struct {
 	stage string // its key
-	model Model
-	open  func(models.Env) error
+	model *outsideModel
+	open  func(models.Env) error // nil if the model is only fetched
 }
 
-// willOpen has a run try a stage's model before any training, so that a broken one does not come to light hours in.
-func (s Scope) willOpen(user stage.Ref, model Model, open func(models.Env) error) {
-	if model.outside != nil {
+// trainer is a task that opens its model to train it, which a frozen model may not allow.
+type trainer interface{ try(env models.Env) error }
+
+// willOpen has a run try a stage's models before any training, so that a broken one does not come to light hours in.
+func (s Scope) willOpen(user stage.Ref, task stage.Task, files []models.Held) {
+	for _, file := range files {
+		model, outside := s.fetchable[file.ID]
+		if !outside {
+			continue
+		}
+		open := opener(file.By)
+		if trains, is := task.(trainer); is {
+			open = trains.try
+		}
 		s.trials = append(s.trials, trial{user.Key(), model, open})
+	}
+}
+
+func opener(spec models.Spec) func(models.Env) error {
+	switch spec := spec.(type) {
+	case models.RewriterSpec:
+		return discarding(spec.OpenRewriter)
+	case models.ConsumerSpec:
+		return discarding(spec.OpenConsumer)
+	case models.RetrieverSpec:
+		return discarding(spec.OpenRetriever)
+	}
+	return nil
+}
+
+func discarding[Part any](open func(models.Env) (Part, error)) func(models.Env) error {
+	return func(env models.Env) error {
+		_, err := open(env)
+		return err
 	}
 }
 
 // Prepare fetches the outside models that these stages read, and tries each. Frozen ones stay loaded
 // as far as there is room.
 func (c *Chain) Prepare(ctx context.Context, stages []schemas.Stage, backend torch.Backend) error {
-	tried := map[stage.Ref]bool{}
+	tried := map[*outsideModel]bool{}
 	for _, t := range c.trials {
 		pending := slices.ContainsFunc(stages, func(s schemas.Stage) bool { return s.Key == t.stage })
-		if !pending || tried[t.model.Ref] {
+		if !pending || tried[t.model] {
 			continue
 		}
-		tried[t.model.Ref] = true
-		if err := t.model.outside.Fetch(ctx, c.Settings.Download); err != nil {
+		if err := t.model.Fetch(ctx, c.Settings.Download); err != nil {
 			return err
 		}
-		if err := t.run(backend); err != nil {
-			return t.model.outside.place.Errorf("from", "%w", err)
+		if t.open == nil {
+			continue
+		}
+		tried[t.model] = true
+		env := loaded.LocalEnv(backend)
+		env.Path = func(file models.File) (string, error) { return source.Local(file.Input.Path) }
+		err := t.open(env)
+		loaded.DeviceOf(env).Lease.Release()
+		if err != nil {
+			return t.model.place.Errorf("from", "%w", err)
 		}
 	}
 	return nil
-}
-
-func (t trial) run(backend torch.Backend) (err error) {
-	env := models.Env{Backend: backend, Lease: new(loaded.Lease), Count: func(string, int) {}}
-	defer env.Lease.Release()
-	if env.Path, err = source.Local(t.model.Input.Path); err != nil {
-		return err
-	}
-	return t.open(env)
 }
 
 // loadOnce loads a model that is to be trained, and frees it.

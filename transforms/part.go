@@ -104,3 +104,10 @@ func CheckRewritten(parts ...Part) error {
 	}
 	return nil
 }
+
+func (p Part) turns() (count int) {
+	for _, dialogue := range p.Dialogues() {
+		count += len(dialogue)
+	}
+	return count
+}

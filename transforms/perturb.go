@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"path"
 
-	"reask/internal/datasets"
 	"reask/internal/perturb"
+	"reask/internal/records"
 	"reask/internal/seeded"
 	"reask/internal/store"
 	"reask/models"
@@ -85,25 +85,22 @@ func Perturb(s Scope, settings Perturbing) Perturbation {
 func (p Perturbation) on(s Scope, part Part) rewriting {
 	p.task.Part = part.Name
 	r := rewriting{name: p.Name, origin: Origin{From: p.task.Way}}
-	var paraphraser Network
 	if p.Settings.Paraphraser != nil {
-		paraphraser = *p.Settings.Paraphraser
-		r.origin = paraphraser.Model.Origin
+		r.origin = p.Settings.Paraphraser.Model.Origin
 	}
-	r.made = s.Named(path.Join(p.Name, part.Data.Name, part.Name)).Add(p.task, stage.Inputs{
-		schemas.DataInput:     part.Ref(),
-		schemas.WordsInput:    p.words,
-		schemas.RewriterInput: paraphraser.Model.Ref,
-	})
-	paraphraser.usedBy(s, r.made)
+	inputs := stage.Inputs{schemas.DataInput: part.Ref(), schemas.WordsInput: p.words}
+	r.spec = replaying(s.Named(path.Join(p.Name, part.Data.Name, part.Name)).Add(p.task, inputs))
 	return r
 }
+
+// Deployed implements Rewriter.
+func (Perturbation) Deployed() models.RewriterSpec { return nil }
 
 // readWords reads a list for a way of perturbing, or without a path gives the built-in one.
 func readWords(way, path string) (words perturb.Words, err error) {
 	list := builtInWords[way]
 	if path != "" {
-		if list, err = datasets.ReadText(path); err != nil {
+		if list, err = records.ReadText(path); err != nil {
 			return nil, err
 		}
 	}
@@ -132,14 +129,6 @@ func (PerturbTask) Kind() (string, int) { return "perturb", 1 }
 
 // Blocks implements stage.Fanned.
 func (t PerturbTask) Blocks() (string, []string) { return schemas.DataInput, []string{t.Part} }
-
-// Specs implements stage.ModelUser.
-func (t PerturbTask) Specs() []models.Spec {
-	if t.Rewriter == nil {
-		return nil
-	}
-	return []models.Spec{*t.Rewriter}
-}
 
 // Run implements stage.Task.
 func (t PerturbTask) Run(ctx context.Context, w *stage.Work) error {
@@ -190,7 +179,7 @@ func (t PerturbTask) paraphrase(ctx context.Context, w *stage.Work, turns []sche
 	}
 	var samples [][]schemas.Rewrite
 	err := w.Using(ctx, func() error {
-		model, err := openNetwork(w, *t.Rewriter)
+		model, err := t.Rewriter.Open(w.Env(schemas.RewriterInput))
 		if err == nil {
 			samples, err = model.Sample(ctx, sentences, paraphrasing, t.Seed)
 		}

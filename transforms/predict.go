@@ -6,6 +6,7 @@ import (
 	"path"
 
 	"reask/models"
+	"reask/models/rewriter/given"
 	"reask/models/system"
 	"reask/schemas"
 	"reask/transforms/stage"
@@ -19,16 +20,16 @@ type Predictions struct {
 
 // System is what predictions came from.
 type System struct {
-	Consumer, Rewriter             string // their names; empty for none
-	ConsumerOrigin, RewriterOrigin Origin
-	OwnAnswers                     bool
-	Rule                           bool // its rewriter costs nothing
-	On                             Tested
-	Rewriting, Consuming           stage.Ref // the stages in which its models worked
+	Reader, Rewriter             string // their names; empty for none
+	ReaderOrigin, RewriterOrigin Origin
+	OwnAnswers                   bool
+	Rule                         bool // its rewriter costs nothing
+	On                           Tested
+	Rewriting, Consuming         stage.Ref // the stages in which its models worked
 	// AfterRewriter is a digest of all that follows the rewriter, and Search of the retriever alone.
 	AfterRewriter, Search string
 
-	// Of a system that searches. Its Consumer is then the reader, if any, that comes after.
+	// Of a system that searches. It has a Reader only if one comes after the search.
 	Retriever, RetrieverFrom string
 	Corpus                   string    // changes with what it searches
 	Passages                 stage.Ref // if their text is at hand
@@ -36,20 +37,7 @@ type System struct {
 }
 
 // ConsumerName names its reader, or else its retriever.
-func (s System) ConsumerName() string { return cmp.Or(s.Consumer, s.Retriever) }
-
-func (s *System) consumedBy(consumer Consumer, data *Data) {
-	s.AfterRewriter = consumer.digest()
-	if !consumer.IsRetriever() {
-		s.Consumer, s.ConsumerOrigin = consumer.Name, consumer.Model.Origin
-		return
-	}
-	s.Retriever, s.RetrieverFrom = consumer.Name, consumer.Model.From
-	s.Search = s.AfterRewriter
-	s.Corpus = consumer.corpusOf(data)
-	s.Passages = data.corpus()
-	s.elsewhere = consumer.search.index == nil
-}
+func (s System) ConsumerName() string { return cmp.Or(s.Reader, s.Retriever) }
 
 // Tested names a part of some data.
 type Tested struct {
@@ -69,70 +57,70 @@ func Rewrite(s Scope, rewriter Rewriter, part Part) Predictions {
 
 // Predict puts a part through a rewriter, which may be nil, and a consumer. Histories have the gold answers.
 func Predict(s Scope, rewriter Rewriter, consumer Consumer, part Part) Predictions {
-	if routed, is := rewriter.(Routed); is {
-		return routed.predict(s, consumer, part)
-	}
-	r := rewritingOf(s, rewriter, part)
 	s = s.testing()
+	s.shares = true
 	if rewriter != nil {
-		s.Refuse("rewriter", consumer.checkHears())
+		s.Refuse("rewriter", consumer.consumer().checkRewritable())
 	}
-	if r.spec != nil && !s.Failed() {
-		shared := s.Named(path.Join(r.name, part.Data.Name, part.Name))
-		r.made = shared.predict("rewrite", r, nil, part, false).Ref
-		r.spec, r.model = nil, Model{}
-		r.worked = r.made
-	}
-	return s.predict("predict", r, &consumer, part, false)
+	return s.predict("predict", rewritingOf(s, rewriter, part), consumer, part, false)
 }
 
 // Converse is Predict with the system's own earlier answers in the histories, as in production.
-// Its rewrites then depend on its consumer, so it shares them with nobody.
-func Converse(s Scope, rewriter Rewriter, consumer Consumer, part Part) Predictions {
-	if consumer.IsRetriever() {
-		s.Failf("answers", "a system that searches cannot have its own answers: remove it")
-	}
-	return s.testing().predict("predict", rewritingOf(s, rewriter, part), &consumer, part, true)
+// Its rewrites then depend on its reader, so it shares them with nobody.
+func Converse(s Scope, rewriter Rewriter, reader Reader, part Part) Predictions {
+	return s.testing().predict("predict", rewritingOf(s, rewriter, part), reader, part, true)
 }
 
-func (s Scope) predict(prefix string, r rewriting, consumer *Consumer, part Part, ownAnswers bool) Predictions {
-	if s.Failed() || s.Refuse("data", part.checkPresent()) {
+// predict takes a consumer that may be nil.
+func (s Scope) predict(prefix string, r rewriting, c Consumer, part Part, ownAnswers bool) Predictions {
+	if s.Failed() || s.Refuse("data", part.checkPresent()) || c != nil && s.Refuse("", CheckReady(c)) {
 		return Predictions{}
 	}
 	system := System{
-		Rewriter: cmp.Or(r.routerName, r.name), RewriterOrigin: r.origin, Rule: r.rule && r.routerName == "",
+		Rewriter: r.name, RewriterOrigin: r.origin, Rule: r.rule, Rewriting: r.worked,
 		OwnAnswers: ownAnswers, On: part.tested(),
 	}
-	task := PredictTask{Part: part.Name, OwnAnswers: ownAnswers}
-	task.Rewriter.Spec = r.spec
-	inputs := stage.Inputs{
-		schemas.DataInput:     system.On.Split,
-		schemas.RewritesInput: r.made,
-		schemas.RewriterInput: r.model.Ref,
-		schemas.RouterInput:   r.router,
-	}
-	if consumer != nil {
-		task.Consumer = consumer.on(s, part)
-		inputs = consumer.inputs(part.Data, inputs)
-		system.consumedBy(*consumer, part.Data)
+	task := PredictTask{Rewriter: models.Store(r.spec), Part: part.Name, OwnAnswers: ownAnswers}
+	inputs := stage.Inputs{schemas.DataInput: system.On.Split}
+	switch {
+	case c != nil && r.among != nil:
+		task.Consumer.Spec = s.outputsAmong(r.among, c, part)
+	case c != nil:
+		task.Consumer.Spec = c.consumer().on(s, part, part.Dialogues(), inputs)
 	}
 	output := s.addAs(prefix, task, inputs)
-	r.usedBy(s, output)
 	s.willTest(output, schemas.RewriterInput, r.spec, part, !ownAnswers)
-	system.Rewriting = r.worked
-	if r.spec != nil {
+	s.willTest(output, schemas.ConsumerInput, task.Consumer.Spec, part, r.spec == nil && !ownAnswers)
+	if !models.TreeOf(r.spec).IsFree() {
 		system.Rewriting = output
 	}
-	if consumer != nil {
+	if c != nil {
 		system.Consuming = output
-		s.willTest(output, schemas.ConsumerInput, consumer.Spec, part, r.name == "" && !ownAnswers)
-		consumer.usedBy(s, output)
+		system.consumedBy(c.consumer(), part.Data)
 	}
 	return Predictions{output, system}
 }
 
-// PredictTask puts a part through a rewriter, a consumer, or both. Where it has rewrites
-// from an earlier stage, those come first.
+// outputsAmong is a consumer's stand-in, which takes each output from its predictions after other rewriters.
+func (s Scope) outputsAmong(others []alternative, consumer Consumer, part Part) models.ConsumerSpec {
+	var known given.Outputs
+	for _, other := range others {
+		predictions := Predict(s.Named(path.Join(s.name, other.name)), other.rewriter, consumer, part)
+		known.Rows = append(known.Rows, models.FileOf(predictions.Input, ""))
+	}
+	return known
+}
+
+func (s *System) consumedBy(c consumer, data *Data) {
+	s.AfterRewriter = c.digest()
+	if c.metric.Kind().Ranks {
+		s.searchedBy(c, data)
+	} else {
+		s.Reader, s.ReaderOrigin = c.name, c.origin
+	}
+}
+
+// PredictTask puts a part through a rewriter, a consumer, or both.
 type PredictTask struct {
 	Rewriter   models.Stored[models.RewriterSpec] `json:"rewriter,omitzero"`
 	Consumer   models.Stored[models.ConsumerSpec] `json:"reader,omitzero"`
@@ -142,19 +130,11 @@ type PredictTask struct {
 
 func init() { stage.Register(PredictTask{}) }
 
-// Kind implements stage.Task. Without a rewriter there are no fallbacks to record, so the first version stands.
-func (t PredictTask) Kind() (string, int) {
-	if t.Rewriter.Spec == nil {
-		return "predict", 1
-	}
-	return "predict", 2
-}
+// Kind implements stage.Task.
+func (PredictTask) Kind() (string, int) { return "predict", 3 }
 
 // Blocks implements stage.Fanned.
 func (t PredictTask) Blocks() (string, []string) { return schemas.DataInput, []string{t.Part} }
-
-// Specs implements stage.ModelUser.
-func (t PredictTask) Specs() []models.Spec { return []models.Spec{t.Rewriter.Spec, t.Consumer.Spec} }
 
 // Run implements stage.Task.
 func (t PredictTask) Run(ctx context.Context, w *stage.Work) error {
@@ -174,7 +154,7 @@ func (t PredictTask) Run(ctx context.Context, w *stage.Work) error {
 			predictions, err = s.Predict(ctx, schemas.Questions(dialogues...), w.Progress)
 		}
 		return err
-	}, t.Specs()...)
+	}, t.Rewriter.Spec, t.Consumer.Spec)
 	if err != nil {
 		return err
 	}
@@ -182,30 +162,14 @@ func (t PredictTask) Run(ctx context.Context, w *stage.Work) error {
 }
 
 func (t PredictTask) open(w *stage.Work) (s system.System, err error) {
-	s = system.System{Given: map[string]schemas.Prediction{}, AtOnce: w.QuestionsAtOnce()}
-	if s.Router, err = openRouter(w); err != nil {
-		return s, err
-	}
-	if w.Has(schemas.RewritesInput) {
-		rows, err := stage.ReadBlock[schemas.Prediction](w, schemas.RewritesInput)
-		if err != nil {
-			return s, err
-		}
-		for _, row := range rows {
-			s.Given[row.ID] = row
-		}
-	}
+	s.AtOnce = w.QuestionsAtOnce()
 	if t.Rewriter.Spec != nil {
-		env, err := w.Env(schemas.RewriterInput)
-		if err != nil {
-			return s, err
-		}
-		if s.Rewriter, err = t.Rewriter.Spec.OpenRewriter(env); err != nil {
+		if s.Rewriter, err = t.Rewriter.Spec.OpenRewriter(w.Env(schemas.RewriterInput)); err != nil {
 			return s, err
 		}
 	}
 	if t.Consumer.Spec != nil {
-		s.Consumer, err = openConsumer(w, t.Consumer.Spec)
+		s.Consumer, err = t.Consumer.Spec.OpenConsumer(w.Env(schemas.ConsumerInput))
 	}
 	return s, err
 }

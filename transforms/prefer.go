@@ -6,7 +6,6 @@ import (
 
 	"reask/internal/metrics"
 	"reask/internal/store"
-	"reask/models"
 	"reask/models/rewriter"
 	"reask/models/train/reward"
 	"reask/models/train/rl"
@@ -38,8 +37,8 @@ func DPO(s Scope, settings DPOTraining, start Network, candidates Sampled) Netwo
 	reward, inputs := s.reward(consumer, settings.Signal, data.Reward(), data.Validation())
 	inputs[schemas.CandidatesInput] = candidates.Ref
 	fit := s.fit(settings.Train, candidates.part)
-	task := DPOTask{fit, start.Spec.ForWriting(), settings.DPO, candidates.Count, reward}
-	return s.reinforce(task, inputs, start, consumer, reward.about(schemas.MethodDPO), task.rewarded(s, data, 0))
+	task := DPOTask{fit, start.Spec, settings.DPO, candidates.Count, reward}
+	return s.reinforce(task, inputs, start, reward, reward.about(schemas.MethodDPO), task.rewarded(s, data, 0))
 }
 
 // DPOTask is DPO's. Its consumer only validates.
@@ -55,9 +54,6 @@ func init() { stage.Register(DPOTask{}) }
 
 // Kind implements stage.Task.
 func (DPOTask) Kind() (string, int) { return "dpo", 2 }
-
-// Specs implements stage.ModelUser.
-func (t DPOTask) Specs() []models.Spec { return []models.Spec{t.Spec, t.Consumer.Spec, t.judge()} }
 
 // Run implements stage.Task.
 func (t DPOTask) Run(ctx context.Context, w *stage.Work) error {

@@ -42,19 +42,13 @@ func TrainRewriter(s Scope, training schemas.Training, start Network, examples E
 		start = start.WithTemplate("")
 	}
 	task := PretrainTask{s.fit(training, parts...), start.Spec.ForTraining()}
-	output := s.Add(task, stage.Inputs{schemas.RewriterInput: start.Model.Ref, schemas.DataInput: data})
-	s.willOpen(output, start.Model, func(env models.Env) error {
-		return loadOnce(func() (*rewriter.Rewriter, error) {
-			return rewriter.Parts{LoRA: training.LoRA}.Load(env.Path, task.Rewriting, env.Backend.Unrounded())
-		})
-	})
-
+	output := s.Add(task, stage.Inputs{schemas.DataInput: data})
+	trained := start.trainedAs(s, output)
 	configured := output
 	if !reflect.DeepEqual(task.Rewriting, start.Spec.Rewriting) {
-		configured = s.Add(ConfigureTask{start.Spec}, stage.Inputs{schemas.RewriterInput: output})
+		configured = s.Add(ConfigureTask{trained.Spec}, nil)
 		s.Attach(configured, output)
 	}
-	trained := start.trainedAs(s, output)
 	trained.Model.Teacher = cmp.Or(about.Teacher, trained.Model.Teacher)
 	return s.record(trained, configured, about)
 }
@@ -66,7 +60,15 @@ func (s Scope) record(n Network, configured stage.Ref, about Trained) Network {
 	about.Stage = n.Model.Key()
 	about.Model = configured.Key()
 	s.Trained = append(s.Trained, about)
+	s.Deploy(n.Name, n)
 	return n
+}
+
+// Deploy has the results record a rewriter's spec under a name, so that export can write it.
+func (s Scope) Deploy(name string, rewriter Rewriter) {
+	if spec := rewriter.Deployed(); spec != nil && !s.Failed() {
+		s.Deployable[name+s.suffix] = spec
+	}
 }
 
 // PretrainTask is TrainRewriter's.
@@ -88,13 +90,14 @@ func init() {
 // Kind implements stage.Task.
 func (PretrainTask) Kind() (string, int) { return "pretrain", 1 }
 
-// Specs implements stage.ModelUser.
-func (t PretrainTask) Specs() []models.Spec { return []models.Spec{t.Spec} }
+func (t PretrainTask) try(env models.Env) error {
+	return loadOnce(func() (*rewriter.Rewriter, error) { return t.load(env, t.Spec, rewriter.Parts{}) })
+}
 
 // Run implements stage.Task.
 func (t PretrainTask) Run(ctx context.Context, w *stage.Work) error {
 	return t.run(ctx, w, Reward{}, func(job train.Job) ([]schemas.Step, error) {
-		r, err := t.load(w, t.Spec, rewriter.Parts{})
+		r, err := t.load(w.Env(schemas.RewriterInput), t.Spec, rewriter.Parts{})
 		if err != nil {
 			return nil, err
 		}
@@ -108,17 +111,13 @@ func (ConfigureTask) Kind() (string, int) { return "configure", 1 }
 
 // Run implements stage.Task.
 func (t ConfigureTask) Run(_ context.Context, w *stage.Work) error {
-	return copyConfigured(w, schemas.RewriterInput, t.Spec)
+	return copyConfigured(w, t.Spec)
 }
 
-func copyConfigured(w *stage.Work, role string, spec rewriter.Spec) error {
-	env, err := w.Env(role)
+func copyConfigured(w *stage.Work, spec rewriter.Spec) error {
+	dir, settings, err := spec.Locate(w.Env(schemas.RewriterInput))
 	if err != nil {
 		return err
 	}
-	settings, err := spec.Settings(env.Path)
-	if err != nil {
-		return err
-	}
-	return rewriter.Copy(env.Path, w.Out(schemas.ModelFolder), settings)
+	return rewriter.Copy(dir, w.Out(schemas.ModelFolder), settings)
 }

@@ -9,40 +9,19 @@ import (
 	"reask/internal/ranking"
 	"reask/internal/spelling"
 	"reask/internal/store"
-	"reask/models"
-	"reask/models/retriever"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
 
-// summariseRankings adds the other measures, and writes the rankings as a TREC run.
-func (t EvaluateTask) summariseRankings(
-	w *stage.Work, metric models.RankingMetric, summary *schemas.Summary,
-	turns []schemas.Turn, predictions []schemas.Prediction,
-) error {
-	summary.Metrics = map[string]float64{}
-	judged := 0.0
+// writeRun writes the hits of a search as a TREC run.
+func (t EvaluateTask) writeRun(w *stage.Work, turns []schemas.Turn, predictions []schemas.Prediction) error {
 	ids := make([]string, len(turns))
 	hits := make([][]schemas.Hit, len(turns))
 	for i, turn := range turns {
-		output := predictions[i].Output()
-		ids[i] = turn.ID
-		for rank, id := range output.Ranked() { // only their order is kept
-			hits[i] = append(hits[i], schemas.Hit{ID: id, Score: float64(retriever.Depth - rank)})
-		}
-		if !models.Counts(metric, turn) {
-			continue
-		}
-		judged++
-		for name, score := range metric.Others(turn, output) {
-			summary.Metrics[name] += score
-		}
-		if len(hits[i]) == 0 {
+		ids[i], hits[i] = turn.ID, predictions[i].Output().Hits
+		if len(hits[i]) == 0 && t.Metric().Counts(turn) {
 			w.Count("judged turns have no results, and score 0", 1)
 		}
-	}
-	for name := range summary.Metrics {
-		summary.Metrics[name] /= judged
 	}
 	if t.Elsewhere {
 		if err := checkIDsMeet(turns, hits); err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"reask/models"
 	"reask/models/rewriter"
 	"reask/models/train"
 	"reask/models/train/rl"
@@ -57,26 +56,26 @@ func PPO(s Scope, settings PPOTraining, start Network, consumer Consumer, data *
 		settings.PPO.Mixer = &schemas.Mixer{Tokens: mixer.Tokens, Every: s.scaled(mixer.Every)}
 	}
 	reward, inputs := s.reward(consumer, settings.Signal, data.Reward(), data.Validation())
-	task := PPOTask{s.fit(settings.Train, data.Reward().Name), start.Spec.ForWriting(), settings.PPO, reward}
+	task := PPOTask{s.fit(settings.Train, data.Reward().Name), start.Spec, settings.PPO, reward}
 	about := reward.about(schemas.MethodPPO)
 	about.BeamRollouts = settings.PPO.BeamRollouts
-	return s.reinforce(task, inputs, start, consumer, about, task.rewarded(s, data, 1))
+	return s.reinforce(task, inputs, start, reward, about, task.rewarded(s, data, 1))
 }
 
-// RLOO does so with several.
+// RLOO trains a network on a consumer's reward, with several rollouts of each question.
 func RLOO(s Scope, settings RLOOTraining, start Network, consumer Consumer, data *Data) Network {
 	reward, inputs := s.reward(consumer, settings.Signal, data.Reward(), data.Validation())
-	task := RLOOTask{s.fit(settings.Train, data.Reward().Name), start.Spec.ForWriting(), settings.RLOO, reward}
+	task := RLOOTask{s.fit(settings.Train, data.Reward().Name), start.Spec, settings.RLOO, reward}
 	rewarded := task.rewarded(s, data, settings.RLOO.Samples)
-	return s.reinforce(task, inputs, start, consumer, reward.about(schemas.MethodRLOO), rewarded)
+	return s.reinforce(task, inputs, start, reward, reward.about(schemas.MethodRLOO), rewarded)
 }
 
 // GRPO is RLOO with rewards that are standardised within each question.
 func GRPO(s Scope, settings GRPOTraining, start Network, consumer Consumer, data *Data) Network {
 	reward, inputs := s.reward(consumer, settings.Signal, data.Reward(), data.Validation())
-	task := GRPOTask{s.fit(settings.Train, data.Reward().Name), start.Spec.ForWriting(), settings.GRPO, reward}
+	task := GRPOTask{s.fit(settings.Train, data.Reward().Name), start.Spec, settings.GRPO, reward}
 	rewarded := task.rewarded(s, data, settings.GRPO.Samples)
-	return s.reinforce(task, inputs, start, consumer, reward.about(schemas.MethodGRPO), rewarded)
+	return s.reinforce(task, inputs, start, reward, reward.about(schemas.MethodGRPO), rewarded)
 }
 
 // rewarded is the most rewrites that training has rewarded, with so many rollouts of each question.
@@ -91,16 +90,13 @@ func (f Fit) rewarded(s Scope, data *Data, rollouts int) int {
 }
 
 func (s Scope) reinforce(
-	task stage.Task, inputs stage.Inputs, start Network, consumer Consumer, about Trained, rewarded int,
+	task stage.Task, inputs stage.Inputs, start Network, reward Reward, about Trained, rewarded int,
 ) Network {
 	if s.Failed() || s.Refuse("", start.CheckSettings()) {
 		return Network{}
 	}
-	inputs[schemas.RewriterInput] = start.Model.Ref
 	output := s.Add(task, inputs)
-	start.usedBy(s, output)
-	consumer.usedBy(s, output)
-	s.willReward(output, consumer, rewarded)
+	s.willReward(output, reward, rewarded)
 	return s.record(start.trainedAs(s, output), output, about)
 }
 
@@ -140,12 +136,6 @@ func (PPOTask) Kind() (string, int) { return "ppo", 3 }
 // Kind implements stage.Task.
 func (RLOOTask) Kind() (string, int) { return "rloo", 3 }
 
-// Specs implements stage.ModelUser.
-func (t PPOTask) Specs() []models.Spec { return []models.Spec{t.Spec, t.Consumer.Spec, t.judge()} }
-
-// Specs implements stage.ModelUser.
-func (t RLOOTask) Specs() []models.Spec { return []models.Spec{t.Spec, t.Consumer.Spec, t.judge()} }
-
 // Run implements stage.Task.
 func (t PPOTask) Run(ctx context.Context, w *stage.Work) error {
 	parts := rewriter.Parts{Value: true}
@@ -163,9 +153,6 @@ func (t RLOOTask) Run(ctx context.Context, w *stage.Work) error {
 
 // Kind implements stage.Task.
 func (GRPOTask) Kind() (string, int) { return "grpo", 2 }
-
-// Specs implements stage.ModelUser.
-func (t GRPOTask) Specs() []models.Spec { return []models.Spec{t.Spec, t.Consumer.Spec, t.judge()} }
 
 // Run implements stage.Task.
 func (t GRPOTask) Run(ctx context.Context, w *stage.Work) error {

@@ -24,44 +24,55 @@ type Reward struct {
 }
 
 // CheckReward refuses data on which a consumer cannot reward a rewriter.
-func (c Consumer) CheckReward(data *Data) error { return c.CheckData(data.Reward(), data.Validation()) }
+func CheckReward(c Consumer, data *Data) error { return CheckData(c, data.Reward(), data.Validation()) }
 
-// reward also gives the inputs that a task needs for it. The parts are of one split.
-func (s Scope) reward(consumer Consumer, signal string, parts ...Part) (Reward, stage.Inputs) {
-	spec := consumer.on(s, parts...)
-	if s.Failed() || s.Refuse("reward", consumer.checkHears()) || s.Refuse("data", consumer.CheckData(parts...)) {
-		return Reward{}, stage.Inputs{}
+// reward also returns the inputs that a task needs for it. The parts are of one split.
+func (s Scope) reward(c Consumer, signal string, parts ...Part) (Reward, stage.Inputs) {
+	inputs := stage.Inputs{}
+	if s.Failed() || s.Refuse("", CheckReady(c)) ||
+		s.Refuse("reward", c.consumer().checkRewritable()) || s.Refuse("data", CheckData(c, parts...)) {
+		return Reward{}, inputs
 	}
-	metric, turns := parts[0].scoredBy(consumer.Metric)
-	reward := Reward{Consumer: spec, Signal: s.signal(signal, consumer), Scoring: scoringBy(metric)}
-	return reward, consumer.inputs(parts[0].Data, stage.Inputs{schemas.DataInput: turns})
+	spec := c.consumer().on(s, parts[0], parts[0].Dialogues(), inputs)
+	metric, turns := parts[0].scoredBy(MetricOf(c))
+	inputs[schemas.DataInput] = turns
+	return Reward{Consumer: models.Store(spec), Signal: s.signal(signal, c), Scoring: scoringBy(metric)}, inputs
+}
+
+// open returns the reward at work.
+func (r Reward) open(w *stage.Work) (reward.Reward, models.Consumer, error) {
+	consumer, err := r.Consumer.Spec.OpenConsumer(w.Env(schemas.ConsumerInput))
+	if err != nil {
+		return nil, nil, err
+	}
+	metric, err := r.Scoring.open(w)
+	return reward.Of(consumer, metric), consumer, err
 }
 
 func (r Reward) about(method string) Trained {
-	metric, _ := r.Metric().Kind()
-	return Trained{Method: method, Signal: r.Signal, Metric: metric}
+	return Trained{Method: method, Signal: r.Signal, Metric: r.Metric().Kind().Name}
 }
 
-// DefaultSignal is the reward that suits the consumer best.
-func (c Consumer) DefaultSignal() string {
-	if c.IsRetriever() {
+// DefaultSignal is the reward that suits a consumer best.
+func DefaultSignal(c Consumer) string {
+	if MetricOf(c).Kind().Ranks {
 		return schemas.RankSignal
 	}
 	return schemas.ScoreSignal
 }
 
-// signal checks one, and spells it as keys do.
-func (s Scope) signal(signal string, consumer Consumer) string {
-	signal = cmp.Or(signal, consumer.DefaultSignal())
+// signal checks a signal, and spells it as keys do.
+func (s Scope) signal(signal string, c Consumer) string {
+	signal = cmp.Or(signal, DefaultSignal(c))
 	offered := []string{schemas.ScoreSignal, schemas.NoSignal}
-	if spec, dense := consumer.Spec.(models.DenseSpec); dense {
-		offered = append(offered, spec.DenseSignal())
+	if dense := c.consumer().spec.Kind().Signal; dense != "" {
+		offered = append(offered, dense)
 	}
-	if signal == schemas.ScoreSignal || signal == schemas.F1Signal && !consumer.IsRetriever() {
+	if signal == schemas.ScoreSignal || signal == schemas.F1Signal && !MetricOf(c).Kind().Ranks {
 		return ""
 	}
 	if !slices.Contains(offered, signal) {
-		s.Failf("signal", "%s gives no %s: use one of %s", consumer.Name, signal, strings.Join(offered, ", "))
+		s.Failf("signal", "%s gives no %s: use one of %s", c.consumer().name, signal, strings.Join(offered, ", "))
 	}
 	return signal
 }
@@ -73,17 +84,15 @@ func (r Reward) train(
 ) error {
 	return fit.run(ctx, w, r, func(job train.Job) (steps []schemas.Step, err error) {
 		trainer := rl.Trainer{Job: job, Signal: cmp.Or(r.Signal, schemas.ScoreSignal)}
-		err = torch.Yield(func() error {
-			consumer, consumerErr := openConsumer(w, r.Consumer.Spec)
-			metric, err := r.open(w)
-			trainer.Reward = reward.Of(consumer, metric)
-			return cmp.Or(consumerErr, err)
+		err = torch.Yield(func() (err error) {
+			trainer.Reward, _, err = r.open(w)
+			return err
 		})
 		if err == nil && fit.Train.LoRA == nil {
 			trainer.Reference, err = openReference(w, start)
 		}
 		if err == nil {
-			trainer.Policy, err = fit.load(w, start, parts)
+			trainer.Policy, err = fit.load(w.Env(schemas.RewriterInput), start, parts)
 		}
 		if err != nil {
 			return nil, err

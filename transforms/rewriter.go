@@ -3,11 +3,13 @@ package transforms
 import (
 	"cmp"
 	"fmt"
+	"path"
 
 	"reask/models"
+	"reask/models/nn/loaded"
 	"reask/models/nn/writer"
 	"reask/models/rewriter"
-	"reask/models/rewriter/rules"
+	"reask/models/rewriter/given"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
@@ -15,44 +17,69 @@ import (
 // Rewriter is whatever changes questions, as stages use it: a Network, Given rewrites, a Perturbation,
 // Custom, or one of those that is Routed.
 type Rewriter interface {
+	// Deployed returns the spec with which it rewrites any question. That is nil if it only knows the data's.
+	Deployed() models.RewriterSpec
 	// on says how it rewrites a part. It may add a stage to the scope for that.
 	on(s Scope, part Part) rewriting
 }
 
-// rewriting has rewrites that a stage has made, a model for the other turns, both, or neither.
+// rewriting is a rewriter on one part of some data.
 type rewriting struct {
 	name   string
 	origin Origin
 	rule   bool
-	made   stage.Ref
-	worked stage.Ref // made, if a model made it
-	spec   models.RewriterSpec
-	model  Model
+	spec   models.RewriterSpec // nil for no rewriter
+	worked stage.Ref           // the stage in which its model has worked already, if any
 
-	router     stage.Ref // if any, which decides for each turn whether all of that applies
-	routerName string
+	// among lists rewriters of which one always gives the same text as this one, each under a name for its stages.
+	// A consumer's outputs for those then serve, and it is asked nothing more.
+	among []alternative
 }
 
-func rewritingOf(s Scope, r Rewriter, part Part) rewriting {
-	if r == nil || s.Failed() {
+type alternative struct {
+	name     string
+	rewriter Rewriter
+}
+
+// rewritingOf takes a rewriter that may be nil. In a scope that shares, any work of its models goes into a stage
+// of its own, which all who use that rewriter on that part read.
+func rewritingOf(s Scope, rewriter Rewriter, part Part) rewriting {
+	if rewriter == nil || s.Failed() {
 		return rewriting{}
 	}
-	return r.on(s, part)
+	r := rewriter.on(s, part)
+	if s.shares && !models.TreeOf(r.spec).IsFree() {
+		r.worked = s.rewrite(r, part)
+		r.spec = replaying(r.worked)
+	}
+	return r
 }
 
-// Custom is any other rewriter, such as a rules.Rule or one of your own.
+// rewrite adds the stage that has the rewrite of each turn.
+func (s Scope) rewrite(r rewriting, part Part) stage.Ref {
+	return s.Named(path.Join(r.name, part.Data.Name, part.Name)).predict("rewrite", r, nil, part, false).Ref
+}
+
+// replaying is the spec of the rewrites that a stage has stored.
+func replaying(rows stage.Ref) models.RewriterSpec {
+	return given.Rewrites{Rows: models.FileOf(rows.Input, "")}
+}
+
+// Custom is any other rewriter, such as a rules.Rule or one of your own. Its Spec may hold the Spec of another.
 type Custom struct {
-	Name  string
-	Spec  models.RewriterSpec
-	Model Model // the folder or the file that its spec opens, if any
+	Name string
+	Spec models.RewriterSpec
+	From string // what results say that it is; the name of its kind if this is empty
 }
 
 func (c Custom) on(Scope, Part) rewriting {
-	kind, _ := c.Spec.Kind()
-	origin := Origin{From: cmp.Or(c.Model.From, kind)}
-	_, rule := c.Spec.(rules.Rule)
-	return rewriting{name: cmp.Or(c.Name, kind), origin: origin, rule: rule, spec: c.Spec, model: c.Model}
+	kind := c.Spec.Kind().Name
+	origin := Origin{From: cmp.Or(c.From, kind)}
+	return rewriting{name: cmp.Or(c.Name, kind), origin: origin, rule: models.TreeOf(c.Spec).IsFree(), spec: c.Spec}
 }
+
+// Deployed implements Rewriter.
+func (c Custom) Deployed() models.RewriterSpec { return c.Spec }
 
 // Network is a rewriter that reask runs itself, and so can sample and train.
 type Network struct {
@@ -73,6 +100,7 @@ func LoadRewriter(s Scope, from string) Network {
 	if s.Failed() {
 		return n
 	}
+	n.Spec.Model = n.Model.File()
 	var err error
 	n.Spec.Rewriting, n.positions, err = rewriter.Describe(n.Model.outside.Dir)
 	knows, promptErr := rewriter.KnowsPrompt(n.Model.outside.Dir)
@@ -98,10 +126,10 @@ func (n Network) Appending() Network {
 	return n
 }
 
-// IsLlama is true of Qwen too.
+// IsLlama reports whether the network is a Llama or a Qwen.
 func (n Network) IsLlama() bool { return n.llama }
 
-// CheckSettings refuses those that contradict each other, or do not fit the model.
+// CheckSettings refuses settings that contradict each other, or do not fit the model.
 func (n Network) CheckSettings() error { return rewriter.Fits(n.Spec.Rewriting, n.positions) }
 
 // CheckPrompt refuses a model that would be given a prompt which it has never seen.
@@ -115,57 +143,36 @@ func (n Network) CheckPrompt() error {
 
 func (n Network) on(s Scope, _ Part) rewriting {
 	s.Refuse("rewriter", cmp.Or(n.CheckSettings(), n.CheckPrompt()))
-	return rewriting{name: n.Name, origin: n.Model.Origin, spec: n.Spec.ForWriting(), model: n.Model}
+	return rewriting{name: n.Name, origin: n.Model.Origin, spec: n.Spec}
 }
+
+// Deployed implements Rewriter.
+func (n Network) Deployed() models.RewriterSpec { return n.Spec }
 
 // trainedAs is the network that a stage makes of this one.
 func (n Network) trainedAs(s Scope, output stage.Ref) Network {
 	n.Name = cmp.Or(s.name, n.Name)
 	n.Model = n.Model.trainedAs(output)
+	n.Spec.Model = n.Model.File()
 	n.untaught = false
 	return n
 }
 
-// usedBy has a run try the frozen rewriter before that stage needs it.
-func (r rewriting) usedBy(s Scope, user stage.Ref) {
-	s.willOpen(user, r.model, func(env models.Env) error {
-		_, err := r.spec.OpenRewriter(env)
-		return err
-	})
-}
-
-func (n Network) usedBy(s Scope, user stage.Ref) {
-	rewriting{spec: n.Spec, model: n.Model}.usedBy(s, user)
-}
-
-func openNetwork(w *stage.Work, spec rewriter.Spec) (*rewriter.Rewriter, error) {
-	env, err := w.Env(schemas.RewriterInput)
-	if err != nil {
-		return nil, err
-	}
-	return spec.Open(env)
-}
-
-// openReference is openNetwork for the model that a policy is held to, which must start out equal to it.
+// openReference opens the model that a policy is held to, which must start out equal to the policy.
 func openReference(w *stage.Work, spec rewriter.Spec) (*rewriter.Rewriter, error) {
-	env, err := w.Env(schemas.RewriterInput)
-	if err != nil {
-		return nil, err
-	}
-	env.Backend = env.Backend.Unrounded()
+	env := w.Env(schemas.RewriterInput)
+	device := loaded.DeviceOf(env)
+	device.Backend = device.Backend.Unrounded()
+	env.Device = device
 	return spec.Open(env)
 }
 
 // load opens a rewriter's folder to be trained.
-func (f Fit) load(w *stage.Work, spec rewriter.Spec, parts rewriter.Parts) (*rewriter.Rewriter, error) {
-	env, err := w.Env(schemas.RewriterInput)
-	if err != nil {
-		return nil, err
-	}
-	settings, err := spec.Settings(env.Path)
+func (f Fit) load(env models.Env, spec rewriter.Spec, parts rewriter.Parts) (*rewriter.Rewriter, error) {
+	dir, settings, err := spec.Locate(env)
 	if err != nil {
 		return nil, err
 	}
 	parts.LoRA, parts.Seed = f.Train.LoRA, f.Seed
-	return parts.Load(env.Path, settings, env.Backend.Unrounded())
+	return parts.Load(dir, settings, loaded.DeviceOf(env).Backend.Unrounded())
 }

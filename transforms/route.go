@@ -6,6 +6,7 @@ import (
 	"path"
 
 	"reask/internal/store"
+	"reask/models"
 	"reask/models/rewriter/route"
 	"reask/schemas"
 	"reask/transforms/stage"
@@ -18,52 +19,51 @@ type Routed struct {
 	Rewriter Rewriter
 }
 
-func (r Routed) on(s Scope, part Part) rewriting {
-	inner := rewritingOf(s, r.Rewriter, part)
-	inner.router = r.Router.Ref
-	inner.routerName = cmp.Or(r.Name, "routed")
-	return inner
+// File names the router's file in a spec.
+func (r Routed) File() models.File { return models.FileOf(r.Router.Input, schemas.RouterFile) }
+
+// Deployed implements Rewriter.
+func (r Routed) Deployed() models.RewriterSpec {
+	if r.Rewriter == nil || r.Rewriter.Deployed() == nil {
+		return nil
+	}
+	return route.Spec{Router: r.File(), Rewriter: models.Store(r.Rewriter.Deployed())}
 }
 
-// predict picks each turn's row from the predictions with no rewriter or from those with it. A plot of
-// the router needs both, and other systems mostly have them, so the consumer is asked nothing more.
-func (r Routed) predict(s Scope, consumer Consumer, part Part) Predictions {
-	never := Predict(s.Named(s.name+"/never"), nil, consumer, part)
-	picked := Predict(s.Named(s.name+"/always"), r.Rewriter, consumer, part)
-	if s.Failed() {
-		return Predictions{}
+// on takes each turn of a test from the predictions without a rewriter or from those with it. A plot of the router
+// needs both, and other systems mostly have them.
+func (r Routed) on(s Scope, part Part) rewriting {
+	inner := rewritingOf(s, r.Rewriter, part)
+	routed := rewriting{name: r.Name, origin: inner.origin}
+	routed.spec = route.Spec{Router: r.File(), Rewriter: models.Store(inner.spec)}
+	if s.shares {
+		routed.among = []alternative{{"never", nil}, {"always", r.Rewriter}}
 	}
-	picked.Ref = s.addAs("predict", PickTask{Part: part.Name}, stage.Inputs{
-		schemas.DataInput: part.Ref(), schemas.RouterInput: r.Router.Ref, asked: never.Ref, rewritten: picked.Ref,
-	})
-	picked.Rewriter, picked.Rule = cmp.Or(r.Name, "routed"), false
-	picked.Rewriting, picked.Consuming = stage.Ref{}, stage.Ref{} // which have done more than this system would
-	return picked
+	return routed
 }
 
 // Route learns which turns gain from a rewriter, by a consumer's scores with and without it.
 func Route(s Scope, settings schemas.Route, rewriter Rewriter, consumer Consumer, data *Data) Routed {
-	if _, routed := rewriter.(Routed); routed || rewriter == nil {
-		s.Failf("from", "a router needs a rewriter to send turns to, which has no router itself: name one")
+	if rewriter == nil {
+		s.Failf("from", "a router needs a rewriter to send turns to: name one")
 	}
-	if s.Failed() || s.Refuse("data", consumer.CheckReward(data)) {
+	if s.Failed() || s.Refuse("data", CheckReward(consumer, data)) {
 		return Routed{}
 	}
 	task := RouteTask{Route: settings, Part: data.Reward().Name}
 	inputs := stage.Inputs{schemas.DataInput: data.Reward().Ref()}
 	for _, part := range []Part{data.Reward(), data.Validation()} {
-		for _, side := range []struct {
-			name     string
-			rewriter Rewriter
-		}{{asked, nil}, {rewritten, rewriter}} {
+		for _, side := range []alternative{{asked, nil}, {rewritten, rewriter}} {
 			role := path.Join(part.Name, side.name)
 			own := s.Named(path.Join(s.name, role)).Choosing()
-			scores := Evaluate(own, consumer.Metric, Predict(own, side.rewriter, consumer, part), part)
+			scores := Evaluate(own, MetricOf(consumer), Predict(own, side.rewriter, consumer, part), part)
 			inputs[role] = scores.Ref
 			task.Metric = scores.MetricName()
 		}
 	}
-	return Routed{Name: cmp.Or(s.name, "routed"), Router: Model{Ref: s.Add(task, inputs)}, Rewriter: rewriter}
+	routed := Routed{Name: cmp.Or(s.name, "routed"), Router: Model{Ref: s.Add(task, inputs)}, Rewriter: rewriter}
+	s.Deploy(routed.Name, routed)
+	return routed
 }
 
 // LoadRouter is a router's file from outside, before a rewriter.
@@ -82,7 +82,7 @@ const (
 	rewritten = "rewritten"
 )
 
-// RewrittenScores is the role of the input through which a stored route stage leads to its rewriter.
+// RewrittenScores is the role of the input through which an earlier release's route stage leads to its rewriter.
 const RewrittenScores = schemas.ValidationPart + "/" + rewritten
 
 // RouteTask is Route's.
@@ -92,10 +92,7 @@ type RouteTask struct {
 	Metric string        `json:"metric"`
 }
 
-func init() {
-	stage.Register(RouteTask{})
-	stage.Register(PickTask{})
-}
+func init() { stage.Register(RouteTask{}) }
 
 // Kind implements stage.Task.
 func (RouteTask) Kind() (string, int) { return "route", 1 }
@@ -130,40 +127,4 @@ func (RouteTask) examples(w *stage.Work, part string) (examples []route.Example,
 	}
 	w.Count("turns cannot be scored, and teach the router nothing", len(questions)-len(examples))
 	return examples, nil
-}
-
-// PickTask is that of Predict with a router.
-type PickTask struct {
-	Part string `json:"part"`
-}
-
-// Kind implements stage.Task.
-func (PickTask) Kind() (string, int) { return "pick", 1 }
-
-// Blocks implements stage.Fanned.
-func (t PickTask) Blocks() (string, []string) { return schemas.DataInput, []string{t.Part} }
-
-// Run implements stage.Task.
-func (PickTask) Run(_ context.Context, w *stage.Work) error {
-	router, routerErr := openRouter(w)
-	dialogues, dialoguesErr := w.Dialogues()
-	rows, askedErr := stage.ReadBlock[schemas.Prediction](w, asked)
-	sent, err := stage.ReadBlock[schemas.Prediction](w, rewritten)
-	if err := cmp.Or(routerErr, dialoguesErr, askedErr, err); err != nil {
-		return err
-	}
-	for i, q := range schemas.Questions(dialogues...) {
-		if router.Sends(q.Query()) {
-			rows[i] = sent[i]
-		}
-	}
-	return stage.Write(w, w.Block, rows)
-}
-
-// openRouter gives nil for a stage that has none.
-func openRouter(w *stage.Work) (*route.Router, error) {
-	if !w.Has(schemas.RouterInput) {
-		return nil, nil
-	}
-	return route.Read(w.Site.Root.Router(w.Stage.Inputs[schemas.RouterInput]))
 }

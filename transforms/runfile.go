@@ -4,30 +4,45 @@ import (
 	"fmt"
 	"slices"
 
+	"reask/internal/corpora"
 	"reask/internal/ranking"
+	"reask/internal/records"
+	"reask/models"
+	"reask/models/retriever"
 	"reask/schemas"
 )
 
-// CheckRun refuses a file of results whose passages are of another kind than those of the data that has its turns.
-// Several sets may have the same ids of turns, so it is enough that the run fits one of them.
-func CheckRun(s Scope, results Consumer, sets ...*Data) {
+// ReadRun is the results of a search that was made elsewhere. It refuses a file whose passages are of another
+// kind than those of the data sets that have its turns.
+func ReadRun(s Scope, location string, sets ...*Data) Retriever {
+	file := s.findFile("run", location)
 	if s.Failed() {
-		return
+		return Retriever{}
 	}
-	run, _, err := ranking.ReadRun(results.Model.Input.Path)
-	if s.Refuse("run", err) {
-		return
+	run, notes, err := ranking.ReadRun(file.Path())
+	if s.Refuse("run", err) || s.Refuse("run", checkRun(run, sets)) {
+		return Retriever{}
 	}
+	s.noteFindings("run", records.Findings{Notes: notes})
+	spec := retriever.RunFile{File: models.FileOf(file.Input, ""), Member: file.Member, Turns: map[string]bool{}}
+	for id := range run {
+		spec.Turns[id] = true
+	}
+	return Retriever{Name: s.name, Spec: spec, From: file.Pinned}
+}
+
+// checkRun is content if the run fits one of the sets, since several may have the same ids of turns.
+func checkRun(run map[string][]schemas.Hit, sets []*Data) error {
 	var misfit error
 	for _, data := range sets {
 		if !data.hasTurnOf(run) {
 			continue
 		}
 		if misfit = data.checkPassagesOf(run); misfit == nil {
-			return
+			return nil
 		}
 	}
-	s.Refuse("run", misfit)
+	return misfit
 }
 
 func (d *Data) hasTurnOf(run map[string][]schemas.Hit) bool {
@@ -70,7 +85,7 @@ func (d *Data) checkCorpusHasAny(run map[string][]schemas.Hit) error {
 			theirs = max(theirs, hit.ID)
 		}
 	}
-	for passage, err := range d.files.corpusTask().file(d.files.corpus.Input).Passages() {
+	for passage, err := range corpora.Passages(d.files.corpusTask().file(d.files.corpus.Input)) {
 		if err != nil || found[passage.ID] {
 			return err
 		}

@@ -48,6 +48,7 @@ type Scope struct {
 	seed   uint64
 	suffix string // of the names of what a later seed makes anew
 	isTest bool   // its stages ask their services in the round of the run
+	shares bool   // its rewriters store their rewrites in stages, which all systems with them share
 	trains bool   // its tests only serve to choose a model, so a gate does not repeat them
 }
 
@@ -60,19 +61,22 @@ type Chain struct {
 	Unconfirmed []string
 	Trained     []Trained
 	Access      map[string]schemas.Access // to its endpoints, by their names
+	// Deployable has, by name, the specs of the rewriters that work outside the experiment too.
+	Deployable map[string]models.RewriterSpec
 	// Asking has the keys of the tests that ask a service.
 	Asking []string
 
-	ctx      context.Context // of downloads while it is built
-	err      error
-	files    map[located]source.File
-	outside  map[located]Model
-	trials   []trial
-	asks     []ask
-	services map[string][]models.Spec // by the key of the stage that asks them
-	authors  map[*Data]string         // of its answers, where the user has said so
-	tests    []schemas.Dialogue
-	divided  bool // some data set has left out its overlaps with tests
+	ctx       context.Context // of downloads while it is built
+	err       error
+	files     map[located]source.File
+	outside   map[located]Model
+	fetchable map[string]*outsideModel // by the id of its file
+	trials    []trial
+	asks      []ask
+	services  map[string][]models.ServiceSpec // by the key of the stage that asks them
+	authors   map[*Data]string                // of its answers, where the user has said so
+	tests     []schemas.Dialogue
+	divided   bool // some data set has left out its overlaps with tests
 }
 
 // NewScope begins an experiment.
@@ -80,14 +84,16 @@ func NewScope(ctx context.Context, settings Settings) Scope {
 	settings.Scale = cmp.Or(settings.Scale, 1)
 	settings.Precision = cmp.Or(settings.Precision, "auto")
 	chain := &Chain{
-		Graph:    stage.Graph{Precision: settings.Precision},
-		Settings: settings,
-		Access:   map[string]schemas.Access{},
-		ctx:      ctx,
-		services: map[string][]models.Spec{},
-		authors:  map[*Data]string{},
-		files:    map[located]source.File{},
-		outside:  map[located]Model{},
+		Graph:      stage.Graph{Precision: settings.Precision},
+		Settings:   settings,
+		Access:     map[string]schemas.Access{},
+		ctx:        ctx,
+		services:   map[string][]models.ServiceSpec{},
+		fetchable:  map[string]*outsideModel{},
+		Deployable: map[string]models.RewriterSpec{},
+		authors:    map[*Data]string{},
+		files:      map[located]source.File{},
+		outside:    map[located]Model{},
 	}
 	return Scope{Chain: chain, place: named(""), seed: settings.Seed}
 }
@@ -122,6 +128,9 @@ func (s Scope) Repeated(seed uint64) Scope {
 // Name is that of what the scope makes.
 func (s Scope) Name() string { return s.name + s.suffix }
 
+// BareName is Name without what a later seed adds to it.
+func (s Scope) BareName() string { return s.name }
+
 // Add puts a stage into the graph. Every transform calls it.
 func (s Scope) Add(task stage.Task, inputs stage.Inputs) stage.Ref {
 	kind, _ := task.Kind()
@@ -143,7 +152,9 @@ func (s Scope) addAs(prefix string, task stage.Task, inputs stage.Inputs) stage.
 	}
 	ref, err := s.AddInRound(round, task, inputs, names)
 	s.Refuse("", err)
-	s.remember(ref, stage.Services(task))
+	tree := models.TreeOf(task)
+	s.willOpen(ref, task, tree.Files)
+	s.remember(ref, tree.Services())
 	return ref
 }
 

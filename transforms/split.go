@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"reask/internal/datasets"
+	"reask/internal/records"
+	"reask/internal/splits"
 	"reask/schemas"
 )
 
@@ -49,8 +51,8 @@ func Split(s Scope, parts Parts, files Files) *Data {
 	if s.Failed() {
 		return d
 	}
-	_, hasTrain := files.bySplit[datasets.Train]
-	_, hasTest := files.bySplit[datasets.Test]
+	_, hasTrain := files.bySplit[records.Train]
+	_, hasTest := files.bySplit[records.Test]
 	tests := d.test.source(schemas.DataInput)
 	switch {
 	case parts.Test > 0 && (hasTest || !hasTrain):
@@ -72,8 +74,8 @@ func (p Parts) divisions(files Files, seed uint64) (training, test *division) {
 	training = &division{task: SplitTask{Held: p.Test, Validation: p.Validation, Reward: p.Reward, Seed: seed}}
 	training.task.Sample = p.Sample
 	training.task.Sample.Test = 0
-	training.use(schemas.DataInput, files, datasets.Train)
-	training.use(schemas.ValidationInput, files, datasets.Validation)
+	training.use(schemas.DataInput, files, records.Train)
+	training.use(schemas.ValidationInput, files, records.Validation)
 	if _, given := training.files[schemas.ValidationInput]; given {
 		training.task.Validation = 0
 	} else if p.Validation == 0 {
@@ -89,14 +91,14 @@ func (p Parts) divisions(files Files, seed uint64) (training, test *division) {
 		test.task.Labels[strings.TrimPrefix(strings.ToLower(own), "__label__")] = strings.ToLower(name)
 	}
 	if p.Test > 0 {
-		test.use(schemas.DataInput, files, datasets.Train)
+		test.use(schemas.DataInput, files, records.Train)
 	} else {
-		test.use(schemas.DataInput, files, datasets.Test)
+		test.use(schemas.DataInput, files, records.Test)
 	}
 	return training, test
 }
 
-func (v *division) use(role string, files Files, split datasets.Split) {
+func (v *division) use(role string, files Files, split records.Split) {
 	file, found := files.bySplit[split]
 	if !found {
 		return
@@ -108,7 +110,6 @@ func (v *division) use(role string, files Files, split datasets.Split) {
 	}
 	v.files[role] = file
 	v.task.Columns = file.Columns
-	v.task.Revision = max(v.task.Revision, file.Revision)
 	if file.IDPrefix != "" {
 		v.task.IDPrefixes[role] = file.IDPrefix
 	}
@@ -166,7 +167,7 @@ func (d *Data) dropOverlaps() {
 	d.training.task.Drop = map[string][]string{}
 	for _, role := range slices.Sorted(maps.Keys(d.training.files)) {
 		dialogues := d.training.source(role)
-		leaked := datasets.Overlap(dialogues, d.scope.tests)
+		leaked := splits.Overlap(dialogues, d.scope.tests)
 		if len(leaked) == 0 || d.settings.KeepOverlap {
 			continue
 		}

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"reask/internal/datasets"
+	"reask/internal/records"
+	"reask/internal/splits"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
@@ -24,9 +26,8 @@ type SplitTask struct {
 	Test bool `json:"test,omitempty"`
 	// Members names, by input, the file to read from an archive.
 	Members map[string]string `json:"members,omitempty"`
-	// Columns has users' own names for columns, and Revision the highest of the files' datasets.Findings.
-	Columns  datasets.Columns `json:"columns,omitempty"`
-	Revision int              `json:"revision,omitempty"`
+	// Columns has users' own names for columns.
+	Columns records.Columns `json:"columns,omitempty"`
 	// IDPrefixes has, by input, what else the ids of a file depend on.
 	IDPrefixes map[string]string `json:"id_prefixes,omitempty"`
 	// Drop lists, by input, the dialogues that come from test data, or that copy validation data.
@@ -46,13 +47,13 @@ type SplitTask struct {
 func init() { stage.Register(SplitTask{}) }
 
 // Kind implements stage.Task.
-func (SplitTask) Kind() (string, int) { return "split", 1 }
+func (SplitTask) Kind() (string, int) { return "split", 2 }
 
 // Run implements stage.Task.
 func (t SplitTask) Run(_ context.Context, w *stage.Work) error {
 	inputs := map[string][]schemas.Dialogue{}
 	for role, input := range w.Stage.Inputs {
-		dialogues, _, err := t.File(role, input).Dialogues()
+		dialogues, _, err := datasets.Dialogues(t.File(role, input))
 		if err != nil {
 			return err
 		}
@@ -73,12 +74,12 @@ func (t SplitTask) Run(_ context.Context, w *stage.Work) error {
 }
 
 // File says how to read an input.
-func (t SplitTask) File(role string, input schemas.Input) datasets.File {
-	read := ReadAs{Member: t.Members[role], Split: datasets.Train, Columns: t.Columns, IDPrefix: t.IDPrefixes[role]}
+func (t SplitTask) File(role string, input schemas.Input) records.File {
+	read := ReadAs{Member: t.Members[role], Split: records.Train, Columns: t.Columns, IDPrefix: t.IDPrefixes[role]}
 	if t.Test && t.Held == 0 {
-		read.Split = datasets.Test
+		read.Split = records.Test
 	} else if role == schemas.ValidationInput {
-		read.Split = datasets.Validation
+		read.Split = records.Validation
 	}
 	return read.file(input)
 }
@@ -88,7 +89,7 @@ func (t SplitTask) source(role string, dialogues []schemas.Dialogue) []schemas.D
 	if t.Held == 0 || role != schemas.DataInput {
 		return dialogues
 	}
-	rest, held := datasets.HoldOut(dialogues, t.Held, t.Seed)
+	rest, held := splits.HoldOut(dialogues, t.Held, t.Seed)
 	if t.Test {
 		return held
 	}
@@ -108,10 +109,10 @@ func (t SplitTask) draw(inputs map[string][]schemas.Dialogue) map[string][]schem
 	validation := kept(schemas.ValidationInput)
 	var reward []schemas.Dialogue
 	if t.Validation > 0 {
-		train, validation = datasets.HoldOut(train, t.Validation, t.Seed)
+		train, validation = splits.HoldOut(train, t.Validation, t.Seed)
 	}
 	if t.Reward > 0 {
-		train, reward = datasets.HoldOut(train, t.Reward, t.Seed)
+		train, reward = splits.HoldOut(train, t.Reward, t.Seed)
 	}
 	return map[string][]schemas.Dialogue{
 		schemas.TrainPart:      train,
@@ -127,7 +128,7 @@ func (t SplitTask) narrow(parts map[string][]schemas.Dialogue) map[string][]sche
 			unlisted := func(d schemas.Dialogue) bool { return !isListed(d, t.Only[part]) }
 			dialogues = slices.DeleteFunc(dialogues, unlisted)
 		}
-		parts[part] = datasets.Sample(dialogues, *t.size(part), t.Seed)
+		parts[part] = splits.Sample(dialogues, *t.size(part), t.Seed)
 	}
 	return parts
 }

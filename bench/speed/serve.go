@@ -11,6 +11,7 @@ import (
 
 	"reask/internal/store"
 	"reask/models"
+	"reask/models/metric"
 	"reask/models/nn"
 	"reask/models/nn/loaded"
 	"reask/models/reader"
@@ -82,12 +83,17 @@ func own(questions []question) (all []schemas.Question) {
 }
 
 func (s *server) reader() (*reader.Reader, error) {
-	return reader.Spec{Reading: s.reading()}.Open(models.Env{Path: s.Reader, Backend: s.backend, Lease: &s.models})
+	return reader.Spec{Reading: s.reading(), Model: models.FileAt(s.Reader)}.Open(s.env())
 }
 
 func (s *server) rewriter() (*rewriter.Rewriter, error) {
-	env := models.Env{Path: s.Rewriter, Backend: s.backend, Lease: &s.models}
-	return rewriter.Spec{Rewriting: s.Rewriting}.Open(env)
+	return rewriter.Spec{Rewriting: s.Rewriting, Model: models.FileAt(s.Rewriter)}.Open(s.env())
+}
+
+func (s *server) env() models.Env {
+	env := models.LocalEnv()
+	env.Device = loaded.Device{Backend: s.backend, Lease: &s.models}
+	return env
 }
 
 // counting is a reader that counts the rewrites that it is rewarding.
@@ -104,7 +110,7 @@ func (c counting) ConsumeWithReward(
 }
 
 func (s *server) reward(r *reader.Reader) reward.Reward {
-	return reward.Of(counting{r, &s.lap.Read}, models.F1{})
+	return reward.Of(counting{r, &s.lap.Read}, metric.F1{})
 }
 
 func (s *server) infer(ctx context.Context) (err error) {

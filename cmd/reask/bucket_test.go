@@ -5,7 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"reask/internal/datasets"
+	"reask/internal/corpora"
+	"reask/internal/records"
 	"reask/internal/store"
 	"reask/internal/store/storetest"
 	"reask/pipelines/pipelinetest"
@@ -83,7 +84,7 @@ func TestASearchOfAFolderOfTextsRunsInABucket(t *testing.T) {
 	p := newProject(t, 1)
 	p.onHub()
 	p.must(pipelinetest.WriteChats(p.dir, 12))
-	for passage, err := range (datasets.File{Path: p.path("docs.jsonl")}).Passages() {
+	for passage, err := range corpora.Passages(records.File{Path: p.path("docs.jsonl")}) {
 		p.must(err)
 		p.write("docs/ships/"+passage.ID+".md", passage.Title+" "+passage.Text)
 	}

@@ -73,7 +73,7 @@ func (c compareCommand) inputs() []string {
 }
 
 func (c compareCommand) runs(s session) error {
-	criteria := runs.Criteria{Margin: c.Margin, Strict: c.Strict, Rescorer: transforms.Rescorer}
+	criteria := runs.Criteria{Margin: c.Margin, Strict: c.Strict, Rescore: transforms.Rescore}
 	gate, err := runs.Compare(c.Out, c.Baseline, c.Candidate, criteria, c.Gate)
 	if err != nil {
 		return badInput{err}

@@ -2,18 +2,21 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"reask/internal/datasets"
+	"reask/internal/joins"
 	"reask/internal/metrics"
 	"reask/internal/parallel"
 	"reask/internal/ranking"
 	"reask/internal/report"
 	"reask/internal/spelling"
 	"reask/models"
+	"reask/models/metric"
 	"reask/schemas"
 )
 
@@ -40,7 +43,7 @@ func (c compareCommand) answers(s session) error {
 	if err != nil {
 		return err
 	}
-	result, err := c.pair(s, models.F1{}, dialogues, before, after)
+	result, err := c.pair(s, metric.F1{}, dialogues, asAnswers(before), asAnswers(after))
 	if err != nil {
 		return err
 	}
@@ -49,7 +52,7 @@ func (c compareCommand) answers(s session) error {
 		result.Before, result.Score = baseline.F1, candidate.F1 // by the official rule for missing predictions
 		result.unjudged = dialogues[0][0].Format.ReferencesByAssistant(c.Answers)
 	}
-	return c.judge(s, schemas.F1Metric, result)
+	return c.giveVerdict(s, schemas.F1Metric, result)
 }
 
 func (c compareCommand) rankings(s session) error {
@@ -69,18 +72,26 @@ func (c compareCommand) rankings(s session) error {
 	if err != nil {
 		return err
 	}
-	result, err := c.pair(s, models.NDCG{}, dialogues, asOutputs(before), asOutputs(after))
+	result, err := c.pair(s, metric.NDCG{}, dialogues, asRankings(before), asRankings(after))
 	if err != nil {
 		return err
 	}
 	result.Baseline, result.Candidate = baseline, candidate
-	return c.judge(s, schemas.NDCGMetric, result)
+	return c.giveVerdict(s, schemas.NDCGMetric, result)
 }
 
-func asOutputs(run map[string][]schemas.Hit) map[string]string {
-	outputs := map[string]string{}
+func asAnswers(answers map[string]string) map[string]schemas.Output {
+	outputs := map[string]schemas.Output{}
+	for id, answer := range answers {
+		outputs[id] = schemas.Output{Text: answer}
+	}
+	return outputs
+}
+
+func asRankings(run map[string][]schemas.Hit) map[string]schemas.Output {
+	outputs := map[string]schemas.Output{}
 	for id, hits := range run {
-		outputs[id] = schemas.Ranking(hits).Text
+		outputs[id] = schemas.Output{Hits: hits}
 	}
 	return outputs
 }
@@ -102,11 +113,11 @@ func (c compareCommand) judgedDialogues(
 		return nil, err
 	}
 	for _, turn := range slices.Concat(dialogues...) {
-		if joined := datasets.JudgementsOf(turn, judgements); joined != nil {
+		if joined := joins.JudgementsOf(turn, judgements); joined != nil {
 			judgements[turn.ID] = joined
 		}
 	}
-	datasets.MoveToOwnIDs(judgements, dialogues)
+	joins.MoveToOwnIDs(judgements, dialogues)
 	others := maps.Clone(judgements)
 	for _, dialogue := range dialogues {
 		for i, turn := range dialogue {
@@ -131,15 +142,15 @@ func (c compareCommand) judgedDialogues(
 
 // pair scores two files' outputs, which are by turn id, and sets them against each other.
 func (c compareCommand) pair(
-	s session, metric models.Metric, dialogues []schemas.Dialogue, before, after map[string]string,
+	s session, by models.Metric, dialogues []schemas.Dialogue, before, after map[string]schemas.Output,
 ) (comparison, error) {
 	rewrites, err := readRewrites(s, c.Rewrites, dialogues)
 	if err != nil {
 		return comparison{}, err
 	}
 	turns := slices.Concat(dialogues...)
-	if _, ranks := metric.(models.RankingMetric); ranks {
-		turns = slices.DeleteFunc(turns, func(turn schemas.Turn) bool { return !models.Counts(metric, turn) })
+	if c.Qrels != nil {
+		turns = slices.DeleteFunc(turns, func(turn schemas.Turn) bool { return !by.Counts(turn) })
 	}
 	if c.Gate {
 		// A turn that the baseline lacks would count as a gain, and could hide a drop on the others.
@@ -153,31 +164,41 @@ func (c compareCommand) pair(
 				"name a whole baseline", c.Baseline, len(turns), all)}
 		}
 	}
-	baseline := scoreOutputs(metric, turns, before, nil)
-	pairs := metrics.Pairs(turns, baseline, scoreOutputs(metric, turns, after, rewrites))
+	baseline, baselineErr := scoreOutputs(s.ctx, by, turns, before, nil)
+	candidate, err := scoreOutputs(s.ctx, by, turns, after, rewrites)
+	if err := errors.Join(baselineErr, err); err != nil {
+		return comparison{}, err
+	}
+	pairs := metrics.Pairs(turns, [][]schemas.Score{baseline}, [][]schemas.Score{candidate})
 	return comparison{Regression: metrics.NewRegression(pairs, 1), Slices: metrics.Slices(pairs, 1)}, nil
 }
 
-// scoreOutputs gives one table. A turn without a rewrite was asked as it is, and one without an output scores 0.
-func scoreOutputs(metric models.Metric, turns []schemas.Turn, outputs, rewrites map[string]string) [][]schemas.Score {
-	table := parallel.Map(turns, func(turn schemas.Turn) schemas.Score {
+// scoreOutputs takes a turn without a rewrite to have been asked as it is. A turn without an output scores 0.
+func scoreOutputs(
+	ctx context.Context, by models.Metric, turns []schemas.Turn,
+	outputs map[string]schemas.Output, rewrites map[string]string,
+) ([]schemas.Score, error) {
+	questions := make([]schemas.Question, len(turns))
+	predictions := parallel.Map(turns, func(turn schemas.Turn) schemas.Prediction {
 		prediction := turn.Rewritten(cmp.Or(rewrites[turn.ID], turn.Question))
-		output, answered := outputs[turn.ID]
-		if !answered {
-			return schemas.Score{Prediction: prediction, Counted: models.Counts(metric, turn)}
+		prediction.Prediction = schemas.MissingAnswer
+		if output, answered := outputs[turn.ID]; answered {
+			prediction.Prediction = output.Stored()
 		}
-		prediction.Prediction = output
-		return models.Score(metric, turn, prediction)
+		return prediction
 	})
-	return [][]schemas.Score{table}
+	for i, turn := range turns {
+		questions[i].Turn = turn
+	}
+	return models.Score(ctx, by, questions, predictions)
 }
 
-// judge gives two files their verdict, and prints it.
-func (c compareCommand) judge(s session, metric string, result comparison) (err error) {
+// giveVerdict gives two files their verdict, and prints it.
+func (c compareCommand) giveVerdict(s session, metric string, result comparison) (err error) {
 	if !c.Gate {
 		result.Collapse = "" // two files need not be one system before and after
 	}
-	metrics.JudgeRegressions([]*schemas.Regression{&result.Regression}, c.Margin)
+	metrics.GiveGateVerdicts([]*schemas.Regression{&result.Regression}, c.Margin)
 	if result.unjudged {
 		result.Verdict = schemas.Unjudged
 		s.progress.say("the log's answers are an assistant's own, so the scores are agreement with it and give " +

@@ -6,13 +6,15 @@ import (
 	"strings"
 
 	"reask/internal/datasets"
+	"reask/internal/joins"
 	"reask/internal/ranking"
+	"reask/internal/records"
 	"reask/internal/source"
 	"reask/schemas"
 )
 
 type columnsFlag struct {
-	Columns datasets.Columns `mapsep:"," placeholder:"OURS=YOURS" help:"The data's own names for columns, as in question=Frage,answer=Antwort."`
+	Columns records.Columns `mapsep:"," placeholder:"OURS=YOURS" help:"The data's own names for columns, as in question=Frage,answer=Antwort."`
 }
 
 // dataFlags name a data file, and say how to read it.
@@ -22,7 +24,7 @@ type dataFlags struct {
 }
 
 // tell says what reading a file brought up.
-func tell(s session, location string, findings datasets.Findings) {
+func tell(s session, location string, findings records.Findings) {
 	for _, note := range findings.Notes {
 		s.progress.say(location + ": " + note)
 	}
@@ -36,7 +38,7 @@ func (f dataFlags) read(s session) ([]schemas.Dialogue, error) {
 
 // readWithFindings is for a command that counts, so it gives each dialogue once.
 // CoQA and QuAC stay whole, as their official scorers take them.
-func (f dataFlags) readWithFindings(s session) ([]schemas.Dialogue, datasets.Findings, error) {
+func (f dataFlags) readWithFindings(s session) ([]schemas.Dialogue, records.Findings, error) {
 	dialogues, findings, err := f.readFile(s)
 	if err != nil || dialogues[0][0].Format.HasOfficialRule() {
 		return dialogues, findings, err
@@ -48,15 +50,15 @@ func (f dataFlags) readWithFindings(s session) ([]schemas.Dialogue, datasets.Fin
 	return dialogues, findings, nil
 }
 
-func (f dataFlags) readFile(s session) ([]schemas.Dialogue, datasets.Findings, error) {
-	if err := f.Columns.Check(); err != nil {
-		return nil, datasets.Findings{}, badInput{fmt.Errorf("--columns: %w", err)}
+func (f dataFlags) readFile(s session) ([]schemas.Dialogue, records.Findings, error) {
+	if err := datasets.CheckColumns(f.Columns); err != nil {
+		return nil, records.Findings{}, badInput{fmt.Errorf("--columns: %w", err)}
 	}
 	path, err := locate(s, f.Data)
 	if err != nil {
-		return nil, datasets.Findings{}, err
+		return nil, records.Findings{}, err
 	}
-	dialogues, findings, err := datasets.File{Path: path, Columns: f.Columns}.Dialogues()
+	dialogues, findings, err := datasets.Dialogues(records.File{Path: path, Columns: f.Columns})
 	if err != nil {
 		return nil, findings, badInput{err}
 	}
@@ -118,28 +120,28 @@ func readJudgements(s session, names []string) (map[string][]schemas.Judgement, 
 	if err != nil {
 		return nil, badInput{err}
 	}
-	tell(s, strings.Join(names, ", "), datasets.Findings{Notes: notes})
+	tell(s, strings.Join(names, ", "), records.Findings{Notes: notes})
 	return judgements, nil
 }
 
 type corpusFlags struct {
-	Corpus        string           `placeholder:"FILE" help:"The passages to search: BEIR's JSON Lines, a table, Parquet, or a folder of text files."`
-	CorpusColumns datasets.Columns `mapsep:"," placeholder:"OURS=YOURS" help:"The corpus's own names for id, title and text."`
+	Corpus        string          `placeholder:"FILE" help:"The passages to search: BEIR's JSON Lines, a table, Parquet, or a folder of text files."`
+	CorpusColumns records.Columns `mapsep:"," placeholder:"OURS=YOURS" help:"The corpus's own names for id, title and text."`
 }
 
-func (f corpusFlags) file(s session) (datasets.File, error) {
+func (f corpusFlags) file(s session) (records.File, error) {
 	path, err := locate(s, f.Corpus)
-	return datasets.File{Path: path, Columns: f.CorpusColumns}, err
+	return records.File{Path: path, Columns: f.CorpusColumns}, err
 }
 
 // readRewrites gives those of a file by turn id. Without a file there are none.
 func readRewrites(s session, path string, dialogues []schemas.Dialogue) (map[string]string, error) {
-	all := datasets.Rewrites{}
+	all := joins.Rewrites{}
 	byID := map[string]string{}
 	if path == "" {
 		return byID, nil
 	}
-	findings, err := all.AddFile(datasets.File{Path: path})
+	findings, err := all.AddFile(records.File{Path: path})
 	if err != nil {
 		return nil, badInput{err}
 	}

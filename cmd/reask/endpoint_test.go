@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"reask/internal/openai"
 	"reask/internal/openai/openaitest"
+	remote "reask/internal/service"
 	"reask/internal/store"
 	"reask/pipelines/pipelinetest"
 	"reask/schemas"
@@ -26,7 +26,7 @@ func TestAKilledRunRepeatsNoFinishedRequest(t *testing.T) {
 	p.finish(p.start("init", "chats.jsonl", "--corpus", "docs.jsonl", "--qrels", "judged.tsv",
 		"--endpoint", server.URL, "--model", "m", "--key-env", "OUR_KEY"), 0)
 	repliesSince := func(since time.Time) (count int) {
-		files, _ := openai.Cache{Dir: p.path("out/requests")}.List() // the run may be writing one
+		files, _ := remote.Cache{Dir: p.path("out/requests")}.List() // the run may be writing one
 		for _, file := range files {
 			if strings.HasSuffix(file.Path, ".json") && file.Received.After(since) {
 				count++

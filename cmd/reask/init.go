@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"reask/internal/datasets"
+	"reask/internal/corpora"
+	"reask/internal/records"
 	"reask/internal/report"
 	"reask/internal/store"
 	"reask/models/endpoint"
@@ -48,7 +49,7 @@ func (c initCommand) Run(s session) error {
 		return badInput{fmt.Errorf("--endpoint: %w", err)}
 	}
 	for _, file := range append([]string{c.Data, c.Corpus}, c.Qrels...) {
-		if file != "" && datasets.IsPipe(file) {
+		if file != "" && records.IsPipe(file) {
 			return badInput{fmt.Errorf("%s is a pipe, and an experiment file must name its data: "+
 				"save it to a file first", file)}
 		}
@@ -92,7 +93,7 @@ func (c initCommand) addSearch(s session, first *starter.Starter) error {
 	if err != nil {
 		return err
 	}
-	for _, err := range corpus.Passages() {
+	for _, err := range corpora.Passages(corpus) {
 		if err != nil {
 			return badInput{err}
 		}
@@ -111,7 +112,7 @@ func (c initCommand) addSearch(s session, first *starter.Starter) error {
 
 // fromFile spells a path of this machine as the experiment file must. Addresses and hub names stay as they are.
 func (c initCommand) fromFile(name string) string {
-	file, _ := datasets.SplitMember(name)
+	file, _ := records.SplitMember(name)
 	if name == "" || strings.Contains(name, "://") || filepath.IsAbs(name) || !store.Exists(file) {
 		return name
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"reask/internal/artifact"
-	"reask/internal/datasets"
+	"reask/internal/records"
 	"reask/internal/report"
 	"reask/internal/store"
 )
@@ -87,7 +87,7 @@ func (c inspectCommand) isStored() bool {
 
 // tableShape has no columns unless the file is Parquet. It leaves a pipe unread.
 func (c inspectCommand) tableShape() (rows int64, columns []string) {
-	if datasets.IsPipe(c.File) || datasets.CheckSize(c.File) != nil {
+	if records.IsPipe(c.File) || records.CheckSize(c.File) != nil {
 		return 0, nil
 	}
 	rows, columns, _ = store.TableShape(c.File)

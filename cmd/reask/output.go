@@ -6,7 +6,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"reask/internal/datasets"
+	"reask/internal/records"
 	"reask/internal/store"
 )
 
@@ -20,7 +20,7 @@ func checkOutput(flag, path string, inputs ...string) error {
 		return badInput{fmt.Errorf("%s %s is not a plain file: name one", flag, path)}
 	}
 	for _, input := range inputs {
-		input, _ = datasets.SplitMember(input)
+		input, _ = records.SplitMember(input)
 		if input != "" && store.Within(path, input) {
 			return badInput{fmt.Errorf("%s %s would overwrite what this command reads, in %s: name another file",
 				flag, path, input)}

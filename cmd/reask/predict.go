@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"reask/internal/datasets"
+	"reask/internal/joins"
 	"reask/internal/source"
 	"reask/internal/store"
 	"reask/models"
@@ -60,22 +60,18 @@ func (c answerCommand) Run(s session) error {
 	if err != nil {
 		return err
 	}
-	consumer, err := c.open(models.Env{Path: model.Dir, Backend: backend, Lease: new(loaded.Lease)})
+	consumer, err := c.open(model.Dir, backend)
 	if err != nil {
 		return badInput{err}
 	}
 	write := func(out io.Writer, predictions []schemas.Prediction) error {
-		answers := map[string]string{}
-		for _, p := range predictions {
-			answers[p.ID] = p.Prediction
-		}
-		return datasets.WritePredictions(out, dialogues, answers)
+		return joins.WritePredictions(out, dialogues, schemas.AnswersOf(predictions))
 	}
 	return c.predict(s, "answer", system.System{Consumer: consumer}, backend, dialogues, write)
 }
 
-func (c answerCommand) open(env models.Env) (models.Consumer, error) {
-	settings, ready, err := reader.Describe(env.Path)
+func (c answerCommand) open(dir string, backend torch.Backend) (models.Consumer, error) {
+	settings, ready, err := reader.Describe(dir)
 	if err == nil && !ready {
 		err = reader.ErrNoHead
 	}
@@ -85,7 +81,7 @@ func (c answerCommand) open(env models.Env) (models.Consumer, error) {
 	if c.History != nil {
 		settings.History = *c.History
 	}
-	return reader.Spec{Reading: settings}.OpenConsumer(env)
+	return reader.Spec{Reading: settings, Model: models.FileAt(dir)}.OpenConsumer(loaded.LocalEnv(backend))
 }
 
 // findModel fetches one, and refuses an output that would replace a file of it.
@@ -138,12 +134,8 @@ func (f predictFlags) predict(
 	}
 	if ready.Rewriter != nil {
 		result["fallback_rate"], result["fallbacks"] = fallbacks.FallbackRate, fallbacks.ByCause
-	}
-	if ready.Router != nil {
-		skipped := func(q schemas.Question) bool { return !ready.Router.Sends(q.Query()) }
-		sent := len(slices.DeleteFunc(schemas.Questions(dialogues...), skipped))
-		result["sent"] = sent
-		text += fmt.Sprintf("the router sent %d of them to the rewriter, and left the others as they are\n", sent)
+		result["sent"] = fallbacks.Asked
+		text += fmt.Sprintf("%d of them were sent to the rewriter, and any others left as they are\n", fallbacks.Asked)
 	}
 	if fallbacks.Count() > 0 {
 		text += fmt.Sprintf("the rewriter %s, which are left as they are and marked in the file\n",

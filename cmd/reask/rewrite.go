@@ -49,6 +49,6 @@ func (c rewriteCommand) Run(s session) error {
 	if err := checkOutput("--out", c.Out, parts.Files...); err != nil {
 		return err
 	}
-	ready := system.System{Router: parts.Router, Rewriter: parts.Rewriter}
+	ready := system.System{Rewriter: parts.Rewriter()}
 	return c.predict(s, "rewrite", ready, parts.Backend, dialogues, store.EncodeLines[schemas.Prediction])
 }

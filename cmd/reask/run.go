@@ -31,7 +31,7 @@ func (f experimentFlags) load(s session, fresh bool) (*pipelines.Graph, error) {
 	if fresh {
 		round = run.Round(f.Out)
 	}
-	graph, err := pipelines.LoadGated(s.ctx, f.Experiment, f.Set, s.progress.download, round)
+	graph, err := pipelines.LoadInRound(s.ctx, f.Experiment, f.Set, s.progress.download, round)
 	if err != nil {
 		return nil, badInput{err}
 	}
@@ -139,7 +139,7 @@ func (c planCommand) Run(s session) error {
 		requests += stage.Requests
 	}
 	if len(graph.Access) > 0 {
-		text += fmt.Sprintf("a run will send at most %d requests to endpoints, not counting retries\n", requests)
+		text += fmt.Sprintf("a run will send at most %d requests to endpoints and search servers, not counting retries\n", requests)
 	}
 	notes := append([]string{}, graph.Notes...)
 	return s.print(map[string]any{"name": graph.Name, "stages": stages, "requests": requests, "notes": notes}, text)

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"reask/internal/datasets"
+	"reask/internal/joins"
 	"reask/internal/metrics"
 	"reask/internal/ranking"
+	"reask/internal/records"
 	"reask/internal/report"
 	"reask/internal/spelling"
 	"reask/schemas"
@@ -17,7 +18,7 @@ import (
 
 // scoreFile reads and scores predictions, and reports those that are missing or unknown.
 func scoreFile(s session, dialogues []schemas.Dialogue, path string) (map[string]string, schemas.AnswerScores, error) {
-	predictions, findings, err := datasets.File{Path: path}.Predictions(dialogues)
+	predictions, findings, err := joins.Predictions(records.File{Path: path}, dialogues)
 	if err != nil {
 		return nil, schemas.AnswerScores{}, badInput{err}
 	}
@@ -45,7 +46,7 @@ func scoreRun(
 	for _, note := range notes {
 		s.progress.say(note) // it names its file
 	}
-	datasets.MoveToOwnIDs(run, dialogues)
+	joins.MoveToOwnIDs(run, dialogues)
 	summary := ranking.Mean(run, judgements)
 	if len(summary.Missing) == summary.Judged {
 		return nil, rankingScores{}, badInput{fmt.Errorf("%s has results for no judged turn: it has the ids %s, "+

@@ -5,18 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 
-	"reask/internal/datasets"
+	"reask/internal/corpora"
 	"reask/internal/ranking"
+	"reask/internal/records"
 	"reask/internal/store"
 	"reask/models"
 	"reask/models/nn/loaded"
 	"reask/models/retriever"
+	"reask/models/retriever/bm25"
+	"reask/models/retriever/dense"
 	"reask/models/retriever/opensearch"
 	"reask/schemas"
 )
@@ -49,7 +51,9 @@ func (c searchCommand) Run(s session) error {
 	defer os.RemoveAll(dir)
 
 	counts := map[string]int{}
-	env := models.Env{Index: dir, Count: func(phrase string, count int) { counts[phrase] += count }}
+	env := models.LocalEnv()
+	env.Index = func(models.Index) string { return dir }
+	env.Count = func(phrase string, count int) { counts[phrase] += count }
 	// The file is opened first, so that a folder that cannot be written to costs no indexing.
 	var searchErr error
 	err = store.Write(c.Out, func(out io.Writer) error {
@@ -71,11 +75,20 @@ func (c searchCommand) Run(s session) error {
 }
 
 func (c searchCommand) search(s session, env models.Env, queries []schemas.Query, out io.Writer) error {
-	search, err := c.open(s, env)
+	spec, err := c.spec(s, &env)
 	if err != nil {
 		return err
 	}
-	found, err := search(s.ctx, retriever.Request{Queries: queries, Depth: retriever.Depth})
+	for _, index := range models.TreeOf(spec).Indexes {
+		if err := c.index(s, env, index); err != nil {
+			return err
+		}
+	}
+	search, err := spec.OpenRetriever(env)
+	if err != nil {
+		return err
+	}
+	found, err := search.Search(s.ctx, models.Request{Queries: queries, Depth: models.Depth})
 	if err != nil {
 		return err
 	}
@@ -127,19 +140,45 @@ func (c searchCommand) queries(s session) ([]schemas.Query, error) {
 	return queries, nil
 }
 
-// open indexes the corpus in the environment's folder, as the stages of a run would.
-func (c searchCommand) open(s session, env models.Env) (retriever.Retriever, error) {
-	if c.isServer() {
-		return c.connect(s, env)
+// spec returns the retriever that the flag names. For a model, it gives the environment a device.
+func (c searchCommand) spec(s session, env *models.Env) (models.RetrieverSpec, error) {
+	if c.isBM25() {
+		return bm25.Default(), nil
 	}
-	file, err := c.file(s)
+	if c.isServer() {
+		settings := opensearch.Settings{Address: c.Retriever}
+		if err := settings.Check(); err != nil {
+			return nil, badInput{err}
+		}
+		spec, notes, err := opensearch.Spec{Settings: settings}.Pinned(s.ctx)
+		tell(s, c.Retriever, records.Findings{Notes: notes})
+		return spec, err
+	}
+	model, backend, err := c.findModel(s, c.Retriever)
 	if err != nil {
 		return nil, err
 	}
-	var findings datasets.Findings
+	if err := model.FetchModules(s.ctx); err != nil {
+		return nil, badInput{err}
+	}
+	env.Device = loaded.LocalEnv(backend).Device
+	spec, err := dense.SpecOf(models.FileAt(model.Dir), model.Dir, c.QueryPrefix, c.PassagePrefix)
+	if err != nil {
+		return nil, badInput{err}
+	}
+	return spec, nil
+}
+
+// index has the indexer of a run's stage write into the environment's folder.
+func (c searchCommand) index(s session, env models.Env, index models.Index) error {
+	file, err := c.file(s)
+	if err != nil {
+		return err
+	}
+	var findings records.Findings
 	defer func() { tell(s, c.Corpus, findings) }()
 	passages := func(yield func(schemas.Passage, error) bool) {
-		for passage, err := range file.PassagesNoting(&findings) {
+		for passage, err := range corpora.PassagesNoting(file, &findings) {
 			if err != nil {
 				err = badInput{err}
 			}
@@ -148,52 +187,11 @@ func (c searchCommand) open(s session, env models.Env) (retriever.Retriever, err
 			}
 		}
 	}
-	if !c.isBM25() {
-		return c.embed(s, env, passages)
+	indexer, dir := index.By.Spec, env.Index(index)
+	if !indexer.ByBlock() {
+		return indexer.WriteIndex(s.ctx, env, passages, store.Join(dir, schemas.IndexFile))
 	}
-	if err := retriever.Index(s.ctx, passages, store.Join(env.Index, schemas.IndexFile)); err != nil {
-		return nil, err
-	}
-	return retriever.DefaultBM25().Open(env)
-}
-
-func (c searchCommand) connect(s session, env models.Env) (retriever.Retriever, error) {
-	spec := retriever.OpenSearch{Settings: opensearch.Settings{Address: c.Retriever}}
-	if err := spec.Check(); err != nil {
-		return nil, badInput{err}
-	}
-	spec, err := spec.Pinned(s.ctx)
-	if err != nil {
-		return nil, err
-	}
-	tell(s, c.Retriever, datasets.Findings{Notes: spec.Notes})
-	return spec.Open(env)
-}
-
-func (c searchCommand) embed(
-	s session, env models.Env, passages iter.Seq2[schemas.Passage, error],
-) (retriever.Retriever, error) {
-	model, backend, err := c.findModel(s, c.Retriever)
-	if err != nil {
-		return nil, err
-	}
-	if err := model.FetchModules(s.ctx); err != nil {
-		return nil, badInput{err}
-	}
-	spec, err := retriever.DescribeDense(model.Dir, c.QueryPrefix, c.PassagePrefix)
-	if err != nil {
-		return nil, badInput{err}
-	}
-	env.Path, env.Backend, env.Lease = model.Dir, backend, new(loaded.Lease)
-	err = retriever.EachBlock(s.ctx, passages, func(name string, block []schemas.Passage) error {
-		rows, err := spec.Embed(s.ctx, env, block)
-		if err != nil {
-			return err
-		}
-		return store.WriteTable(store.Join(env.Index, name), rows)
+	return retriever.EachBlock(s.ctx, passages, func(name string, block []schemas.Passage) error {
+		return indexer.WriteIndex(s.ctx, env, retriever.Each(block), store.Join(dir, name))
 	})
-	if err != nil {
-		return nil, err
-	}
-	return spec.Open(env)
 }

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"reask/internal/openai"
 	"reask/internal/openai/openaitest"
 	"reask/internal/report"
+	remote "reask/internal/service"
 	"reask/pipelines/pipelinetest"
 	"reask/schemas"
 )
@@ -189,7 +189,7 @@ func TestTwoFilesOfAnswersGetNoVerdictFromAnAssistantsLog(t *testing.T) {
 func TestGarbageCollectionClearsTheRepliesThatNoKeptRunUses(t *testing.T) {
 	s := newService(t)
 	stored := func() int {
-		replies, err := openai.Cache{Dir: s.path("out/requests")}.List()
+		replies, err := remote.Cache{Dir: s.path("out/requests")}.List()
 		s.must(err)
 		return len(replies)
 	}

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"reask/internal/datasets"
+	"reask/internal/corpora"
 	"reask/internal/modelfiles"
 	"reask/internal/store"
 	"reask/schemas"
@@ -20,7 +20,7 @@ func OutsideCorpus(path string) (schemas.Input, error) { return identify(path, t
 // Members lists the files that count of an outside folder.
 func Members(input schemas.Input) ([]string, error) {
 	if input.Texts {
-		names, _, err := datasets.CorpusFiles(input.Path)
+		names, _, err := corpora.Files(input.Path)
 		return names, err
 	}
 	return store.ModelFiles(input.Path)

@@ -23,7 +23,7 @@ const (
 
 // Compare runs a paired bootstrap. It resamples whole dialogues, because the
 // turns of one succeed and fail together. The result does not depend on the
-// order of the pairs. Judge fills in the verdict.
+// order of the pairs. GiveVerdicts fills in the verdict.
 func Compare(pairs []Pair, seed uint64) schemas.Comparison { return bootstrap(pairs, resamples, seed) }
 
 // bootstrap gives an expanded percentile interval (Hesterberg 2015). The plain one
@@ -107,11 +107,11 @@ func sumByDialogue(pairs []Pair) []dialogueSum {
 	return sums
 }
 
-// Judge gives each comparison of a family its verdict: Equivalent if the
+// GiveVerdicts gives each comparison of a family its verdict: Equivalent if the
 // interval lies within the margin of zero, else Helps or Hurts if the
 // difference is significant after Holm's correction, else Inconclusive. Under
 // ten dialogues it is Inconclusive, unless the predictions are the same.
-func Judge(comparisons []*schemas.Comparison, margin float64) {
+func GiveVerdicts(comparisons []*schemas.Comparison, margin float64) {
 	// A p-value that is not trusted must not lower the bar for the others.
 	trustedP := func(c *schemas.Comparison) float64 {
 		if c.Dialogues < MinDialogues {

@@ -113,7 +113,7 @@ func TestJudge(t *testing.T) {
 		},
 		{"few but the same", family{{P: 1, Dialogues: 1, Same: true}}, []string{"equivalent"}},
 	} {
-		metrics.Judge(c.family, 1)
+		metrics.GiveVerdicts(c.family, 1)
 		for i, comparison := range c.family {
 			if comparison.Verdict != c.want[i] {
 				t.Errorf("%s: verdict %d is %q, want %q", c.name, i, comparison.Verdict, c.want[i])
@@ -129,7 +129,7 @@ func TestALargeDropOnTenDialoguesIsSignificantAmongManySystems(t *testing.T) {
 		for range systems - 1 {
 			family = append(family, &schemas.Comparison{P: 1, Dialogues: 10, Same: true})
 		}
-		if metrics.Judge(family, 1); family[0].Verdict != schemas.Hurts {
+		if metrics.GiveVerdicts(family, 1); family[0].Verdict != schemas.Hurts {
 			t.Errorf("among %d systems: %+v", systems, family[0])
 		}
 	}

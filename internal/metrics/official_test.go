@@ -8,7 +8,9 @@ import (
 
 	"reask/internal/datasets"
 	"reask/internal/datasets/datasetstest"
+	"reask/internal/joins"
 	"reask/internal/metrics"
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -25,7 +27,7 @@ func readReal(t *testing.T, name string) []schemas.Dialogue {
 func scoreReal(t *testing.T, data, predictions, expected string, official any) schemas.AnswerScores {
 	t.Helper()
 	dialogues := readReal(t, data)
-	answers, _, err := datasets.File{Path: datasetstest.Path(t, predictions)}.Predictions(dialogues)
+	answers, _, err := joins.Predictions(records.File{Path: datasetstest.Path(t, predictions)}, dialogues)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,7 +7,7 @@ import (
 	"reask/schemas"
 )
 
-// NewRegression compares the pairs. JudgeRegressions fills in the rest.
+// NewRegression compares the pairs. GiveGateVerdicts fills in the rest.
 func NewRegression(pairs []Pair, seed uint64) schemas.Regression {
 	r := schemas.Regression{Comparison: Compare(pairs, seed)}
 	r.Before, r.Score = meanScores(pairs)
@@ -45,13 +45,13 @@ func meanScores(pairs []Pair) (baseline, candidate float64) {
 // halved is true if over half of a score is lost. Under one point, that is chance.
 func halved(before, after float64) bool { return Beats(before/2, after) && before-after > 1 }
 
-// JudgeRegressions is Judge for the systems at one gate. One that collapsed hurts, or else is unusable.
-func JudgeRegressions(family []*schemas.Regression, margin float64) {
+// GiveGateVerdicts is GiveVerdicts for the systems at one gate. One that collapsed hurts, or else is unusable.
+func GiveGateVerdicts(family []*schemas.Regression, margin float64) {
 	comparisons := make([]*schemas.Comparison, len(family))
 	for i, r := range family {
 		comparisons[i] = &r.Comparison
 	}
-	Judge(comparisons, margin)
+	GiveVerdicts(comparisons, margin)
 	for _, r := range family {
 		r.Missable = missable(r, len(family), margin)
 		if r.Collapse == schemas.CollapseUnusable {

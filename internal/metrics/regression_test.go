@@ -45,7 +45,7 @@ func gate(systems ...schemas.Regression) (judged []*schemas.Regression, passed b
 	for _, system := range systems {
 		judged = append(judged, &system)
 	}
-	metrics.JudgeRegressions(judged, 1)
+	metrics.GiveGateVerdicts(judged, 1)
 	fails := func(r *schemas.Regression) bool { return !metrics.Passes(*r, 1, false) }
 	return judged, !slices.ContainsFunc(judged, fails)
 }
@@ -155,7 +155,7 @@ func TestAStrictGatePassesWhatRulesOutADropBeyondTheMargin(t *testing.T) {
 		r := schemas.Regression{Comparison: schemas.Comparison{
 			Difference: schemas.Difference{Low: c.low, High: 9}, P: 0.5, Dialogues: c.dialogues,
 		}}
-		metrics.JudgeRegressions([]*schemas.Regression{&r}, 1)
+		metrics.GiveGateVerdicts([]*schemas.Regression{&r}, 1)
 		if r.Verdict != schemas.Inconclusive || metrics.Passes(r, 1, true) != c.want || !metrics.Passes(r, 1, false) {
 			t.Errorf("%+v: %+v", c, r)
 		}

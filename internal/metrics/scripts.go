@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -66,28 +65,4 @@ func IsNoAnswer(answer string) bool {
 	normal := Normalize(answer)
 	return strings.TrimSpace(answer) == "" ||
 		normal == schemas.Dialogues.NoAnswer() || strings.EqualFold(normal, schemas.QuAC.NoAnswer())
-}
-
-// DependsOnScript reports whether a dialogue's spans or scores can differ from those that the first release gave,
-// which scored all formats by the official rule, and knew only Chinese, Japanese and Thai to lack spaces.
-func DependsOnScript(dialogue schemas.Dialogue) bool {
-	switch format := dialogue[0].Format; {
-	case !format.HasPassages():
-		return false
-	case format.HasOfficialRule(): // many English passages have a name in another script, which is hardly ever the span
-		return slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool { return widensOtherwise(turn.Question) })
-	}
-	differs := func(text string) bool { return widensOtherwise(text) || inEnglishTerms(text) != text }
-	// The first release refused passages that differ between turns, so only the first can have been read otherwise.
-	return differs(dialogue[0].Passage) ||
-		slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool {
-			return slices.ContainsFunc(turn.References, differs)
-		})
-}
-
-func widensOtherwise(text string) bool {
-	return strings.ContainsFunc(text, func(r rune) bool {
-		return r >= firstUnspaced && (unicode.Is(unicode.Hangul, r) ||
-			IsUnspaced(r) && !unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana))
-	})
 }

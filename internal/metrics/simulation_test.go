@@ -31,7 +31,7 @@ func simulate(random *rand.Rand, dialogues int, gain, sway float64) (pairs []met
 
 func judged(pairs []metrics.Pair, seed int) schemas.Comparison {
 	c := metrics.Compare(pairs, uint64(seed))
-	metrics.Judge([]*schemas.Comparison{&c}, 1)
+	metrics.GiveVerdicts([]*schemas.Comparison{&c}, 1)
 	return c
 }
 
@@ -113,7 +113,7 @@ func TestTheDetectableDifferenceIsFoundFourTimesInFive(t *testing.T) {
 
 	alone := judged(simulate(random, 40, 0, 30), 1)
 	among := []*schemas.Comparison{new(alone), {P: 1}, {P: 1}}
-	if metrics.Judge(among, 1); *among[0].Detectable <= *alone.Detectable || among[1].Detectable != nil {
+	if metrics.GiveVerdicts(among, 1); *among[0].Detectable <= *alone.Detectable || among[1].Detectable != nil {
 		t.Errorf("among others, it is %v and not above %v", *among[0].Detectable, *alone.Detectable)
 	}
 }

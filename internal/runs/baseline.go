@@ -25,10 +25,9 @@ type tested struct {
 	passagesKey string
 }
 
-// scoringRule is all that decides how an output is scored. Its fields are settings of two stages.
+// scoringRule is the setting of an evaluate stage that decides how an output is scored, with its version.
 type scoringRule struct {
-	Metric   any `json:"metric"`   // of evaluate
-	Revision int `json:"revision"` // of the split
+	Metric any `json:"metric"`
 }
 
 func (t tested) unusable() bool {
@@ -82,12 +81,13 @@ func (r Run) read(system schemas.SystemResult) (t tested, err error) {
 		t.tables = append(t.tables, table)
 	}
 	if system.Metric == schemas.DerivedNDCGMetric {
-		t.passagesKey = r.Parent(split, schemas.IndexInput).Inputs[schemas.CorpusInput].Stage
+		index := r.Parent(split, schemas.IndexInput) // through which earlier releases read the corpus
+		t.passagesKey = cmp.Or(split.Inputs[schemas.CorpusInput].Stage, index.Inputs[schemas.CorpusInput].Stage)
 		t.passages = artifact.Stream[schemas.Passage](r.Root, t.passagesKey, schemas.PassagesFolder)
 	}
 	turns, err := artifact.Rows[schemas.Turn](r.Root, split.Key, system.Split)
 	t.questions = schemas.Questions(schemas.Group(turns)...)
-	return t, cmp.Or(err, json.Unmarshal(t.evaluate.Settings, &t.rule), json.Unmarshal(split.Settings, &t.rule))
+	return t, cmp.Or(err, json.Unmarshal(t.evaluate.Settings, &t.rule))
 }
 
 // named is nil if no system has the name.

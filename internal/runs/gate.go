@@ -19,9 +19,8 @@ type Criteria struct {
 	Strict bool // also fail a change that cannot be told from a drop
 	// Unchecked is any reason, known before, why the gate cannot pass.
 	Unchecked string
-	// Rescorer gives the function with which an evaluate stage scored. It is asked only
-	// where the baseline was scored by another rule.
-	Rescorer func(evaluate schemas.Stage) (func(schemas.Turn, schemas.Prediction) schemas.Score, error)
+	// Rescore scores predictions as an evaluate stage did. It is called only where two runs were scored otherwise.
+	Rescore func(evaluate schemas.Stage, _ []schemas.Question, _ []schemas.Prediction) ([]schemas.Score, error)
 }
 
 // Compare sets a run against an earlier one. Each is a pin or an id in the output folder, or a folder.
@@ -72,7 +71,7 @@ func (b *Baseline) Compare(later Run, criteria Criteria) (*schemas.Gate, []repor
 		criteria.Unchecked = fmt.Sprintf("run %s rests on replies that were stored since %s; run again with --refresh",
 			later.ID, since.UTC().Format(time.DateOnly))
 	}
-	Judge(gate, criteria)
+	Decide(gate, criteria)
 	return gate, cases, nil
 }
 
@@ -161,14 +160,12 @@ func (t tested) only(turns []int) tested {
 
 // rescore scores its outputs as those of the same turns in a later run were.
 func (t tested) rescore(later tested, criteria Criteria) error {
-	score, err := criteria.Rescorer(later.evaluate)
-	if err != nil {
-		return err
-	}
-	for _, table := range t.tables {
-		for i, row := range table {
-			table[i] = score(later.questions[i].Turn, row.Prediction)
+	for seed, table := range t.tables {
+		rescored, err := criteria.Rescore(later.evaluate, later.questions, schemas.PredictionsOf([][]schemas.Score{table}))
+		if err != nil {
+			return err
 		}
+		t.tables[seed] = rescored
 	}
 	return nil
 }
@@ -190,13 +187,13 @@ func casesOf(before, after tested) []report.Case {
 	return report.LargestCases(of, after.metric, after.questions, before.tables[0], after.tables[0])
 }
 
-// Judge gives the verdicts of a gate whose systems have been measured.
-func Judge(gate *schemas.Gate, criteria Criteria) {
+// Decide gives the verdicts of a gate whose systems have been measured.
+func Decide(gate *schemas.Gate, criteria Criteria) {
 	var family []*schemas.Regression
 	for i := range gate.Systems {
 		family = append(family, &gate.Systems[i].Regression)
 	}
-	metrics.JudgeRegressions(family, criteria.Margin)
+	metrics.GiveGateVerdicts(family, criteria.Margin)
 	for i, change := range gate.Systems {
 		gate.Systems[i].Passed = metrics.Passes(change.Regression, criteria.Margin, criteria.Strict)
 	}

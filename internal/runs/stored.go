@@ -86,16 +86,21 @@ func (r Run) find(match func(schemas.Stage) bool) schemas.Stage {
 	return schemas.Stage{}
 }
 
+// Keyed is the stage with this key, or the zero Stage.
+func (r Run) Keyed(key string) schemas.Stage {
+	return r.find(func(s schemas.Stage) bool { return s.Key == key })
+}
+
 // Parent is the zero Stage if the input of that role is no stage.
 func (r Run) Parent(of schemas.Stage, role string) schemas.Stage {
-	return r.find(func(s schemas.Stage) bool { return s.Key == of.Inputs[role].Stage })
+	return r.Keyed(of.Inputs[role].Stage)
 }
 
 // Maker is the stage with an output that the results name. The output folder may have moved since.
 func (r Run) Maker(output string) schemas.Stage {
 	for _, planned := range r.Results.Stages {
 		if planned.Path == store.Dir(output) {
-			return r.find(func(s schemas.Stage) bool { return s.Key == planned.Key })
+			return r.Keyed(planned.Key)
 		}
 	}
 	return schemas.Stage{}

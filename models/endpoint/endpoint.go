@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"reask/internal/openai"
 	"reask/internal/secret"
+	"reask/internal/service"
 	"reask/models"
 	"reask/models/rewriter/prompt"
 	"reask/schemas"
@@ -27,14 +27,19 @@ type Service struct {
 	Endpoint schemas.Endpoint `json:"endpoint"`
 }
 
-// Server implements models.EndpointSpec.
-func (s Service) Server() schemas.Endpoint { return s.Endpoint }
+// Reach implements models.ServiceSpec.
+func (s Service) Reach() (string, schemas.Access) {
+	access := s.Endpoint.Access
+	access.Requests = cmp.Or(access.Requests, schemas.DefaultRequests())
+	return s.Endpoint.Name(), access
+}
 
-// AsksService implements models.ServiceSpec.
-func (Service) AsksService() {}
-
-// CheckRemote refuses an endpoint with a secret that a Dataflow worker cannot read.
-func (s Service) CheckRemote() error {
+// CheckSecrets implements models.ServiceSpec.
+func (s Service) CheckSecrets(remote bool) error {
+	if !remote {
+		_, err := connect(s.Endpoint, service.Cache{})
+		return err
+	}
 	for _, source := range serverOf(s.Endpoint).Secrets() {
 		if err := source.CheckRemote(); err != nil {
 			return fmt.Errorf("%s: %w", s.Endpoint.Name(), err)
@@ -52,24 +57,18 @@ func Check(e schemas.Endpoint) error {
 }
 
 func serverOf(e schemas.Endpoint) openai.Server {
-	server := openai.Server{
-		URL: e.URL, Model: e.Model,
+	server := openai.Server{URL: e.URL, Model: e.Model, Auth: service.Auth{
 		Key: secret.Source{Setting: "key", Env: e.KeyEnv, Version: e.KeySecret}, KeyHeader: e.KeyHeader,
 		Headers: e.Headers, SecretHeaders: map[string]secret.Source{},
-	}
+	}}
 	for name, source := range e.SecretHeaders {
 		server.SecretHeaders[name] = secret.Source{Env: source.Env, Version: source.Version}
 	}
 	return server
 }
 
-// Forecaster can tell ahead how many requests some queries will take, given the folder of replies and the round.
-type Forecaster interface {
-	Forecast(cache, round string, queries []schemas.Query) int
-}
-
-func (s Service) forecast(cache, round string, requests []openai.Request) int {
-	return openai.Cache{Dir: cache, Round: round}.Missing(serverOf(s.Endpoint), requests)
+func (s Service) forecast(env models.Env, requests []openai.Request) int {
+	return openai.Missing(service.Cache{Dir: env.Cache, Round: env.Round}, serverOf(s.Endpoint), requests)
 }
 
 // session is an endpoint that is open.
@@ -88,20 +87,13 @@ func (s Service) open(env models.Env) (session, error) {
 		return session{}, fmt.Errorf("%s has secret_headers, which only an experiment may send: "+
 			"give its key with key_env and key_header, and export it again", e.Name())
 	}
-	client, err := connect(e, openai.Cache{Dir: env.Cache, Round: env.Round})
+	client, err := connect(e, service.Cache{Dir: env.Cache, Round: env.Round})
 	return session{client, env}, err
 }
 
-// Connect makes a client. It fails if a secret that the endpoint names cannot be read.
-func Connect(e schemas.Endpoint, cache string) (*openai.Client, error) {
-	return connect(e, openai.Cache{Dir: cache})
-}
-
-func connect(e schemas.Endpoint, cache openai.Cache) (*openai.Client, error) {
-	r := cmp.Or(e.Requests, schemas.DefaultRequests())
-	limits := openai.Limits{PerMinute: r.PerMinute, Parallel: r.Parallel, Retries: r.Retries}
-	limits.Timeout = time.Duration(r.Timeout * float64(time.Second))
-	return openai.Open(serverOf(e), limits, cache)
+// connect makes a client. It fails if a secret that the endpoint names cannot be read.
+func connect(e schemas.Endpoint, cache service.Cache) (*openai.Client, error) {
+	return openai.Open(serverOf(e), service.LimitsOf(e.Requests), cache)
 }
 
 // adaptations has what the user is told of each, after the number of requests.
@@ -121,7 +113,7 @@ func (s session) ask(ctx context.Context, requests []openai.Request) ([]openai.R
 	}
 	var usage schemas.Usage
 	for _, reply := range replies {
-		usage = usage.Plus(usageOf(reply))
+		usage = usage.Plus(reply.Usage())
 		for adaptation, phrase := range adaptations {
 			s.countIf(reply.Adapted&adaptation != 0, phrase)
 		}
@@ -136,23 +128,6 @@ func (s session) countIf(happened bool, phrase string) {
 	if happened {
 		s.env.Count(phrase, 1)
 	}
-}
-
-func usageOf(reply openai.Reply) schemas.Usage {
-	usage := schemas.Usage{
-		Requests: 1, PromptTokens: reply.PromptTokens, CompletionTokens: reply.CompletionTokens,
-		Seconds: reply.Seconds, Oldest: reply.Received,
-	}
-	if reply.Cached {
-		usage.Cached = 1
-	}
-	if reply.Unmetered {
-		usage.Unmetered = 1
-	}
-	if reply.Unsettled {
-		usage.Unsettled = 1
-	}
-	return usage
 }
 
 // faultOf is why a reply has no text to use, if it has none.

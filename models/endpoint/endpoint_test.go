@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"reask/internal/openai"
 	"reask/internal/openai/openaitest"
+	"reask/internal/service"
 	"reask/models"
 	"reask/schemas"
 )
@@ -23,7 +23,7 @@ func serving(t *testing.T, reply string) (*openaitest.Server, Service, models.En
 }
 
 func TestAReadersFailureIsNoReplyHoweverManyFail(t *testing.T) {
-	mock, service, env, usage := serving(t, "I don't know the time")
+	mock, shared, env, usage := serving(t, "I don't know the time")
 	faults := []openaitest.Fault{openaitest.Empty, openaitest.Overloaded, openaitest.Broken, openaitest.Filtered}
 	mock.Script(slices.Repeat(faults, 10)...)
 	queries := make([]schemas.Query, 41)
@@ -31,7 +31,7 @@ func TestAReadersFailureIsNoReplyHoweverManyFail(t *testing.T) {
 		queries[i].Question = fmt.Sprint("When does ferry ", i, " leave?")
 	}
 	spec := DefaultReader()
-	spec.Service = service
+	spec.Service = shared
 	reader, err := spec.OpenConsumer(env)
 	if err != nil {
 		t.Fatal(err)
@@ -42,15 +42,15 @@ func TestAReadersFailureIsNoReplyHoweverManyFail(t *testing.T) {
 		t.Errorf("got %v, %v and %+v", answers, err, usage)
 	}
 	same, next := spec.Forecast(env.Cache, "", queries), spec.Forecast(env.Cache, "next", queries)
-	stored, err := openai.Cache{Dir: env.Cache}.List()
+	stored, err := service.Cache{Dir: env.Cache}.List()
 	if same != 30 || next != 41 || len(stored) != 11 || err != nil {
 		t.Errorf("%d and %d requests are foreseen, with %d replies stored (%v)", same, next, len(stored), err)
 	}
 }
 
 func TestAJudgeGivesNoScoreWithoutAnAnswerOrAVerdict(t *testing.T) {
-	mock, service, env, _ := serving(t, "Yes")
-	judge, err := Judge{service, DefaultJudging()}.OpenJudge(env)
+	mock, shared, env, _ := serving(t, "Yes")
+	judge, err := Judge{shared, DefaultJudging()}.OpenJudge(env)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,21 +75,21 @@ func TestAJudgeGivesNoScoreWithoutAnAnswerOrAVerdict(t *testing.T) {
 
 func TestSecretHeadersNeedAnExperimentAndOnDataflowSecretManager(t *testing.T) {
 	const version = "projects/p/secrets/s/versions/1"
-	_, service, env, _ := serving(t, "")
-	service.Endpoint.KeyEnv = "OUR_KEY"
-	service.Endpoint.SecretHeaders = map[string]schemas.Secret{"X-Gateway": {Env: "GATEWAY"}}
+	_, shared, env, _ := serving(t, "")
+	shared.Endpoint.KeyEnv = "OUR_KEY"
+	shared.Endpoint.SecretHeaders = map[string]schemas.Secret{"X-Gateway": {Env: "GATEWAY"}}
 	expect := func(err error, want string) {
 		t.Helper()
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	_, err := Rewriter{Service: service}.OpenRewriter(env)
+	_, err := Rewriter{Service: shared}.OpenRewriter(env)
 	expect(err, "only an experiment may send")
 
-	expect(service.CheckRemote(), "add key_secret")
-	service.Endpoint.KeySecret = version
-	expect(service.CheckRemote(), "GATEWAY")
-	service.Endpoint.SecretHeaders["X-Gateway"] = schemas.Secret{Version: version}
-	expect(service.CheckRemote(), "<nil>")
+	expect(shared.CheckRemote(), "add key_secret")
+	shared.Endpoint.KeySecret = version
+	expect(shared.CheckRemote(), "GATEWAY")
+	shared.Endpoint.SecretHeaders["X-Gateway"] = schemas.Secret{Version: version}
+	expect(shared.CheckRemote(), "<nil>")
 }

@@ -34,20 +34,21 @@ func DefaultJudging() schemas.Asking {
 }
 
 // Kind implements models.Spec.
-func (Judge) Kind() (string, int) { return schemas.JudgedMetric, 2 }
+func (Judge) Kind() models.Kind { return models.Kind{Name: schemas.JudgedMetric, Version: 2} }
 
 // Check refuses its prompt, if that cannot work.
 func (j Judge) Check() error {
 	return checkAsking(j.Prompt, []string{"{answer}"}, "{references}", "{question}", "{history}")
 }
 
-// Score implements models.Metric.
-func (Judge) Score(turn schemas.Turn, _ schemas.Output) (float64, bool) {
-	return 0, len(turn.References) > 0
-}
+// Counts implements models.MetricSpec.
+func (Judge) Counts(turn schemas.Turn) bool { return len(turn.References) > 0 }
 
-// OpenJudge implements models.Judge.
-func (j Judge) OpenJudge(env models.Env) (models.Grader, error) {
+// Forecast implements models.ServiceSpec. The answers, and so the requests, are not known ahead.
+func (Judge) Forecast(_ models.Env, queries []schemas.Query) int { return len(queries) }
+
+// OpenMetric implements models.MetricSpec.
+func (j Judge) OpenMetric(env models.Env) (models.Metric, error) {
 	s, err := j.open(env)
 	return openJudge{j, s}, err
 }
@@ -57,8 +58,8 @@ type openJudge struct {
 	session
 }
 
-// Grade implements models.Grader. No request is sent for a failed reply, nor for an answer that a file lacks.
-func (j openJudge) Grade(
+// Score implements models.Metric. No request is sent for a failed reply, nor for an answer that a file lacks.
+func (j openJudge) Score(
 	ctx context.Context, questions []schemas.Question, outputs []schemas.Output,
 ) ([]models.Grade, error) {
 	grades := make([]models.Grade, len(questions))

@@ -31,7 +31,7 @@ func DefaultReader() Reader {
 }
 
 // Kind implements models.Spec.
-func (Reader) Kind() (string, int) { return "endpoint reader", 2 }
+func (Reader) Kind() models.Kind { return models.Kind{Name: "endpoint reader", Version: 2} }
 
 // Check refuses its prompt, if that cannot work.
 func (r Reader) Check() error {
@@ -39,7 +39,7 @@ func (r Reader) Check() error {
 }
 
 // ForData implements models.DataSpec. A prompt without a passage is for an assistant that finds its own.
-func (r Reader) ForData(part, _ []schemas.Dialogue) (models.ConsumerSpec, string, error) {
+func (r Reader) ForData(part, _ []schemas.Dialogue) (models.Spec, string, error) {
 	if strings.Contains(r.Prompt.Template, "{passage}") {
 		return r, "", datasets.NeedPassages(part)
 	}
@@ -67,9 +67,9 @@ func (r Reader) requests(queries []schemas.Query) []openai.Request {
 	return requests
 }
 
-// Forecast implements Forecaster.
-func (r Reader) Forecast(cache, round string, queries []schemas.Query) int {
-	return r.forecast(cache, round, r.requests(queries))
+// Forecast implements models.ServiceSpec.
+func (r Reader) Forecast(env models.Env, queries []schemas.Query) int {
+	return r.forecast(env, r.requests(queries))
 }
 
 type openReader struct {

@@ -29,7 +29,7 @@ func DefaultPrompt() schemas.Prompt {
 }
 
 // Kind implements models.Spec.
-func (Rewriter) Kind() (string, int) { return "endpoint rewriter", 2 }
+func (Rewriter) Kind() models.Kind { return models.Kind{Name: "endpoint rewriter", Version: 2} }
 
 // OpenRewriter implements models.RewriterSpec.
 func (r Rewriter) OpenRewriter(env models.Env) (models.Rewriter, error) {
@@ -50,10 +50,10 @@ func (r Rewriter) requests(queries []schemas.Query) []openai.Request {
 	return requests
 }
 
-// Forecast implements Forecaster.
-func (r Rewriter) Forecast(cache, round string, queries []schemas.Query) int {
+// Forecast implements models.ServiceSpec.
+func (r Rewriter) Forecast(env models.Env, queries []schemas.Query) int {
 	asked := slices.DeleteFunc(slices.Clone(queries), func(q schemas.Query) bool { return prompt.Skips(r.Prompt, q) })
-	return r.forecast(cache, round, r.requests(asked))
+	return r.forecast(env, r.requests(asked))
 }
 
 type openRewriter struct {

@@ -23,6 +23,7 @@ import (
 	"reask/internal/datasets"
 	"reask/models"
 	"reask/models/nn"
+	"reask/models/rewriter"
 	"reask/models/torch"
 	"reask/schemas"
 )
@@ -43,8 +44,9 @@ type Result struct {
 
 // Rewriter is a model, an endpoint or a rule that is ready to rewrite, with its router if it has one.
 type Rewriter struct {
-	parts   Parts
-	batcher *batcher // nil unless it is a network
+	parts    Parts
+	rewriter models.Rewriter // with its calls to a network batched
+	batcher  *batcher        // nil unless it is a network
 
 	open   sync.RWMutex // is held for reading by every call
 	closed bool
@@ -58,13 +60,14 @@ func Open(ctx context.Context, name string, options Options) (*Rewriter, error) 
 	if err != nil {
 		return nil, err
 	}
-	r := &Rewriter{parts: parts}
-	if parts.IsNetwork() {
+	r := &Rewriter{parts: parts, rewriter: parts.Rewriter()}
+	if parts.network != nil {
 		// The first question lays the weights out and reads a chat's examples, which no caller should wait for.
-		if _, err := parts.Rewriter.Rewrite(ctx, []schemas.Query{warmUp}); err != nil {
+		if _, err := parts.network.Rewrite(ctx, []schemas.Query{warmUp}); err != nil {
 			return nil, errors.Join(err, r.Close())
 		}
-		r.batcher = newBatcher(parts.Rewriter, nn.QuestionsAtOnce(parts.Backend.Device))
+		r.batcher = newBatcher(parts.network, nn.QuestionsAtOnce(parts.Backend.Device))
+		r.rewriter = parts.around(batched{parts.network, r.batcher})
 	}
 	return r, nil
 }
@@ -89,32 +92,30 @@ func (r *Rewriter) RewriteQuery(ctx context.Context, query schemas.Query) (Resul
 	if r.closed {
 		return Result{}, ErrClosed
 	}
-	if !r.parts.Router.Sends(query) {
-		return Result{Rewrite: query.Question, Skipped: true}, nil
-	}
-	rewrite, err := r.ask(ctx, query)
-	if err != nil {
+	queries := []schemas.Query{query}
+	rewrites, err := r.rewriter.Rewrite(ctx, queries)
+	if err := cmp.Or(err, models.OnePerQuery(rewrites, queries)); err != nil {
 		return Result{}, err
 	}
+	rewrite := rewrites[0]
 	return Result{
 		Rewrite: rewrite.Text, Changed: rewrite.Text != query.Question,
 		Skipped: rewrite.Skipped, Fallback: rewrite.Fallback,
 	}, nil
 }
 
-func (r *Rewriter) ask(ctx context.Context, query schemas.Query) (schemas.Rewrite, error) {
-	if r.batcher != nil {
-		if rewrite, settled := r.parts.network.Settled(query); settled { // so it neither waits nor holds others up
-			return rewrite, nil
-		}
-		return r.batcher.ask(ctx, query)
+// batched is a network that takes the one query of each call together with those of other calls.
+type batched struct {
+	network *rewriter.Rewriter
+	batcher *batcher
+}
+
+func (b batched) Rewrite(ctx context.Context, queries []schemas.Query) (_ []schemas.Rewrite, err error) {
+	rewrite, settled := b.network.Settled(queries[0]) // such a query neither waits nor holds others up
+	if !settled {
+		rewrite, err = b.batcher.ask(ctx, queries[0])
 	}
-	queries := []schemas.Query{query}
-	rewrites, err := r.parts.Rewriter.Rewrite(ctx, queries)
-	if err := cmp.Or(err, models.OnePerQuery(rewrites, queries)); err != nil {
-		return schemas.Rewrite{}, err
-	}
-	return rewrites[0], nil
+	return []schemas.Rewrite{rewrite}, err
 }
 
 // Batches says how well questions have been batched.
@@ -137,7 +138,7 @@ func (r *Rewriter) Close() error {
 	defer r.open.Unlock()
 	wasOpen := !r.closed
 	r.closed = true
-	if !wasOpen || !r.parts.IsNetwork() {
+	if !wasOpen || r.parts.network == nil {
 		return nil
 	}
 	if r.batcher != nil {

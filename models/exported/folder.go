@@ -7,6 +7,8 @@ import (
 	"reask/internal/store"
 	"reask/models"
 	"reask/models/endpoint"
+	"reask/models/rewriter"
+	"reask/models/rewriter/route"
 	_ "reask/models/rewriter/rules" // a router's rewriter may be one
 	"reask/schemas"
 )
@@ -26,13 +28,52 @@ type specFile struct {
 // HasRouter reports whether a folder is that of an exported router.
 func HasRouter(dir string) bool { return store.Exists(store.Join(dir, schemas.RouterFile)) }
 
+// NetworkOf returns the spec of a rewriter that is one network, which is exported as a Hugging Face folder.
+func NetworkOf(spec models.RewriterSpec) (network rewriter.Spec, is bool) {
+	network, is = spec.(rewriter.Spec)
+	return network, is
+}
+
+// WriteRouter writes the folder of a router with the rewriter behind it. Only an endpoint has an access.
+// It reports whether that rewriter is a network.
+func WriteRouter(dir string, spec models.RewriterSpec, access *schemas.Access, env models.Env) (bool, error) {
+	routed, is := spec.(route.Spec)
+	if !is {
+		return false, fmt.Errorf("a %s is no router", spec.Kind().Name)
+	}
+	path, err := env.Path(routed.Router)
+	if err != nil {
+		return false, err
+	}
+	if err := store.Copy(path, store.Join(dir, schemas.RouterFile)); err != nil {
+		return false, err
+	}
+	network, is := NetworkOf(routed.Rewriter.Spec)
+	if !is {
+		return false, WriteSpec(dir, routed.Rewriter.Spec, access)
+	}
+	model, settings, err := network.Locate(env)
+	if err != nil {
+		return true, err
+	}
+	return true, rewriter.Copy(model, store.Join(dir, ModelFolder), settings)
+}
+
 // WriteSpec puts a rewriter that has no weights into such a folder. Only an endpoint has an access.
 func WriteSpec(dir string, spec models.RewriterSpec, access *schemas.Access) error {
+	if err := checkSpec(spec); err != nil {
+		return err
+	}
 	return store.WriteJSON(store.Join(dir, SpecFile), specFile{models.Stored[models.RewriterSpec]{Spec: spec}, access})
 }
 
-// CheckSpec refuses an endpoint with secret headers. Their variables would be the folder's choice, and not the user's.
-func CheckSpec(spec models.RewriterSpec) error {
+// checkSpec refuses a rewriter that a SpecFile cannot hold. The variables of secret headers would be the folder's
+// choice, and not the user's.
+func checkSpec(spec models.RewriterSpec) error {
+	if tree := models.TreeOf(spec); len(tree.Files) > 0 || tree.UsesTensors() {
+		return fmt.Errorf("a %s has files of its own, which reask cannot export or serve behind a router: "+
+			"route to a model, an endpoint or a rule", spec.Kind().Name)
+	}
 	if remote, is := spec.(endpoint.Rewriter); is && len(remote.Endpoint.SecretHeaders) > 0 {
 		return errors.New("an exported endpoint cannot have secret_headers, since a folder may not choose which " +
 			"variables are sent: give its key with key_env and key_header, run again, and export that")
@@ -43,19 +84,19 @@ func CheckSpec(spec models.RewriterSpec) error {
 // NeedsKey reports whether an endpoint was asked with a secret.
 func NeedsKey(access schemas.Access) bool { return access.KeyEnv != "" || access.KeySecret != "" }
 
-// WithKey replaces the secrets that a folder names for its endpoint by the variable that the user names. Whoever
+// WithKey replaces the secrets that a folder names for its endpoint by those that the user names. Whoever
 // wrote the folder chose its address, and so must not also choose what is sent there.
-func WithKey(spec models.RewriterSpec, keyEnv string) (models.RewriterSpec, error) {
+func WithKey(spec models.RewriterSpec, keyEnv, keySecret string) (models.RewriterSpec, error) {
 	remote, is := spec.(endpoint.Rewriter)
 	if !is {
 		return spec, nil
 	}
 	stored := remote.Endpoint.Access
-	if keyEnv == "" && NeedsKey(stored) {
+	if keyEnv+keySecret == "" && NeedsKey(stored) {
 		return nil, fmt.Errorf("its endpoint %q wants a key, and a folder may not choose which: "+
 			"if you trust that address, name the variable that holds its key", remote.Endpoint.URL)
 	}
-	remote.Endpoint.Access = schemas.Access{KeyEnv: keyEnv, Requests: stored.Requests, Price: stored.Price}
+	remote.Endpoint.KeyEnv, remote.Endpoint.KeySecret = keyEnv, keySecret
 	return remote, nil
 }
 
@@ -70,10 +111,10 @@ func ReadSpec(dir string) (models.RewriterSpec, error) {
 	if err := store.ReadJSON(path, &file); err != nil {
 		return nil, err
 	}
-	if _, network := file.Rewriter.Spec.(models.NetworkSpec); network || file.Rewriter.Spec == nil {
+	if file.Rewriter.Spec == nil {
 		return nil, fmt.Errorf("%s names no endpoint or rule: export it again", path)
 	}
-	if err := CheckSpec(file.Rewriter.Spec); err != nil {
+	if err := checkSpec(file.Rewriter.Spec); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if remote, is := file.Rewriter.Spec.(endpoint.Rewriter); is && file.Access != nil {

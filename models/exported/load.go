@@ -30,18 +30,18 @@ type Options struct {
 	Download func(file string, done, total int64) // hears of a download's progress; may be nil
 }
 
-// Parts is a rewriter as a system takes it, for work on whole files. Open puts them together.
+// Parts is a rewriter as a system takes it, for work on whole files. Open batches calls to it.
 type Parts struct {
-	Router   *route.Router // nil if every question is sent
-	Rewriter models.Rewriter
-	Backend  torch.Backend
-	Files    []string // that it was read from
+	Backend torch.Backend
+	Files   []string // that it was read from
 
-	network *rewriter.Rewriter // nil for an endpoint and a rule
+	model   models.Rewriter
+	network *rewriter.Rewriter                    // the same, unless the model is an endpoint or a rule
+	around  func(models.Rewriter) models.Rewriter // puts whatever the folder has before the model
 }
 
-// IsNetwork is false of an endpoint and of a rule.
-func (p Parts) IsNetwork() bool { return p.network != nil }
+// Rewriter returns the model with whatever comes before it.
+func (p Parts) Rewriter() models.Rewriter { return p.around(p.model) }
 
 // Load opens what Open takes, which then stays in memory.
 func Load(ctx context.Context, name string, options Options) (p Parts, err error) {
@@ -51,6 +51,7 @@ func Load(ctx context.Context, name string, options Options) (p Parts, err error
 		return p, err
 	}
 	p.Files = source.FilesOf(name)
+	p.around = func(model models.Rewriter) models.Rewriter { return model }
 	dir := source.Within(".", name)
 	if !HasRouter(dir) {
 		return p.withNetwork(ctx, name, options)
@@ -58,9 +59,11 @@ func Load(ctx context.Context, name string, options Options) (p Parts, err error
 	if options.Template+options.Title+options.Turn != "" {
 		return p, fmt.Errorf("%s has a router, which was trained for its rewriter's own prompt: give no other", name)
 	}
-	if p.Router, err = route.Read(store.Join(dir, schemas.RouterFile)); err != nil {
+	router, err := route.Read(store.Join(dir, schemas.RouterFile))
+	if err != nil {
 		return p, err
 	}
+	p.around = router.Before
 	spec, err := ReadSpec(dir)
 	if err != nil {
 		return p, err
@@ -68,11 +71,10 @@ func Load(ctx context.Context, name string, options Options) (p Parts, err error
 	if spec == nil {
 		return p.withNetwork(ctx, store.Join(dir, ModelFolder), options)
 	}
-	if spec, err = WithKey(spec, options.KeyEnv); err != nil {
+	if spec, err = WithKey(spec, options.KeyEnv, ""); err != nil {
 		return p, fmt.Errorf("%s: %w, as --key-env (in Go, Options.KeyEnv)", name, err)
 	}
-	// Without a cache's folder, an endpoint's replies are stored nowhere.
-	p.Rewriter, err = spec.OpenRewriter(models.Env{Count: func(string, int) {}, Spend: func(schemas.Usage) {}})
+	p.model, err = spec.OpenRewriter(models.LocalEnv())
 	return p, err
 }
 
@@ -95,7 +97,7 @@ func (p Parts) withNetwork(ctx context.Context, name string, options Options) (P
 			return err
 		}
 		p.network.Weights.Freeze()
-		p.Rewriter = p.network
+		p.model = p.network
 		return nil
 	})
 	return p, err

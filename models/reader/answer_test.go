@@ -14,6 +14,7 @@ import (
 
 	"reask/internal/datasets"
 	"reask/internal/metrics"
+	"reask/internal/records"
 	"reask/models/modeltest/tiny"
 	"reask/models/torch"
 	"reask/schemas"
@@ -105,7 +106,7 @@ func TestCannotAnswerNeverAppearsInsideASpan(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	dialogues, err := datasets.Read(path, datasets.Test)
+	dialogues, err := datasets.Read(path, records.Test)
 	if err != nil {
 		t.Fatal(err)
 	}

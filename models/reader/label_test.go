@@ -9,6 +9,7 @@ import (
 	"reask/internal/datasets"
 	"reask/internal/datasets/datasetstest"
 	"reask/internal/metrics"
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -135,7 +136,7 @@ func TestLabelsOfRealDataSliceBackToTheirAnswers(t *testing.T) {
 		{"coqa/train.sample.json", 0.93},
 		{"coqa/dev.rebuilt.json", 0.93},
 	} {
-		dialogues, err := datasets.Read(datasetstest.Path(t, c.file), datasets.Test)
+		dialogues, err := datasets.Read(datasetstest.Path(t, c.file), records.Test)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -8,6 +8,7 @@ import (
 	"reask/models"
 	"reask/models/nn"
 	"reask/models/nn/loaded"
+	"reask/models/torch"
 	"reask/schemas"
 )
 
@@ -16,26 +17,23 @@ type Spec struct {
 	schemas.Reading
 	// Tuned replaces Threshold with the one that the reader's training chose,
 	// which is not known when keys are made.
-	Tuned bool `json:"tuned,omitempty"`
+	Tuned bool        `json:"tuned,omitempty"`
+	Model models.File `json:"model" role:"reader"`
 }
 
 // ErrNoHead is why a language model cannot be a reader as it is.
 var ErrNoHead = errors.New(
 	"this model has no heads for these answers: train it first, or use one that was tuned on SQuAD")
 
-func init() { models.RegisterImplicit[models.ConsumerSpec](Spec{}) }
+func init() { models.Register(Spec{}) }
 
 // Kind implements models.Spec.
-func (Spec) Kind() (string, int) { return "reader", 1 }
-
-// UsesTensors implements models.NetworkSpec.
-func (Spec) UsesTensors() {}
-
-// DenseSignal implements models.DenseSpec.
-func (Spec) DenseSignal() string { return schemas.ProbabilitySignal }
+func (Spec) Kind() models.Kind {
+	return models.Kind{Name: "reader", Version: 1, Tensors: true, Signal: schemas.ProbabilitySignal}
+}
 
 // ForData implements models.DataSpec.
-func (s Spec) ForData(part, _ []schemas.Dialogue) (models.ConsumerSpec, string, error) {
+func (s Spec) ForData(part, _ []schemas.Dialogue) (models.Spec, string, error) {
 	return s, "", cmp.Or(datasets.NeedPassages(part), datasets.NeedAnswers(part))
 }
 
@@ -45,15 +43,19 @@ func (s Spec) OpenConsumer(env models.Env) (models.Consumer, error) { return s.O
 // Open gives the reader, which shares its weights with all others of that folder.
 func (s Spec) Open(env models.Env) (*Reader, error) {
 	if s.Tuned {
-		remembered, _, err := Describe(env.Path)
+		dir, err := env.Path(s.Model)
+		if err != nil {
+			return nil, err
+		}
+		remembered, _, err := Describe(dir)
 		if err != nil {
 			return nil, err
 		}
 		s.Threshold = remembered.Threshold
 	}
 	kind := "reader with " + s.Heads
-	r, err := loaded.Get(env.Lease, kind, env.Path, env.Backend, func() (*Reader, *nn.Weights, error) {
-		r, err := Load(env.Path, s.Reading, env.Backend)
+	r, err := loaded.Get(env, kind, s.Model, func(dir string, backend torch.Backend) (*Reader, *nn.Weights, error) {
+		r, err := Load(dir, s.Reading, backend)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -7,6 +7,9 @@ import (
 	"iter"
 	"strings"
 
+	"reask/internal/shared"
+	"reask/internal/store"
+	"reask/models"
 	"reask/schemas"
 )
 
@@ -62,4 +65,55 @@ func LookUp(passages iter.Seq2[schemas.Passage, error], ids map[string]bool) (ma
 		}
 	}
 	return found, nil
+}
+
+// ReadBlocks reads the tables that a stage wrote for the blocks of a corpus, and gives each to use.
+func ReadBlocks[Row any](dir string, use func([]Row) error) error {
+	dir = store.Join(dir, schemas.PassagesFolder)
+	blocks, err := store.List(dir)
+	if err != nil {
+		return err
+	}
+	for _, block := range blocks {
+		rows, err := store.ReadTable[Row](store.Join(dir, block.Name))
+		if err != nil {
+			return err
+		}
+		if err := use(rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AddTexts gives a text to each hit that lacks one. corpus is the spec's field that holds the zero models.Index.
+// A process reads the corpus into memory once.
+func AddTexts(env models.Env, corpus models.Index, hits [][]schemas.Hit) error {
+	dir := env.Index(corpus)
+	texts, err := shared.Get(dir, func() (map[string]string, error) {
+		texts := map[string]string{}
+		return texts, ReadBlocks(dir, func(passages []schemas.Passage) error {
+			for _, passage := range passages {
+				texts[passage.ID] = passage.Text
+			}
+			return nil
+		})
+	})
+	for _, ofQuery := range hits {
+		for i, hit := range ofQuery {
+			ofQuery[i].Text = cmp.Or(hit.Text, texts[hit.ID])
+		}
+	}
+	return err
+}
+
+// Each streams a block of passages, as an indexer takes them.
+func Each(block []schemas.Passage) iter.Seq2[schemas.Passage, error] {
+	return func(yield func(schemas.Passage, error) bool) {
+		for _, passage := range block {
+			if !yield(passage, nil) {
+				return
+			}
+		}
+	}
 }

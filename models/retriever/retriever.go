@@ -1,8 +1,11 @@
-// Package retriever makes consumers of the ways to search: BM25, a dense model, OpenSearch, and a file of results.
+// Package retriever makes any retriever the consumer of rewritten questions, and reads corpora for it.
+// Its subpackages have the ways to search.
 package retriever
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -11,84 +14,70 @@ import (
 	"reask/schemas"
 )
 
-const (
-	// Depth is how many passages a search gives.
-	Depth = 100
-	// rewardDepth is enough for the score of a rollout or a candidate, which is stored with it.
-	rewardDepth = 10
-)
+// rewardDepth is enough for the score of a rollout or a candidate, which is stored with it.
+const rewardDepth = 10
 
-// Spec opens as a Retriever.
-type Spec interface {
-	models.ConsumerSpec
-	Open(env models.Env) (Retriever, error)
+// Searching is the spec of a retriever as a consumer.
+type Searching struct {
+	Retriever models.Stored[models.RetrieverSpec] `json:"retriever"`
 }
 
-// Retriever searches for each query's question.
-type Retriever func(ctx context.Context, request Request) (Found, error)
+func init() { models.Register(Searching{}) }
 
-// Request asks for hits, ranks or both.
-type Request struct {
-	Queries  []schemas.Query
-	Depth    int        // of the hits; 0 for none
-	Relevant [][]string // ids for each query, to be ranked; nil for none
+// Kind implements models.Spec.
+func (Searching) Kind() models.Kind {
+	return models.Kind{Name: "searching", Version: 1, Free: true, Signal: schemas.RankSignal}
 }
 
-// Found has an item for each query, of what was asked for.
-type Found struct {
-	Hits  [][]schemas.Hit
-	Ranks []int // of the first relevant passage, from 1; 0 if none is found
+// OpenConsumer implements models.ConsumerSpec.
+func (s Searching) OpenConsumer(env models.Env) (models.Consumer, error) {
+	search, err := s.Retriever.Spec.OpenRetriever(env)
+	return Consumer{search}, err
 }
 
-func (r Request) texts() []string {
-	texts := make([]string, len(r.Queries))
-	for i, query := range r.Queries {
-		texts[i] = query.Question
-	}
-	return texts
-}
-
-// among is Found for a search that gives only its first hits, and so knows no rank below them.
-func (r Request) among(hits [][]schemas.Hit) Found {
-	found := Found{Hits: hits, Ranks: make([]int, len(r.Relevant))}
-	for i, relevant := range r.Relevant {
-		isRelevant := func(hit schemas.Hit) bool { return slices.Contains(relevant, hit.ID) }
-		found.Ranks[i] = slices.IndexFunc(hits[i], isRelevant) + 1
-	}
-	for i := range hits {
-		found.Hits[i] = hits[i][:min(len(hits[i]), r.Depth)]
-	}
-	return found
-}
-
-func (f Found) outputs() []schemas.Output {
-	outputs := make([]schemas.Output, len(f.Hits))
-	for i, hits := range f.Hits {
-		outputs[i] = schemas.Ranking(hits)
-	}
-	return outputs
-}
+// Consumer is an open retriever as a consumer.
+type Consumer struct{ models.Retriever }
 
 // Consume implements models.Consumer.
-func (search Retriever) Consume(ctx context.Context, queries []schemas.Query) ([]schemas.Output, error) {
-	found, err := search(ctx, Request{Queries: queries, Depth: Depth})
-	return found.outputs(), err
+func (c Consumer) Consume(ctx context.Context, queries []schemas.Query) ([]schemas.Output, error) {
+	found, err := c.Search(ctx, models.Request{Queries: queries, Depth: models.Depth})
+	if err != nil {
+		return nil, err
+	}
+	return outputsOf(found)
 }
 
 // ConsumeWithReward implements models.Dense.
-func (search Retriever) ConsumeWithReward(
+func (c Consumer) ConsumeWithReward(
 	ctx context.Context, queries []schemas.Query, gold []schemas.Turn,
 ) ([]schemas.Output, []float64, error) {
-	request := Request{Queries: queries, Depth: rewardDepth, Relevant: make([][]string, len(gold))}
+	request := models.Request{Queries: queries, Depth: rewardDepth, Relevant: make([][]string, len(gold))}
 	for i, turn := range gold {
 		request.Relevant[i] = ranking.Relevant(turn.Judgements)
 	}
-	found, err := search(ctx, request)
+	found, err := c.Search(ctx, request)
+	if err != nil {
+		return nil, nil, err
+	}
 	rewards := make([]float64, len(found.Ranks))
 	for i, rank := range found.Ranks {
 		rewards[i] = Reward(rank)
 	}
-	return found.outputs(), rewards, err
+	outputs, err := outputsOf(found)
+	return outputs, rewards, err
+}
+
+// outputsOf refuses scores that contradict the order, since another scorer would order the run by them.
+func outputsOf(found models.Found) ([]schemas.Output, error) {
+	outputs := make([]schemas.Output, len(found.Hits))
+	for i, hits := range found.Hits {
+		if !slices.IsSortedFunc(hits, func(a, b schemas.Hit) int { return cmp.Compare(b.Score, a.Score) }) {
+			return nil, errors.New("a retriever gave hits whose scores rise: it must put its highest score first")
+		}
+		ranking.Sort(hits) // which orders equal scores as trec_eval does
+		outputs[i].Hits = hits
+	}
+	return outputs, nil
 }
 
 // Reward is nDCG's discount of a rank, at any depth. nDCG@10 itself is zero for most raw follow-ups, and
@@ -99,8 +88,3 @@ func Reward(rank int) float64 {
 	}
 	return 1 / math.Log2(1+float64(rank))
 }
-
-// ranked makes a spec a models.DenseSpec.
-type ranked struct{}
-
-func (ranked) DenseSignal() string { return schemas.RankSignal }

@@ -13,9 +13,6 @@ import (
 // the assistant. These rules find most such texts in English. They were chosen on Doc2Dial's support chats, among
 // those that cost a search little. The exported rewrite.py has the same rules.
 
-// guardVersion rises whenever decoding.grounded comes to refuse other texts.
-const guardVersion = 2
-
 const (
 	mostInvented = 1 // content words that nobody said; one is often a harmless link, such as "available"
 	mostDropped  = 2 // content words of the request; two are often what is replaced, such as "aforesaid actor"

@@ -11,6 +11,7 @@ import (
 	"reask/models"
 	"reask/models/nn"
 	"reask/models/nn/loaded"
+	"reask/models/torch"
 	"reask/schemas"
 )
 
@@ -19,30 +20,26 @@ type Spec struct {
 	schemas.Rewriting
 	// Swept lists the settings, such as "decoding.beams", that a sweep chooses. They
 	// are not known when keys are made, and come from the model's folder.
-	Swept []string `json:"swept,omitempty"`
-	// Guard is the version of the checks that decoding.grounded makes. It enters the keys of guarded models alone.
-	Guard int `json:"guard,omitempty"`
+	Swept []string    `json:"swept,omitempty"`
+	Model models.File `json:"model" role:"rewriter"`
 }
 
-func init() { models.RegisterImplicit[models.RewriterSpec](Spec{}) }
+func init() { models.Register(Spec{}) }
 
 // Kind implements models.Spec.
-func (Spec) Kind() (string, int) { return "rewriter", 1 }
-
-// UsesTensors implements models.NetworkSpec.
-func (Spec) UsesTensors() {}
+func (Spec) Kind() models.Kind { return models.Kind{Name: "rewriter", Version: 1, Tensors: true} }
 
 // OpenRewriter implements models.RewriterSpec.
 func (s Spec) OpenRewriter(env models.Env) (models.Rewriter, error) { return s.Open(env) }
 
 // Open gives the frozen rewriter, which shares its weights with all others of that folder.
 func (s Spec) Open(env models.Env) (*Rewriter, error) {
-	settings, err := s.Settings(env.Path)
+	_, settings, err := s.Locate(env)
 	if err != nil {
 		return nil, err
 	}
-	r, err := loaded.Get(env.Lease, "rewriter", env.Path, env.Backend, func() (*Rewriter, *nn.Weights, error) {
-		r, err := Load(env.Path, settings, env.Backend)
+	r, err := loaded.Get(env, "rewriter", s.Model, func(dir string, on torch.Backend) (*Rewriter, *nn.Weights, error) {
+		r, err := Load(dir, settings, on)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -54,8 +51,17 @@ func (s Spec) Open(env models.Env) (*Rewriter, error) {
 	return r.With(settings)
 }
 
-// Settings gives those that the model in a folder is used with.
-func (s Spec) Settings(dir string) (settings schemas.Rewriting, err error) {
+// Locate returns the model's folder on this machine, and the settings that the model is used with.
+func (s Spec) Locate(env models.Env) (dir string, settings schemas.Rewriting, err error) {
+	if dir, err = env.Path(s.Model); err != nil {
+		return "", settings, err
+	}
+	settings, err = s.settings(dir)
+	return dir, settings, err
+}
+
+// settings gives those that the model in a folder is used with.
+func (s Spec) settings(dir string) (settings schemas.Rewriting, err error) {
 	if len(s.Swept) == 0 {
 		return s.Rewriting, nil
 	}
@@ -80,14 +86,6 @@ func recode(from, to any) error {
 	return json.Unmarshal(text, to)
 }
 
-// ForWriting is the spec as a stage that writes rewrites has it in its key.
-func (s Spec) ForWriting() Spec {
-	if s.Decoding.Grounded || slices.Contains(s.Swept, "decoding.grounded") {
-		s.Guard = guardVersion
-	}
-	return s
-}
-
 // ForSampling has the defaults in place of the settings that Sample ignores, which so stay out of a key.
 func (s Spec) ForSampling() Spec {
 	defaults := schemas.DefaultRewriting().Decoding
@@ -96,7 +94,7 @@ func (s Spec) ForSampling() Spec {
 	s.Decoding.Avoid = defaults.Avoid
 	s.Decoding.RepetitionPenalty = defaults.RepetitionPenalty
 	s.Decoding.LengthPenalty = defaults.LengthPenalty
-	return s.ForWriting()
+	return s
 }
 
 // ForTraining does the same for Train, to which only the longest target matters.

@@ -7,14 +7,11 @@ import (
 	"slices"
 
 	"reask/models"
-	"reask/models/rewriter/route"
 	"reask/schemas"
 )
 
 // System rewrites questions, and gives them to a consumer. Any part may be nil.
 type System struct {
-	Router   *route.Router                 // the turns that it does not send keep their questions
-	Given    map[string]schemas.Prediction // rows with rewrites, by turn id; the Rewriter takes the other turns
 	Rewriter models.Rewriter
 	Consumer models.Consumer
 	AtOnce   int // questions between two reports of progress; 0 is all
@@ -46,29 +43,19 @@ func (s System) Predict(
 // rewrite gives a row for each question, with what the consumer is to be asked.
 func (s System) rewrite(ctx context.Context, questions []schemas.Question) ([]schemas.Prediction, error) {
 	rows := make([]schemas.Prediction, len(questions))
-	var rest []schemas.Query
-	var places []int
-	for i, q := range questions {
-		row, given := s.Given[q.ID]
-		switch {
-		case !s.Router.Sends(q.Query()):
-			row = q.Rewritten(q.Question)
-		case !given:
-			row = q.Rewritten(q.Question)
-			rest = append(rest, q.Query())
-			places = append(places, i)
-		}
-		rows[i] = row
-	}
 	if s.Rewriter == nil {
+		for i, q := range questions {
+			rows[i] = q.Rewritten(q.Question)
+		}
 		return rows, nil
 	}
-	rewrites, err := s.Rewriter.Rewrite(ctx, rest)
-	if err := cmp.Or(err, models.OnePerQuery(rewrites, rest)); err != nil {
+	queries := schemas.Queries(questions)
+	rewrites, err := s.Rewriter.Rewrite(ctx, queries)
+	if err := cmp.Or(err, models.OnePerQuery(rewrites, queries)); err != nil {
 		return nil, err
 	}
-	for i, place := range places {
-		rows[place] = questions[place].RewrittenBy(rewrites[i])
+	for i, q := range questions {
+		rows[i] = q.RewrittenBy(rewrites[i])
 	}
 	return rows, nil
 }
@@ -83,7 +70,7 @@ func (s System) consume(ctx context.Context, queries []schemas.Query, rows []sch
 		return err
 	}
 	for i, output := range outputs {
-		rows[i].Prediction = output.Text
+		rows[i].SetOutput(output)
 	}
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize/english"
 	"go.yaml.in/yaml/v3"
 
 	"reask/internal/spelling"
@@ -22,16 +21,19 @@ var namePattern = regexp.MustCompile(`^[\pL\pN_+-]+$`)
 
 // check holds a place to the type that it will be decoded into and to the rules
 // in that field's tag, which package schemas describes. It brings keys and fixed
-// words to lower case. Within a rewriter, method is that rewriter's.
-func (p Place) check(t reflect.Type, rules reflect.StructTag, method string) error {
+// words to lower case.
+func (p Place) check(t reflect.Type, rules reflect.StructTag) error {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	switch t.Kind() {
 	case reflect.Slice:
-		return p.checkList(t, rules, method)
+		return p.checkList(t, rules)
 	case reflect.Struct, reflect.Map:
-		return p.checkMapping(t, method)
+		return p.checkMapping(t)
+	case reflect.Interface: // an entry of some kind, which is known only once the entries that it names are
+		section, _, _ := strings.Cut(p.path, ".")
+		return p.checkMapping(anyKindOf(section))
 	}
 	if problem := checkValue(p.node, t, rules); problem != "" {
 		return p.Errorf("", "%s", problem)
@@ -39,7 +41,7 @@ func (p Place) check(t reflect.Type, rules reflect.StructTag, method string) err
 	return nil
 }
 
-func (p Place) checkList(t reflect.Type, rules reflect.StructTag, method string) error {
+func (p Place) checkList(t reflect.Type, rules reflect.StructTag) error {
 	if p.node.Kind == yaml.ScalarNode && rules.Get("single") != "" {
 		item := *p.node
 		*p.node = yaml.Node{Kind: yaml.SequenceNode, Tag: "!!seq", Line: item.Line, Content: []*yaml.Node{&item}}
@@ -50,14 +52,14 @@ func (p Place) checkList(t reflect.Type, rules reflect.StructTag, method string)
 	for _, node := range p.node.Content {
 		item := p
 		item.node = node
-		if err := item.check(t.Elem(), rules, method); err != nil {
+		if err := item.check(t.Elem(), rules); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p Place) checkMapping(t reflect.Type, method string) (err error) {
+func (p Place) checkMapping(t reflect.Type) error {
 	if isNull(p.node) {
 		*p.node = *emptyMapping(p.node.Line)
 	}
@@ -68,10 +70,6 @@ func (p Place) checkMapping(t reflect.Type, method string) (err error) {
 		return nil // each combination is checked as an entry
 	case t == reflect.TypeFor[schemas.Body]():
 		return p.checkJSON()
-	case t == reflect.TypeFor[schemas.Rewriter]():
-		if method, err = p.method(); err != nil {
-			return err
-		}
 	}
 
 	seen := map[string]bool{}
@@ -82,12 +80,12 @@ func (p Place) checkMapping(t reflect.Type, method string) (err error) {
 			return p.onLine(key.Line).Errorf("", "%q is given twice: remove one", key.Value)
 		}
 		seen[lower] = true
-		field, err := fieldFor(t, key, method)
+		field, err := fieldFor(t, key)
 		if err != nil {
 			return p.onLine(key.Line).Errorf("", "%w", err)
 		}
 		value := Place{file: p.file, path: p.Path(key.Value), node: pair[1], line: key.Line}
-		if err := value.check(field.Type, field.Tag, method); err != nil {
+		if err := value.check(field.Type, field.Tag); err != nil {
 			return err
 		}
 	}
@@ -107,21 +105,8 @@ func (p Place) checkJSON() error {
 	return nil
 }
 
-// method is a rewriter's, or else "sweep" or "none".
-func (p Place) method() (string, error) {
-	if method := p.Under("method"); method.node != nil {
-		field := fieldsOf(reflect.TypeFor[schemas.Rewriter]())["method"]
-		err := method.check(field.Type, field.Tag, "")
-		return method.node.Value, err
-	}
-	if p.Has("sweep") {
-		return "sweep", nil
-	}
-	return "none", nil
-}
-
 // fieldFor says what the value at a key of a struct or a map must be.
-func fieldFor(t reflect.Type, key *yaml.Node, method string) (field reflect.StructField, err error) {
+func fieldFor(t reflect.Type, key *yaml.Node) (field reflect.StructField, err error) {
 	if t.Kind() == reflect.Map {
 		if !namePattern.MatchString(key.Value) {
 			return field, fmt.Errorf("%q cannot be a name: use letters, digits, - and _", key.Value)
@@ -135,26 +120,18 @@ func fieldFor(t reflect.Type, key *yaml.Node, method string) (field reflect.Stru
 		return field, fmt.Errorf("unknown key %q: %s", key.Value, suggestion)
 	}
 	key.Value = strings.ToLower(key.Value)
-	methods := strings.Fields(field.Tag.Get("for"))
-	if method != "" && len(methods) > 0 && !slices.Contains(methods, method) {
-		methods = slices.DeleteFunc(methods, func(m string) bool { return m == "sweep" })
-		return field, fmt.Errorf("%s is only for the method %s: set that, or remove it",
-			key.Value, english.WordSeries(methods, "or"))
-	}
 	return field, nil
 }
 
-// fieldsOf gives a struct's fields by key. Those of an inlined struct also carry its tag.
+// fieldsOf gives a struct's fields by key, with those of any inlined struct.
 func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for field := range t.Fields() {
-		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" {
+		key, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+		if options == "inline" {
+			maps.Copy(fields, fieldsOf(field.Type))
+		} else if key != "" && key != "-" {
 			fields[key] = field
-			continue
-		}
-		for key, inner := range fieldsOf(field.Type) {
-			inner.Tag += " " + field.Tag
-			fields[key] = inner
 		}
 	}
 	return fields

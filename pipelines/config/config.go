@@ -25,14 +25,19 @@ type File struct {
 	Settings schemas.Experiment // without the sections
 
 	Data       Section[Data]
-	Readers    Section[schemas.Reader]
-	Retrievers Section[schemas.Retriever]
-	Rewriters  Section[schemas.Rewriter]
-	Judges     Section[schemas.Judge]
+	Readers    Section[Unread]
+	Retrievers Section[Unread]
+	Rewriters  Section[Unread]
+	Judges     Section[Unread]
 	Systems    Section[schemas.System]
 	Headroom   Section[schemas.Headroom]
 	Robustness Section[schemas.Robustness]
 }
+
+// Unread stands for the settings of an entry that comes in kinds. Place.ReadAs reads them once the kind is known.
+type Unread struct{}
+
+func unread(Place) Unread { return Unread{} }
 
 // Entry is a named member of a section.
 type Entry[Settings any] struct {
@@ -47,12 +52,18 @@ type Section[Settings any] struct {
 	Entries []Entry[Settings]
 }
 
-// Names lists them.
+// Names lists the names of the entries.
 func (s Section[Settings]) Names() (names []string) {
 	for _, entry := range s.Entries {
 		names = append(names, entry.Name)
 	}
 	return names
+}
+
+// Under is the place of an entry that the section has.
+func (s Section[Settings]) Under(name string) Place {
+	entry, _ := s.Find(name)
+	return entry.Place
 }
 
 // Find gives the entry of a name, in which letter case does not count. The error says what else to write.
@@ -80,7 +91,7 @@ func Read(path string, overrides []string) (*File, error) {
 		}
 	}
 	top := Place{file: path, node: root, line: root.Line}
-	if err := top.check(reflect.TypeFor[schemas.Experiment](), "", ""); err != nil {
+	if err := top.check(reflect.TypeFor[schemas.Experiment](), ""); err != nil {
 		return nil, err
 	}
 
@@ -97,10 +108,10 @@ func Read(path string, overrides []string) (*File, error) {
 	f := &File{
 		Place:      top,
 		Settings:   settings.WithoutEntries(),
-		Readers:    section(top, "readers", readerDefaults),
-		Retrievers: section(top, "retrievers", func(Place) (r schemas.Retriever) { return r }),
-		Rewriters:  section(top, "rewriters", rewriterDefaults),
-		Judges:     section(top, "judges", judgeDefaults),
+		Readers:    section(top, "readers", unread),
+		Retrievers: section(top, "retrievers", unread),
+		Rewriters:  section(top, "rewriters", unread),
+		Judges:     section(top, "judges", unread),
 		Systems:    section(top, "systems", systemDefaults),
 		Headroom:   section(top, "headroom", headroomDefaults),
 		Robustness: section(top, "robustness", robustnessDefaults),

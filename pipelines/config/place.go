@@ -45,7 +45,13 @@ func (p Place) Under(key string) Place {
 // Has reports whether the file gives this key.
 func (p Place) Has(key string) bool { return p.Under(key).node != nil }
 
-// Keys lists those that the file gives here.
+// Text returns the single value at a key, or nothing if the file lacks it.
+func (p Place) Text(key string) (text string) {
+	p.Under(key).Overlay(&text)
+	return text
+}
+
+// Keys lists the keys that the file gives here.
 func (p Place) Keys() (keys []string) {
 	for pair := range slices.Chunk(p.node.Content, 2) {
 		keys = append(keys, pair[0].Value)

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -14,15 +13,15 @@ import (
 
 const maxVariants = 64
 
-// Variant is a rewriter's entry with one combination of its sweep's values. Its Sweep has all the lists by
-// their paths.
+// Variant is a rewriter's entry with one combination of its sweep's values.
 type Variant struct {
-	Entry[schemas.Rewriter]
-	Settings map[string]any // by path
+	Place
+	Settings map[string]any // those values, by path
+	Lists    schemas.Sweep  // all the sweep's lists, likewise
 }
 
 // Variants expands a sweep, on copies of its entry. The last key in the alphabet varies fastest.
-func Variants(entry Entry[schemas.Rewriter]) ([]Variant, error) {
+func Variants(entry Place) ([]Variant, error) {
 	sweep := entry.Under("sweep")
 	axes := map[string]*yaml.Node{}
 	if err := gatherAxes(sweep, sweep.node, "", axes); err != nil {
@@ -74,10 +73,9 @@ func gatherAxes(sweep Place, mapping *yaml.Node, prefix string, axes map[string]
 }
 
 // variant writes the i-th combination into a copy of the entry, and checks that.
-func variant(entry Entry[schemas.Rewriter], axes map[string]*yaml.Node, i int) (Variant, error) {
-	v := Variant{Entry: entry, Settings: map[string]any{}}
+func variant(entry Place, axes map[string]*yaml.Node, i int) (Variant, error) {
+	v := Variant{Place: entry, Settings: map[string]any{}, Lists: schemas.Sweep{}}
 	v.node = copyOf(entry.node)
-	lists := schemas.Sweep{}
 	for _, key := range slices.Backward(slices.Sorted(maps.Keys(axes))) {
 		values := axes[key].Content
 		value := copyOf(values[i%len(values)])
@@ -87,13 +85,7 @@ func variant(entry Entry[schemas.Rewriter], axes map[string]*yaml.Node, i int) (
 			return v, entry.Errorf("sweep", "%w", err)
 		}
 		v.Settings[key] = plain
-		lists[key] = axes[key]
+		v.Lists[key] = axes[key]
 	}
-	if err := v.check(reflect.TypeFor[schemas.Rewriter](), "", ""); err != nil {
-		return v, err
-	}
-	v.Value = rewriterDefaults(v.Place)
-	v.Overlay(&v.Value)
-	v.Value.Sweep = lists
-	return v, nil
+	return v, v.check(anyKindOf("rewriters"), "")
 }

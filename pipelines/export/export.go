@@ -10,11 +10,14 @@ import (
 	"slices"
 	"strings"
 
+	"reask/internal/artifact"
 	"reask/internal/modelfiles"
 	"reask/internal/runs"
 	"reask/internal/source"
 	"reask/internal/spelling"
 	"reask/internal/store"
+	"reask/models"
+	"reask/models/exported"
 	"reask/models/nn/pretrained"
 	"reask/models/rewriter"
 	"reask/models/torch"
@@ -45,10 +48,11 @@ func (e Export) Run(ctx context.Context) (out Exported, err error) {
 	if err != nil {
 		return out, pipelines.Refuse(err)
 	}
-	for _, router := range run.Results.Routers {
-		if strings.EqualFold(router.Name, e.Name) {
-			return e.router(ctx, run, router)
-		}
+	if run.Results.Specs == nil {
+		run.Results.Specs = traceSpecs(run)
+	}
+	if router, found := routerNamed(run, e.Name); found {
+		return e.router(ctx, run, router)
 	}
 	c, model, data, err := e.find(run)
 	if err != nil {
@@ -134,71 +138,92 @@ func (e Export) find(run runs.Run) (c card.Card, model string, data *winners, er
 
 var errUntrained = errors.New("is not among the trained rewriters of that run")
 
-// findRewriter gives the folder of the card's model, and fills in its settings and its origin.
-// An entry that only decodes a trained model otherwise is found through a system that uses it.
-func findRewriter(run runs.Run, c *card.Card) (dir string, err error) {
+// specNamed returns the rewriter that a run recorded under a name, if a stage of that run trained any of it.
+func specNamed(run runs.Run, name string) (models.RewriterSpec, error) {
 	var names []string
-	var trained schemas.Stage
-	var used struct{ Rewriter *rewriter.Spec }
-	for _, system := range run.Results.Systems {
-		rewriting := rewritingBefore(run, run.Maker(system.Scores))
-		model := run.Parent(rewriting, schemas.RewriterInput)
-		if model.Key == "" || rewriting.Kind != "predict" || rewriting.Inputs[schemas.RewritesInput].Stage != "" {
+	for other, text := range run.Results.Specs {
+		var stored models.Stored[models.RewriterSpec]
+		if json.Unmarshal(text, &stored) != nil || !isTrained(run, stored.Spec) { // or of another program's kind
 			continue
 		}
-		names = append(names, system.Rewriter)
-		if strings.EqualFold(system.Rewriter, c.Name) {
-			trained = model
-			err = json.Unmarshal(rewriting.Settings, &used)
+		if strings.EqualFold(other, name) {
+			return stored.Spec, nil
 		}
+		names = append(names, other)
 	}
-	for _, model := range run.Results.Models {
-		if model.Role != schemas.RewriterInput {
-			continue
-		}
-		names = append(names, model.Name)
-		if strings.EqualFold(model.Name, c.Name) {
-			trained = run.Maker(model.Path)
-		}
-	}
-	for _, router := range run.Results.Routers {
-		names = append(names, router.Name)
-	}
-	if trained.Key == "" {
-		slices.Sort(names)
-		return "", fmt.Errorf("%q %w: %s", c.Name, errUntrained, spelling.Suggest(c.Name, slices.Compact(names)))
-	}
-	if err := cmp.Or(err, run.CheckDone(trained)); err != nil {
-		return "", err
-	}
-	if dir, err = store.LocalModel(run.Root.Model(schemas.Input{Stage: trained.Key})); err != nil {
-		return "", err
-	}
-	c.Base, c.BaseIntact = baseOf(run, trained)
-	c.Adapter = pretrained.HasAdapter(dir)
-	if used.Rewriter != nil {
-		c.Settings, err = used.Rewriter.Settings(dir)
-	} else {
-		c.Settings, _, err = rewriter.Describe(dir)
-	}
-	return dir, err
+	slices.Sort(names)
+	return nil, fmt.Errorf("%q %w: %s", name, errUntrained, spelling.Suggest(name, names))
 }
 
-// rewritingBefore is the stage in which the questions of an evaluate stage were last changed, if any.
-func rewritingBefore(run runs.Run, evaluate schemas.Stage) schemas.Stage {
-	predict := run.Parent(evaluate, schemas.PredictionsInput)
-	if _, rewrites := predict.Inputs[schemas.RewriterInput]; rewrites {
-		return predict
+func isTrained(run runs.Run, spec models.RewriterSpec) bool {
+	return slices.ContainsFunc(models.TreeOf(spec).Files, func(file models.Held) bool {
+		return run.Keyed(file.ID).Key != ""
+	})
+}
+
+// envOf finds the files that a run's specs name. It refuses any that is no longer what the run had.
+func envOf(run runs.Run) models.Env {
+	env := models.LocalEnv()
+	env.Path = func(file models.File) (string, error) {
+		if made := run.Keyed(file.ID); made.Key != "" {
+			if err := run.CheckDone(made); err != nil {
+				return "", pipelines.Refuse(err)
+			}
+			return source.Local(store.Join(run.Root.Stage(made.Key), file.Within))
+		}
+		input, err := source.InputOf(file, run.Stages...)
+		if err == nil {
+			err = checkUnchanged(input)
+		}
+		if err != nil {
+			return "", pipelines.Refuse(err)
+		}
+		return source.Local(input.Path)
 	}
-	return run.Parent(predict, schemas.RewritesInput)
+	return env
+}
+
+// checkUnchanged refuses a file or a model from outside that is no longer the one which the run read.
+func checkUnchanged(input schemas.Input) error {
+	if input.Digest == "" && store.Exists(input.Path) { // a commit on the hub cannot change
+		return nil
+	}
+	if now, err := artifact.Outside(input.Path); err != nil || now.Digest != input.Digest {
+		return fmt.Errorf("%s has moved or changed since that run: run the experiment again", input.Path)
+	}
+	return nil
+}
+
+// findRewriter gives the folder of the card's model, and fills in its settings and its origin.
+func findRewriter(run runs.Run, c *card.Card) (dir string, err error) {
+	spec, err := specNamed(run, c.Name)
+	if err != nil {
+		return "", err
+	}
+	network, is := exported.NetworkOf(spec)
+	if !is {
+		return "", fmt.Errorf("%s is a %s, which reask cannot export: name the model in it", c.Name, spec.Kind().Name)
+	}
+	if dir, c.Settings, err = network.Locate(envOf(run)); err != nil {
+		return "", err
+	}
+	c.Base, c.BaseIntact = baseOf(run, run.Keyed(network.Model.ID))
+	c.Adapter = pretrained.HasAdapter(dir)
+	return dir, nil
 }
 
 // baseOf is the name on the hub of the model that a stage's training began with, if it has one.
 // It is intact if every stage since has trained only an adapter.
 func baseOf(run runs.Run, stage schemas.Stage) (name string, intact bool) {
 	for intact = true; ; stage = run.Parent(stage, schemas.RewriterInput) {
-		var settings struct{ Train *schemas.Training }
+		var settings struct {
+			Train    *schemas.Training
+			Variants []any
+		}
 		_ = json.Unmarshal(stage.Settings, &settings) // the run has read them
+		if settings.Variants != nil {                 // a sweep's may have started from different models
+			return "", false
+		}
 		adapts := settings.Train != nil && settings.Train.LoRA != nil
 		intact = intact && (adapts || stage.Kind == "configure")
 		if stage.Inputs[schemas.RewriterInput].Stage == "" {

@@ -14,8 +14,10 @@ import (
 	"reask/internal/artifact"
 	"reask/internal/datasets"
 	"reask/internal/metrics"
+	"reask/internal/records"
 	"reask/internal/runs"
 	"reask/internal/store"
+	"reask/models"
 	"reask/models/rewriter"
 	"reask/models/train/reward"
 	"reask/schemas"
@@ -83,8 +85,8 @@ func findWinners(run runs.Run, name string) (*winners, error) {
 		return nil, err
 	}
 	for _, file := range w.split.Inputs {
-		if now, err := artifact.Outside(file.Path); err != nil || now.Digest != file.Digest {
-			return nil, fmt.Errorf("%s has moved or changed since that run: run the experiment again", file.Path)
+		if err := checkUnchanged(file); err != nil {
+			return nil, err
 		}
 	}
 
@@ -93,11 +95,8 @@ func findWinners(run runs.Run, name string) (*winners, error) {
 	if err != nil {
 		return nil, err
 	}
-	model, err := store.LocalModel(run.Root.Model(w.candidates.Inputs[schemas.RewriterInput]))
-	if err != nil {
-		return nil, err
-	}
-	settings, err := sampled.Rewriter.Settings(model)
+	sampled.Rewriter.Model = models.FileOf(w.candidates.Inputs[schemas.RewriterInput], schemas.ModelFolder)
+	model, settings, err := sampled.Rewriter.Locate(envOf(run))
 	if err == nil {
 		w.layout = settings.Prompt
 		w.prompt, err = rewriter.Prompter(model, settings)
@@ -179,7 +178,7 @@ func (w *winners) rowOf(winner schemas.Winner, q schemas.Question) winnerRow {
 		Score: winner.Score, OriginalScore: winner.OriginalScore,
 		Prompt: w.prompt(q.Query()), Completion: rewriter.Completion(w.layout, q.Question, winner.Rewrite),
 	}
-	if metric, _ := w.selection.Metric().Kind(); schemas.ScoresAnswers(metric) {
+	if schemas.ScoresAnswers(w.selection.Metric().Kind().Name) {
 		row.F1, row.OriginalF1 = &winner.Score, &winner.OriginalScore
 	}
 	return row
@@ -200,7 +199,7 @@ func (w *winners) pairOf(winner winnerRow, candidates []schemas.Candidate, sampl
 }
 
 // source is the file that a part came from.
-func (w *winners) source(part string) (datasets.File, error) {
+func (w *winners) source(part string) (records.File, error) {
 	var split transforms.SplitTask
 	err := json.Unmarshal(w.split.Settings, &split)
 	role := schemas.DataInput
@@ -212,12 +211,12 @@ func (w *winners) source(part string) (datasets.File, error) {
 
 // checkIDs refuses a stored split whose ids mean other turns in its file today,
 // as they do if an earlier release renumbered them.
-func checkIDs(source datasets.File, stored []schemas.Turn) error {
+func checkIDs(source records.File, stored []schemas.Turn) error {
 	if strings.HasPrefix(source.Path, "/proc/") { // where a run reads its copy of a pipe
 		return errors.New("that run read its data from a pipe, of which nothing is kept: " +
 			"run it on a file, or add --model-only")
 	}
-	dialogues, _, err := source.Dialogues()
+	dialogues, _, err := datasets.Dialogues(source)
 	if err != nil {
 		return err
 	}

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"reask/internal/datasets"
+	"reask/internal/records"
 	"reask/schemas"
 )
 
 func TestWinnersAreNotExportedUnderIdsThatTheirFileNoLongerMeans(t *testing.T) {
-	source := datasets.File{Path: filepath.Join(t.TempDir(), "data.csv")}
+	source := records.File{Path: filepath.Join(t.TempDir(), "data.csv")}
 	if err := os.WriteFile(source.Path, []byte("dialogue_id,turn,question\nc,0,Who?\nc,1,When?\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -6,7 +6,6 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/metrics"
-	"reask/models"
 	"reask/pipelines"
 	"reask/schemas"
 	"reask/transforms"
@@ -26,7 +25,7 @@ func (g gatherer) addHeadroom() error {
 		samples := transforms.Competing(sampled, h.Count)
 		edits := transforms.Competing(edited, h.Count)
 		turns = slices.DeleteFunc(turns, func(turn schemas.Turn) bool {
-			return !models.Counts(h.Metric, turn) || len(samples[turn.ID]) == 0 || len(edits[turn.ID]) == 0
+			return !h.Metric.Counts(turn) || len(samples[turn.ID]) == 0 || len(edits[turn.ID]) == 0
 		})
 		if len(turns) == 0 {
 			g.warnf("the headroom %s is left out, since none of its questions has a score", h.Name)
@@ -41,7 +40,7 @@ func (g gatherer) addHeadroom() error {
 			Rewriter: h.Rewriter,
 			BestOf:   metrics.MeasureHeadroom(turns, samples, edits, g.Seed),
 		}
-		result.Metric, _ = h.Metric.Kind()
+		result.Metric = h.Metric.Kind().Name
 		countFallbacks(&result.Fallbacks, samples)
 		g.Headroom = append(g.Headroom, result)
 		swings := metrics.LargestSwings(metrics.EditsOfCandidates(samples), h.Rewriter)

@@ -44,15 +44,17 @@ func (g gatherer) addOtherSpending(told map[string]bool) error {
 			continue
 		}
 		told[stage.Key] = true
+		if !g.graph.AsksService(stage.Key) {
+			continue
+		}
 		for _, role := range []string{schemas.RewriterInput, schemas.ConsumerInput, schemas.JudgeRole} {
-			if g.graph.EndpointOf(stage.Key, role).URL == "" {
-				continue
-			}
 			spending, _, err := g.spending(stage.Key, role)
 			if err != nil {
 				return err
 			}
-			g.Costs = append(g.Costs, spending)
+			if spending.Usage != nil {
+				g.Costs = append(g.Costs, spending)
+			}
 		}
 	}
 	return nil
@@ -69,7 +71,7 @@ func (g gatherer) spending(key, role string) (schemas.Spending, schemas.Manifest
 	}
 	spending.Usage = &usage
 	spending.Milliseconds = 1000 * usage.Seconds / float64(max(1, usage.Requests))
-	if price := g.graph.EndpointOf(key, role).Price; price != (schemas.Price{}) && usage.Unmetered == 0 {
+	if price := g.graph.PriceOf(key, role); price != (schemas.Price{}) && usage.Unmetered == 0 {
 		millionths := price.Input*float64(usage.PromptTokens) + price.Output*float64(usage.CompletionTokens)
 		spending.Cost = new(millionths / 1e6)
 	}

@@ -2,6 +2,7 @@
 package results
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/report"
+	"reask/models"
 	"reask/models/nn"
 	"reask/pipelines"
 	"reask/schemas"
@@ -43,13 +45,14 @@ func Gather(graph *pipelines.Graph, root artifact.Root, stages []schemas.Planned
 		Robustness: []schemas.RobustnessResult{},
 		Swings:     []schemas.Swings{},
 		Models:     []schemas.Model{},
+		Specs:      map[string]json.RawMessage{},
 		Costs:      []schemas.Spending{},
 		Warnings:   []string{},
 	}
 	g := gatherer{Report: report.Of(results), graph: graph, root: root, done: map[string]bool{}}
 	for _, add := range []func() error{
 		g.addCosts, g.addSystems, g.addSpending, g.addModels,
-		g.addRewriters, g.addRouters, g.addHeadroom, g.addRobustness, g.addSweeps,
+		g.addRewriters, g.addRouters, g.addHeadroom, g.addRobustness, g.addSweeps, g.addSpecs,
 	} {
 		if err := add(); err != nil {
 			return nil, err
@@ -156,6 +159,20 @@ func (g gatherer) addSweeps() error {
 			result.Variants = append(result.Variants, variant)
 		}
 		g.Sweeps = append(g.Sweeps, result)
+	}
+	return nil
+}
+
+// addSpecs records each rewriter that export can write, unless the run stopped before its models were made.
+func (g gatherer) addSpecs() (err error) {
+	for name, spec := range g.graph.Deployable {
+		unmade := func(file models.Held) bool { return file.Input.Stage != "" && !g.done[file.Input.Stage] }
+		if slices.ContainsFunc(models.TreeOf(spec).Files, unmade) {
+			continue
+		}
+		if g.Specs[name], err = json.Marshal(models.Store(spec)); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func (g gatherer) compareWith(systems []scored, rivalOf func(system int) int) ([
 		comparisons[i] = &schemas.AgainstRule{System: g.Systems[rival].Name, Comparison: metrics.Compare(pairs, g.Seed)}
 		family = append(family, &comparisons[i].Comparison)
 	}
-	metrics.Judge(family, g.Margin)
+	metrics.GiveVerdicts(family, g.Margin)
 	return comparisons, nil
 }
 

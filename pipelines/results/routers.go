@@ -52,9 +52,9 @@ func (g gatherer) addRouters() error {
 }
 
 func accessTo(rewriter transforms.Rewriter) *schemas.Access {
-	custom, _ := rewriter.(transforms.Custom)
-	if remote, is := custom.Spec.(models.EndpointSpec); is {
-		return new(remote.Server().Access)
+	for _, service := range models.TreeOf(rewriter.Deployed()).Services() {
+		_, access := service.Reach()
+		return &access
 	}
 	return nil
 }

@@ -13,7 +13,6 @@ import (
 	"reask/internal/metrics"
 	"reask/internal/report"
 	"reask/internal/store"
-	"reask/models"
 	"reask/pipelines"
 	"reask/schemas"
 	"reask/transforms"
@@ -66,7 +65,7 @@ func (g gatherer) addSystems() error {
 		g.Systems = append(g.Systems, result)
 	}
 
-	metrics.Judge(family, g.Margin)
+	metrics.GiveVerdicts(family, g.Margin)
 	for i, c := range comparisons {
 		g.giveVerdict(&g.Systems[i], c)
 	}
@@ -120,14 +119,14 @@ func (s scored) result(root artifact.Root, turns []schemas.Turn) schemas.SystemR
 		Name:      s.Name,
 		Data:      first.On.Data,
 		Split:     first.On.Part,
-		Reader:    first.Consumer,
+		Reader:    first.Reader,
 		Retriever: first.Retriever,
 		Rewriter:  first.Rewriter,
 		Answers:   schemas.GoldAnswers,
 		Baseline:  s.Baseline,
 		Setup: schemas.Setup{
-			ReaderFrom:      cmp.Or(first.ConsumerOrigin.From, first.Consumer),
-			ReaderTrained:   first.ConsumerOrigin.Trained,
+			ReaderFrom:      cmp.Or(first.ReaderOrigin.From, first.Reader),
+			ReaderTrained:   first.ReaderOrigin.Trained,
 			RewriterFrom:    first.RewriterOrigin.From,
 			RewriterTrained: first.RewriterOrigin.Trained,
 			RetrieverFrom:   first.RetrieverFrom,
@@ -150,16 +149,10 @@ func (s scored) result(root artifact.Root, turns []schemas.Turn) schemas.SystemR
 		result.Answers = schemas.OwnAnswers
 	}
 	result.Score = stat.Mean(s.means(), nil)
-	if metric, ok := first.Metric.(models.AnswerMetric); ok {
-		var bySeed []schemas.AnswerScores
-		for _, summary := range s.summaries {
-			bySeed = append(bySeed, *summary.Answers)
-		}
-		result.AnswerScores = new(metrics.Mean(bySeed))
-		result.Score = result.F1 // to the last bit
-		result.Abstention = metric.Abstention(turns, predictions)
+	if s.summaries[0].Answers != nil {
+		s.addAnswerScores(&result)
 	}
-	if _, ok := first.Metric.(models.RankingMetric); ok {
+	if first.Metric.Kind().Ranks {
 		result.Metrics = s.meanMetrics()
 		result.Predictions = store.Join(dir, schemas.RunFile)
 		if !store.Exists(result.Predictions) { // its ids do not fit that form, as a warning says
@@ -184,6 +177,22 @@ func (s scored) result(root artifact.Root, turns []schemas.Turn) schemas.SystemR
 		result.Published = &s.Published
 	}
 	return result
+}
+
+// addAnswerScores averages over the seeds what is said only of answers.
+func (s scored) addAnswerScores(result *schemas.SystemResult) {
+	var bySeed []schemas.AnswerScores
+	var abstention schemas.Abstention
+	for _, summary := range s.summaries {
+		bySeed = append(bySeed, *summary.Answers)
+		if summary.Abstention != nil {
+			abstention.AbstainRate += summary.Abstention.AbstainRate / float64(len(s.summaries))
+			abstention.AbstainingF1 = summary.Abstention.AbstainingF1
+			result.Abstention = &abstention
+		}
+	}
+	result.AnswerScores = new(metrics.Mean(bySeed))
+	result.Score = result.F1 // to the last bit
 }
 
 // means gives the score of each seed.

@@ -114,13 +114,14 @@ func change(before, now schemas.Stage, planned map[string]schemas.PlannedStage) 
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(old)) {
-		const shown = 24 // a list of dialogues is too long to show
+		const shown = 24                                 // a list of dialogues is too long to show
+		name := strings.ReplaceAll(key, ".settings", "") // which only wraps those of a spec
 		switch value, has := current[key]; {
-		case value == old[key]:
+		case value == old[key], strings.HasSuffix(key, ".file"): // a file that a spec names is among the inputs
 		case !has || len(value) > shown || len(old[key]) > shown:
-			changes = append(changes, key+" changed")
+			changes = append(changes, name+" changed")
 		default:
-			changes = append(changes, fmt.Sprintf("%s changed from %s to %s", key, old[key], value))
+			changes = append(changes, fmt.Sprintf("%s changed from %s to %s", name, old[key], value))
 		}
 	}
 	if len(changes) > 0 {
@@ -135,9 +136,10 @@ func change(before, now schemas.Stage, planned map[string]schemas.PlannedStage) 
 			return "its " + role + " is another model or commit"
 		case is.Digest != was.Digest:
 			return is.Path + " changed"
-		case is.Revision != was.Revision:
-			return "this release reads more of " + is.Path
 		}
+	}
+	if !slices.Equal(before.Specs, now.Specs) {
+		return "this version of reask does it differently"
 	}
 	return "its inputs changed"
 }

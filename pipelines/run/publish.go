@@ -57,7 +57,7 @@ func (r *run) publish(page *report.Report, baseline *runs.Baseline) (err error) 
 	now := runs.Run{Root: r.root, ID: r.ID, Stages: r.stages, Results: *page.Results}
 	if baseline != nil {
 		criteria := runs.Criteria{
-			Margin: page.Margin, Strict: r.Strict, Unchecked: r.unconfirmed(), Rescorer: transforms.Rescorer,
+			Margin: page.Margin, Strict: r.Strict, Unchecked: r.unconfirmed(), Rescore: transforms.Rescore,
 		}
 		gate, cases, err := baseline.Compare(now, criteria)
 		if err != nil {

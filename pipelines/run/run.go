@@ -227,11 +227,9 @@ func (r *run) prepare(ctx context.Context, pending []schemas.Stage) error {
 		}
 	}
 	backend, err := r.backend()
-	if err == nil && !r.Elsewhere {
-		err = r.graph.CheckKeys(pending)
-	}
-	if err == nil && r.Runner == nil { // the job is billed, and would fail at its first request
-		err = r.graph.CheckRemote(pending)
+	billed := r.Runner == nil // such a job would start, and fail at its first request
+	if err == nil && (billed || !r.Elsewhere) {
+		err = r.graph.CheckSecrets(pending, billed)
 	}
 	if err != nil {
 		return err

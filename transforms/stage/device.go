@@ -3,7 +3,6 @@ package stage
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -38,11 +37,11 @@ func (a Assignment) open() (task Task, atOnce int, err error) {
 	if task, err = taskOf(a.Stage); err != nil {
 		return nil, 0, err
 	}
-	networks, others := uses(task)
-	if others {
+	tree := models.TreeOf(task)
+	if tree.Any(func(kind models.Kind) bool { return !kind.Tensors && !kind.Free }) {
 		return task, waitingBlocks, nil
 	}
-	if !networks {
+	if !tree.UsesTensors() {
 		return task, 1, nil
 	}
 	backend, err := torch.NewBackend(a.Site.Device, a.Stage.Precision)
@@ -52,10 +51,10 @@ func (a Assignment) open() (task Task, atOnce int, err error) {
 	return task, nn.BlocksAtOnce(backend.Device), nil
 }
 
-// Using runs f, which opens these models and works with them. If one is a network, that waits for this
+// Using runs f, which opens these specs and works with them. If one uses tensors, that waits for this
 // block's turn on the device. f is not on the tensor thread: frozen networks enter that by themselves.
 func (w *Work) Using(ctx context.Context, f func() error, specs ...models.Spec) error {
-	if !slices.ContainsFunc(specs, isNetwork) {
+	if !models.TreeOf(specs).UsesTensors() {
 		return f()
 	}
 	return w.onDevice(ctx, func(device torch.Device) int { return wholeDevice / nn.BlocksAtOnce(device) }, f)
@@ -72,7 +71,7 @@ func (w *Work) Training(ctx context.Context, consumer models.Spec, f func() erro
 	w.waited += time.Since(began).Seconds()
 
 	share := wholeDevice
-	if consumer != nil && !isNetwork(consumer) {
+	if consumer != nil && !models.TreeOf(consumer).UsesTensors() {
 		share = 0
 	}
 	return w.onDevice(ctx, func(torch.Device) int { return share }, func() error {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"reask/internal/artifact"
+	"reask/models"
 	"reask/models/nn/loaded"
 	"reask/models/torch"
 	"reask/schemas"
@@ -187,7 +188,7 @@ func (fn *runFn) makeBlock(ctx context.Context, task Task, s shard, block string
 		started := time.Now()
 		err := task.Run(ctx, w)
 		w.cost.Seconds = time.Since(started).Seconds() - w.waited
-		if len(Services(task)) > 0 {
+		if len(models.TreeOf(task).Services()) > 0 {
 			w.cost.Asked = askedSince(started, w.cost.Usage)
 		}
 		return w.cost, err

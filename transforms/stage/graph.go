@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"reask/internal/store"
+	"reask/models"
 	"reask/schemas"
 )
 
@@ -50,10 +52,15 @@ func (g *Graph) AddInRound(round string, task Task, inputs Inputs, names []strin
 	if _, err := taskOf(stage); err != nil { // as a worker will
 		return Ref{}, err
 	}
-	if networks, _ := uses(task); networks {
+	tree := models.TreeOf(task)
+	addFiles(stage.Inputs, tree.Files)
+	for _, spec := range tree.Specs {
+		stage.Specs = append(stage.Specs, fmt.Sprint(spec.Kind().Name, " ", spec.Kind().Version))
+	}
+	if tree.UsesTensors() {
 		stage.Precision = g.Precision
 	}
-	if len(Services(task)) > 0 {
+	if len(tree.Services()) > 0 {
 		stage.Round = round
 	}
 	if sized, trains := task.(Sized); trains {
@@ -74,6 +81,25 @@ func (g *Graph) AddInRound(round string, task Task, inputs Inputs, names []strin
 			return Ref{schemas.Input{Stage: stage.Key}}, nil
 		}
 	}
+}
+
+// addFiles makes the files that specs name inputs of their stage. A role that is taken gets a number.
+func addFiles(inputs map[string]schemas.Input, files []models.Held) {
+	for _, file := range files {
+		role := cmp.Or(file.Role, "file")
+		for i := 1; inputs[role] != (schemas.Input{}) && models.IDOf(inputs[role]) != file.ID; i++ {
+			role = schemas.Numbered(cmp.Or(file.Role, "file"), i)
+		}
+		inputs[role] = file.Input
+	}
+}
+
+// IndexRole is the role under which a stage takes an index that one of its specs needs.
+func IndexRole(index models.Index) string {
+	if index.By.Spec == nil {
+		return schemas.CorpusInput
+	}
+	return schemas.IndexInput + "/" + store.DigestOf(index)[:8]
 }
 
 // keyOf hashes all that decides a stage's output, and nothing else: no name, path or device.

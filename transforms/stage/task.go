@@ -10,12 +10,12 @@ import (
 	"fmt"
 	"reflect"
 
-	"reask/models"
 	"reask/schemas"
 )
 
 // Task is what a stage does. Its exported fields are its settings: as JSON they enter its key, and
-// travel to workers. Its type must be given to Register in an init function.
+// travel to workers. The specs among those fields say which files the stage reads, whether it uses tensors,
+// and which services it asks. Its type must be given to Register in an init function.
 type Task interface {
 	// Kind names the task. Its version must rise whenever the same settings and
 	// inputs come to give another output.
@@ -28,12 +28,6 @@ type Task interface {
 type Fanned interface {
 	// Blocks names that parent by its role, and the parts of it to work on.
 	Blocks() (role string, parts []string)
-}
-
-// ModelUser is a Task that opens models. If one is a network, the precision enters the stage's key.
-// If one is not, several blocks run at once, since it may wait for a service.
-type ModelUser interface {
-	Specs() []models.Spec
 }
 
 // Sized is a Task that trains.
@@ -62,36 +56,4 @@ func taskOf(stage schemas.Stage) (Task, error) {
 	task := reflect.New(kind)
 	err := json.Unmarshal(stage.Settings, task.Interface())
 	return task.Elem().Interface().(Task), err
-}
-
-func isNetwork(spec models.Spec) bool {
-	_, network := spec.(models.NetworkSpec)
-	return network
-}
-
-// uses says which sorts of model a task opens.
-func uses(task Task) (networks, others bool) {
-	user, ok := task.(ModelUser)
-	if !ok {
-		return false, false
-	}
-	for _, spec := range user.Specs() {
-		networks = networks || isNetwork(spec)
-		others = others || spec != nil && !isNetwork(spec)
-	}
-	return networks, others
-}
-
-// Services lists the specs of the services that a task asks.
-func Services(task Task) (services []models.Spec) {
-	user, ok := task.(ModelUser)
-	if !ok {
-		return nil
-	}
-	for _, spec := range user.Specs() {
-		if _, asks := spec.(models.ServiceSpec); asks {
-			services = append(services, spec)
-		}
-	}
-	return services
 }

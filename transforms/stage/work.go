@@ -61,11 +61,17 @@ func (w *Work) Has(role string) bool {
 	return has
 }
 
-// Env is what to open the spec with whose model or file has this role. A network's is valid only inside Using.
-func (w *Work) Env(role string) (env models.Env, err error) {
-	env.Count = w.Count
-	env.Access = w.Site.Access
-	env.Cache = w.Site.Root.Requests()
+// Env is what to open a spec with. The role names the spec in the stage's costs.
+// A spec that uses tensors may be opened only inside Using or Training.
+func (w *Work) Env(role string) models.Env {
+	env := models.Env{
+		Path:   func(file models.File) (string, error) { return source.Of(w.Site.Root, file, w.Stage) },
+		Index:  func(index models.Index) string { return w.In(IndexRole(index), "") },
+		Block:  w.Block,
+		Count:  w.Count,
+		Access: w.Site.Access,
+		Cache:  w.Site.Root.Requests(),
+	}
 	if w.Site.Fresh {
 		env.Round = w.Stage.Round
 	}
@@ -75,15 +81,9 @@ func (w *Work) Env(role string) (env models.Env, err error) {
 		w.cost.Spend(role, usage)
 	}
 	if w.backend != nil {
-		env.Backend, env.Lease = *w.backend, &w.lease
+		env.Device = loaded.Device{Backend: *w.backend, Lease: &w.lease}
 	}
-	if w.Has(schemas.IndexInput) {
-		env.Index = w.In(schemas.IndexInput, "")
-	}
-	if w.Has(role) {
-		env.Path, err = source.Local(w.Site.Root.Model(w.Stage.Inputs[role]))
-	}
-	return env, err
+	return env
 }
 
 // QuestionsAtOnce is how many to give a model in one call.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"reask/models"
+	"reask/models/metric"
 	"reask/models/reader"
 	"reask/models/rewriter"
 	"reask/models/torch"
@@ -110,7 +110,7 @@ func (c trial) train(t *testing.T, trainer string, job train.Job, backend torch.
 	if err == nil {
 		learner := rl.Trainer{
 			Job: job, Policy: policy, Reference: reference,
-			Reward: reward.Of(judge, models.F1{}), Signal: schemas.ScoreSignal,
+			Reward: reward.Of(judge, metric.F1{}), Signal: schemas.ScoreSignal,
 		}
 		_, err = learner.PPO(t.Context(), schemas.DefaultPPO())
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"reask/internal/shared"
+	"reask/models"
 	"reask/models/nn"
 	"reask/models/torch"
 )
@@ -39,13 +41,37 @@ func Loads() int {
 // Lease is the models that one piece of work uses. They are valid until Release.
 type Lease struct{ held []*entry }
 
-// Get gives the frozen model of a kind in a folder, and calls load on the tensor thread if it is not loaded.
+// Device is the Device of a models.Env: where networks run, and the lease that keeps their weights loaded.
+type Device struct {
+	Backend torch.Backend
+	Lease   *Lease
+}
+
+// DeviceOf returns the device of an Env that was made for a spec which uses tensors.
+func DeviceOf(env models.Env) Device { return env.Device.(Device) }
+
+// LocalEnv is models.LocalEnv with a backend, and with a lease of its own.
+func LocalEnv(backend torch.Backend) models.Env {
+	env := models.LocalEnv()
+	env.Device = Device{backend, new(Lease)}
+	return env
+}
+
+// Get returns the frozen model of a kind in a folder, and calls load on the tensor thread if it is not loaded.
 // The kind names all else that decides which weights are loaded.
 func Get[Model any](
-	l *Lease, kind, dir string, backend torch.Backend, load func() (Model, *nn.Weights, error),
-) (Model, error) {
-	found, err := l.get(key{kind, dir, backend}, func() (any, *nn.Weights, error) { return load() })
-	model, _ := found.(Model)
+	env models.Env, kind string, folder models.File,
+	load func(dir string, backend torch.Backend) (Model, *nn.Weights, error),
+) (model Model, err error) {
+	dir, err := env.Path(folder)
+	if err != nil {
+		return model, err
+	}
+	device := DeviceOf(env)
+	found, err := device.Lease.get(key{kind, dir, device.Backend}, func() (any, *nn.Weights, error) {
+		return load(dir, device.Backend)
+	})
+	model, _ = found.(Model)
 	return model, err
 }
 
@@ -115,10 +141,10 @@ func MakeRoom(device torch.Device) { evict(device.Memory() / 16) }
 // FreeIdle frees all models that nobody uses. Call it inside torch.Do.
 func FreeIdle() { evict(0) }
 
-// Clear is FreeIdle, and also frees all that is Shared. Call it inside torch.Do.
+// Clear is FreeIdle, and also closes all that package shared holds. Call it inside torch.Do.
 func Clear() {
 	FreeIdle()
-	closeShared()
+	shared.Close()
 }
 
 // evict frees idle models, the longest unused first, until all that are left take at most these bytes.

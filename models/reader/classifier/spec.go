@@ -12,25 +12,24 @@ import (
 	"reask/models"
 	"reask/models/nn"
 	"reask/models/nn/loaded"
+	"reask/models/torch"
 	"reask/schemas"
 )
 
 // Spec is a classifier as a consumer. It labels each query's question.
 type Spec struct {
-	Labels []string `json:"labels"` // what the data calls each of the model's
+	Labels []string    `json:"labels"` // what the data calls each of the model's labels
+	Model  models.File `json:"model" role:"reader"`
 }
 
 func init() { models.Register(Spec{}) }
 
 // Kind implements models.Spec.
-func (Spec) Kind() (string, int) { return "classifier", 1 }
-
-// UsesTensors implements models.NetworkSpec.
-func (Spec) UsesTensors() {}
+func (Spec) Kind() models.Kind { return models.Kind{Name: "classifier", Version: 1, Tensors: true} }
 
 // ForData implements models.DataSpec. Labels match by name, or else by order if the data numbers them
 // all from 0 or from 1.
-func (s Spec) ForData(part, all []schemas.Dialogue) (models.ConsumerSpec, string, error) {
+func (s Spec) ForData(part, all []schemas.Dialogue) (models.Spec, string, error) {
 	if part[0][0].Format != schemas.Labelled {
 		return nil, "", errors.New("has no labelled texts, and the model is a classifier")
 	}
@@ -50,7 +49,7 @@ func (s Spec) ForData(part, all []schemas.Dialogue) (models.ConsumerSpec, string
 		}
 		if slices.Equal(found, slices.Sorted(slices.Values(numbers))) {
 			const note = "its labels are read in the classifier's order, %s; set its labels if that is wrong"
-			return Spec{numbers}, fmt.Sprintf(note, strings.Join(pairs, ", ")), nil
+			return Spec{numbers, s.Model}, fmt.Sprintf(note, strings.Join(pairs, ", ")), nil
 		}
 	}
 	const shown = 8
@@ -60,13 +59,14 @@ func (s Spec) ForData(part, all []schemas.Dialogue) (models.ConsumerSpec, string
 
 // OpenConsumer implements models.ConsumerSpec.
 func (s Spec) OpenConsumer(env models.Env) (models.Consumer, error) {
-	c, err := loaded.Get(env.Lease, "classifier", env.Path, env.Backend, func() (*Classifier, *nn.Weights, error) {
-		c, err := Load(env.Path, env.Backend)
+	load := func(dir string, on torch.Backend) (*Classifier, *nn.Weights, error) {
+		c, err := Load(dir, on)
 		if err != nil {
 			return nil, nil, err
 		}
 		return c, c.Weights, nil
-	})
+	}
+	c, err := loaded.Get(env, "classifier", s.Model, load)
 	return labeller{c, s.Labels}, err
 }
 

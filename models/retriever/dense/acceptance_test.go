@@ -20,6 +20,7 @@ import (
 	"reask/internal/datasets/datasetstest"
 	"reask/internal/hub"
 	"reask/internal/modelfiles"
+	"reask/internal/records"
 	"reask/internal/store"
 	"reask/models/modeltest/tiny"
 	"reask/models/retriever/dense"
@@ -155,7 +156,7 @@ func readQueries(t *testing.T, name string) map[string]string {
 func pasteHistory(t *testing.T, names ...string) map[string]string {
 	queries := map[string]string{}
 	for _, name := range names {
-		dialogues, err := datasets.Read(datasetstest.Path(t, "retrieval/"+name), datasets.Test)
+		dialogues, err := datasets.Read(datasetstest.Path(t, "retrieval/"+name), records.Test)
 		must(t, err)
 		for _, query := range schemas.Queries(schemas.Questions(dialogues...)) {
 			for _, earlier := range query.History {

@@ -11,6 +11,7 @@ import (
 
 	"reask/internal/parallel"
 	"reask/internal/ranking"
+	"reask/models"
 	"reask/models/retriever"
 	"reask/models/retriever/bm25"
 	"reask/schemas"
@@ -28,7 +29,7 @@ var verbs = []string{"is", "are", "was", "be", "will"}
 
 // Label gives the label of each judged question. relevant has the passages that the judgements name, by id.
 func Label(
-	ctx context.Context, search retriever.Retriever, questions []schemas.Question, relevant map[string]schemas.Passage,
+	ctx context.Context, search models.Retriever, questions []schemas.Question, relevant map[string]schemas.Passage,
 ) ([]string, error) {
 	labels := make([]string, len(questions))
 	drafts := parallel.Map(questions, func(q schemas.Question) *draft {
@@ -60,8 +61,8 @@ type draft struct {
 }
 
 // extend appends to each label the phrase that raises its reward the most. Of equals it takes the first.
-func extend(ctx context.Context, search retriever.Retriever, drafts []*draft) error {
-	var request retriever.Request
+func extend(ctx context.Context, search models.Retriever, drafts []*draft) error {
+	var request models.Request
 	tried := make([][]string, len(drafts))
 	for i, d := range drafts {
 		tried[i] = extensions(d.label, d.phrases)
@@ -73,7 +74,7 @@ func extend(ctx context.Context, search retriever.Retriever, drafts []*draft) er
 	if len(request.Queries) == 0 {
 		return nil
 	}
-	found, err := search(ctx, request)
+	found, err := search.Search(ctx, request)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"reask/schemas"
 )
 
-// Router is a trained one. It is safe for concurrent use.
+// Router is a trained model of what a rewrite will gain. It is safe for concurrent use.
 type Router schemas.Router
 
 // Read opens a router's file.
@@ -44,7 +44,7 @@ func (r *Router) Gain(q schemas.Query) (gain float64) {
 	return gain
 }
 
-// Sends reports whether a query is to be rewritten. Without a router, all are.
+// Sends reports whether a query is to be rewritten.
 func (r *Router) Sends(q schemas.Query) bool {
-	return r == nil || IsFollowUp(q) && r.Gain(q) > r.Threshold
+	return IsFollowUp(q) && r.Gain(q) > r.Threshold
 }

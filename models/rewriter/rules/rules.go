@@ -9,7 +9,7 @@ import (
 	"reask/schemas"
 )
 
-// Rule is such a rewriter, and its own spec.
+// Rule is a rewriter that pastes earlier turns. It is its own spec.
 type Rule struct {
 	Paste string `json:"paste"`           // schemas.HistoryRule or schemas.QuestionsRule
 	Turns int    `json:"turns,omitempty"` // the latest so many; 0 is all
@@ -18,7 +18,7 @@ type Rule struct {
 func init() { models.Register(Rule{}) }
 
 // Kind implements models.Spec.
-func (Rule) Kind() (string, int) { return "rule", 1 }
+func (Rule) Kind() models.Kind { return models.Kind{Name: "rule", Version: 1, Free: true} }
 
 // OpenRewriter implements models.RewriterSpec.
 func (r Rule) OpenRewriter(models.Env) (models.Rewriter, error) { return r, nil }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"reask/models"
+	"reask/models/metric"
 	"reask/models/train/reward"
 	"reask/schemas"
 )
@@ -29,7 +29,7 @@ func TestARolloutWithoutAReplyHasNoAdvantage(t *testing.T) {
 	for _, text := range []string{"right", "wrong", schemas.NoReply} {
 		attempts = append(attempts, reward.Attempt{Of: asking("a", "?"), Rewrite: schemas.Rewrite{Text: text}})
 	}
-	score := reward.Of(parrot{}, models.Accuracy{})
+	score := reward.Of(parrot{}, metric.Accuracy{})
 	rewards, err := score.Rewards(t.Context(), attempts, schemas.ScoreSignal, new(schemas.Step))
 	if err != nil || !slices.Equal(rewards, []float64{1, 0, 0.5}) {
 		t.Errorf("got %v and %v", rewards, err)
@@ -42,7 +42,7 @@ func TestARolloutWithoutAReplyHasNoAdvantage(t *testing.T) {
 func TestACandidateWithoutAReplyNeitherWinsNorIsBeaten(t *testing.T) {
 	questions := []schemas.Question{asking("a", "wrong"), asking("b", schemas.NoReply)}
 	samples := [][]schemas.Rewrite{{{Text: schemas.NoReply}}, {{Text: "right"}}}
-	candidates, err := reward.Of(parrot{}, models.Accuracy{}).Candidates(t.Context(), questions, samples)
+	candidates, err := reward.Of(parrot{}, metric.Accuracy{}).Candidates(t.Context(), questions, samples)
 	if err != nil || len(candidates) != 2 || candidates[1].Fallback != schemas.FallbackUnscored {
 		t.Errorf("got %+v and %v", candidates, err)
 	}

@@ -28,7 +28,7 @@ type Outcome struct {
 	Dense   float64 // 0 unless the consumer is models.Dense
 }
 
-// Reward judges attempts. An outcome depends on its own attempt alone.
+// Reward scores attempts. An outcome depends on its own attempt alone.
 type Reward func(ctx context.Context, attempts []Attempt) ([]Outcome, error)
 
 // Of gives each rewrite to the consumer in place of its question, and scores the output by the metric of
@@ -57,23 +57,24 @@ func Of(consumer models.Consumer, metric models.Metric) Reward {
 		if err != nil {
 			return nil, err
 		}
-		grades, err := grade(ctx, metric, questions, outputs)
+		var grades []models.Grade
+		err = torch.Yield(func() (err error) { // a judge waits for its service
+			grades, err = metric.Score(ctx, questions, outputs)
+			return cmp.Or(err, models.OnePerQuery(grades, queries))
+		})
 		if err != nil {
 			return nil, err
 		}
 		return parallel.Map(attempts, func(attempt Attempt) Outcome {
 			if attempt.Rewrite.Fallback != "" {
-				return Outcome{Counted: models.Counts(metric, attempt.Of.Turn)}
+				return Outcome{Counted: metric.Counts(attempt.Of.Turn)}
 			}
 			i := places[rewriteOfTurn{attempt.Of.ID, attempt.Rewrite.Text}]
-			score, counted := metric.Score(attempt.Of.Turn, outputs[i])
-			if outputs[i].Failed() || grades != nil && grades[i].Failed {
+			if outputs[i].Failed() || grades[i].Failed {
 				return Outcome{Output: outputs[i], Failed: true}
 			}
-			if grades != nil {
-				score = grades[i].Score
-			}
-			return Outcome{Output: outputs[i], Score: score, Counted: counted, Dense: dense[i]}
+			counted := metric.Counts(attempt.Of.Turn)
+			return Outcome{Output: outputs[i], Score: grades[i].Score, Counted: counted, Dense: dense[i]}
 		}), nil
 	}
 }
@@ -94,22 +95,9 @@ func consume(
 	return outputs, dense, err
 }
 
-// grade gives a judge's scores, and nil for any other metric.
-func grade(
-	ctx context.Context, metric models.Metric, questions []schemas.Question, outputs []schemas.Output,
-) (grades []models.Grade, err error) {
-	if grader, judges := metric.(models.Grader); judges {
-		err = torch.Yield(func() (err error) {
-			grades, err = grader.Grade(ctx, questions, outputs)
-			return err
-		})
-	}
-	return grades, err
-}
-
-// Candidates judges each question as it is, and then its samples. A sample without a score cannot win.
+// Candidates scores each question as it is, and then its samples. A sample without a score cannot win.
 // A question without a score has nothing for its samples to beat, so its turn is left out.
-func (judge Reward) Candidates(
+func (reward Reward) Candidates(
 	ctx context.Context, questions []schemas.Question, samples [][]schemas.Rewrite,
 ) ([]schemas.Candidate, error) {
 	var attempts []Attempt
@@ -123,7 +111,7 @@ func (judge Reward) Candidates(
 			})
 		}
 	}
-	outcomes, err := judge(ctx, attempts)
+	outcomes, err := reward(ctx, attempts)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +122,7 @@ func (judge Reward) Candidates(
 		} else if outcome.Failed {
 			candidates[i].Fallback = schemas.FallbackUnscored
 		}
-		candidates[i].Prediction = outcome.Output.Text
+		candidates[i].Prediction = outcome.Output.Stored()
 		candidates[i].Score = 100 * outcome.Score
 		candidates[i].Dense = 100 * outcome.Dense
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"reask/internal/metrics"
-	"reask/models"
+	"reask/models/metric"
 	"reask/models/modeltest/tiny"
 	"reask/models/reader"
 	"reask/models/torch"
@@ -63,7 +63,7 @@ func alike(got, want reward.Outcome, probability float64) bool {
 
 func TestARewardDependsOnTheTurnAndTheRewriteAlone(t *testing.T) {
 	withReader(t, func(r *reader.Reader) error {
-		judge, given := reward.Of(r, models.F1{}), attempts()
+		judge, given := reward.Of(r, metric.F1{}), attempts()
 		forwards, err := judge(t.Context(), given)
 		if err != nil {
 			return err
@@ -118,7 +118,7 @@ func (c *counting) ConsumeWithReward(
 func TestARepeatedRewriteIsReadOnce(t *testing.T) {
 	withReader(t, func(r *reader.Reader) error {
 		counted := &counting{Reader: r}
-		outcomes, err := reward.Of(counted, models.F1{})(t.Context(), attempts())
+		outcomes, err := reward.Of(counted, metric.F1{})(t.Context(), attempts())
 		if len(outcomes) != 15 || counted.asked != 12 { // 3 turns with 5 rewrites, 4 of them distinct
 			t.Errorf("%d outcomes from %d questions", len(outcomes), counted.asked)
 		}
@@ -142,7 +142,7 @@ func TestRewardAndTestShareOneDecoderAndOneMetric(t *testing.T) {
 			return err
 		}
 		attempts := []reward.Attempt{{Of: questions[0], Rewrite: schemas.Rewrite{Text: "what"}}}
-		outcomes, err := reward.Of(r, models.F1{})(t.Context(), attempts)
+		outcomes, err := reward.Of(r, metric.F1{})(t.Context(), attempts)
 		if err != nil {
 			return err
 		}
@@ -202,7 +202,7 @@ func TestTheProbabilityBreaksTiesInF1(t *testing.T) {
 func TestRewardsFollowTheSignal(t *testing.T) {
 	withReader(t, func(r *reader.Reader) error {
 		counted := &counting{Reader: r}
-		judge := reward.Of(counted, models.F1{})
+		judge := reward.Of(counted, metric.F1{})
 		var step schemas.Step
 		scores, err := judge.Rewards(t.Context(), attempts(), schemas.NoSignal, &step)
 		if err != nil || slices.Max(scores) != 0 || counted.asked > 0 || step.Reward != nil || *step.CopyRate != 20 {
@@ -227,7 +227,7 @@ func TestAFallbackEarnsNothingAndCannotWin(t *testing.T) {
 		failed.Rewrite.Fallback = schemas.FallbackUnfinished
 		var step schemas.Step
 		attempts := []reward.Attempt{copied, failed}
-		scores, err := reward.Of(r, models.F1{}).Rewards(t.Context(), attempts, schemas.ProbabilitySignal, &step)
+		scores, err := reward.Of(r, metric.F1{}).Rewards(t.Context(), attempts, schemas.ProbabilitySignal, &step)
 		if err != nil {
 			return err
 		}

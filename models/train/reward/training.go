@@ -10,7 +10,7 @@ import (
 )
 
 // Rewards gives those of a step's rollouts by a signal, from 0 to 1, and records their means in the step.
-func (judge Reward) Rewards(
+func (reward Reward) Rewards(
 	ctx context.Context, attempts []Attempt, signal string, step *schemas.Step,
 ) ([]float64, error) {
 	rows := rowsOf(attempts)
@@ -20,7 +20,7 @@ func (judge Reward) Rewards(
 	if signal == schemas.NoSignal {
 		return rewards, nil
 	}
-	outcomes, err := judge(ctx, attempts)
+	outcomes, err := reward(ctx, attempts)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func fillFailed(attempts []Attempt, outcomes []Outcome) error {
 
 // Validate decodes as the final test does, and records the result in the step. A fallback
 // scores 0 here, so that no checkpoint is kept for failing.
-func (judge Reward) Validate(
+func (reward Reward) Validate(
 	ctx context.Context, rewriter models.Rewriter, questions []schemas.Question, step *schemas.Step,
 ) error {
 	rewrites, err := rewriter.Rewrite(ctx, schemas.Queries(questions))
@@ -86,7 +86,7 @@ func (judge Reward) Validate(
 	for i, q := range questions {
 		attempts[i] = Attempt{Of: q, Rewrite: rewrites[i]}
 	}
-	outcomes, err := judge(ctx, attempts)
+	outcomes, err := reward(ctx, attempts)
 	var sum, counted float64
 	for _, outcome := range outcomes {
 		if outcome.Counted {

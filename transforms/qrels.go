@@ -6,17 +6,20 @@ import (
 	"maps"
 	"slices"
 
-	"reask/internal/datasets"
+	"reask/internal/joins"
 	"reask/internal/ranking"
+	"reask/internal/records"
 	"reask/internal/source"
 	"reask/internal/spelling"
 	"reask/internal/store"
 	"reask/models"
+	"reask/models/metric"
+	"reask/models/retriever/bm25"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
 
-// qrelsFile is one of judgements.
+// qrelsFile is a file of judgements.
 type qrelsFile struct {
 	source.File
 	judged map[string]bool // by turn id
@@ -37,7 +40,7 @@ func (f *Files) readQrels(s Scope) {
 		}
 		judgements, notes, err := ranking.ReadJudgements(file.Path())
 		s.Refuse("qrels", err)
-		s.noteFindings("qrels", datasets.Findings{Notes: notes})
+		s.noteFindings("qrels", records.Findings{Notes: notes})
 		for id := range judgements {
 			file.judged[id] = true
 		}
@@ -109,23 +112,22 @@ func (p Part) checkJudged() error {
 }
 
 // scoredBy gives a metric as it applies to the part, and the stage whose turns it is to score.
-func (p Part) scoredBy(metric models.Metric) (models.Metric, stage.Ref) {
-	if _, ranks := metric.(models.RankingMetric); !ranks {
-		return metric, p.Ref()
+func (p Part) scoredBy(by models.MetricSpec) (models.MetricSpec, stage.Ref) {
+	if !by.Kind().Ranks {
+		return by, p.Ref()
 	}
 	d := p.Data
-	inputs := stage.Inputs{schemas.DataInput: p.Ref()}
+	inputs := stage.Inputs{schemas.DataInput: p.Ref(), schemas.CorpusInput: d.corpus()}
 	if d.DerivesJudgements() {
-		if metric == (models.NDCG{}) {
-			metric = models.DerivedNDCG{}
+		if by.Kind().Name == schemas.NDCGMetric {
+			by = metric.DerivedNDCG{}
 		}
-		inputs[schemas.IndexInput] = d.index()
-		inputs[schemas.CorpusInput] = d.corpus()
-		return metric, p.scope().Add(DeriveTask{}, inputs)
+		task := DeriveTask{bm25.Default()}
+		d.addIndexes(schemas.BM25, task.Search, inputs)
+		return by, p.scope().Add(task, inputs)
 	}
 	// A file that judges only test turns stays out of the keys of training.
-	var task JudgeTask
-	inputs[schemas.CorpusInput] = d.corpus()
+	var task QrelsTask
 	turns := slices.Concat(p.division().all()...)
 	for _, file := range d.files.qrels {
 		if slices.ContainsFunc(turns, file.judges) {
@@ -133,29 +135,29 @@ func (p Part) scoredBy(metric models.Metric) (models.Metric, stage.Ref) {
 			task.Members = append(task.Members, file.Member)
 		}
 	}
-	return metric, p.scope().Add(task, inputs)
+	return by, p.scope().Add(task, inputs)
 }
 
 var allParts = []string{schemas.TrainPart, schemas.RewardPart, schemas.ValidationPart, schemas.TestPart}
 
-// JudgeTask gives the turns of a split their judgements. It is a stage apart, so
+// QrelsTask gives the turns of a split their judgements. It is a stage apart, so
 // that other judgements repeat no rewriting and no search.
-type JudgeTask struct {
+type QrelsTask struct {
 	// Members has, for each numbered input, its sheet or its member of an archive, if one was named.
 	Members []string `json:"members"`
 }
 
-func init() { stage.Register(JudgeTask{}) }
+func init() { stage.Register(QrelsTask{}) }
 
 // Kind implements stage.Task.
-func (JudgeTask) Kind() (string, int) { return "judge", 1 }
+func (QrelsTask) Kind() (string, int) { return "judge", 1 }
 
 // Run implements stage.Task.
-func (t JudgeTask) Run(_ context.Context, w *stage.Work) error {
+func (t QrelsTask) Run(_ context.Context, w *stage.Work) error {
 	var paths []string
 	for i, member := range t.Members {
 		path := w.Stage.Inputs[schemas.Numbered(schemas.QrelsInput, i)].Path
-		paths = append(paths, datasets.JoinMember(path, member))
+		paths = append(paths, records.JoinMember(path, member))
 	}
 	judgements, _, err := ranking.ReadJudgements(paths...)
 	if err != nil {
@@ -164,7 +166,7 @@ func (t JudgeTask) Run(_ context.Context, w *stage.Work) error {
 	relevant := map[string]bool{}
 	err = eachBlock(w, allParts, func(_ string, turns []schemas.Turn) error {
 		for i, turn := range turns {
-			turns[i].Judgements = datasets.JudgementsOf(turn, judgements)
+			turns[i].Judgements = joins.JudgementsOf(turn, judgements)
 			for _, id := range ranking.Relevant(turns[i].Judgements) {
 				relevant[id] = true
 			}

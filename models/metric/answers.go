@@ -1,0 +1,73 @@
+// Package metric has the metrics that need no model: F1 and accuracy for answers, and nDCG for searches.
+// Each is its own spec.
+package metric
+
+import (
+	"context"
+
+	"reask/internal/metrics"
+	"reask/models"
+	"reask/schemas"
+)
+
+func init() {
+	models.Register(F1{})
+	models.Register(Accuracy{})
+}
+
+// F1 is the overlap of an answer's words with the references, by each data set's official rule.
+type F1 struct{}
+
+// Kind implements models.Spec.
+func (F1) Kind() models.Kind { return models.Kind{Name: schemas.F1Metric, Version: 1, Free: true} }
+
+// OpenMetric implements models.MetricSpec.
+func (f F1) OpenMetric(models.Env) (models.Metric, error) { return f, nil }
+
+// Counts implements models.Metric.
+func (F1) Counts(turn schemas.Turn) bool { return metrics.ScoreTurn(turn, "").Counted }
+
+// Score implements models.Metric.
+func (F1) Score(_ context.Context, questions []schemas.Question, outputs []schemas.Output) ([]models.Grade, error) {
+	return models.GradeEach(questions, outputs, func(turn schemas.Turn, output schemas.Output) models.Grade {
+		score := metrics.ScoreTurn(turn, output.Text)
+		return models.Grade{Score: score.F1, Exact: score.EM}
+	})
+}
+
+// Summarise implements models.Summariser.
+func (F1) Summarise(turns []schemas.Turn, predictions []schemas.Prediction, summary *schemas.Summary) {
+	summary.Answers = new(metrics.Score(schemas.Group(turns), schemas.AnswersOf(predictions)))
+	summary.Abstention = metrics.MeasureAbstention(turns, predictions)
+}
+
+// Accuracy is the share of outputs that are the turn's answer, character for character.
+type Accuracy struct{}
+
+// Kind implements models.Spec.
+func (Accuracy) Kind() models.Kind {
+	return models.Kind{Name: schemas.AccuracyMetric, Version: 1, Free: true}
+}
+
+// OpenMetric implements models.MetricSpec.
+func (a Accuracy) OpenMetric(models.Env) (models.Metric, error) { return a, nil }
+
+// Counts implements models.Metric.
+func (Accuracy) Counts(schemas.Turn) bool { return true }
+
+// Score implements models.Metric.
+func (Accuracy) Score(
+	_ context.Context, questions []schemas.Question, outputs []schemas.Output,
+) ([]models.Grade, error) {
+	return models.GradeEach(questions, outputs, func(turn schemas.Turn, output schemas.Output) models.Grade {
+		if output.Text == turn.Answer {
+			return models.Grade{Score: 1, Exact: 1}
+		}
+		return models.Grade{}
+	})
+}
+
+// Summarise implements models.Summariser. The micro-averaged F1 of labels is their accuracy.
+func (Accuracy) Summarise(turns []schemas.Turn, _ []schemas.Prediction, summary *schemas.Summary) {
+	summary.Answers = &schemas.AnswerScores{F1: *summary.Score, EM: *summary.Score, Questions: len(turns)}
+}

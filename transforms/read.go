@@ -1,0 +1,107 @@
+package transforms
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"reask/internal/store"
+	"reask/models"
+	"reask/schemas"
+	"reask/transforms/stage"
+)
+
+// DefaultPassages is how many of the passages that a retriever found a reader gets.
+const DefaultPassages = 3
+
+// Read has a reader answer each question from the first passages that a retriever found for it.
+func Read(s Scope, found Found, passages int, reader Reader, part Part) Predictions {
+	if s.Failed() || s.Refuse("reader", CheckReady(reader)) || s.Refuse("data", CheckReading(part)) {
+		return Predictions{}
+	}
+	passages = max(passages, 1)
+	inputs := stage.Inputs{schemas.DataInput: s.Add(PassagesTask{Part: part.Name, Passages: passages}, stage.Inputs{
+		schemas.DataInput:        part.Ref(),
+		schemas.PredictionsInput: found.Ref,
+		schemas.CorpusInput:      part.Data.corpus(),
+	})}
+	task := PredictTask{Part: part.Name, Rewriter: models.Store(replaying(found.Ref))}
+	task.Consumer.Spec = reader.consumer().on(s, part, withPassages(part.Dialogues()), inputs)
+	read := found.Predictions
+	read.Ref = s.testing().Add(task, inputs)
+	s.willTest(read.Ref, schemas.ConsumerInput, reader.Spec, part, false)
+	read.Consuming = read.Ref
+	read.Reader, read.ReaderOrigin = reader.Name, reader.Model.Origin
+	read.AfterRewriter = store.DigestOf([]any{found.Search, passages, reader.consumer().digest()})[:24]
+	return read
+}
+
+// withPassages gives dialogues as a reader will get them after a search, with a stand-in for the passages.
+func withPassages(dialogues []schemas.Dialogue) []schemas.Dialogue {
+	turns := slices.Concat(dialogues...)
+	for i := range turns {
+		turns[i].Passage = "(found by the retriever)"
+	}
+	return schemas.Group(turns)
+}
+
+// CheckReading refuses a part on which passages cannot be found and then read.
+func CheckReading(part Part) error {
+	switch {
+	case part.checkPresent() != nil:
+		return part.checkPresent()
+	case !part.Data.HasCorpus():
+		return fmt.Errorf("%s has no corpus, from which a reader gets the passages' text: add one", part.Data.Name)
+	case !part.Any(func(turn schemas.Turn) bool { return len(turn.References) > 0 }):
+		return fmt.Errorf("%s has no %s answers to score a reader's against", part.Data.Name, part.Name)
+	}
+	return nil
+}
+
+// PassagesTask gives each turn the text of the passages that were found for it, in place of any of its own.
+type PassagesTask struct {
+	Part     string `json:"part"`
+	Passages int    `json:"passages"`
+}
+
+func init() { stage.Register(PassagesTask{}) }
+
+// Kind implements stage.Task.
+func (PassagesTask) Kind() (string, int) { return "passages", 1 }
+
+// Run implements stage.Task.
+func (t PassagesTask) Run(_ context.Context, w *stage.Work) error {
+	predictions, err := stage.ReadParts[schemas.Prediction](w, schemas.PredictionsInput, t.Part)
+	if err != nil {
+		return err
+	}
+	first := map[string][]string{} // by turn
+	needed := map[string]bool{}
+	for _, prediction := range predictions {
+		ids := prediction.Output().Ranked()
+		first[prediction.ID] = ids[:min(len(ids), t.Passages)]
+		for _, id := range first[prediction.ID] {
+			needed[id] = true
+		}
+	}
+	passages, err := lookUp(w, needed)
+	if err != nil {
+		return err
+	}
+	return eachBlock(w, []string{t.Part}, func(_ string, turns []schemas.Turn) error {
+		for i, turn := range turns {
+			var texts []string
+			for _, id := range first[turn.ID] {
+				passage, found := passages[id]
+				if !found {
+					return fmt.Errorf("the retriever found %.80q, which the corpus lacks: "+
+						"name the corpus that it searches", id)
+				}
+				texts = append(texts, passage.Text)
+			}
+			turns[i].Passage = strings.Join(texts, "\n\n")
+		}
+		return nil
+	})
+}
