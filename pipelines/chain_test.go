@@ -66,7 +66,7 @@ var onService func(ctx context.Context, queries []schemas.Query) error
 
 func init() { models.Register(service{}) }
 
-func (service) Kind() (string, int)                                { return "service", 1 }
+func (service) Kind() models.Kind                                  { return models.Kind{Name: "service", Version: 1} }
 func (s service) OpenConsumer(models.Env) (models.Consumer, error) { return s, nil }
 
 func (service) Consume(ctx context.Context, queries []schemas.Query) ([]schemas.Output, error) {
@@ -78,7 +78,7 @@ type chain struct {
 	*pipelines.Graph
 	data    *transforms.Data
 	network transforms.Network
-	service transforms.Consumer
+	service transforms.Reader
 }
 
 func (p project) chain() chain {
@@ -87,7 +87,7 @@ func (p project) chain() chain {
 	files := transforms.ReadFiles(g.Scope, locations)
 	network := transforms.LoadRewriter(g.Scope, p.path("rewriter")).WithTemplate("{question}")
 	network.Spec.Decoding.MaxTokens = 8
-	consumer := transforms.Consumer{Name: "service", Spec: service{}, Metric: metric.F1{}}
+	consumer := transforms.Reader{Name: "service", Spec: service{}, Metric: metric.F1{}}
 	return chain{g, transforms.Split(g.Scope, transforms.Parts{}, files), network, consumer}
 }
 
@@ -140,7 +140,7 @@ func TestTheBlocksOfAServiceOverlap(t *testing.T) {
 
 type unregistered struct{ service }
 
-func (unregistered) Kind() (string, int) { return "unregistered", 1 }
+func (unregistered) Kind() models.Kind { return models.Kind{Name: "unregistered", Version: 1} }
 
 func TestAChainThatCannotWorkIsRefusedWithTheRemedy(t *testing.T) {
 	p := newProject(t, 20, "")

@@ -255,18 +255,18 @@ func TestMistakesAboutEndpointsAreRefused(t *testing.T) {
 	p, server := withLLM(t, resolving)
 	twin := fmt.Sprintf("{endpoint: %q, model: m}", server.URL)
 	for override, want := range map[string]string{
-		"rewriters.llm.model=null":                    "model",
-		"rewriters.llm.method=rloo":                   "it is not for an endpoint",
-		"rewriters.llm.prompt.max_tokens=99":          "only for a model that reask runs itself",
-		"rewriters.llm.prompt.template='{passage}'":   "has no {question}",
-		"rewriters.llm.body={stream: true}":           `field "stream"`,
-		"rewriters.llm.key_secret=abc":                "projects/PROJECT/secrets",
-		"rewriters.x={from: llm, method: rloo}":       "name it as the teacher",
-		"rewriters.x={from: t5, model: m}":            "only for an endpoint",
-		"rewriters.questions=" + twin:                 "is named twice",
-		"readers.x={from: reader, prompt: {turn: x}}": "only a reader that is an endpoint",
-		"systems.plain.judge=absent":                  `"absent" is not among the judges`,
-		"systems.plain.predictions=chats.jsonl":       "a file of predictions has none",
+		"rewriters.llm.model=null":                                 "model",
+		"rewriters.llm.method=rloo":                                "it is not for an endpoint",
+		"rewriters.llm.prompt.max_tokens=99":                       "only for a model that reask runs itself",
+		"rewriters.llm.prompt.template='{passage}'":                "has no {question}",
+		"rewriters.llm.body={stream: true}":                        `field "stream"`,
+		"rewriters.llm.key_secret=abc":                             "projects/PROJECT/secrets",
+		"rewriters.x={from: llm, method: rloo}":                    "name it as the teacher",
+		"rewriters.x={from: t5, model: m}":                         "not trained, but for an endpoint",
+		"rewriters.questions=" + twin:                              "is named twice",
+		"readers.x={from: reader, prompt: {turn: x}}":              "reask runs, but for an endpoint",
+		"systems.stored={predictions: chats.jsonl, judge: absent}": `"absent" is not among the judges`,
+		"systems.plain.predictions=chats.jsonl":                    "a file of predictions has none",
 	} {
 		overrides := []string{override}
 		if key, _, _ := strings.Cut(override, "="); key == "rewriters.questions" {

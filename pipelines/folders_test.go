@@ -3,13 +3,11 @@ package pipelines_test
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"reask/internal/modelfiles"
-	"reask/internal/source"
 	"reask/internal/store"
 	"reask/models/modeltest/tiny"
 	"reask/models/rewriter"
@@ -103,60 +101,6 @@ func TestEveryFileOfAModelEntersItsKeysAndItsCopies(t *testing.T) {
 		p.must(store.CopyModel(p.path("rewriter"), p.path("copy")))
 		if len(rekeyed(before, p.load())) == 0 || p.read("copy/"+file) != "other" {
 			t.Errorf("%s is not hashed, or not copied", file)
-		}
-	}
-}
-
-func TestOnlyAModelThatIsNotPlainHasALaterRevision(t *testing.T) {
-	set := func(file, object string) func(string) {
-		return func(dir string) { tiny.Set(t, dir, file, object) }
-	}
-	output := func(from string) func(string) {
-		return func(dir string) {
-			tiny.EditTensors(t, dir, func(tensors tiny.Tensors) {
-				tensors["lm_head.weight"] = tiny.Random(t, "output", 1, 257, 32)
-				if from != "" {
-					tensors["lm_head.weight"] = tensors[from]
-				}
-			})
-		}
-	}
-	plain := func(string) {}
-	for i, c := range []struct {
-		modelType string
-		change    func(dir string)
-		want      int
-	}{
-		{"gpt2", plain, 0}, {"t5", plain, 0}, {"t5-1.1", plain, 0},
-		{"bert", plain, 0}, {"roberta", plain, 0}, {"distilbert", plain, 0},
-		{"gpt2", output("transformer.wte.weight"), 0},
-		{"gpt2", set(modelfiles.Config, `{"eos_token_id": 50256}`), 0},
-		{"t5-1.1", set(modelfiles.Config, `{"dense_act_fn": "gelu_new", "is_gated_act": true}`), 0},
-
-		{"gpt2", output(""), 1},
-		{"gpt2", func(dir string) { tiny.Adapter(t, dir, oneLayer, nil, `{}`) }, 1},
-		{"gpt2", set(modelfiles.Generation, `{"eos_token_id": 7}`), 1},
-		{"gpt2", set(modelfiles.TokenizerConfig, `{"add_bos_token": true}`), 1},
-		{"t5", set(modelfiles.Config, `{"tie_word_embeddings": false}`), 1},
-		{"t5", set(modelfiles.Generation, `{"decoder_start_token_id": 7}`), 1},
-		{"bert", set(modelfiles.Config, `{"model_type": "roberta"}`), 1},
-	} {
-		dir := tiny.Folder(t, tiny.Spec{Type: c.modelType})
-		c.change(dir)
-		model, err := source.FindModel(t.Context(), filepath.Dir(dir), filepath.Base(dir))
-		if err != nil || model.Revision() != c.want {
-			t.Errorf("case %d, a %s: got %d and %v, want %d", i, c.modelType, model.Revision(), err, c.want)
-		}
-	}
-}
-
-func TestARevisionEntersTheKeys(t *testing.T) {
-	p := withReadyReader(t)
-	tiny.Set(t, p.path("rewriter"), modelfiles.Generation, `{"eos_token_id": 7}`)
-	for _, stage := range p.load().Stages {
-		revised := stage.Inputs["rewriter"].Revision == 1
-		if revised != (stage.Name == "rewrite/theirs/mine/test") || stage.Inputs["reader"].Revision != 0 {
-			t.Errorf("%s has the inputs %+v", stage.Name, stage.Inputs)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package pipelines_test
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -62,7 +63,7 @@ func TestHumanRewritesJoinByIdAndNeverTrainOnTestDialogues(t *testing.T) {
 	gold := table[schemas.Prediction](p, named(results, "predict/plain"), "test/*")
 	own := table[schemas.Prediction](p, named(results, "predict/own"), "test/*")
 	for i := range gold {
-		if gold[i].ID != own[i].ID || gold[i].Number == 1 && gold[i] != own[i] {
+		if gold[i].ID != own[i].ID || gold[i].Number == 1 && !reflect.DeepEqual(gold[i], own[i]) {
 			t.Errorf("with its own answers, %+v becomes %+v", gold[i], own[i])
 		}
 	}
@@ -133,8 +134,8 @@ func TestSettingsThatDoNotGoTogetherAreRefused(t *testing.T) {
 		"rewriters.human.rewrites=canrad":     `"canrad" is not among the data, and there is no file`,
 		"rewriters.human.rewrites=quac":       "quac holds no rewrites",
 		"rewriters.human.decoding.beams=2":    "it has no model",
-		"rewriters.mixed.method=supervised":   "rewrites from elsewhere cannot be trained",
-		"rewriters.supervised.signal=none":    "signal is only for the method best-of, dpo, ppo, rloo or grpo",
+		"rewriters.mixed.method=supervised":   "not for the method supervised, but for",
+		"rewriters.supervised.signal=none":    "signal: it is not for the method supervised",
 		"systems.human.split=validation":      "",
 		"systems.human.baseline=excord":       "excord is tested on other data",
 		"headroom.h={reader: base}":           "headroom.h.rewriter: it is missing",

@@ -2,7 +2,6 @@ package pipelines
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -50,7 +49,7 @@ var (
 
 // Register adds a kind. Call it in an init function, beside models.Register for the kind's spec.
 func (s *Section[Built]) Register(kind Kind[Built]) {
-	config.Register(s.key, config.Kind{Name: kind.Name, Keys: reflect.TypeOf(kind.Defaults(config.Place{})).Elem()})
+	config.Register(s.key, config.Kind{Name: kind.Name, Defaults: kind.Defaults(config.Place{})})
 	s.kinds = append(s.kinds, kind)
 }
 

@@ -91,7 +91,7 @@ func TestAHubModelEntersByItsCommit(t *testing.T) {
 
 	const fromHub = "readers.base.from=team/reader"
 	before := p.load(fromHub)
-	if from := before.Experiment.Readers["base"].From; from != "team/reader@"+commit || weightRequests > 0 {
+	if from := p.resolved(before, "readers.base.from"); from != "team/reader@"+commit || weightRequests > 0 {
 		t.Errorf("planning pinned %s, and asked %d times for weights", from, weightRequests)
 	}
 	if results := p.run(fromHub); len(results.Systems) != 4 {
@@ -167,15 +167,15 @@ func TestErrorsNameThePlaceInOneLine(t *testing.T) {
 		},
 		{
 			"method: ppo,", "method: ppo, top_k: 5,",
-			"experiment.yaml:19: rewriters.ppo: top_k is only for the method best-of",
+			"experiment.yaml:19: rewriters.ppo.top_k: it is not for the method ppo",
 		},
-		{"learning_rate: 0.001", "dropout: 0.1", "dropout is only for the method supervised, guided or best-of"},
+		{"learning_rate: 0.001", "dropout: 0.1", "dropout: it is only for the method supervised, guided or best-of"},
 		{
 			"method: ppo,", "method: ppo, ppo: {mixer: {tokens: 8}},",
 			"rewriters.ppo.ppo.mixer: it leaves no tokens to the reward",
 		},
 		{"data: explicit,", "data: explicit, rewriter: ppo,", "base is made from itself"},
-		{"    method: supervised\n", "", "data is only for the method"},
+		{"    method: supervised\n", "", "data: it is not for a model that is not trained"},
 		{
 			"rewriter: ppo}", "rewriter: pop}",
 			`experiment.yaml:24: systems.rl.rewriter: "pop" is not among the rewriters: did you mean "ppo"?`,
@@ -217,12 +217,12 @@ func TestErrorsNameThePlaceInOneLine(t *testing.T) {
 func TestDefaultsFollowTheData(t *testing.T) {
 	p := newProject(t, 40, pipelinetest.EveryStage)
 	e := p.load().Experiment
-	if e.Readers["base"].Heads != schemas.SpanHeads ||
+	if p.resolved(p.load(), "readers.base.heads") != schemas.SpanHeads ||
 		e.Data["explicit"].Validation != "0.05" || e.Systems["rl"].Data != "vague" {
 		t.Errorf("resolved to %+v", e)
 	}
 	p.write("explicit.jsonl", strings.ReplaceAll(p.read("explicit.jsonl"), `["red"]`, `["Yes."]`))
-	if heads := p.load().Experiment.Readers["base"].Heads; heads != schemas.CoQAHeads {
+	if heads := p.resolved(p.load(), "readers.base.heads"); heads != schemas.CoQAHeads {
 		t.Errorf("data with yes and no gets %s heads", heads)
 	}
 }

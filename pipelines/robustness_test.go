@@ -3,6 +3,7 @@ package pipelines_test
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -66,7 +67,7 @@ func TestRobustnessFindsADropAndThatTrainingOnThePerturbationNarrowsIt(t *testin
 	p.write("forms.txt", "is, was\n")
 	again := p.run()
 	if !slices.Contains(ran(again.Stages), "perturb/wif/explicit/test") ||
-		len(ran(again.Stages)) != 3 || !slices.Equal(edited(again), before) {
+		len(ran(again.Stages)) != 3 || !reflect.DeepEqual(edited(again), before) {
 		t.Errorf("a new word list ran %v", ran(again.Stages))
 	}
 }
@@ -144,8 +145,8 @@ func TestPerturbationsRefuseWhatTheyWouldIgnore(t *testing.T) {
 		"{a: {perturb: upc, from: t5}}":             "uses no model",
 		"{a: {perturb: upc, words: test.jsonl}}":    "only slw and wif",
 		"{a: {perturb: slw, words: test.jsonl}}":    "line 1",
-		"{a: {from: t5, rate: 0.5}}":                "only for a perturbation",
-		"{a: {perturb: wif, method: supervised}}":   "has no method",
+		"{a: {from: t5, rate: 0.5}}":                "but for a perturbation",
+		"{a: {perturb: wif, method: supervised}}":   "not for a perturbation",
 		"{a: {perturb: wif}, b: {from: a}}":         "no model can start from",
 		"{a: {perturb: upc, prompt: {history: 1}}}": "has no model",
 	} {
@@ -167,7 +168,7 @@ rewriters:
   taught-insisting: {from: insisting, method: supervised}
 `)
 	for name, want := range map[string]float64{"untaught": 0.8, "own-prompt": 0, "taught": 0, "taught-insisting": 0.5} {
-		if got := p.load().Experiment.Rewriters[name].Decoding.Keep; got != want {
+		if got := p.resolved(p.load(), "rewriters."+name+".decoding.keep"); got != fmt.Sprint(want) {
 			t.Errorf("%s keeps %v, want %v", name, got, want)
 		}
 	}

@@ -16,14 +16,14 @@ func routerKinds() []Kind[transforms.Rewriter] {
 		rewriterKind("an exported router", isExportedRouter, func() *exportedRouterKeys { return &exportedRouterKeys{} }),
 		rewriterKind("the method route",
 			func(e Entry) bool { return strings.EqualFold(e.Text("method"), schemas.MethodRoute) },
-			func() *routerKeys { return &routerKeys{Route: schemas.DefaultRoute()} }),
+			func() *routerKeys { return &routerKeys{Method: schemas.MethodRoute, Route: schemas.DefaultRoute()} }),
 	}
 }
 
 // routerKeys train a router. From is the rewriter that it sends turns to.
 type routerKeys struct {
 	From   string        `yaml:"from"`
-	Method string        `yaml:"method" oneof:"route"`
+	Method string        `yaml:"method" oneof:"route" marks:"kind"`
 	Data   string        `yaml:"data,omitempty"`
 	Reward string        `yaml:"reward,omitempty"`
 	Route  schemas.Route `yaml:"route"`

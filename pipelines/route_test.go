@@ -116,10 +116,10 @@ func TestARouterRefusesWhatItCannotUse(t *testing.T) {
 	p, _ := newRouting(t)
 	for override, want := range map[string]string{
 		"rewriters.sparing.route={loss: 1, skip: 0.5}":        "remove one",
-		"rewriters.sparing.prompt.history=1":                  "a router has none",
-		"rewriters.sparing.train.epochs=1":                    "train is only for",
-		"rewriters.again={from: sparing, method: route}":      "no router itself",
-		"rewriters.tuned={from: sparing, method: supervised}": "name the rewriter behind it",
+		"rewriters.sparing.prompt.history=1":                  "prompt: it is not for the method route",
+		"rewriters.sparing.train.epochs=1":                    "train: it is not for the method route",
+		"rewriters.again={from: sparing, method: route}":      "has a router itself",
+		"rewriters.tuned={from: sparing, method: supervised}": "sparing is no model",
 		"data.chats={validation: 0}":                          "validation",
 	} {
 		_, err := pipelines.Load(t.Context(), p.path("experiment.yaml"), []string{override}, nil)

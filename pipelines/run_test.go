@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -165,10 +166,9 @@ rewriters: {ready: {from: `+trained.Models[3].Path+`}}
 systems: {plain: {reader: ready}, rewritten: {reader: ready, rewriter: ready}}
 `)
 	graph := p.load()
-	r, w := graph.Experiment.Readers["ready"], graph.Experiment.Rewriters["ready"]
-	if r.History != 2 || w.Decoding.Beams != 2 || w.Prompt.MaxTokens != 32 {
-		t.Errorf("the models forgot their settings: %+v, %+v", r, w)
-	}
+	p.equal("the reader's history", p.resolved(graph, "readers.ready.history"), "2")
+	p.equal("the rewriter's beams", p.resolved(graph, "rewriters.ready.decoding.beams"), "2")
+	p.equal("the length of its prompt", p.resolved(graph, "rewriters.ready.prompt.max_tokens"), "32")
 	results := p.run()
 	stages := []string{
 		"predict/plain", "evaluate/plain", "rewrite/ready/mine/test", "predict/rewritten", "evaluate/rewritten",
@@ -178,7 +178,7 @@ systems: {plain: {reader: ready}, rewritten: {reader: ready, rewriter: ready}}
 	}
 	got := table[schemas.Score](p, named(results, "evaluate/rewritten"), "*.parquet")
 	want := table[schemas.Score](p, named(trained, "evaluate/rl"), "*.parquet")
-	if !slices.Equal(got, want) || system(results, "rewritten").Baseline != "plain" {
+	if !reflect.DeepEqual(got, want) || system(results, "rewritten").Baseline != "plain" {
 		t.Errorf("from their folders the models give\n%v\nand in their experiment\n%v", got, want)
 	}
 }

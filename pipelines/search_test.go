@@ -228,11 +228,11 @@ func TestMistakesInASearchAreRefused(t *testing.T) {
 		"data.chats.corpus=null":                                "has no corpus",
 		"data.chats.qrels=foreign.tsv":                          "they judge none of the turns",
 		"data.chats={test: bare.csv, corpus: docs.jsonl}":       "nor test answers to derive judgements from",
-		"retrievers.words={run: foreign.run}":                   "has no test turn that the run",
+		"retrievers.words={run: foreign.run}":                   "has no turn to test that the run",
 		"retrievers.words={run: own.run}":                       "which no rewrite can change",
 		"retrievers.words={from: dense, k1: 1}":                 "it is not for a model",
 		"retrievers.words={opensearch: '" + server.URL + "/x'}": "retrievers.words.opensearch: ",
-		"rewriters.questions={rule: questions, from: rewriter}": "a rule has no other key",
+		"rewriters.questions={rule: questions, from: rewriter}": "it is not for a rule",
 		"systems.plain.passages=2":                              "only for a system with both",
 	} {
 		_, err := pipelines.Load(t.Context(), p.path("experiment.yaml"), []string{overrides}, nil)

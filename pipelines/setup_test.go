@@ -2,11 +2,15 @@ package pipelines_test
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"go.yaml.in/yaml/v3"
 
 	"reask/internal/store"
 	"reask/pipelines"
@@ -104,4 +108,16 @@ func table[Row any](p project, s schemas.PlannedStage, pattern string) []Row {
 		p.Fatalf("%s has no rows in %s", s.Name, pattern)
 	}
 	return rows
+}
+
+// resolved gives the value at a path such as readers.base.from, in the experiment as a run records it.
+func (p project) resolved(graph *pipelines.Graph, path string) string {
+	p.Helper()
+	var value any
+	p.must(yaml.Unmarshal(graph.Resolved, &value))
+	for key := range strings.SplitSeq(path, ".") {
+		mapping, _ := value.(map[string]any)
+		value = mapping[key]
+	}
+	return fmt.Sprint(value)
 }

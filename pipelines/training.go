@@ -44,7 +44,7 @@ func methodKind(name string, defaults func(trainingKeys, config.Place) method) K
 		Name:   "the method " + name,
 		Claims: func(e Entry) bool { return strings.EqualFold(e.Text("method"), name) },
 		Defaults: func(at config.Place) Keys[transforms.Rewriter] {
-			k := trainingKeys{Train: schemas.DefaultRewriterTraining(name)}
+			k := trainingKeys{Method: name, Train: schemas.DefaultRewriterTraining(name)}
 			if at.Has("train.lora") {
 				k.Train.LoRA = new(schemas.DefaultLoRA())
 				k.Train.LearningRate *= schemas.LoRARateFactor
@@ -66,7 +66,7 @@ type method interface {
 
 // trainingKeys are those of every method.
 type trainingKeys struct {
-	Method     string `yaml:"method" oneof:"supervised guided best-of dpo ppo rloo grpo route"`
+	Method     string `yaml:"method" oneof:"supervised guided best-of dpo ppo rloo grpo route" marks:"kind"`
 	choiceKeys `yaml:",inline"`
 	Train      schemas.Training `yaml:"train"`
 }
@@ -158,6 +158,9 @@ func (k *rewardKeys) rewarded(e Entry) (transforms.Network, transforms.Consumer,
 		k.Signal = cmp.Or(k.Signal, transforms.DefaultSignal(consumer))
 	}
 	if k.Method != schemas.MethodBestOf { // the others hold a model to its start, and so train without dropout
+		if e.Has("train.dropout") {
+			e.Failf("train.dropout", "it is only for the method supervised, guided or best-of: remove it")
+		}
 		e.omit("train.dropout")
 	}
 	return start, consumer, data

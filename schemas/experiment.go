@@ -8,6 +8,7 @@ package schemas
 //	oneof         the words allowed
 //	single        one value may stand for a list of it
 //	empty         a text may be empty
+//	marks         an entry of this kind must have the key, with its default value
 
 // Experiment names data sets and models, and the systems to compare. The entries of readers, retrievers,
 // rewriters and judges come in kinds, each of which is a struct that package pipelines registers.

@@ -125,7 +125,7 @@ type Training struct {
 	Epsilon      float64 `yaml:"epsilon" json:"epsilon" above:"0"` // Adam's
 	Clip         float64 `yaml:"clip" json:"clip" above:"0"`       // largest gradient norm
 	// Dropout does not apply to training on a reward, whose log-probabilities must be repeatable.
-	Dropout       float64 `yaml:"dropout" json:"dropout" min:"0" below:"1" for:"supervised guided best-of"`
+	Dropout       float64 `yaml:"dropout" json:"dropout" min:"0" below:"1"`
 	ValidateEvery int     `yaml:"validate_every" json:"validate_every" min:"0"` // steps; 0 is once an epoch
 	Patience      int     `yaml:"patience" json:"patience" min:"1"`             // validations without a new best
 	// LoRA, if it is set, has a rewriter train an adapter and leave its own weights alone.

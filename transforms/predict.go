@@ -89,6 +89,9 @@ func (s Scope) predict(prefix string, r rewriting, c Consumer, part Part, ownAns
 		task.Consumer.Spec = c.consumer().on(s, part, part.Dialogues(), inputs)
 	}
 	output := s.addAs(prefix, task, inputs)
+	if s.Failed() {
+		return Predictions{}
+	}
 	s.willTest(output, schemas.RewriterInput, r.spec, part, !ownAnswers)
 	s.willTest(output, schemas.ConsumerInput, task.Consumer.Spec, part, r.spec == nil && !ownAnswers)
 	if !models.TreeOf(r.spec).IsFree() {

@@ -30,6 +30,9 @@ func Read(s Scope, found Found, passages int, reader Reader, part Part) Predicti
 	task.Consumer.Spec = reader.consumer().on(s, part, withPassages(part.Dialogues()), inputs)
 	read := found.Predictions
 	read.Ref = s.testing().Add(task, inputs)
+	if s.Failed() {
+		return Predictions{}
+	}
 	s.willTest(read.Ref, schemas.ConsumerInput, reader.Spec, part, false)
 	read.Consuming = read.Ref
 	read.Reader, read.ReaderOrigin = reader.Name, reader.Model.Origin

@@ -12,6 +12,7 @@ import (
 	"reask/internal/report"
 	"reask/internal/store"
 	"reask/models/endpoint"
+	"reask/pipelines/config"
 	"reask/pipelines/starter"
 	"reask/schemas"
 )
@@ -70,6 +71,9 @@ func (c initCommand) Run(s session) error {
 	notes, err := first.Write(&text, dialogues)
 	if err != nil {
 		return badInput{fmt.Errorf("%s: %w", c.Data, err)}
+	}
+	if err := store.WriteJSON(store.Join(store.Dir(c.Out), starter.SchemaFile), config.Schema()); err != nil {
+		return err
 	}
 	if err := store.WriteBytes(c.Out, text.Bytes()); err != nil {
 		return err

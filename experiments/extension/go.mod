@@ -1,3 +1,3 @@
-module example.com/routing
+module example.com/extension
 
 go 1.26.8

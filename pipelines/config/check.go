@@ -138,13 +138,13 @@ func fieldsOf(t reflect.Type) map[string]reflect.StructField {
 }
 
 var bounds = []struct {
-	tag, words string
-	holds      func(value, bound float64) bool
+	tag, keyword, words string // the keyword is JSON Schema's
+	holds               func(value, bound float64) bool
 }{
-	{"min", "at least", func(value, bound float64) bool { return value >= bound }},
-	{"max", "at most", func(value, bound float64) bool { return value <= bound }},
-	{"above", "above", func(value, bound float64) bool { return value > bound }},
-	{"below", "below", func(value, bound float64) bool { return value < bound }},
+	{"min", "minimum", "at least", func(value, bound float64) bool { return value >= bound }},
+	{"max", "maximum", "at most", func(value, bound float64) bool { return value <= bound }},
+	{"above", "exclusiveMinimum", "above", func(value, bound float64) bool { return value > bound }},
+	{"below", "exclusiveMaximum", "below", func(value, bound float64) bool { return value < bound }},
 }
 
 // largestCount is far above any sensible setting, and keeps products of two from overflowing.

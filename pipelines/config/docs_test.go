@@ -1,48 +1,105 @@
-package config
+package config_test
 
 import (
 	"os"
 	"path/filepath"
-	"reflect"
 	"regexp"
+	"strings"
 	"testing"
 
-	"reask/schemas"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v3"
+
+	"reask/internal/store"
+	_ "reask/pipelines" // which registers the kinds of entries
+	"reask/pipelines/config"
 )
 
-func TestTheManualHasEveryKeyAndItsExamplesAreValid(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/experiments.md")
+func must(t *testing.T, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	var documented func(reflect.Type)
-	documented = func(of reflect.Type) {
-		switch of.Kind() {
-		case reflect.Map, reflect.Pointer:
-			documented(of.Elem())
-		case reflect.Struct:
-			for key, field := range fieldsOf(of) {
-				if !regexp.MustCompile("[`.]" + key + "[`.]").Match(manual) {
-					t.Errorf("the manual lacks %s", key)
-				}
-				documented(field.Type)
-			}
+}
+
+// editor checks a file as an editor would, by the schema that init writes.
+func editor(t *testing.T) func(text []byte) error {
+	path := filepath.Join(t.TempDir(), "schema.json")
+	must(t, store.WriteJSON(path, config.Schema()))
+	schema, err := jsonschema.NewCompiler().Compile(path)
+	must(t, err)
+	return func(text []byte) error {
+		var file any
+		must(t, yaml.Unmarshal(text, &file))
+		return schema.Validate(file)
+	}
+}
+
+// keysOf calls visit with every key that a schema has, at any depth.
+func keysOf(schema any, visit func(string)) {
+	switch schema := schema.(type) {
+	case []map[string]any:
+		for _, choice := range schema {
+			keysOf(choice, visit)
+		}
+	case map[string]any:
+		properties, _ := schema["properties"].(map[string]any)
+		for key, inner := range properties {
+			visit(key)
+			keysOf(inner, visit)
+		}
+		keysOf(schema["additionalProperties"], visit)
+		keysOf(schema["anyOf"], visit)
+	}
+}
+
+func TestTheManualHasEveryKeyAndItsExamplesAreValid(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/experiments.md")
+	must(t, err)
+	keys := map[string]bool{}
+	keysOf(config.Schema(), func(key string) { keys[key] = true })
+	for key := range keys {
+		if !regexp.MustCompile("[`.]" + key + "[`.]").Match(manual) {
+			t.Errorf("the manual lacks %s", key)
 		}
 	}
-	documented(reflect.TypeFor[schemas.Experiment]())
+	if len(keys) < 100 {
+		t.Errorf("the schema has only %d keys", len(keys))
+	}
 
 	paths, _ := filepath.Glob("../../experiments/*.yaml")
 	nested, _ := filepath.Glob("../../experiments/*/*.yaml")
 	paths = append(paths, nested...)
 	for _, example := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(manual, -1) {
 		paths = append(paths, filepath.Join(t.TempDir(), "example.yaml"))
-		if err := os.WriteFile(paths[len(paths)-1], example[1], 0o600); err != nil {
-			t.Fatal(err)
+		must(t, os.WriteFile(paths[len(paths)-1], example[1], 0o600))
+	}
+	check := editor(t)
+	for _, path := range paths {
+		if _, err := config.Read(path, nil); err != nil {
+			t.Error(err)
+		}
+		text, err := os.ReadFile(path)
+		must(t, err)
+		if err := check(text); err != nil {
+			t.Errorf("an editor refuses %s: %v", path, err)
 		}
 	}
-	for _, path := range paths {
-		if _, err := Read(path, nil); err != nil {
-			t.Error(err)
+}
+
+func TestAnEditorSeesMistakesByTheSchema(t *testing.T) {
+	check := editor(t)
+	for text, where := range map[string]string{
+		"sistems: {}":                                       "sistems",
+		"scale: 2":                                          "/scale",
+		"retrievers: {a: {from: bm25, b: 3}}":               "/retrievers/a",
+		"retrievers: {a: {run: x, k1: 1}}":                  "/retrievers/a",
+		"rewriters: {a: {rule: everything}}":                "/rewriters/a",
+		"rewriters: {a: {method: ppo, rloo: {samples: 2}}}": "/rewriters/a",
+		"rewriters: {a: {from: b, train: {epochs: 2}}}":     "/rewriters/a",
+	} {
+		if err := check([]byte(text)); err == nil || !strings.Contains(err.Error(), where) {
+			t.Errorf("%s: got %v, want a mistake at %s", text, err, where)
 		}
 	}
 }

@@ -1,10 +1,11 @@
-package config
+package config_test
 
 import (
 	"os"
 	"path/filepath"
 	"testing"
 
+	"reask/pipelines/config"
 	"reask/pipelines/pipelinetest"
 )
 
@@ -19,10 +20,10 @@ func FuzzExperimentFile(f *testing.F) {
 			t.Fatal(err)
 		}
 		for _, overrides := range [][]string{nil, {override}} {
-			if file, err := Read(path, overrides); err == nil {
+			if file, err := config.Read(path, overrides); err == nil {
 				for _, entry := range file.Rewriters.Entries {
 					if entry.Has("sweep") {
-						_, _ = Variants(entry)
+						_, _ = config.Variants(entry.Place)
 					}
 				}
 			}

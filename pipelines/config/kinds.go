@@ -12,15 +12,18 @@ import (
 // Kind is one sort of entry in a section. The keys of its struct are all that such an entry may have.
 type Kind struct {
 	Name string // as a message calls such an entry: "a rule"
-	Keys reflect.Type
+	// Defaults points to a struct of the kind, with its default values.
+	Defaults any
 }
+
+func (k Kind) keys() reflect.Type { return reflect.TypeOf(k.Defaults).Elem() }
 
 var kinds = map[string][]Kind{} // by section
 
 // Register adds a kind to a section. Call it in an init function.
 // Two kinds of a section that share a key must give it the same type.
 func Register(section string, kind Kind) {
-	for key, field := range fieldsOf(kind.Keys) {
+	for key, field := range fieldsOf(kind.keys()) {
 		if other, shared := fieldsOf(anyKindOf(section))[key]; shared && other.Type != field.Type {
 			panic(fmt.Sprintf("%s.%s is a %v for %s, and a %v for another kind: rename it",
 				section, key, field.Type, kind.Name, other.Type))
@@ -34,7 +37,7 @@ func Register(section string, kind Kind) {
 func anyKindOf(section string) reflect.Type {
 	union := map[string]reflect.StructField{}
 	for _, kind := range slices.Backward(kinds[section]) {
-		maps.Copy(union, fieldsOf(kind.Keys))
+		maps.Copy(union, fieldsOf(kind.keys()))
 	}
 	var fields []reflect.StructField
 	for i, key := range slices.Sorted(maps.Keys(union)) {
@@ -63,9 +66,9 @@ func (p Place) misplaced(key, section string, own reflect.Type) error {
 	var name string
 	var others []string
 	for _, kind := range kinds[section] {
-		if _, has := fieldsOf(kind.Keys)[key]; has {
+		if _, has := fieldsOf(kind.keys())[key]; has {
 			others = append(others, kind.Name)
-		} else if kind.Keys == own {
+		} else if kind.keys() == own {
 			name = kind.Name
 		}
 	}

@@ -40,6 +40,9 @@ const (
 	firstTest        = 200 // dialogues
 )
 
+// SchemaFile is what a first experiment tells editors to check it by. It belongs in the same folder.
+const SchemaFile = "reask.schema.json"
+
 // Starter is a first experiment for some data.
 type Starter struct {
 	Name, Data       string           // Data as the file is to spell it

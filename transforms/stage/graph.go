@@ -99,7 +99,7 @@ func IndexRole(index models.Index) string {
 	if index.By.Spec == nil {
 		return schemas.CorpusInput
 	}
-	return schemas.IndexInput + "/" + store.DigestOf(index)[:8]
+	return schemas.IndexInput + "/" + store.DigestOf([]any{index.By.Spec.Kind().Name, index.By.Spec})[:8]
 }
 
 // keyOf hashes all that decides a stage's output, and nothing else: no name, path or device.

@@ -1,4 +1,4 @@
-package routing
+package extension
 
 import (
 	"context"
@@ -17,9 +17,9 @@ import (
 	"reask/transforms"
 )
 
-// experiment trains a rewriter for a router with all four desks, and tests it with one that has these.
+// experiment trains a rewriter for a reader with all four desks, and tests it with one that has these.
 func experiment(ctx context.Context, dir string, desks ...string) *pipelines.Graph {
-	g := pipelines.NewGraph(ctx, "routing", transforms.Settings{Seed: 1, Precision: "fp32"})
+	g := pipelines.NewGraph(ctx, "desks", transforms.Settings{Seed: 1, Precision: "fp32"})
 	s := g.Scope
 	files := transforms.ReadFiles(s, transforms.Locations{Train: dir + "/train.jsonl", Test: dir + "/test.jsonl"})
 	human := transforms.ReadFiles(s, transforms.Locations{Train: dir + "/fluent.jsonl"})
@@ -34,20 +34,20 @@ func experiment(ctx context.Context, dir string, desks ...string) *pipelines.Gra
 	warm.Epochs, warm.Batch, warm.LearningRate, warm.Dropout = 4, 32, 0.005, 0
 	taught := transforms.TrainRewriter(s.Named("taught"), warm, gpt2, fluent)
 
-	router := transforms.Consumer{Name: "router", Spec: Router{allDesks}, Metric: Routed{}}
+	desk := transforms.Reader{Name: "desk", Spec: Desk{allDesks}, Metric: Reached{}}
 	rloo := transforms.DefaultRLOOTraining()
 	rloo.Train.Epochs, rloo.Train.Batch, rloo.Train.LearningRate, rloo.Train.ValidateEvery = 20, 32, 0.001, 40
 	rloo.RLOO.Samples, rloo.RLOO.Beta = 8, 0.2
-	tuned := transforms.RLOO(s.Named("tuned"), rloo, taught, router, data)
+	tuned := transforms.RLOO(s.Named("tuned"), rloo, taught, desk, data)
 
-	router.Spec = Router{desks}
+	desk.Spec = Desk{desks}
 	test := data.Test()
 	add := func(name, baseline string, predictions transforms.Predictions) {
-		g.AddSystem(name, baseline, transforms.Evaluate(s.Named(name), Routed{}, predictions, test))
+		g.AddSystem(name, baseline, transforms.Evaluate(s.Named(name), Reached{}, predictions, test))
 	}
-	titled := transforms.Predict(s.Named("titled"), transforms.Custom{Spec: Titled{}}, router, test)
-	add("plain", "", transforms.Predict(s.Named("plain"), nil, router, test))
-	add("rl", "plain", transforms.Predict(s.Named("rl"), tuned, router, test))
+	titled := transforms.Predict(s.Named("titled"), transforms.Custom{Spec: Titled{}}, desk, test)
+	add("plain", "", transforms.Predict(s.Named("plain"), nil, desk, test))
+	add("rl", "plain", transforms.Predict(s.Named("rl"), tuned, desk, test))
 	add("titled", "plain", titled)
 	add("polite", "titled", Polite(s, titled))
 	return g
@@ -71,16 +71,16 @@ func TestAConsumerOfOnesOwnGetsAVerdictAReportAGateAndTraining(t *testing.T) {
 
 	results := night(run.Options{Pin: "production"}, allDesks...)
 	plain, rl, titled, polite := results.Systems[0], results.Systems[1], results.Systems[2], results.Systems[3]
-	if rl.Metric != "routed" || rl.Score < 50 || *rl.Verdict != schemas.Helps || *rl.Delta != rl.Score-plain.Score {
+	if rl.Metric != "reached" || rl.Score < 50 || *rl.Verdict != schemas.Helps || *rl.Delta != rl.Score-plain.Score {
 		t.Errorf("RLOO gives %+v", rl)
 	}
 	if plain.Score != 0 || titled.Score != 100 || *polite.Verdict != schemas.Hurts {
 		t.Errorf("the others give %+v", results.Systems)
 	}
 	for file, want := range map[string]string{
-		"report.html":  "tuned: reward (routed)",
-		"report.md":    "| routed change |",
-		"results.json": `"metric": "routed"`,
+		"report.html":  "tuned: reward (reached)",
+		"report.md":    "| reached change |",
+		"results.json": `"metric": "reached"`,
 	} {
 		text, err := os.ReadFile(dir + "/out/" + file)
 		mentionsF1 := regexp.MustCompile(`\b[Ff]1\b|_f1`).Match(text)
@@ -100,6 +100,6 @@ func TestAConsumerOfOnesOwnGetsAVerdictAReportAGateAndTraining(t *testing.T) {
 	}
 	gate := night(run.Options{Gate: "production"}, allDesks[:3]...).Gate
 	if gate.Passed || gate.Verdict != schemas.Hurts || gate.Systems[2].Delta != -25 {
-		t.Errorf("a router that lost one desk in four has the gate %+v", gate)
+		t.Errorf("a reader that lost one desk in four has the gate %+v", gate)
 	}
 }

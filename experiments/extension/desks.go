@@ -1,6 +1,6 @@
-// Package routing shows how another module adds a consumer, a metric, a rewriter and a stage to reask.
-// Its consumer sends each question to the desk that it names.
-package routing
+// Package extension shows how another module adds parts to reask. This file has a reader, a metric, a rewriter
+// and a stage. Its reader sends each question to the desk that it names.
+package extension
 
 import (
 	"context"
@@ -14,25 +14,25 @@ import (
 )
 
 func init() {
-	models.Register(Router{})
-	models.Register(Routed{})
+	models.Register(Desk{})
+	models.Register(Reached{})
 	models.Register(Titled{})
 	stage.Register(politeTask{})
 }
 
-// Router is a consumer. It needs nothing loaded, so it is its own spec.
-type Router struct {
+// Desk is a consumer. It needs nothing loaded, so it is its own spec.
+type Desk struct {
 	Desks []string `json:"desks"`
 }
 
 // Kind implements models.Spec.
-func (Router) Kind() (string, int) { return "router", 1 }
+func (Desk) Kind() models.Kind { return models.Kind{Name: "desk", Version: 1} }
 
 // OpenConsumer implements models.ConsumerSpec.
-func (r Router) OpenConsumer(models.Env) (models.Consumer, error) { return r, nil }
+func (r Desk) OpenConsumer(models.Env) (models.Consumer, error) { return r, nil }
 
 // Consume gives the first desk that each question names, or none.
-func (r Router) Consume(_ context.Context, queries []schemas.Query) ([]schemas.Output, error) {
+func (r Desk) Consume(_ context.Context, queries []schemas.Query) ([]schemas.Output, error) {
 	outputs := make([]schemas.Output, len(queries))
 	for i, query := range queries {
 		words := strings.Fields(query.Question)
@@ -43,25 +43,35 @@ func (r Router) Consume(_ context.Context, queries []schemas.Query) ([]schemas.O
 	return outputs, nil
 }
 
-// Routed is a metric: whether a question reached the desk that its dialogue's title names.
-type Routed struct{}
+// Reached is a metric: whether a question reached the desk that its dialogue's title names.
+type Reached struct{}
 
 // Kind implements models.Spec.
-func (Routed) Kind() (string, int) { return "routed", 1 }
+func (Reached) Kind() models.Kind { return models.Kind{Name: "reached", Version: 1} }
+
+// OpenMetric implements models.MetricSpec.
+func (r Reached) OpenMetric(models.Env) (models.Metric, error) { return r, nil }
+
+// Counts implements models.Metric.
+func (Reached) Counts(turn schemas.Turn) bool { return turn.Title != "" }
 
 // Score implements models.Metric.
-func (Routed) Score(turn schemas.Turn, output schemas.Output) (score float64, counted bool) {
-	if output.Text == turn.Title {
-		score = 1
-	}
-	return score, turn.Title != ""
+func (Reached) Score(
+	_ context.Context, questions []schemas.Question, outputs []schemas.Output,
+) ([]models.Grade, error) {
+	return models.GradeEach(questions, outputs, func(turn schemas.Turn, output schemas.Output) (grade models.Grade) {
+		if output.Text == turn.Title {
+			grade.Score = 1
+		}
+		return grade
+	})
 }
 
 // Titled is a rewriter that puts the title before the question.
 type Titled struct{}
 
 // Kind implements models.Spec.
-func (Titled) Kind() (string, int) { return "titled", 1 }
+func (Titled) Kind() models.Kind { return models.Kind{Name: "titled", Version: 1} }
 
 // OpenRewriter implements models.RewriterSpec.
 func (t Titled) OpenRewriter(models.Env) (models.Rewriter, error) { return t, nil }
