@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"path/filepath"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 func TestRenamedColumnsReadBackAsTheSameRows(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "scores.parquet")
 	want := []schemas.Score{{Prediction: schemas.Prediction{ID: "a"}, Score: 12.5, Counted: true}}
+	want[0].HitScores = []float64{2}
 	if err := store.WriteRenamed(path, want); err != nil {
 		t.Fatal(err)
 	}
@@ -19,7 +21,7 @@ func TestRenamedColumnsReadBackAsTheSameRows(t *testing.T) {
 	if !slices.Contains(columns, "score") || slices.Contains(columns, "f1") || slices.Contains(columns, "em") {
 		t.Errorf("the columns are %v", columns)
 	}
-	if got, err := store.ReadTable[schemas.Score](path); err != nil || !slices.Equal(got, want) {
+	if got, err := store.ReadTable[schemas.Score](path); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v (%v)", got, err)
 	}
 }

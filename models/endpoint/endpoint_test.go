@@ -18,8 +18,10 @@ func serving(t *testing.T, reply string) (*openaitest.Server, Service, models.En
 	e := schemas.Endpoint{URL: mock.URL, Model: "m"}
 	e.Requests = schemas.Requests{Parallel: 1, Timeout: 120}
 	var usage schemas.Usage
-	spend := func(more schemas.Usage) { usage = usage.Plus(more) }
-	return mock, Service{e}, models.Env{Cache: t.TempDir(), Count: func(string, int) {}, Spend: spend}, &usage
+	env := models.LocalEnv()
+	env.Cache = t.TempDir()
+	env.Spend = func(more schemas.Usage) { usage = usage.Plus(more) }
+	return mock, Service{e}, env, &usage
 }
 
 func TestAReadersFailureIsNoReplyHoweverManyFail(t *testing.T) {
@@ -41,7 +43,9 @@ func TestAReadersFailureIsNoReplyHoweverManyFail(t *testing.T) {
 	if err != nil || len(answers) != 1 || answers[0].Text != "I don't know the time" || usage.Unsettled != 30 {
 		t.Errorf("got %v, %v and %+v", answers, err, usage)
 	}
-	same, next := spec.Forecast(env.Cache, "", queries), spec.Forecast(env.Cache, "next", queries)
+	same := spec.Forecast(env, queries)
+	env.Round = "next"
+	next := spec.Forecast(env, queries)
 	stored, err := service.Cache{Dir: env.Cache}.List()
 	if same != 30 || next != 41 || len(stored) != 11 || err != nil {
 		t.Errorf("%d and %d requests are foreseen, with %d replies stored (%v)", same, next, len(stored), err)
@@ -50,7 +54,7 @@ func TestAReadersFailureIsNoReplyHoweverManyFail(t *testing.T) {
 
 func TestAJudgeGivesNoScoreWithoutAnAnswerOrAVerdict(t *testing.T) {
 	mock, shared, env, _ := serving(t, "Yes")
-	judge, err := Judge{shared, DefaultJudging()}.OpenJudge(env)
+	judge, err := Judge{shared, DefaultJudging()}.OpenMetric(env)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +70,7 @@ func TestAJudgeGivesNoScoreWithoutAnAnswerOrAVerdict(t *testing.T) {
 		{"Noon", models.Grade{Score: 1}, 4},
 		{"Noon", models.Grade{Score: 1}, 4},
 	} {
-		grades, err := judge.Grade(t.Context(), question, []schemas.Output{{Text: c.answer}})
+		grades, err := judge.Score(t.Context(), question, []schemas.Output{{Text: c.answer}})
 		if err != nil || grades[0] != c.want || len(mock.Received()) != c.sent {
 			t.Errorf("%+v gives %v and %v after %d requests", c, grades, err, len(mock.Received()))
 		}
@@ -87,9 +91,9 @@ func TestSecretHeadersNeedAnExperimentAndOnDataflowSecretManager(t *testing.T) {
 	_, err := Rewriter{Service: shared}.OpenRewriter(env)
 	expect(err, "only an experiment may send")
 
-	expect(shared.CheckRemote(), "add key_secret")
+	expect(shared.CheckSecrets(true), "add key_secret")
 	shared.Endpoint.KeySecret = version
-	expect(shared.CheckRemote(), "GATEWAY")
+	expect(shared.CheckSecrets(true), "GATEWAY")
 	shared.Endpoint.SecretHeaders["X-Gateway"] = schemas.Secret{Version: version}
-	expect(shared.CheckRemote(), "<nil>")
+	expect(shared.CheckSecrets(true), "<nil>")
 }

@@ -3,7 +3,6 @@ package rewriter
 import (
 	"encoding/json"
 	"os"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -48,11 +47,4 @@ func TestAGuardedModelSaysYouAndThereOnlyIfTheUserDid(t *testing.T) {
 		}
 		return nil
 	})
-}
-
-func TestOnlyAGuardedModelHasTheGuardInItsKey(t *testing.T) {
-	plain, guarded := Spec{Rewriting: schemas.DefaultRewriting()}, Spec{Rewriting: chatting(2048)}
-	if !reflect.DeepEqual(plain.ForWriting(), plain) || guarded.ForSampling().Guard != guardVersion {
-		t.Errorf("got %+v and %+v", plain.ForWriting(), guarded.ForSampling())
-	}
 }

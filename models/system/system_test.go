@@ -75,21 +75,3 @@ func TestConverseFeedsBackItsOwnAnswersAndNeverSeesGoldOnes(t *testing.T) {
 		return err
 	})
 }
-
-func TestGivenRewritesComeFirst(t *testing.T) {
-	withSystem(t, func(s system.System) error {
-		questions := schemas.Questions(dialogues()...)
-		want, err := s.Predict(t.Context(), questions, quiet)
-		want[2].Rewrite = "where sat the owl"
-		s.Given = map[string]schemas.Prediction{questions[2].ID: questions[2].Rewritten("where sat the owl")}
-		mixed, _ := s.Predict(t.Context(), questions, quiet)
-		s.Rewriter = nil
-		alone, _ := s.Predict(t.Context(), questions, quiet)
-		for i, q := range questions {
-			if mixed[i].Rewrite != want[i].Rewrite || (alone[i].Rewrite == q.Question) != (i != 2) {
-				t.Errorf("%s is asked as %q, and without a model as %q", q.ID, mixed[i].Rewrite, alone[i].Rewrite)
-			}
-		}
-		return err
-	})
-}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -210,8 +210,8 @@ func TestAReaderWaitsOnceAndGivesTheKernelsAnswers(t *testing.T) {
 	}
 	want, _ := answer(torch.Reference)
 	got, counts := answer(onGPU(t, "fp32"))
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 	if counts.Waits != 1 || counts.Operations > 400 {
 		t.Errorf("%d questions take %+v", len(asked), counts)

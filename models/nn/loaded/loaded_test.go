@@ -20,14 +20,14 @@ type pair struct {
 
 // get leases two models, and releases them at once.
 func get(readerDir, rewriterDir string, history int) (m pair, err error) {
-	var lease loaded.Lease
-	defer lease.Release()
+	env := loaded.LocalEnv(torch.Reference)
+	defer loaded.DeviceOf(env).Lease.Release()
 	reading, rewriting := schemas.DefaultReading(), schemas.DefaultRewriting()
 	reading.History, rewriting.Prompt.History = history, history
-	if m.reader, err = (reader.Spec{Reading: reading}).Open(envOf(readerDir, &lease)); err != nil {
+	if m.reader, err = (reader.Spec{Reading: reading, Model: models.FileAt(readerDir)}).Open(env); err != nil {
 		return m, err
 	}
-	m.rewriter, err = rewriter.Spec{Rewriting: rewriting}.Open(envOf(rewriterDir, &lease))
+	m.rewriter, err = rewriter.Spec{Rewriting: rewriting, Model: models.FileAt(rewriterDir)}.Open(env)
 	return m, err
 }
 
@@ -75,9 +75,9 @@ func TestOnlyIdleModelsMakeRoom(t *testing.T) {
 	defer torch.ImitateGPU(1)() // which has room for none
 	readerDir, rewriterDir := folders(t)
 	otherReader, otherRewriter := folders(t)
-	var lease loaded.Lease
-	defer lease.Release()
-	held, err := (reader.Spec{Reading: schemas.DefaultReading()}).Open(envOf(readerDir, &lease))
+	env := loaded.LocalEnv(torch.Reference)
+	defer loaded.DeviceOf(env).Lease.Release()
+	held, err := reader.Spec{Reading: schemas.DefaultReading(), Model: models.FileAt(readerDir)}.Open(env)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -108,8 +108,4 @@ func TestAFailedLoadIsNotRemembered(t *testing.T) {
 			t.Errorf("got %d tensors, want %d", torch.Live(), want)
 		}
 	}
-}
-
-func envOf(dir string, lease *loaded.Lease) models.Env {
-	return models.Env{Path: dir, Backend: torch.Reference, Lease: lease}
 }

@@ -4,28 +4,26 @@ import (
 	"path/filepath"
 	"testing"
 
+	"reask/internal/shared"
 	"reask/models"
-	"reask/models/nn/loaded"
 	"reask/models/retriever"
+	"reask/models/retriever/bm25"
 	"reask/models/rewriter/guide"
 	"reask/schemas"
 )
 
 // label gives that of a question to which the first passage is relevant.
 func label(t *testing.T, passages []schemas.Passage, question string, history ...schemas.Exchange) string {
-	t.Cleanup(loaded.Clear)
+	t.Cleanup(shared.Close)
 	dir := t.TempDir()
-	corpus := func(yield func(schemas.Passage, error) bool) {
-		for _, passage := range passages {
-			if !yield(passage, nil) {
-				return
-			}
-		}
-	}
-	if err := retriever.Index(t.Context(), corpus, filepath.Join(dir, schemas.IndexFile)); err != nil {
+	env := models.LocalEnv()
+	env.Index = func(models.Index) string { return dir }
+	spec := bm25.Default()
+	path := filepath.Join(dir, schemas.IndexFile)
+	if err := spec.Index.By.Spec.WriteIndex(t.Context(), env, retriever.Each(passages), path); err != nil {
 		t.Fatal(err)
 	}
-	search, err := retriever.DefaultBM25().Open(models.Env{Index: dir})
+	search, err := spec.OpenRetriever(env)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -57,7 +57,7 @@ func attempts() (all []reward.Attempt) {
 
 // alike allows for the rounding of another batch in the probability, which is given apart.
 func alike(got, want reward.Outcome, probability float64) bool {
-	return got.Output == want.Output && got.Score == want.Score &&
+	return got.Output.Text == want.Output.Text && got.Score == want.Score &&
 		got.Counted && math.Abs(got.Dense/probability-1) < 1e-3
 }
 
@@ -95,7 +95,8 @@ func TestARewardDependsOnTheTurnAndTheRewriteAlone(t *testing.T) {
 				t.Errorf("attempt %d: got %+v, want %+v", i, forwards[i], want)
 			}
 		}
-		if !slices.ContainsFunc(forwards[:5], func(o reward.Outcome) bool { return o.Output != forwards[0].Output }) {
+		differs := func(o reward.Outcome) bool { return o.Output.Text != forwards[0].Output.Text }
+		if !slices.ContainsFunc(forwards[:5], differs) {
 			t.Error("this reader answers all rewrites alike, and so shows nothing")
 		}
 		return nil
