@@ -1,6 +1,8 @@
 package models
 
 import (
+	"cmp"
+	"fmt"
 	"reflect"
 	"slices"
 )
@@ -30,12 +32,25 @@ func (t *Tree) walk(value reflect.Value, role string, holder Spec) {
 	switch value.Kind() {
 	case reflect.Interface, reflect.Pointer:
 		t.walk(value.Elem(), role, holder)
-	case reflect.Slice:
+	case reflect.Slice, reflect.Array:
 		for i := range value.Len() {
 			t.walk(value.Index(i), role, holder)
 		}
+	case reflect.Map:
+		t.walkMap(value, role, holder)
 	case reflect.Struct:
 		t.walkStruct(value, role, holder)
+	}
+}
+
+// walkMap goes in the order of the keys, since the order of a tree enters the key of its stage.
+func (t *Tree) walkMap(value reflect.Value, role string, holder Spec) {
+	if value.Type().Elem().Kind() == reflect.Bool { // a set holds no spec, and may have every turn's id
+		return
+	}
+	byText := func(a, b reflect.Value) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) }
+	for _, key := range slices.SortedFunc(value.Seq(), byText) {
+		t.walk(value.MapIndex(key), role, holder)
 	}
 }
 
