@@ -8,6 +8,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 
 	"reask/internal/ranking"
 	"reask/models"
@@ -68,11 +69,15 @@ func (c Consumer) ConsumeWithReward(
 }
 
 // outputsOf refuses scores that contradict the order, since another scorer would order the run by them.
+// It also refuses an id that a table, which has one on each line, would take for two.
 func outputsOf(found models.Found) ([]schemas.Output, error) {
 	outputs := make([]schemas.Output, len(found.Hits))
 	for i, hits := range found.Hits {
 		if !slices.IsSortedFunc(hits, func(a, b schemas.Hit) int { return cmp.Compare(b.Score, a.Score) }) {
 			return nil, errors.New("a retriever gave hits whose scores rise: it must put its highest score first")
+		}
+		if slices.ContainsFunc(hits, func(hit schemas.Hit) bool { return strings.Contains(hit.ID, "\n") }) {
+			return nil, errors.New("a retriever gave an id that holds a line break: give that passage another")
 		}
 		ranking.Sort(hits) // which orders equal scores as trec_eval does
 		outputs[i].Hits = hits
