@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"reask/internal/store"
+	"reask/models"
 	"reask/models/endpoint"
 	"reask/models/exported"
 	"reask/schemas"
@@ -28,8 +29,11 @@ func askFolder(t *testing.T, stored schemas.Endpoint, options exported.Options) 
 	stored.URL, stored.Model = server.URL, "m"
 	spec.Endpoint = stored
 	router := schemas.Router{Features: 1, Weights: map[string]float64{"word he": 1}}
+	// A stranger's folder need not come from WriteSpec, which would refuse some of these.
+	file := map[string]any{"rewriter": models.Store(spec), "access": stored.Access}
 	err = errors.Join(
-		exported.WriteSpec(dir, spec, &stored.Access), store.WriteJSON(filepath.Join(dir, schemas.RouterFile), router))
+		store.WriteJSON(filepath.Join(dir, exported.SpecFile), file),
+		store.WriteJSON(filepath.Join(dir, schemas.RouterFile), router))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,6 +69,10 @@ func TestAFolderCannotChooseTheSecretThatItsEndpointGets(t *testing.T) {
 	_, err := askFolder(t, stored, exported.Options{KeyEnv: "MEANT"})
 	if !strings.Contains(fmt.Sprint(err), "cannot have secret_headers") {
 		t.Errorf("a secret header gave %v", err)
+	}
+	err = exported.WriteSpec(t.TempDir(), endpoint.Rewriter{Service: endpoint.Service{Endpoint: stored}}, nil)
+	if !strings.Contains(fmt.Sprint(err), "cannot have secret_headers") {
+		t.Errorf("exporting a secret header gave %v", err)
 	}
 	headers, err := askFolder(t, schemas.Endpoint{}, exported.Options{})
 	if err != nil || strings.Contains(headers, "Authorization") {
