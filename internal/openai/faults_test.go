@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -41,14 +42,18 @@ func TestTransientFaultsAreRetried(t *testing.T) {
 		t.Run(string(fault), func(t *testing.T) {
 			mock := openaitest.NewServer(t, shout)
 			cache := service.Cache{Dir: t.TempDir()}
-			client := open(t, at(mock.URL), service.Limits{Retries: 2}, cache)
-			mock.Script(slices.Repeat([]openaitest.Fault{fault}, 5)...)
+			attempts := 3
+			if fault == openaitest.Cut { // which has no header to shorten the wait for a retry
+				attempts = 2
+			}
+			client := open(t, at(mock.URL), service.Limits{Retries: attempts - 1}, cache)
+			mock.Script(slices.Repeat([]openaitest.Fault{fault}, 2*attempts-1)...)
 			_, err := client.Ask(t.Context(), questions("a"))
-			wantError(t, err, mock.URL, "attempt 3", remedy)
-			wantReceived(t, mock, 3)
+			wantError(t, err, mock.URL, fmt.Sprint("attempt ", attempts), remedy)
+			wantReceived(t, mock, attempts)
 
 			reply := ask(t, client, questions("a"))[0]
-			wantReceived(t, mock, 6)
+			wantReceived(t, mock, 2*attempts)
 			if reply.Text != "A" || reply.Cached || len(mock.Answered()) != 1 {
 				t.Errorf("got %+v", reply)
 			}

@@ -22,7 +22,6 @@ func (c *counting) Write(p []byte) (int, error) {
 }
 
 func TestALargeFileIsReadOnceUntilItChanges(t *testing.T) {
-	t.Parallel()
 	path, content := filepath.Join(t.TempDir(), "model"), make([]byte, worthRemembering)
 	write := func() { // in place, and with the same size and time
 		content[0]++
@@ -42,7 +41,9 @@ func TestALargeFileIsReadOnceUntilItChanges(t *testing.T) {
 	read()
 	write()
 	read()
-	time.Sleep(settled + 100*time.Millisecond)
+	settling := time.After(settled + 100*time.Millisecond)
+	t.Parallel() // the other tests run while the file settles
+	<-settling
 	if first, second := read(), read(); first != len(content) || second != 0 {
 		t.Errorf("read %d bytes and then %d, want all and then none", first, second)
 	}

@@ -140,12 +140,16 @@ func TestADecodingStepCostsTheSameForEachPromptWhateverTheBatch(t *testing.T) {
 				})
 			}
 			count(1) // packs the weights
-			few, many := count(28), count(280)
-			if growth := float64(many.Scores) / float64(few.Scores); few.Scores == 0 || growth > 10.5 {
-				t.Errorf("%s, %s: ten times the prompts take %v times the attention", w.spec.Type, name, growth)
+			times := 4
+			if name == "greedy" { // which has one row a prompt, where the others have four or five
+				times = 10
+			}
+			few, many := count(28), count(28*times)
+			if growth := float64(many.Scores) / float64(few.Scores); few.Scores == 0 || growth > 1.05*float64(times) {
+				t.Errorf("%s, %s: %d times the prompts take %v times the attention", w.spec.Type, name, times, growth)
 			}
 			// The two layers take about 70 operations in a GPT-2, and twice that in a T5.
-			if many.Operations > few.Operations+2000 || many.Operations > 300*steps {
+			if many.Operations > few.Operations+150*times || many.Operations > 300*steps {
 				t.Errorf("%s, %s: %d operations for few prompts, and %d for many",
 					w.spec.Type, name, few.Operations, many.Operations)
 			}
