@@ -5,7 +5,7 @@ import (
 	_ "embed" // for the converter
 	"path/filepath"
 
-	"reask/internal/conda"
+	"reask/internal/condatest"
 )
 
 // Version is the build of llama.cpp that Install gives.
@@ -20,7 +20,7 @@ var converter string
 
 // Install gives the folder of llama.cpp's programs, built for the CPU, in the user's cache. They take 950 MB.
 func Install() (binDir string, err error) {
-	prefix, err := conda.Install("llama.cpp-"+Version, []string{"llama.cpp=" + Version + "=cpu*"}, nil)
+	prefix, err := condatest.Install("llama.cpp-"+Version, []string{"llama.cpp=" + Version + "=cpu*"}, nil)
 	if err != nil {
 		return "", err
 	}
@@ -38,12 +38,12 @@ func Convert(modelDir, outFile, kind string) error {
 }
 
 func installPython() (prefix string, err error) {
-	return conda.Install("gguf-"+ggufVersion, []string{"python=3.12", "pip"}, func(prefix string) error {
+	return condatest.Install("gguf-"+ggufVersion, []string{"python=3.12", "pip"}, func(prefix string) error {
 		return python(prefix, "-m", "pip", "install", "--quiet", "gguf=="+ggufVersion)
 	})
 }
 
 // python ignores the user's own packages.
 func python(prefix string, args ...string) error {
-	return conda.Run(filepath.Join(prefix, "bin", "python"), append([]string{"-I"}, args...)...)
+	return condatest.Run(filepath.Join(prefix, "bin", "python"), append([]string{"-I"}, args...)...)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
-	"reask/internal/conda"
+	"reask/internal/condatest"
 	"reask/internal/store"
 )
 
@@ -65,7 +65,7 @@ func fetchSource(work string) (ggml string, err error) {
 		return "", err
 	}
 	member := sourceFolder + "/vendor/llama.cpp/ggml"
-	err = conda.Run("tar", "-xzf", filepath.Join(work, sourceFolder+".tar.gz"), "-C", work, member)
+	err = condatest.Run("tar", "-xzf", filepath.Join(work, sourceFolder+".tar.gz"), "-C", work, member)
 	return filepath.Join(work, member), err
 }
 
@@ -89,7 +89,7 @@ func compile(ggml, lib, out string) error {
 	}
 	// Under the name of conda-forge's library, it takes that one's place when it is loaded first.
 	args = append(args, "-Wl,-soname,libggml-cpu.so.0", "-Wl,-rpath,"+lib, "-lstdc++", "-lm")
-	return conda.Run("gcc", append(args, filepath.Join(lib, "libggml-base.so"))...)
+	return condatest.Run("gcc", append(args, filepath.Join(lib, "libggml-base.so"))...)
 }
 
 // StartNative is Start with the backend of BuildNative, for timing.

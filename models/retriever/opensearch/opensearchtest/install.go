@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"reask/internal/conda"
+	"reask/internal/condatest"
 )
 
 const version = "3.5.0"
@@ -22,7 +22,7 @@ const (
 func install(t testing.TB) (prefix string) {
 	t.Helper()
 	packages := []string{"opensearch=" + version, "openjdk=21"}
-	prefix, err := conda.Install("opensearch-"+version, packages, func(prefix string) (err error) {
+	prefix, err := condatest.Install("opensearch-"+version, packages, func(prefix string) (err error) {
 		// A conda package holds no empty folder, and the server may not be allowed to make one.
 		for _, name := range []string{"plugins", "extensions"} {
 			err = errors.Join(err, os.MkdirAll(filepath.Join(prefix, homeFolder, name), 0o777))

@@ -1,5 +1,5 @@
-// Package conda installs the programs that tests and benchmarks run, from conda-forge into the user's cache.
-package conda
+// Package condatest installs the programs that tests and benchmarks run, from conda-forge into the user's cache.
+package condatest
 
 import (
 	"errors"
