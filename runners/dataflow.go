@@ -63,7 +63,7 @@ func (d *Dataflow) Check(out, device string) (string, error) {
 	case strings.HasPrefix(device, "cuda"):
 		return "", fmt.Errorf("--device %s needs workers with a GPU: add --accelerator", device)
 	}
-	d.Machine = cmp.Or(d.Machine, defaultMachine(d.Accelerator))
+	d.Machine = cmp.Or(d.Machine, defaultMachines[d.Accelerator])
 	if d.Machine == "" {
 		return "", fmt.Errorf("add --machine, with a type that takes an %s", d.Accelerator)
 	}
@@ -76,17 +76,11 @@ func (d *Dataflow) Check(out, device string) (string, error) {
 	return device, nil
 }
 
-// defaultMachine is a machine type that takes the accelerator, or empty if none is known.
-func defaultMachine(accelerator string) string {
-	switch accelerator {
-	case "":
-		return "n2-standard-8"
-	case "nvidia-l4":
-		return "g2-standard-8"
-	case "nvidia-tesla-t4":
-		return "n1-standard-8"
-	}
-	return ""
+// defaultMachines has a machine type for each accelerator that is known, and for workers without an accelerator.
+var defaultMachines = map[string]string{
+	"":                "n2-standard-8",
+	"nvidia-l4":       "g2-standard-8",
+	"nvidia-tesla-t4": "n1-standard-8",
 }
 
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)

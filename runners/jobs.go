@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 	"reask/schemas"
 )
 
-// Find gives the ID of the job with this name, or nothing.
+// Find returns the ID of the job with this name. The ID is empty if there is no such job.
 func (Dataflow) Find(ctx context.Context, job schemas.Job) (id string, err error) {
 	err = call(ctx, func(jobs *df.ProjectsLocationsJobsService) error {
 		listing := jobs.List(job.Project, job.Region).Filter("ALL").Name(job.Name)
@@ -48,7 +49,7 @@ func (Dataflow) Status(ctx context.Context, job schemas.Job) (status schemas.Job
 	case !status.Ended:
 		status.Warnings = messages(ctx, job, "JOB_MESSAGE_WARNING")
 	case status.State == "failed":
-		// The service's own word on it, such as a lack of quota.
+		// The service's first error gives the reason, such as a lack of quota.
 		reasons := append(messages(ctx, job, "JOB_MESSAGE_ERROR"), "no reason given")
 		status.Problem = fmt.Errorf("the job failed (%s): see %s", reasons[0], job.Link())
 	case status.State != "done":
@@ -69,11 +70,7 @@ func stateOf(ctx context.Context, job schemas.Job) (state string, err error) {
 }
 
 func ended(state string) bool {
-	switch state {
-	case "done", "failed", "cancelled", "drained", "updated":
-		return true
-	}
-	return false
+	return slices.Contains([]string{"done", "failed", "cancelled", "drained", "updated"}, state)
 }
 
 // messages gives the first lines of a job's messages that are at least so important. It
@@ -120,7 +117,7 @@ func (Dataflow) Cancel(ctx context.Context, job schemas.Job) error {
 // patience is how long an answer that may pass is not believed. It is a variable so that tests need not wait.
 var patience = 5 * time.Minute
 
-// persist repeats an attempt while it asks for that, and gives its last error.
+// persist repeats an attempt for as long as the attempt asks to be repeated, and returns its last error.
 func persist(ctx context.Context, attempt func() (again bool, err error)) error {
 	deadline := time.Now().Add(patience)
 	backoff := gax.Backoff{Initial: 200 * time.Millisecond, Max: 5 * time.Second, Multiplier: 2}

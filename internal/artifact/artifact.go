@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"reask/internal/store"
 	"reask/schemas"
 )
@@ -62,7 +60,7 @@ func (r Root) Parts() []string {
 // LockFile is held by whoever changes the folder.
 func (r Root) LockFile() string { return store.Join(string(r), ".lock") }
 
-// JobFile records the job that is at work on a service, if any.
+// JobFile records the job that is at work on a service, while there is such a job.
 func (r Root) JobFile() string { return r.work("job.json") }
 
 // Temp is the folder for a service's own files.
@@ -203,22 +201,15 @@ func Stream[Row any](r Root, key string, subfolders ...string) iter.Seq2[Row, er
 	}
 }
 
-// digests gives the files' digests by name, and an empty one for a file that is gone.
+// digests returns the files' digests by name. The digest of a file that is gone is empty.
 func digests(dir string, names []string) (map[string]string, error) {
 	sums := make([]string, len(names))
-	var group errgroup.Group
-	group.SetLimit(store.Parallel)
-	for i, name := range names {
-		group.Go(func() error {
-			sum, err := store.Digest(store.Join(dir, name))
-			if errors.Is(err, fs.ErrNotExist) {
-				return nil
-			}
-			sums[i] = sum
-			return err
-		})
-	}
-	err := group.Wait()
+	err := store.Each(names, func(i int, name string) (err error) {
+		if sums[i], err = store.Digest(store.Join(dir, name)); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	})
 	byName := make(map[string]string, len(names))
 	for i, name := range names {
 		byName[name] = sums[i]

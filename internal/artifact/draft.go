@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"reask/internal/store"
 	"reask/schemas"
 )
@@ -163,25 +161,21 @@ func (d Draft) Commit(blocks []string) error {
 
 func (d Draft) publish(blocks []string) error {
 	dir, receipts := d.root.Stage(d.stage.Key), make([]receipt, len(blocks))
-	var group errgroup.Group
-	group.SetLimit(store.Parallel)
-	for i, block := range blocks {
-		group.Go(func() (err error) {
-			if receipts[i], err = d.receipt(block); errors.Is(err, fs.ErrNotExist) {
-				return ErrUnfinished
-			} else if err != nil {
+	err := store.Each(blocks, func(i int, block string) (err error) {
+		if receipts[i], err = d.receipt(block); errors.Is(err, fs.ErrNotExist) {
+			return ErrUnfinished
+		} else if err != nil {
+			return err
+		}
+		// The files are copied, so that the draft stays whole until the manifest stands.
+		for name := range receipts[i].Outputs {
+			if err := store.Copy(store.Join(d.dir, receipts[i].Attempt, name), store.Join(dir, name)); err != nil {
 				return err
 			}
-			// They are copied, so that the draft stays whole until the manifest stands.
-			for name := range receipts[i].Outputs {
-				if err := store.Copy(store.Join(d.dir, receipts[i].Attempt, name), store.Join(dir, name)); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+		}
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 

@@ -3,9 +3,7 @@ package artifact
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,7 +15,7 @@ import (
 	"reask/schemas"
 )
 
-// Garbage is a folder that no kept run uses, or some files in one.
+// Garbage is a folder that no kept run uses, or some files in a folder.
 type Garbage struct {
 	Path  string `json:"path"`
 	What  string `json:"what"`
@@ -26,7 +24,7 @@ type Garbage struct {
 	files []string // the part of the folder that is garbage; nil for all of it
 }
 
-// Remove deletes it.
+// Remove deletes the garbage.
 func (g Garbage) Remove(ctx context.Context) error {
 	paths := g.files
 	if paths == nil {
@@ -110,10 +108,9 @@ func (r Root) olderRuns(keep int, named []string) (garbage []Garbage, kept []sch
 	return garbage, kept, nil
 }
 
-// stagesOf lists those of the run in a folder. A run that broke off at once has none.
+// stagesOf lists the stages of the run in a folder. A run that broke off at once has no stages.
 func stagesOf(run string) (stages []schemas.Stage, err error) {
-	err = store.ReadJSON(store.Join(run, StagesFile), &stages)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := store.ReadOptionalJSON(store.Join(run, StagesFile), &stages); err != nil {
 		return nil, fmt.Errorf("%w: so what that run uses is unknown; remove its folder if you do not need it", err)
 	}
 	return stages, nil
@@ -166,7 +163,7 @@ func (r Root) unfinished(stage schemas.Stage) bool {
 	return err != nil
 }
 
-// experimentOf is the name of a run's experiment. It is empty for a run that broke off before it wrote that.
+// experimentOf is the name of a run's experiment. It is empty if the run broke off before it stored its experiment.
 func experimentOf(run string) string {
 	var experiment struct{ Name string }
 	text, _ := store.Read(store.Join(run, ExperimentFile))

@@ -10,7 +10,7 @@ import (
 	"reask/schemas"
 )
 
-// unusedReplies gives the stored replies that no kept stage was made from, as one item or none.
+// unusedReplies returns the stored replies that no kept stage was made from, as at most one item of garbage.
 // A stage records only the time in which its replies were received, so all replies of that time stay.
 func (r Root) unusedReplies(kept []schemas.Stage) ([]Garbage, error) {
 	replies, err := service.Cache{Dir: r.Requests()}.List()
@@ -51,18 +51,18 @@ func (r Root) askedBy(stages []schemas.Stage) (spans []schemas.Span, err error) 
 		case !manifest.Asked.To.IsZero():
 			spans = append(spans, manifest.Asked)
 		case len(manifest.Usage) > 0: // an earlier release recorded no time
-			committed, err := store.Modified(store.Join(r.Stage(stage.Key), ManifestFile))
+			committed, err := store.Stat(store.Join(r.Stage(stage.Key), ManifestFile))
 			if err != nil {
 				return nil, err
 			}
-			spans = append(spans, schemas.Span{To: committed})
+			spans = append(spans, schemas.Span{To: committed.Modified})
 		}
 	}
 	broken, err := r.sinceLastWholeRun()
 	return append(spans, broken...), err
 }
 
-// sinceLastWholeRun gives the time since the latest runs began to break off, if they did.
+// sinceLastWholeRun returns the span since the latest runs began to break off. A whole last run has no such span.
 // The next run resumes from their replies.
 func (r Root) sinceLastWholeRun() (spans []schemas.Span, err error) {
 	runs, err := store.List(r.Runs())

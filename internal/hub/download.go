@@ -3,10 +3,8 @@ package hub
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -76,8 +74,8 @@ func refresh(ctx context.Context, address, path string, progress Progress) error
 
 	cached := store.Exists(path)
 	t := transfer{client: client{hurried: cached}, address: address, name: filepath.Base(path), progress: progress}
-	if content, err := os.ReadFile(record); cached && err == nil {
-		_ = json.Unmarshal(content, &t.version) // a damaged record only costs a download
+	if cached {
+		_ = store.ReadJSON(record, &t.version) // a damaged record only costs a download
 	}
 	if err := t.into(ctx, partial); err != nil {
 		_ = os.Remove(partial)
@@ -91,7 +89,7 @@ func refresh(ctx context.Context, address, path string, progress Progress) error
 	}
 
 	// The record goes first and returns last, so it never vouches for other bytes.
-	if err := os.Remove(record); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.RemoveAll(record); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -100,9 +98,5 @@ func refresh(ctx context.Context, address, path string, progress Progress) error
 	if err := os.Rename(partial, path); err != nil {
 		return err
 	}
-	content, err := json.Marshal(t.version)
-	if err != nil {
-		return err
-	}
-	return store.WriteBytes(record, content)
+	return store.WriteJSON(record, t.version)
 }

@@ -25,17 +25,17 @@ func MeasureRouting(turns []RoutedTurn, seed uint64) schemas.Routing {
 	var share, meanGain, score float64
 	for _, turn := range turns {
 		meanGain += turn.gain() / n
-		score += (turn.Baseline + turn.sent()*turn.gain()) / n
-		share += turn.sent() / n
+		score += (turn.Baseline + indicator(turn.Sent)*turn.gain()) / n
+		share += indicator(turn.Sent) / n
 	}
 
 	// Skipping at random earns share × meanGain on average, so the router's lead is the covariance of
 	// being sent with the gain. With both centred, the interval also covers the chance in those two means.
 	var random, always []Pair
 	for _, turn := range turns {
-		lead := (turn.sent() - share) * (turn.gain() - meanGain)
+		lead := (indicator(turn.Sent) - share) * (turn.gain() - meanGain)
 		random = append(random, Pair{DialogueID: turn.DialogueID, Candidate: lead})
-		always = append(always, Pair{DialogueID: turn.DialogueID, Candidate: (turn.sent() - 1) * turn.gain()})
+		always = append(always, Pair{DialogueID: turn.DialogueID, Candidate: (indicator(turn.Sent) - 1) * turn.gain()})
 	}
 	againstRandom := Compare(random, seed)
 	return schemas.Routing{
@@ -50,13 +50,6 @@ func MeasureRouting(turns []RoutedTurn, seed uint64) schemas.Routing {
 }
 
 func (t RoutedTurn) gain() float64 { return t.Candidate - t.Baseline }
-
-func (t RoutedTurn) sent() float64 {
-	if t.Sent {
-		return 1
-	}
-	return 0
-}
 
 func routingCurve(turns []RoutedTurn) []float64 {
 	turns = slices.SortedStableFunc(slices.Values(turns), func(a, b RoutedTurn) int {

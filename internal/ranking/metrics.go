@@ -18,14 +18,8 @@ func Sort(hits []schemas.Hit) {
 	})
 }
 
-// IDs gives the ids of hits, in their order.
-func IDs(hits []schemas.Hit) []string {
-	ids := make([]string, len(hits))
-	for i, hit := range hits {
-		ids[i] = hit.ID
-	}
-	return ids
-}
+// IDs returns the ids of hits, in their order.
+func IDs(hits []schemas.Hit) []string { return schemas.Output{Hits: hits}.Ranked() }
 
 // Relevant gives the ids of the passages whose grade is 1 or more.
 func Relevant(judgements []schemas.Judgement) []string {

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"reask/internal/parallel"
 	"reask/internal/store"
 	"reask/schemas"
@@ -100,7 +98,9 @@ func read[R any, P withReceipt[R]](c Cache, job Job[R]) (reply R, found bool, er
 		return reply, false, nil
 	}
 	if receipt.Received.IsZero() { // an earlier release stored no times
-		receipt.Received, err = store.Modified(c.path(job.Digest))
+		var file store.Entry
+		file, err = store.Stat(c.path(job.Digest))
+		receipt.Received = file.Modified
 	}
 	receipt.Received, receipt.Cached = receipt.Received.UTC(), true
 	return reply, err == nil, err
@@ -141,18 +141,13 @@ func (c Cache) List() ([]Stored, error) {
 		return nil, err
 	}
 	listed := make([]Stored, len(files))
-	var group errgroup.Group
-	group.SetLimit(store.Parallel)
-	for i, file := range files {
-		group.Go(func() (err error) {
-			path := store.Join(c.Dir, file.Name)
-			var stored struct{ Reply Receipt }
-			if store.ReadJSON(path, &stored) != nil || stored.Reply.Received.IsZero() {
-				stored.Reply.Received, err = store.Modified(path)
-			}
-			listed[i] = Stored{Path: path, Size: file.Size, Received: stored.Reply.Received}
-			return err
-		})
-	}
-	return listed, group.Wait()
+	return listed, store.Each(files, func(i int, file store.Entry) error {
+		path := store.Join(c.Dir, file.Name)
+		var stored struct{ Reply Receipt }
+		if store.ReadJSON(path, &stored) != nil || stored.Reply.Received.IsZero() {
+			stored.Reply.Received = file.Modified
+		}
+		listed[i] = Stored{Path: path, Size: file.Size, Received: stored.Reply.Received}
+		return nil
+	})
 }

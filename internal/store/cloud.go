@@ -16,7 +16,6 @@ import (
 
 	"cloud.google.com/go/storage"
 	"github.com/googleapis/gax-go/v2"
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/iterator"
 )
@@ -64,7 +63,7 @@ func onObject(path string, f func(context.Context, *storage.ObjectHandle) error)
 	return describe(path, f(context.Background(), bucket.Object(name)))
 }
 
-// describe gives an error of the service the form that a disk's has.
+// describe turns an error of Cloud Storage into the error that a disk would return.
 func describe(path string, err error) error {
 	status, _ := errors.AsType[*googleapi.Error](err)
 	_, described := errors.AsType[*fs.PathError](err)
@@ -151,7 +150,7 @@ func (cloud) copy(from, to string) error {
 func (cloud) stat(path string) (Entry, error) {
 	attrs, err := attributes(path)
 	if err == nil {
-		return Entry{Name: filepath.Base(path), Size: attrs.Size}, nil
+		return Entry{Name: filepath.Base(path), Size: attrs.Size, Modified: attrs.Created}, nil
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return Entry{}, err
@@ -188,7 +187,8 @@ func (cloud) list(dir string) (entries []Entry, err error) {
 		name := filepath.Base(attrs.Prefix + attrs.Name)
 		// The console marks a folder with an empty object of its name.
 		if !strings.HasSuffix(attrs.Name, "/") && name != "." && name != ".." {
-			entries = append(entries, Entry{Name: name, IsDir: attrs.Prefix != "", Size: attrs.Size})
+			entry := Entry{Name: name, IsDir: attrs.Prefix != "", Size: attrs.Size, Modified: attrs.Created}
+			entries = append(entries, entry)
 		}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
@@ -204,16 +204,11 @@ func (cloud) removeAll(path string) error {
 	if err != nil {
 		return err
 	}
-	var group errgroup.Group
-	group.SetLimit(Parallel)
-	for _, attrs := range append(all, &storage.ObjectAttrs{Name: name}) {
-		group.Go(func() error {
-			err := bucket.Object(attrs.Name).Delete(context.Background())
-			if !errors.Is(err, storage.ErrObjectNotExist) {
-				return describe(path, err)
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+	return Each(append(all, &storage.ObjectAttrs{Name: name}), func(_ int, attrs *storage.ObjectAttrs) error {
+		err := bucket.Object(attrs.Name).Delete(context.Background())
+		if !errors.Is(err, storage.ErrObjectNotExist) {
+			return describe(path, err)
+		}
+		return nil
+	})
 }

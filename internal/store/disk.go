@@ -2,10 +2,12 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 )
@@ -49,7 +51,7 @@ func (disk) stat(path string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	return Entry{Name: info.Name(), IsDir: info.IsDir(), Size: info.Size()}, nil
+	return Entry{Name: info.Name(), IsDir: info.IsDir(), Size: info.Size(), Modified: info.ModTime()}, nil
 }
 
 func (d disk) list(dir string) (entries []Entry, err error) {
@@ -74,3 +76,21 @@ func (disk) removeAll(path string) error { return os.RemoveAll(path) }
 func (disk) digest(path string) (string, error) { return digestContent(path) }
 
 func (disk) local(path string) (string, error) { return path, nil }
+
+// Map maps a file of this machine into memory for reading. syscall.Munmap releases the mapping.
+func Map(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	mapped, err := syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_PRIVATE)
+	if err != nil {
+		return nil, fmt.Errorf("%s: cannot map it into memory: %w", path, err)
+	}
+	return mapped, nil
+}

@@ -4,8 +4,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 )
 
 // WriteJSON writes a value as indented JSON.
@@ -50,8 +52,31 @@ func ReadJSON(path string, value any) error {
 	return nil
 }
 
+// ReadOptionalJSON is ReadJSON for a file that may be absent. The value then stays as it is.
+func ReadOptionalJSON(path string, value any) error {
+	if err := ReadJSON(path, value); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// OneOrMany is a list that JSON may also give as its only item.
+type OneOrMany[Item any] []Item
+
+// UnmarshalJSON leaves the list as it is for a null.
+func (list *OneOrMany[Item]) UnmarshalJSON(data []byte) error {
+	switch data[0] {
+	case 'n':
+		return nil
+	case '[':
+		return json.Unmarshal(data, (*[]Item)(list))
+	}
+	*list = make([]Item, 1)
+	return json.Unmarshal(data, &(*list)[0])
+}
+
 // DigestOf is the SHA-256 of a value's JSON, in which maps have their keys sorted.
-// It panics for a value that has none, which is a mistake in the caller.
+// It panics for a value that has no JSON, which is a mistake in the caller.
 func DigestOf(value any) string {
 	data, err := json.Marshal(value)
 	if err != nil {

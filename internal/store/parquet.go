@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
-	"golang.org/x/sync/errgroup"
 )
 
 // WriteTable writes rows as a Parquet file. Equal rows give equal bytes.
@@ -43,21 +42,17 @@ func renamings[Row any]() map[string]*parquet.StructTagOption {
 	return options
 }
 
-// ReadTable gives the rows of Parquet files, in order. Columns that Row lacks are skipped.
-// A Row with a Share method is offered the one before it, to let go of what it repeats.
+// ReadTable returns the rows of Parquet files, in order. Columns that Row lacks are skipped.
+// If Row has a Share method, each row is offered the row before it, to let go of the texts that it repeats.
 func ReadTable[Row any](paths ...string) ([]Row, error) {
 	tables := make([][]Row, len(paths))
-	var group errgroup.Group
-	group.SetLimit(Parallel)
-	for i, path := range paths {
-		group.Go(func() (err error) {
-			if tables[i], err = readTable[Row](path); err != nil {
-				return fmt.Errorf("reading %s: %w", path, err)
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err := Each(paths, func(i int, path string) (err error) {
+		if tables[i], err = readTable[Row](path); err != nil {
+			return fmt.Errorf("reading %s: %w", path, err)
+		}
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
 	return slices.Concat(tables...), nil

@@ -13,6 +13,9 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Entry is a file or a folder. Links are followed.
@@ -20,7 +23,10 @@ type Entry struct {
 	Name  string // within the folder that was listed
 	IsDir bool
 	Size  int64
-	link  bool
+	// Modified is when a file was last written. In Cloud Storage that is the object's time of creation, because
+	// its time of update also moves when it changes its storage class.
+	Modified time.Time
+	link     bool
 }
 
 // backend is a place for files. What is absent gives fs.ErrNotExist.
@@ -164,3 +170,13 @@ func Local(path string) (string, error) { return at(path).local(path) }
 
 // Digest is the SHA-256 of a file's content, in hexadecimal.
 func Digest(path string) (string, error) { return at(path).digest(path) }
+
+// Each calls f for every item, with up to Parallel calls under way at once. It returns the first error.
+func Each[Item any](items []Item, f func(index int, item Item) error) error {
+	var group errgroup.Group
+	group.SetLimit(Parallel)
+	for i, item := range items {
+		group.Go(func() error { return f(i, item) })
+	}
+	return group.Wait()
+}
