@@ -19,7 +19,7 @@ type Rewriter struct {
 	Prompt schemas.Prompt `json:"prompt"`
 }
 
-// DefaultPrompt is that of a local chat model, with more of the dialogue, as a large model can make use of that.
+// DefaultPrompt is a local chat model's prompt with more of the dialogue, since a large model can use more.
 func DefaultPrompt() schemas.Prompt {
 	p := prompt.Chat()
 	p.History = 10
@@ -63,7 +63,10 @@ type openRewriter struct {
 
 // Rewrite implements models.Rewriter.
 func (r openRewriter) Rewrite(ctx context.Context, queries []schemas.Query) ([]schemas.Rewrite, error) {
-	return prompt.Sparing(r.Prompt, queries, func(asked []schemas.Query) ([]schemas.Rewrite, error) {
+	skip := func(q schemas.Query) (schemas.Rewrite, bool) {
+		return schemas.Rewrite{Text: q.Question, Skipped: true}, prompt.Skips(r.Prompt, q)
+	}
+	return prompt.Sparing(queries, skip, func(asked []schemas.Query) ([]schemas.Rewrite, error) {
 		requests := r.requests(asked)
 		replies, err := r.ask(ctx, requests)
 		if err != nil {

@@ -1,6 +1,7 @@
 package nn
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -38,7 +39,7 @@ func BlocksAtOnce(device torch.Device) int {
 	return 1
 }
 
-// Budgets are a model's, for each way of using it.
+// Budgets has a model's budget for each way of using the model.
 type Budgets struct {
 	Reading  Budget // of a forward pass without gradients
 	Writing  Budget // of prompts and all their continuations, which is what a KV cache holds
@@ -106,4 +107,24 @@ func (b *Budget) Fit(work func(tokens int) error) error {
 			b.device.Trim()
 		}
 	})
+}
+
+// Read runs a network without gradients over the batches that split makes for a number of tokens. It returns the
+// batches, and their outputs one after another. It takes the tensor thread, and waits for the device once.
+func Read[Item any](
+	ctx context.Context, w *Weights, split func(tokens int) [][]Item, forward func([]Item) *torch.Tensor,
+) (batches [][]Item, values []float32, err error) {
+	err = w.Reading.Fit(func(tokens int) error {
+		batches = split(tokens)
+		outputs := make([]*torch.Tensor, len(batches))
+		for i, batch := range batches {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			outputs[i] = torch.Compute(func() *torch.Tensor { return forward(batch) })
+		}
+		values = torch.Cat(0, outputs...).Floats()
+		return nil
+	})
+	return batches, values, err
 }

@@ -46,7 +46,7 @@ func NewCache(backend torch.Backend, layers int, tree PrefixTree) *Cache {
 
 	c.read = tree.Grid(device)
 	c.used = c.read.Columns
-	positions := indicesBelow(c.read.Columns)
+	positions := IndicesBelow(c.read.Columns)
 	slots := make([][]int, len(tree.Paths))
 	for prompt, path := range tree.Paths {
 		slots[prompt] = positions[:len(path)]

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"io/fs"
 	"path/filepath"
 	"strings"
 
@@ -102,10 +101,7 @@ func CopyConfig(from, to, class string, untie bool) error {
 	return store.WriteJSON(store.Join(to, ConfigFile), config)
 }
 
-// Remembered overwrites settings with those that reask saved in the folder, if any.
+// Remembered overwrites settings with the settings that reask saved in the folder, if it saved any.
 func Remembered(dir string, settings any) error {
-	if err := store.ReadJSON(filepath.Join(dir, SettingsFile), settings); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return store.ReadOptionalJSON(filepath.Join(dir, SettingsFile), settings)
 }

@@ -22,7 +22,7 @@ type Grid struct {
 
 // NewGrid has sequences of these sizes, which follow each other.
 func NewGrid(device torch.Device, sizes []int) Grid {
-	indices := indicesBelow(sum(sizes))
+	indices := IndicesBelow(sum(sizes))
 	paths, start := make([][]int, len(sizes)), 0
 	for i, size := range sizes {
 		paths[i] = indices[start:][:size]
@@ -108,8 +108,8 @@ func sum(numbers []int) (total int) {
 	return total
 }
 
-// indicesBelow is 0, 1, and so on up to count-1.
-func indicesBelow(count int) []int {
+// IndicesBelow returns 0, 1, and so on up to count-1.
+func IndicesBelow(count int) []int {
 	indices := make([]int, count)
 	for i := range indices {
 		indices[i] = i

@@ -93,23 +93,11 @@ func (r *Reader) guess(
 	return guesses, nil
 }
 
-// score gives the windows' logits, in any order. Only this takes the tensor thread, and it waits for the device once.
+// score returns the windows' logits, in any order. No other step of answering takes the tensor thread.
 func (r *Reader) score(ctx context.Context, windows []window) (all []scored, err error) {
-	var batches [][]window
-	var values []float32
-	err = r.Weights.Reading.Fit(func(tokens int) error {
-		batches = nn.Batches(windows, window.len, tokens)
-		outputs := make([]*torch.Tensor, len(batches))
-		for i, batch := range batches {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			outputs[i] = torch.Compute(func() *torch.Tensor {
-				return r.network.forward(batch, 0).inRows().Reshape(-1)
-			})
-		}
-		values = torch.Cat(0, outputs...).Floats()
-		return nil
+	split := func(tokens int) [][]window { return nn.Batches(windows, window.len, tokens) }
+	batches, values, err := nn.Read(ctx, r.Weights, split, func(batch []window) *torch.Tensor {
+		return r.network.forward(batch, 0).inRows().Reshape(-1)
 	})
 	if err != nil {
 		return nil, err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	gonum "gonum.org/v1/gonum/floats"
+
 	"reask/schemas"
 )
 
@@ -54,7 +56,7 @@ func (b *belief) consider(w scored, passage string, longest int) {
 	if len(w.classes) > 0 {
 		b.yes, b.no = max(b.yes, float64(2*w.classes[yesClass])), max(b.no, float64(2*w.classes[noClass]))
 	}
-	b.spans = logSumExp(b.spans, w.spans.logSum)
+	b.spans = gonum.LogSumExp([]float64{b.spans, w.spans.logSum})
 
 	// Of an answer that is longer than the reader can give, the beginning counts.
 	gold := w.tokensOf(b.gold.span)
@@ -67,19 +69,5 @@ func (b *belief) consider(w scored, passage string, longest int) {
 // probability takes the score of "no answer", less the threshold that it has to clear.
 func (b belief) probability(null float64) float64 {
 	gold := map[kind]float64{spanAnswer: b.span, yesAnswer: b.yes, noAnswer: b.no, unknownAnswer: null}[b.gold.kind]
-	return math.Exp(gold - logSumExp(b.spans, b.yes, b.no, null))
-}
-
-func logSumExp(logits ...float64) float64 {
-	highest, sum := math.Inf(-1), 0.0
-	for _, logit := range logits {
-		highest = max(highest, logit)
-	}
-	if math.IsInf(highest, -1) {
-		return highest
-	}
-	for _, logit := range logits {
-		sum += math.Exp(logit - highest)
-	}
-	return highest + math.Log(sum)
+	return math.Exp(gold - gonum.LogSumExp([]float64{b.spans, b.yes, b.no, null}))
 }

@@ -19,7 +19,7 @@ import (
 // Reader is an encoder with answer heads, and the settings that it is used with.
 type Reader struct {
 	Settings schemas.Reading
-	Weights  *nn.Weights
+	*nn.Weights
 
 	dir       string
 	tokenizer *tokenizer.Tokenizer
@@ -87,7 +87,7 @@ func load(
 	return r, nil
 }
 
-// With gives the same network under other settings, which must name the same heads.
+// With returns a reader that has the same network and other settings, which must name the same heads.
 func (r Reader) With(settings schemas.Reading) (*Reader, error) {
 	r.Settings = settings
 	if r.windowTokens() < minWindowTokens {
@@ -106,9 +106,6 @@ func (r *Reader) Save(dir string) error {
 		store.WriteJSON(store.Join(dir, nn.SettingsFile), r.Settings),
 	)
 }
-
-// Free releases the weights.
-func (r *Reader) Free() { r.Weights.Free() }
 
 // CaseCounts is false for a reader whose tokenizer lower-cases what it reads.
 func (r *Reader) CaseCounts() bool { return !slices.Equal(r.tokenizer.IDs("A"), r.tokenizer.IDs("a")) }

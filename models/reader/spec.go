@@ -6,7 +6,6 @@ import (
 
 	"reask/internal/datasets"
 	"reask/models"
-	"reask/models/nn"
 	"reask/models/nn/loaded"
 	"reask/models/torch"
 	"reask/schemas"
@@ -40,7 +39,7 @@ func (s Spec) ForData(part, _ []schemas.Dialogue) (models.Spec, string, error) {
 // OpenConsumer implements models.ConsumerSpec.
 func (s Spec) OpenConsumer(env models.Env) (models.Consumer, error) { return s.Open(env) }
 
-// Open gives the reader, which shares its weights with all others of that folder.
+// Open returns the reader, which shares its weights with all other readers of the same folder.
 func (s Spec) Open(env models.Env) (*Reader, error) {
 	if s.Tuned {
 		dir, err := env.Path(s.Model)
@@ -54,12 +53,8 @@ func (s Spec) Open(env models.Env) (*Reader, error) {
 		s.Threshold = remembered.Threshold
 	}
 	kind := "reader with " + s.Heads
-	r, err := loaded.Get(env, kind, s.Model, func(dir string, backend torch.Backend) (*Reader, *nn.Weights, error) {
-		r, err := Load(dir, s.Reading, backend)
-		if err != nil {
-			return nil, nil, err
-		}
-		return r, r.Weights, nil
+	r, err := loaded.Get(env, kind, s.Model, func(dir string, backend torch.Backend) (*Reader, error) {
+		return Load(dir, s.Reading, backend)
 	})
 	if err != nil {
 		return nil, err

@@ -22,10 +22,8 @@ const (
 // guess is Rewrite for a model that is to hedge between several subjects.
 func (r *Rewriter) guess(ctx context.Context, questions []schemas.Query) ([]schemas.Rewrite, error) {
 	k := r.Settings.Decoding.Guesses
-	guesses := make([][]decode.Guess, len(questions))
-	err := r.inBatches(ctx, questions, k, func(indices []int, prompts [][]int) {
-		limits := r.strictLimits(questions[indices[0]:][:len(indices)], 0)
-		copy(guesses[indices[0]:], decode.Guesses(r.Model, prompts, k, limits))
+	guesses, err := inBatches(ctx, r, questions, k, func(batch []schemas.Query, prompts [][]int) [][]decode.Guess {
+		return decode.Guesses(r.Model, prompts, k, r.strictLimits(batch, 0))
 	})
 	if err != nil {
 		return nil, err
@@ -41,7 +39,7 @@ func (r *Rewriter) guess(ctx context.Context, questions []schemas.Query) ([]sche
 }
 
 // weighted writes the question and the guesses, each as often as it should count.
-// Guesses that differ only in letter case are one.
+// Guesses that differ only in letter case count as one guess.
 func (r *Rewriter) weighted(question string, guesses []decode.Guess) string {
 	var texts []string
 	chances := map[string]float64{}

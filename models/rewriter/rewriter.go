@@ -22,9 +22,9 @@ import (
 // Rewriter is a network that writes, and the settings that it is used with.
 type Rewriter struct {
 	Settings schemas.Rewriting
-	Weights  *nn.Weights
-	Model    decode.Model
-	Value    *nn.Linear // maps a state to the reward expected from it; see Parts
+	*nn.Weights
+	Model decode.Model
+	Value *nn.Linear // maps a state to the reward expected from it; see Parts
 
 	dir       string
 	network   writer.Network
@@ -180,9 +180,6 @@ func (r *Rewriter) saveWeights(dir string) error {
 	untie := !r.network.HasEncoder && r.Weights.Has("lm_head.weight")
 	return cmp.Or(r.Weights.Save(dir), nn.CopyConfig(r.dir, dir, r.network.Class, untie))
 }
-
-// Free releases the weights.
-func (r *Rewriter) Free() { r.Weights.Free() }
 
 // Copy copies a rewriter's folder, and has the copy remember these settings.
 func Copy(from, to string, settings schemas.Rewriting) error {

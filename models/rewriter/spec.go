@@ -9,7 +9,6 @@ import (
 
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/nn"
 	"reask/models/nn/loaded"
 	"reask/models/torch"
 	"reask/schemas"
@@ -32,18 +31,14 @@ func (Spec) Kind() models.Kind { return models.Kind{Name: "rewriter", Version: 1
 // OpenRewriter implements models.RewriterSpec.
 func (s Spec) OpenRewriter(env models.Env) (models.Rewriter, error) { return s.Open(env) }
 
-// Open gives the frozen rewriter, which shares its weights with all others of that folder.
+// Open returns the frozen rewriter, which shares its weights with all other rewriters of the same folder.
 func (s Spec) Open(env models.Env) (*Rewriter, error) {
 	_, settings, err := s.Locate(env)
 	if err != nil {
 		return nil, err
 	}
-	r, err := loaded.Get(env, "rewriter", s.Model, func(dir string, on torch.Backend) (*Rewriter, *nn.Weights, error) {
-		r, err := Load(dir, settings, on)
-		if err != nil {
-			return nil, nil, err
-		}
-		return r, r.Weights, nil
+	r, err := loaded.Get(env, "rewriter", s.Model, func(dir string, on torch.Backend) (*Rewriter, error) {
+		return Load(dir, settings, on)
 	})
 	if err != nil {
 		return nil, err
@@ -60,7 +55,7 @@ func (s Spec) Locate(env models.Env) (dir string, settings schemas.Rewriting, er
 	return dir, settings, err
 }
 
-// settings gives those that the model in a folder is used with.
+// settings returns the settings with which the model in a folder is used.
 func (s Spec) settings(dir string) (settings schemas.Rewriting, err error) {
 	if len(s.Swept) == 0 {
 		return s.Rewriting, nil

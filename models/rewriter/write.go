@@ -20,25 +20,11 @@ import (
 	"reask/schemas"
 )
 
-// Rewrite gives the model's best rewrite of each question.
+// Rewrite returns the model's best rewrite of each question.
 func (r *Rewriter) Rewrite(ctx context.Context, questions []schemas.Query) ([]schemas.Rewrite, error) {
-	rewrites, settled := make([]schemas.Rewrite, len(questions)), make([]bool, len(questions))
-	parallel.Each(len(questions), func(i int) { rewrites[i], settled[i] = r.Settled(questions[i]) })
-	var asked []schemas.Query
-	var places []int
-	for i, q := range questions {
-		if !settled[i] {
-			asked, places = append(asked, q), append(places, i)
-		}
-	}
-	written, err := r.rewrite(ctx, asked)
-	if err != nil {
-		return nil, err
-	}
-	for i, place := range places {
-		rewrites[place] = written[i]
-	}
-	return rewrites, nil
+	return prompt.Sparing(questions, r.Settled, func(asked []schemas.Query) ([]schemas.Rewrite, error) {
+		return r.rewrite(ctx, asked)
+	})
 }
 
 // Settled gives the outcome of a question for which the network need not run: one that has nothing to refer to,
@@ -55,9 +41,9 @@ func (r *Rewriter) rewrite(ctx context.Context, questions []schemas.Query) ([]sc
 	if r.Settings.Decoding.Guesses > 0 {
 		return r.guess(ctx, questions)
 	}
-	texts := make([][]int, len(questions))
-	err := r.inBatches(ctx, questions, r.Settings.Decoding.Beams, func(indices []int, prompts [][]int) {
-		copy(texts[indices[0]:], r.best(questions[indices[0]:][:len(indices)], prompts, 0))
+	beams := r.Settings.Decoding.Beams
+	texts, err := inBatches(ctx, r, questions, beams, func(batch []schemas.Query, prompts [][]int) [][]int {
+		return r.best(batch, prompts, 0)
 	})
 	if err != nil {
 		return nil, err
@@ -78,13 +64,11 @@ func (r *Rewriter) Sample(
 	stream := Streams(func(q schemas.Query, sample int) *rand.Rand {
 		return seeded.Stream(seed, "candidate", q.ID, sample)
 	})
-	drawn := make([][][]int, len(questions))
-	err := r.inBatches(ctx, questions, s.Candidates, func(indices []int, prompts [][]int) {
-		streams := stream.of(questions[indices[0]:][:len(indices)], s.Candidates)
-		copy(drawn[indices[0]:], decode.Sample(r.Model, prompts, streams, sampling, limits))
+	drawn, err := inBatches(ctx, r, questions, s.Candidates, func(batch []schemas.Query, prompts [][]int) [][][]int {
+		return decode.Sample(r.Model, prompts, stream.of(batch, s.Candidates), sampling, limits)
 	})
 	candidates := make([][]schemas.Rewrite, len(questions))
-	parallel.Each(len(questions), func(i int) {
+	parallel.Each(len(drawn), func(i int) {
 		for _, tokens := range drawn[i] {
 			candidates[i] = append(candidates[i], r.Usable(tokens, questions[i]))
 		}
@@ -118,13 +102,11 @@ type Rollouts struct {
 
 // RollOut writes continuations for training on a reward. They are indexed by question and sample.
 func (r *Rewriter) RollOut(ctx context.Context, questions []schemas.Query, how Rollouts) ([][]decode.Example, error) {
-	rollouts := make([][]decode.Example, len(questions))
 	breadth := how.Samples
 	if how.Decode {
 		breadth = r.Settings.Decoding.Beams
 	}
-	err := r.inBatches(ctx, questions, breadth, func(indices []int, prompts [][]int) {
-		batch := questions[indices[0]:][:len(indices)]
+	return inBatches(ctx, r, questions, breadth, func(batch []schemas.Query, prompts [][]int) [][]decode.Example {
 		begun := make([][]int, len(batch)) // each prompt with its forced tokens
 		for i, q := range batch {
 			begun[i] = prompts[i]
@@ -133,14 +115,15 @@ func (r *Rewriter) RollOut(ctx context.Context, questions []schemas.Query, how R
 				begun[i] = slices.Concat(prompts[i], copied[:min(how.Forced, len(copied)-1)]) // never the end token
 			}
 		}
+		rollouts := make([][]decode.Example, len(batch))
 		for i, texts := range r.continuations(batch, begun, how) {
 			for _, tokens := range texts {
 				target := slices.Concat(begun[i][len(prompts[i]):], tokens)
-				rollouts[indices[i]] = append(rollouts[indices[i]], decode.Example{Prompt: prompts[i], Target: target})
+				rollouts[i] = append(rollouts[i], decode.Example{Prompt: prompts[i], Target: target})
 			}
 		}
+		return rollouts
 	})
-	return rollouts, err
 }
 
 func (r *Rewriter) continuations(questions []schemas.Query, prompts [][]int, how Rollouts) [][][]int {
@@ -245,27 +228,24 @@ func (r *Rewriter) textFault(tokens []int, text string, q schemas.Query) schemas
 	return ""
 }
 
-// inBatches calls write on the tensor thread, with the prompts of some questions and their indices.
-// They stay in order, since the turns of a dialogue begin alike, and the model reads that once.
+// inBatches calls write on the tensor thread with some questions and their prompts, and joins what it returns for each.
+// The questions stay in order, since the turns of a dialogue begin alike, and the model reads that beginning once.
 // If a GPU runs out of memory, write is called again for the same questions in smaller batches.
-func (r *Rewriter) inBatches(
-	ctx context.Context, questions []schemas.Query, breadth int, write func(indices []int, prompts [][]int),
-) error {
+func inBatches[Written any](
+	ctx context.Context, r *Rewriter, questions []schemas.Query, breadth int,
+	write func(batch []schemas.Query, prompts [][]int) []Written,
+) (written []Written, err error) {
 	prompts := parallel.Map(questions, r.Prompt)
-	waiting := make([]int, len(questions))
-	for i := range waiting {
-		waiting[i] = i
-	}
-	length := func(i int) int { return len(prompts[i]) - r.shared() + breadth*r.Settings.Decoding.MaxTokens }
-	return r.Weights.Writing.Fit(func(tokens int) error {
+	length := func(prompt []int) int { return len(prompt) - r.shared() + breadth*r.Settings.Decoding.MaxTokens }
+	err = r.Weights.Writing.Fit(func(tokens int) error {
 		r.expect()
-		for _, batch := range nn.Chunks(waiting, length, tokens) {
+		for _, batch := range nn.Chunks(prompts[len(written):], length, tokens) {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			write(batch, slices.Clone(prompts[batch[0]:][:len(batch)]))
-			waiting = waiting[len(batch):]
+			written = append(written, write(questions[len(written):][:len(batch)], slices.Clone(batch))...)
 		}
 		return nil
 	})
+	return written, err
 }

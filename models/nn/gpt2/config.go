@@ -52,8 +52,3 @@ const (
 	tokenTable  = "transformer.wte"
 	outputTable = "lm_head"
 )
-
-// ownOutput reports whether the output layer is another table than the token embedding.
-func (c Config) ownOutput(stored *pretrained.Folder) bool {
-	return stored.OwnOutput(c.Tied, tokenTable+".weight", outputTable+".weight")
-}

@@ -33,7 +33,7 @@ type Block struct {
 
 // New builds the network from its weights.
 func New(c Config, w *nn.Weights) *Model {
-	ownOutput := c.ownOutput(w.Stored)
+	ownOutput := w.Stored.OwnOutput(c.Tied, tokenTable+".weight", outputTable+".weight")
 	m := &Model{
 		Config:  c,
 		Tokens:  w.Embedding(tokenTable, c.Vocabulary, c.Width),
@@ -91,7 +91,7 @@ func (m *Model) forward(p pass) *torch.Tensor {
 	return m.Norm.Forward(x)
 }
 
-// over prepares a pass over a tree. Nothing is padded, so no token id is set aside for that.
+// over prepares a pass over a tree. Nothing is padded, so no token id is set aside for padding.
 func (m *Model) over(tree nn.PrefixTree, wanted []int, dropout float64) pass {
 	device, layout := m.backend.Device, nn.NewCausalLayout(m.backend, tree)
 	attend := func(_ int, qkv *torch.Tensor) *torch.Tensor {

@@ -7,7 +7,6 @@ import (
 
 	"reask/internal/shared"
 	"reask/models"
-	"reask/models/nn"
 	"reask/models/torch"
 )
 
@@ -19,10 +18,9 @@ type key struct {
 
 type entry struct {
 	key
-	model   any
-	weights *nn.Weights
-	bytes   int
-	users   int // leases
+	model Network
+	bytes int
+	users int // leases
 }
 
 var (
@@ -57,18 +55,23 @@ func LocalEnv(backend torch.Backend) models.Env {
 	return env
 }
 
+// Network is a model that embeds its *nn.Weights.
+type Network interface {
+	Freeze() (bytes int)
+	Free()
+}
+
 // Get returns the frozen model of a kind in a folder, and calls load on the tensor thread if it is not loaded.
 // The kind names all else that decides which weights are loaded.
-func Get[Model any](
-	env models.Env, kind string, folder models.File,
-	load func(dir string, backend torch.Backend) (Model, *nn.Weights, error),
+func Get[Model Network](
+	env models.Env, kind string, folder models.File, load func(dir string, backend torch.Backend) (Model, error),
 ) (model Model, err error) {
 	dir, err := env.Path(folder)
 	if err != nil {
 		return model, err
 	}
 	device := DeviceOf(env)
-	found, err := device.Lease.get(key{kind, dir, device.Backend}, func() (any, *nn.Weights, error) {
+	found, err := device.Lease.get(key{kind, dir, device.Backend}, func() (Network, error) {
 		return load(dir, device.Backend)
 	})
 	model, _ = found.(Model)
@@ -85,7 +88,7 @@ func (l *Lease) Release() {
 	l.held = nil
 }
 
-func (l *Lease) get(k key, load func() (any, *nn.Weights, error)) (model any, err error) {
+func (l *Lease) get(k key, load func() (Network, error)) (model Network, err error) {
 	if model := l.find(k); model != nil {
 		return model, nil
 	}
@@ -96,10 +99,10 @@ func (l *Lease) get(k key, load func() (any, *nn.Weights, error)) (model any, er
 		evict(room(k.backend.Device))
 		e := &entry{key: k, users: 1}
 		var err error
-		if e.model, e.weights, err = load(); err != nil {
+		if e.model, err = load(); err != nil {
 			return err
 		}
-		model, e.bytes = e.model, e.weights.Freeze()
+		model, e.bytes = e.model, e.model.Freeze()
 		mutex.Lock()
 		defer mutex.Unlock()
 		entries = append(entries, e)
@@ -111,7 +114,7 @@ func (l *Lease) get(k key, load func() (any, *nn.Weights, error)) (model any, er
 }
 
 // find leases a model that is loaded, or else gives nil.
-func (l *Lease) find(k key) any {
+func (l *Lease) find(k key) Network {
 	mutex.Lock()
 	defer mutex.Unlock()
 	i := slices.IndexFunc(entries, func(e *entry) bool { return e.key == k })
@@ -159,7 +162,7 @@ func evict(bytes int) {
 		if e.users > 0 || total <= bytes {
 			return false
 		}
-		e.weights.Free()
+		e.model.Free()
 		total -= e.bytes
 		return true
 	})

@@ -16,7 +16,7 @@ import (
 	"reask/internal/store"
 )
 
-// Folder is the weights of a model, mapped into memory. The zero Folder has none.
+// Folder is the weights of a model, mapped into memory. The zero Folder has no weights.
 type Folder struct {
 	base    map[string]Tensor
 	adapter adapter
@@ -54,7 +54,7 @@ func (f *Folder) Close() {
 	f.mapped = nil
 }
 
-// firstIn gives the first of the files that a folder has, or else the first of all.
+// firstIn returns the first of these files that a folder has, or else the first name.
 func firstIn(dir string, names []string) string {
 	present := func(name string) bool { return store.Exists(filepath.Join(dir, name)) }
 	return names[max(0, slices.IndexFunc(names, present))]
@@ -76,7 +76,7 @@ func (f *Folder) read(dir, name string, tensors map[string]Tensor) error {
 		}
 	}
 	for _, file := range files {
-		data, err := mapFile(filepath.Join(dir, file))
+		data, err := store.Map(filepath.Join(dir, file))
 		if err != nil {
 			return unreadable(file, err)
 		}
@@ -95,19 +95,6 @@ func (f *Folder) read(dir, name string, tensors map[string]Tensor) error {
 		}
 	}
 	return nil
-}
-
-func mapFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }() // it was only read
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_PRIVATE)
 }
 
 func parseSafetensors(data []byte) (map[string]Tensor, error) {
@@ -154,7 +141,7 @@ func (f *Folder) Find(name string) (weight Weight, found bool) {
 	return weight, found
 }
 
-// Tie gives each of these parameters that the folder lacks the tensor of the first that it has.
+// Tie makes each of these parameters that the folder lacks an alias of the first parameter that the folder has.
 // A file holds a tied table once, under any of its names. What an adapter does to one is not shared.
 func (f *Folder) Tie(names ...string) {
 	var table *Tensor

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -21,7 +22,7 @@ import (
 // trie of byte strings, whose leaves point to their replacements.
 type characterMap struct {
 	trie         []byte // little-endian units of 32 bits
-	replacements []byte // each ends in a zero
+	replacements string // each ends in a zero
 }
 
 func newCharacterMap(compiled []byte) (characterMap, error) {
@@ -30,7 +31,7 @@ func newCharacterMap(compiled []byte) (characterMap, error) {
 	}
 	if len(compiled) >= 4 {
 		if size := 4 + int(binary.LittleEndian.Uint32(compiled)); size <= len(compiled) && utf8.Valid(compiled[size:]) {
-			return characterMap{compiled[4:size], compiled[size:]}, nil
+			return characterMap{compiled[4:size], string(compiled[size:])}, nil
 		}
 	}
 	return characterMap{}, damaged("the normalizer", errors.New("its rules are cut short"))
@@ -46,7 +47,7 @@ func (m characterMap) unit(node uint32) uint32 {
 }
 
 // apply replaces the longest beginning of text that has a rule, or else keeps its first character.
-func (m characterMap) apply(text string) (replacement []byte, length int) {
+func (m characterMap) apply(text string) (replacement string, length int) {
 	children := func(unit uint32) uint32 { return unit >> 10 << (unit >> 9 & 1 * 8) }
 	node := children(m.unit(0))
 	for i := 0; i < len(text) && text[i] != 0; i++ {
@@ -58,13 +59,13 @@ func (m characterMap) apply(text string) (replacement []byte, length int) {
 		node ^= children(unit)
 		if unit>>8&1 == 1 {
 			start := min(int(m.unit(node)&^(1<<31)), len(m.replacements))
-			replacement, _, _ = bytes.Cut(m.replacements[start:], []byte{0})
+			replacement, _, _ = strings.Cut(m.replacements[start:], "\x00")
 			length = i + 1
 		}
 	}
-	if length == 0 || !utf8.Valid(replacement) {
-		r, size := utf8.DecodeRuneInString(text)
-		return utf8.AppendRune(nil, r), size
+	if length == 0 || !utf8.ValidString(replacement) {
+		_, size := utf8.DecodeRuneInString(text)
+		return strings.ToValidUTF8(text[:size], string(utf8.RuneError)), size
 	}
 	return replacement, length
 }

@@ -59,17 +59,7 @@ func newUnigram(
 	return m, vocabulary, err
 }
 
-func (m *unigram) normalize(p passage) passage {
-	text, sources := make([]byte, 0, len(p.text)), make([]span, 0, len(p.text))
-	for at := 0; at < len(p.text); {
-		replacement, length := m.rules.apply(p.text[at:])
-		for text = append(text, replacement...); len(sources) < len(text); {
-			sources = append(sources, span{p.source(at).start, p.source(at + length - 1).end})
-		}
-		at += length
-	}
-	return passage{text: string(text), sources: sources}
-}
+func (m *unigram) normalize(p passage) passage { return p.rewritten(m.rules.apply) }
 
 // encode starts a word after white space, and at each wordStart in the text itself.
 func (m *unigram) encode(tokens []Token, p passage) []Token {

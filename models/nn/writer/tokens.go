@@ -1,10 +1,7 @@
 package writer
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -18,40 +15,24 @@ import (
 // Tokens is the part of transformers' generation settings that belongs to the model.
 // The rest of them says how to decode, for which reask has its own settings.
 type Tokens struct {
-	Ends  IDs  `json:"eos_token_id"`           // any of them ends a text
-	Start int  `json:"decoder_start_token_id"` // T5's
-	BOS   *int `json:"bos_token_id,omitempty"`
-	Pad   *int `json:"pad_token_id,omitempty"`
-}
-
-// IDs is stored as one id, or a list of them.
-type IDs []int
-
-// UnmarshalJSON leaves the ids as they are for a null.
-func (ids *IDs) UnmarshalJSON(data []byte) error {
-	switch data[0] {
-	case 'n':
-		return nil
-	case '[':
-		return json.Unmarshal(data, (*[]int)(ids))
-	}
-	*ids = IDs{0}
-	return json.Unmarshal(data, &(*ids)[0])
+	Ends  store.OneOrMany[int] `json:"eos_token_id"`           // any of them ends a text
+	Start int                  `json:"decoder_start_token_id"` // T5's
+	BOS   *int                 `json:"bos_token_id,omitempty"`
+	Pad   *int                 `json:"pad_token_id,omitempty"`
 }
 
 // readTokens lays generation_config.json over config.json.
 func readTokens(dir string, defaultEnd, vocabulary int) (Tokens, error) {
-	tokens := Tokens{Ends: IDs{defaultEnd}}
+	tokens := Tokens{Ends: []int{defaultEnd}}
 	for _, name := range []string{modelfiles.Config, modelfiles.Generation} {
-		err := store.ReadJSON(filepath.Join(dir, name), &tokens)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := store.ReadOptionalJSON(filepath.Join(dir, name), &tokens); err != nil {
 			return tokens, err
 		}
 	}
 	if tokens.Start < 0 || tokens.Start >= vocabulary {
 		return tokens, fmt.Errorf("the decoder_start_token_id %d is outside the vocabulary: correct it", tokens.Start)
 	}
-	var ends IDs
+	var ends []int
 	for _, id := range tokens.Ends {
 		// A small vocabulary often keeps GPT-2's 50256, which it can never write.
 		if id >= 0 && id < vocabulary && !slices.Contains(ends, id) {

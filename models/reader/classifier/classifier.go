@@ -17,14 +17,14 @@ import (
 
 // Classifier is an encoder with a head that picks one label.
 type Classifier struct {
-	Weights *nn.Weights
+	*nn.Weights
 	Encoder *encoder.Model
 	Head    encoder.ClassHead
 
 	tokenizer *tokenizer.Tokenizer
 }
 
-// Describe gives the names of a model's labels, in lower case, or nil if it does not pick one of several.
+// Describe returns a model's labels in lower case, or nil if the model does not pick one label of several.
 func Describe(dir string) (labels []string, err error) {
 	config, err := encoder.ReadConfig(dir)
 	classifies := slices.ContainsFunc(config.Architectures, func(class string) bool {
@@ -57,9 +57,6 @@ func Load(dir string, backend torch.Backend) (*Classifier, error) {
 	return c, nil
 }
 
-// Free releases the weights.
-func (c *Classifier) Free() { c.Weights.Free() }
-
 // Logits scores each label for each text. It reads as much of a text's beginning as the model can.
 func (c *Classifier) Logits(ctx context.Context, texts []string) (logits [][]float32, err error) {
 	if len(texts) == 0 {
@@ -70,17 +67,10 @@ func (c *Classifier) Logits(ctx context.Context, texts []string) (logits [][]flo
 		ids := c.tokenizer.IDs(text)
 		return c.Encoder.Single(c.tokenizer, ids[:min(len(ids), room)])
 	})
-	err = c.Weights.Reading.Fit(func(tokens int) error {
-		var outputs []*torch.Tensor
-		for _, batch := range nn.Chunks(inputs, func(input encoder.Input) int { return len(input.IDs) }, tokens) {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			output := torch.Compute(func() *torch.Tensor { return c.Head.Forward(c.Encoder.Forward(batch, 0)) })
-			outputs = append(outputs, output)
-		}
-		logits = slices.Collect(slices.Chunk(torch.Cat(0, outputs...).Floats(), len(c.Encoder.Labels)))
-		return nil
+	length := func(input encoder.Input) int { return len(input.IDs) }
+	split := func(tokens int) [][]encoder.Input { return nn.Chunks(inputs, length, tokens) }
+	_, values, err := nn.Read(ctx, c.Weights, split, func(batch []encoder.Input) *torch.Tensor {
+		return c.Head.Forward(c.Encoder.Forward(batch, 0))
 	})
-	return logits, err
+	return slices.Collect(slices.Chunk(values, len(c.Encoder.Labels))), err
 }

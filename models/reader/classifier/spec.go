@@ -10,9 +10,7 @@ import (
 	"strings"
 
 	"reask/models"
-	"reask/models/nn"
 	"reask/models/nn/loaded"
-	"reask/models/torch"
 	"reask/schemas"
 )
 
@@ -59,14 +57,7 @@ func (s Spec) ForData(part, all []schemas.Dialogue) (models.Spec, string, error)
 
 // OpenConsumer implements models.ConsumerSpec.
 func (s Spec) OpenConsumer(env models.Env) (models.Consumer, error) {
-	load := func(dir string, on torch.Backend) (*Classifier, *nn.Weights, error) {
-		c, err := Load(dir, on)
-		if err != nil {
-			return nil, nil, err
-		}
-		return c, c.Weights, nil
-	}
-	c, err := loaded.Get(env, "classifier", s.Model, load)
+	c, err := loaded.Get(env, "classifier", s.Model, Load)
 	return labeller{c, s.Labels}, err
 }
 

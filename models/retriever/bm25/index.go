@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
 
 	"reask/internal/parallel"
+	"reask/internal/store"
 	"reask/schemas"
 )
 
@@ -42,7 +42,10 @@ func Open(path string, k1, b float64) (*Index, error) {
 	if !isValid {
 		return nil, fmt.Errorf("k1 is %v and b is %v; set k1 between 0 and %d, and b between 0 and 1", k1, b, MaxK1)
 	}
-	mapped, err := mapFile(path)
+	if file, err := store.Stat(path); err == nil && (file.IsDir || file.Size == 0) {
+		return nil, fmt.Errorf("%s: %w", path, errNoIndex)
+	}
+	mapped, err := store.Map(path)
 	if err != nil {
 		return nil, err
 	}
@@ -51,26 +54,6 @@ func Open(path string, k1, b float64) (*Index, error) {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), syscall.Munmap(mapped))
 	}
 	return index, nil
-}
-
-func mapFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() == 0 {
-		return nil, fmt.Errorf("%s: %w", path, errNoIndex)
-	}
-	mapped, err := syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_PRIVATE)
-	if err != nil {
-		return nil, fmt.Errorf("%s: cannot map it into memory: %w", path, err)
-	}
-	return mapped, nil
 }
 
 func load(mapped []byte, k1, b float64) (*Index, error) {

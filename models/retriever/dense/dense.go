@@ -27,7 +27,7 @@ type Row struct {
 // Model is an encoder whose states are pooled. It is safe for concurrent use.
 // The inner product of two of its vectors is their similarity.
 type Model struct {
-	Weights  *nn.Weights
+	*nn.Weights
 	Encoder  *encoder.Model
 	Settings Settings
 
@@ -49,9 +49,6 @@ func Load(dir string, settings Settings, backend torch.Backend) (*Model, error) 
 	m.Weights = nn.Load(dir, backend, func(w *nn.Weights) { m.Encoder = encoder.New(config, w) })
 	return m, nil
 }
-
-// Free releases the weights.
-func (m *Model) Free() { m.Weights.Free() }
 
 // With gives a model that shares these weights, and has its own settings and its own count of Truncated.
 func (m *Model) With(settings Settings) *Model {
@@ -125,29 +122,13 @@ func (m *Model) cased(text string) string {
 // forward gives the pooled states of each input.
 func (m *Model) forward(ctx context.Context, inputs []encoder.Input, skip int) ([][]float32, error) {
 	length := func(index int) int { return len(inputs[index].IDs) }
-	order := make([]int, len(inputs))
-	for i := range order {
-		order[i] = i
-	}
-	var values []float32
-	var batches [][]int
-	err := m.Weights.Reading.Fit(func(tokens int) error {
-		var outputs []*torch.Tensor
-		batches = nn.Batches(order, length, tokens)
-		for _, indices := range batches {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			batch := make([]encoder.Input, len(indices))
-			for i, index := range indices {
-				batch[i] = inputs[index]
-			}
-			outputs = append(outputs, torch.Compute(func() *torch.Tensor {
-				return pool(m.Encoder.Forward(batch, 0), batch, m.Settings.Pooling, skip)
-			}))
+	split := func(tokens int) [][]int { return nn.Batches(nn.IndicesBelow(len(inputs)), length, tokens) }
+	batches, values, err := nn.Read(ctx, m.Weights, split, func(indices []int) *torch.Tensor {
+		batch := make([]encoder.Input, len(indices))
+		for i, index := range indices {
+			batch[i] = inputs[index]
 		}
-		values = torch.Cat(0, outputs...).Floats()
-		return nil
+		return pool(m.Encoder.Forward(batch, 0), batch, m.Settings.Pooling, skip)
 	})
 	if err != nil {
 		return nil, err

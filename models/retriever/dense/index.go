@@ -35,13 +35,6 @@ type Index struct {
 	longest float64 // of the vectors' norms
 }
 
-// Len counts the passages.
-func (x *Index) Len() int {
-	x.mutex.RLock()
-	defer x.mutex.RUnlock()
-	return len(x.ids)
-}
-
 // Add copies a block of rows into the index. After an error, the index holds those before the one at fault.
 func (x *Index) Add(rows []Row) error {
 	x.mutex.Lock()

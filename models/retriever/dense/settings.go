@@ -2,7 +2,6 @@ package dense
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -86,10 +85,7 @@ func readOptional(dir, file string, value any) error {
 	if file == "" {
 		return nil
 	}
-	if err := store.ReadJSON(filepath.Join(dir, file), value); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return store.ReadOptionalJSON(filepath.Join(dir, file), value)
 }
 
 func readEncoder(dir string) (encoder.Config, error) {
@@ -143,7 +139,7 @@ var (
 	}
 )
 
-// checkKeys refuses a key that is set, unless it has its usual value or is one of those that may have any.
+// checkKeys refuses a key that is set, unless it has its usual value or is among the free keys.
 func checkKeys(dir, file string, usual map[string]any, free ...string) error {
 	var keys map[string]any
 	if err := readOptional(dir, file, &keys); err != nil {
@@ -194,23 +190,11 @@ var flaggedModes = []struct{ key, mode string }{
 	{"pooling_mode_lasttoken", poolLast},
 }
 
-// modeList is stored as a list, or as its only element.
-type modeList []string
-
-// UnmarshalJSON reads either form.
-func (m *modeList) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*[]string)(m)) == nil {
-		return nil
-	}
-	*m = make(modeList, 1)
-	return json.Unmarshal(data, &(*m)[0])
-}
-
 func (s *Settings) readPooling(dir, file string) error {
 	var keys map[string]any
 	module := struct {
-		Modes         modeList `json:"pooling_mode"`
-		IncludePrompt bool     `json:"include_prompt"`
+		Modes         store.OneOrMany[string] `json:"pooling_mode"`
+		IncludePrompt bool                    `json:"include_prompt"`
 	}{IncludePrompt: true}
 	path := filepath.Join(dir, file)
 	if err := cmp.Or(store.ReadJSON(path, &module), store.ReadJSON(path, &keys)); err != nil {
@@ -248,7 +232,7 @@ type embedderConfig struct {
 	Dimensions    int               `json:"truncate_dim"`
 }
 
-// prompt gives the first prompt of these names that has a text. The default one serves where none of them is listed.
+// prompt returns the first of these prompts that has a text. The default prompt serves if no such name is listed.
 func (c embedderConfig) prompt(names ...string) string {
 	fallback := c.Prompts[c.DefaultPrompt]
 	for _, name := range names {

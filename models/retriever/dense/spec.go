@@ -8,7 +8,6 @@ import (
 	"reask/internal/shared"
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/nn"
 	"reask/models/nn/loaded"
 	"reask/models/retriever"
 	"reask/models/torch"
@@ -66,12 +65,8 @@ func (s Spec) OpenRetriever(env models.Env) (models.Retriever, error) {
 }
 
 func open(env models.Env, folder models.File, settings Settings) (*Model, error) {
-	return loaded.Get(env, "dense", folder, func(dir string, backend torch.Backend) (*Model, *nn.Weights, error) {
-		model, err := Load(dir, settings, backend)
-		if err != nil {
-			return nil, nil, err
-		}
-		return model, model.Weights, nil
+	return loaded.Get(env, "dense", folder, func(dir string, backend torch.Backend) (*Model, error) {
+		return Load(dir, settings, backend)
 	})
 }
 

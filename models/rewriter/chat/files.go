@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"reask/internal/modelfiles"
+	"reask/internal/store"
 )
 
 var errNoTemplate = errors.New("no chat template: use a model that was tuned for chat, often named Instruct")
@@ -28,18 +29,11 @@ func read(dir string) (source, path string, err error) {
 	}
 
 	path = filepath.Join(dir, modelfiles.TokenizerConfig)
-	content, err = os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", "", fmt.Errorf("%s has %w", dir, errNoTemplate)
-	}
-	if err != nil {
-		return "", "", err
-	}
 	var settings struct {
 		Template defaultTemplate `json:"chat_template"`
 	}
-	if err := json.Unmarshal(content, &settings); err != nil {
-		return "", "", fmt.Errorf("%s: %w: correct it, or download the model again", path, err)
+	if err := store.ReadOptionalJSON(path, &settings); err != nil {
+		return "", "", fmt.Errorf("%w: correct it, or download the model again", err)
 	}
 	if settings.Template == "" {
 		return "", "", fmt.Errorf("%s has %w", dir, errNoTemplate)
@@ -47,7 +41,7 @@ func read(dir string) (source, path string, err error) {
 	return string(settings.Template), path, nil
 }
 
-// defaultTemplate is stored as a text, or in a list of named ones.
+// defaultTemplate is stored as a text, or in a list of named templates.
 type defaultTemplate string
 
 // UnmarshalJSON takes both forms.

@@ -1,10 +1,10 @@
 package prompt
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
+	"reask/internal/parallel"
 	"reask/schemas"
 )
 
@@ -31,21 +31,26 @@ func Skips(p schemas.Prompt, q schemas.Query) bool {
 	return p.Chat && first && strings.Contains(p.Template, "{history}")
 }
 
-// Sparing gives rewrite the queries that are not skipped, and leaves the others as they are.
+// Sparing passes to rewrite only the queries that settle leaves open. The other queries keep what settle returns.
 func Sparing(
-	p schemas.Prompt, queries []schemas.Query, rewrite func([]schemas.Query) ([]schemas.Rewrite, error),
+	queries []schemas.Query, settle func(schemas.Query) (rewrite schemas.Rewrite, settled bool),
+	rewrite func([]schemas.Query) ([]schemas.Rewrite, error),
 ) ([]schemas.Rewrite, error) {
-	written, err := rewrite(slices.DeleteFunc(slices.Clone(queries), func(q schemas.Query) bool { return Skips(p, q) }))
+	rewrites, settled := make([]schemas.Rewrite, len(queries)), make([]bool, len(queries))
+	parallel.Each(len(queries), func(i int) { rewrites[i], settled[i] = settle(queries[i]) })
+	var asked []schemas.Query
+	var places []int
+	for i, q := range queries {
+		if !settled[i] {
+			asked, places = append(asked, q), append(places, i)
+		}
+	}
+	written, err := rewrite(asked)
 	if err != nil {
 		return nil, err
 	}
-	rewrites := make([]schemas.Rewrite, len(queries))
-	for i, q := range queries {
-		if Skips(p, q) {
-			rewrites[i] = schemas.Rewrite{Text: q.Question, Skipped: true}
-		} else {
-			rewrites[i], written = written[0], written[1:]
-		}
+	for i, place := range places {
+		rewrites[place] = written[i]
 	}
 	return rewrites, nil
 }

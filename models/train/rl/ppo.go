@@ -98,10 +98,7 @@ func (l *ppo) Learn(ctx context.Context, batch []schemas.Question, step *schemas
 }
 
 func split(examples []decode.Example, rollouts []*rollout, tokens int) (parts []part) {
-	indices := make([]int, len(examples))
-	for i := range indices {
-		indices[i] = i
-	}
+	indices := nn.IndicesBelow(len(examples))
 	for _, batch := range nn.Batches(indices, func(i int) int { return examples[i].Len() }, tokens) {
 		var p part
 		for _, i := range batch {
