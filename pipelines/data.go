@@ -26,6 +26,7 @@ func (b *builder) splitData() {
 			Sample:      entry.Value.Sample,
 			KeepOverlap: entry.Value.Overlap == schemas.KeepOverlap,
 			Labels:      entry.Value.Labels,
+			Authors:     entry.Value.Answers,
 		}
 		if entry.Value.Within != "" {
 			other, err := b.file.Data.Find(entry.Value.Within)
@@ -33,7 +34,6 @@ func (b *builder) splitData() {
 			parts.Within = new(files[other.Name])
 		}
 		b.data[entry.Name] = transforms.Split(s, parts, files[entry.Name])
-		s.AnsweredBy(b.data[entry.Name], entry.Value.Answers)
 	}
 	for _, entry := range entries { // so that the user hears of a set that nothing uses too
 		b.data[entry.Name].Divide()

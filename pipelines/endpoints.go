@@ -6,18 +6,12 @@ import (
 
 	"reask/models"
 	"reask/models/endpoint"
-	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"
 )
 
 func init() {
-	Judges.Register(Kind[models.MetricSpec]{
-		Name: "an endpoint", Claims: always,
-		Defaults: func(config.Place) Keys[models.MetricSpec] {
-			return &judgeKeys{Endpoint: defaultEndpoint(), Prompt: endpoint.DefaultJudging()}
-		},
-	})
+	register(Judges, "an endpoint", always, judgeKeys{Endpoint: defaultEndpoint(), Prompt: endpoint.DefaultJudging()})
 }
 
 func defaultEndpoint() schemas.Endpoint {
@@ -58,16 +52,9 @@ func (k *judgeKeys) Build(e Entry) models.MetricSpec {
 	return transforms.EndpointJudge(e.Scope, spec)
 }
 
-var endpointReaderKind = Kind[transforms.Reader]{
-	Name: "an endpoint",
-	Claims: func(e Entry) bool {
-		_, starts := inherited[endpointReaderKeys](e.b.readers, e)
-		return e.Has("endpoint") || starts
-	},
-	Defaults: func(config.Place) Keys[transforms.Reader] {
-		spec := endpoint.DefaultReader()
-		return &endpointReaderKeys{Endpoint: defaultEndpoint(), Prompt: spec.Prompt, History: spec.History}
-	},
+func isEndpointReader(e Entry) bool {
+	_, starts := inherited[endpointReaderKeys](e.b.readers, e)
+	return e.Has("endpoint") || starts
 }
 
 type endpointReaderKeys struct {
@@ -91,18 +78,12 @@ func (k *endpointReaderKeys) Build(e Entry) transforms.Reader {
 	return e.b.judged(e.Scope, transforms.EndpointReader(e.Scope, spec), k.Judge)
 }
 
-var endpointRewriterKind = Kind[transforms.Rewriter]{
-	Name: "an endpoint",
-	Claims: func(e Entry) bool {
-		if e.Has("endpoint") || e.Has("method") {
-			return e.Has("endpoint")
-		}
-		_, starts := inherited[endpointRewriterKeys](e.b.rewriters, e)
-		return starts
-	},
-	Defaults: func(config.Place) Keys[transforms.Rewriter] {
-		return &endpointRewriterKeys{Endpoint: defaultEndpoint(), Prompt: endpoint.DefaultPrompt()}
-	},
+func isEndpointRewriter(e Entry) bool {
+	if e.Has("endpoint") || e.Has("method") {
+		return e.Has("endpoint")
+	}
+	_, starts := inherited[endpointRewriterKeys](e.b.rewriters, e)
+	return starts
 }
 
 type endpointRewriterKeys struct {

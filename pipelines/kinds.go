@@ -53,6 +53,14 @@ func (s *Section[Built]) Register(kind Kind[Built]) {
 	s.kinds = append(s.kinds, kind)
 }
 
+// register adds a kind whose defaults are the same for every entry. Each entry starts from a copy of them.
+func register[Built, Own any, Pointer interface {
+	*Own
+	Keys[Built]
+}](section *Section[Built], name string, claims func(Entry) bool, defaults Own) {
+	section.Register(Kind[Built]{name, claims, func(config.Place) Keys[Built] { return Pointer(new(defaults)) }})
+}
+
 // read returns the struct of an entry's kind, with the file's values in it. It is nil if anything has been refused.
 func (s *Section[Built]) read(e Entry) Keys[Built] {
 	for _, kind := range slices.Backward(s.kinds) {

@@ -3,6 +3,7 @@ package pipelines
 import (
 	"cmp"
 
+	"reask/models/endpoint"
 	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"
@@ -10,7 +11,9 @@ import (
 
 func init() {
 	Readers.Register(Kind[transforms.Reader]{Name: "a model that reask runs", Claims: always, Defaults: readerDefaults})
-	Readers.Register(endpointReaderKind)
+	spec := endpoint.DefaultReader()
+	remote := endpointReaderKeys{Endpoint: defaultEndpoint(), Prompt: spec.Prompt, History: spec.History}
+	register(Readers, "an endpoint", isEndpointReader, remote)
 }
 
 // readerKeys is a model that finds answers, or else labels texts. Without Train it is used as it is.

@@ -6,33 +6,19 @@ import (
 
 	"reask/models/retriever/bm25"
 	"reask/models/retriever/opensearch"
-	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"
 )
 
 func init() {
-	Retrievers.Register(Kind[transforms.Retriever]{
-		Name: "a model", Claims: always,
-		Defaults: func(config.Place) Keys[transforms.Retriever] { return &denseKeys{} },
-	})
-	Retrievers.Register(Kind[transforms.Retriever]{
-		Name:   "bm25",
-		Claims: func(e Entry) bool { return strings.EqualFold(cmp.Or(e.Text("from"), schemas.BM25), schemas.BM25) },
-		Defaults: func(config.Place) Keys[transforms.Retriever] {
-			return &bm25Keys{From: schemas.BM25, K1: bm25.Default().K1, B: bm25.Default().B}
-		},
-	})
-	Retrievers.Register(Kind[transforms.Retriever]{
-		Name: "a run", Claims: HasKey("run"),
-		Defaults: func(config.Place) Keys[transforms.Retriever] { return &runKeys{} },
-	})
-	Retrievers.Register(Kind[transforms.Retriever]{
-		Name: "OpenSearch", Claims: HasKey("opensearch"),
-		Defaults: func(config.Place) Keys[transforms.Retriever] {
-			return &openSearchKeys{Requests: schemas.DefaultRequests()}
-		},
-	})
+	register(Retrievers, "a model", always, denseKeys{})
+	register(Retrievers, "bm25", isBM25, bm25Keys{From: schemas.BM25, K1: bm25.Default().K1, B: bm25.Default().B})
+	register(Retrievers, "a run", HasKey("run"), runKeys{})
+	register(Retrievers, "OpenSearch", HasKey("opensearch"), openSearchKeys{Requests: schemas.DefaultRequests()})
+}
+
+func isBM25(e Entry) bool {
+	return strings.EqualFold(cmp.Or(e.Text("from"), schemas.BM25), schemas.BM25)
 }
 
 func (b *builder) addRetrievers() {

@@ -2,33 +2,30 @@ package pipelines
 
 import (
 	"slices"
+	"strings"
 
+	"reask/models/endpoint"
 	"reask/models/rewriter/rules"
-	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"
 )
 
-// The later a kind is in this list, the earlier it may claim an entry.
+// The later a kind is registered, the earlier it may claim an entry.
 func init() {
-	kinds := slices.Concat([]Kind[transforms.Rewriter]{
-		rewriterKind("a model that is not trained", always, func() *modelKeys { return &modelKeys{} }),
-		rewriterKind("a sweep without a method", HasKey("sweep"), func() *choiceKeys { return &choiceKeys{} }),
-	}, methodKinds(), []Kind[transforms.Rewriter]{
-		rewriterKind("a perturbation", HasKey("perturb"), func() *perturbationKeys { return &perturbationKeys{} }),
-		endpointRewriterKind,
-		rewriterKind("a rule", HasKey("rule"), func() *ruleKeys { return &ruleKeys{} }),
-	}, routerKinds())
-	for _, kind := range kinds {
-		Rewriters.Register(kind)
-	}
+	register(Rewriters, "a model that is not trained", always, modelKeys{})
+	register(Rewriters, "a sweep without a method", HasKey("sweep"), choiceKeys{})
+	registerMethods()
+	register(Rewriters, "a perturbation", HasKey("perturb"), perturbationKeys{})
+	remote := endpointRewriterKeys{Endpoint: defaultEndpoint(), Prompt: endpoint.DefaultPrompt()}
+	register(Rewriters, "an endpoint", isEndpointRewriter, remote)
+	register(Rewriters, "a rule", HasKey("rule"), ruleKeys{})
+	register(Rewriters, "an exported router", isExportedRouter, exportedRouterKeys{})
+	router := routerKeys{Method: schemas.MethodRoute, Route: schemas.DefaultRoute()}
+	register(Rewriters, "the method route", hasMethod(schemas.MethodRoute), router)
 }
 
-// rewriterKind is a kind whose defaults do not depend on the entry.
-func rewriterKind[Own Keys[transforms.Rewriter]](
-	name string, claims func(Entry) bool, defaults func() Own,
-) Kind[transforms.Rewriter] {
-	return Kind[transforms.Rewriter]{name, claims, func(config.Place) Keys[transforms.Rewriter] { return defaults() }}
+func hasMethod(name string) func(Entry) bool {
+	return func(e Entry) bool { return strings.EqualFold(e.Text("method"), name) }
 }
 
 // optionalRewriter is nil for an entry that names none.

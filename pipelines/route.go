@@ -2,7 +2,6 @@ package pipelines
 
 import (
 	"slices"
-	"strings"
 
 	"reask/internal/source"
 	"reask/internal/store"
@@ -10,15 +9,6 @@ import (
 	"reask/schemas"
 	"reask/transforms"
 )
-
-func routerKinds() []Kind[transforms.Rewriter] {
-	return []Kind[transforms.Rewriter]{
-		rewriterKind("an exported router", isExportedRouter, func() *exportedRouterKeys { return &exportedRouterKeys{} }),
-		rewriterKind("the method route",
-			func(e Entry) bool { return strings.EqualFold(e.Text("method"), schemas.MethodRoute) },
-			func() *routerKeys { return &routerKeys{Method: schemas.MethodRoute, Route: schemas.DefaultRoute()} }),
-	}
-}
 
 // routerKeys train a router. From is the rewriter that it sends turns to.
 type routerKeys struct {

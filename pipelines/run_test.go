@@ -349,12 +349,9 @@ func TestOnAGPUEachModelIsLoadedOnceAndNoKeyChanges(t *testing.T) {
 	if loads := loaded.Loads() - before; loads != 4 {
 		t.Errorf("four models were loaded %d times", loads)
 	}
-	for i, stage := range p.load("readers.base.train.batch_tokens=2048").Stages {
+	for i, stage := range p.load().Stages {
 		if stage.Key != keys[i].Key || results.Stages[i].Key != stage.Key {
 			t.Errorf("%s has another key", stage.Name)
-		}
-		if stage.Kind == "finetune" && (stage.DeviceSized || !keys[i].DeviceSized) {
-			t.Error("batch_tokens is left to the device where it is set, or not where it is unset")
 		}
 	}
 }

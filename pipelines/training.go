@@ -3,46 +3,43 @@ package pipelines
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"
 )
 
-// methodKinds has a kind of entry for each way to train a network.
-func methodKinds() []Kind[transforms.Rewriter] {
-	return []Kind[transforms.Rewriter]{
-		methodKind(schemas.MethodSupervised, func(k trainingKeys, _ config.Place) method {
-			return &supervisedKeys{trainingKeys: k}
-		}),
-		methodKind(schemas.MethodGuided, func(k trainingKeys, _ config.Place) method { return &guidedKeys{k} }),
-		methodKind(schemas.MethodBestOf, func(k trainingKeys, _ config.Place) method {
-			return &bestOfKeys{rewardKeys{trainingKeys: k}, schemas.DefaultSampling(), schemas.OriginalWinsTies}
-		}),
-		methodKind(schemas.MethodDPO, func(k trainingKeys, _ config.Place) method {
-			return &dpoKeys{rewardKeys{trainingKeys: k}, schemas.DefaultSampling(), schemas.DefaultDPO()}
-		}),
-		methodKind(schemas.MethodPPO, func(k trainingKeys, at config.Place) method {
-			ppo := schemas.DefaultPPO()
-			if at.Has("ppo.mixer") {
-				ppo.Mixer = new(schemas.DefaultMixer())
-			}
-			return &ppoKeys{rewardKeys{trainingKeys: k}, ppo}
-		}),
-		methodKind(schemas.MethodRLOO, func(k trainingKeys, _ config.Place) method {
-			return &rlooKeys{rewardKeys{trainingKeys: k}, schemas.DefaultRLOO()}
-		}),
-		methodKind(schemas.MethodGRPO, func(k trainingKeys, _ config.Place) method {
-			return &grpoKeys{rewardKeys{trainingKeys: k}, schemas.DefaultGRPO()}
-		}),
-	}
+// registerMethods adds a kind of entry for each way to train a network.
+func registerMethods() {
+	registerMethod(schemas.MethodSupervised, func(k trainingKeys, _ config.Place) method {
+		return &supervisedKeys{trainingKeys: k}
+	})
+	registerMethod(schemas.MethodGuided, func(k trainingKeys, _ config.Place) method { return &guidedKeys{k} })
+	registerMethod(schemas.MethodBestOf, func(k trainingKeys, _ config.Place) method {
+		return &bestOfKeys{rewardKeys{trainingKeys: k}, schemas.DefaultSampling(), schemas.OriginalWinsTies}
+	})
+	registerMethod(schemas.MethodDPO, func(k trainingKeys, _ config.Place) method {
+		return &dpoKeys{rewardKeys{trainingKeys: k}, schemas.DefaultSampling(), schemas.DefaultDPO()}
+	})
+	registerMethod(schemas.MethodPPO, func(k trainingKeys, at config.Place) method {
+		ppo := schemas.DefaultPPO()
+		if at.Has("ppo.mixer") {
+			ppo.Mixer = new(schemas.DefaultMixer())
+		}
+		return &ppoKeys{rewardKeys{trainingKeys: k}, ppo}
+	})
+	registerMethod(schemas.MethodRLOO, func(k trainingKeys, _ config.Place) method {
+		return &rlooKeys{rewardKeys{trainingKeys: k}, schemas.DefaultRLOO()}
+	})
+	registerMethod(schemas.MethodGRPO, func(k trainingKeys, _ config.Place) method {
+		return &grpoKeys{rewardKeys{trainingKeys: k}, schemas.DefaultGRPO()}
+	})
 }
 
-func methodKind(name string, defaults func(trainingKeys, config.Place) method) Kind[transforms.Rewriter] {
-	return Kind[transforms.Rewriter]{
+func registerMethod(name string, defaults func(trainingKeys, config.Place) method) {
+	Rewriters.Register(Kind[transforms.Rewriter]{
 		Name:   "the method " + name,
-		Claims: func(e Entry) bool { return strings.EqualFold(e.Text("method"), name) },
+		Claims: hasMethod(name),
 		Defaults: func(at config.Place) Keys[transforms.Rewriter] {
 			k := trainingKeys{Method: name, Train: schemas.DefaultRewriterTraining(name)}
 			if at.Has("train.lora") {
@@ -51,7 +48,7 @@ func methodKind(name string, defaults func(trainingKeys, config.Place) method) K
 			}
 			return defaults(k, at)
 		},
-	}
+	})
 }
 
 // method is the keys of an entry that makes a network from the one that it starts from.
@@ -176,9 +173,6 @@ func (k *bestOfKeys) Build(e Entry) transforms.Rewriter { return build(e, k) }
 
 func (k *bestOfKeys) network(e Entry) transforms.Network {
 	start, consumer, data := k.rewarded(e)
-	if e.Failed() {
-		return start
-	}
 	candidates := transforms.Candidates(e.Scope, k.Sampling, start, consumer, data)
 	winners := transforms.Select(e.Scope, transforms.Rule{Selection: k.Selection, Signal: k.Signal}, candidates)
 	return transforms.TrainRewriter(e.Scope, k.Train, start, winners)
@@ -194,9 +188,6 @@ func (k *dpoKeys) Build(e Entry) transforms.Rewriter { return build(e, k) }
 
 func (k *dpoKeys) network(e Entry) transforms.Network {
 	start, consumer, data := k.rewarded(e)
-	if e.Failed() {
-		return start
-	}
 	candidates := transforms.Candidates(e.Scope, k.Sampling, start, consumer, data)
 	return transforms.DPO(e.Scope, transforms.DPOTraining{Train: k.Train, DPO: k.DPO, Signal: k.Signal}, start, candidates)
 }
@@ -210,9 +201,6 @@ func (k *ppoKeys) Build(e Entry) transforms.Rewriter { return build(e, k) }
 
 func (k *ppoKeys) network(e Entry) transforms.Network {
 	start, consumer, data := k.rewarded(e)
-	if e.Failed() {
-		return start
-	}
 	training := transforms.PPOTraining{Train: k.Train, PPO: k.PPO, Signal: k.Signal}
 	return transforms.PPO(e.Scope, training, start, consumer, data)
 }
@@ -226,9 +214,6 @@ func (k *rlooKeys) Build(e Entry) transforms.Rewriter { return build(e, k) }
 
 func (k *rlooKeys) network(e Entry) transforms.Network {
 	start, consumer, data := k.rewarded(e)
-	if e.Failed() {
-		return start
-	}
 	training := transforms.RLOOTraining{Train: k.Train, RLOO: k.RLOO, Signal: k.Signal}
 	return transforms.RLOO(e.Scope, training, start, consumer, data)
 }
@@ -242,9 +227,6 @@ func (k *grpoKeys) Build(e Entry) transforms.Rewriter { return build(e, k) }
 
 func (k *grpoKeys) network(e Entry) transforms.Network {
 	start, consumer, data := k.rewarded(e)
-	if e.Failed() {
-		return start
-	}
 	training := transforms.GRPOTraining{Train: k.Train, GRPO: k.GRPO, Signal: k.Signal}
 	return transforms.GRPO(e.Scope, training, start, consumer, data)
 }

@@ -24,9 +24,6 @@ type Stage struct {
 	// Samples is how many candidates a turn has. It does not enter the key: a stage
 	// that has more than are needed is done, and one that has fewer runs again.
 	Samples int `json:"extent,omitempty"`
-	// DeviceSized is true if the device chooses batch_tokens. It does not enter the key,
-	// and Settings then have what a CPU chooses.
-	DeviceSized bool `json:"device_sized,omitempty"`
 
 	Inputs map[string]Input `json:"inputs"` // by their roles
 }

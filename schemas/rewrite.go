@@ -1,5 +1,7 @@
 package schemas
 
+import "cmp"
+
 // Rewrite is what a rewriter made of a question.
 type Rewrite struct {
 	Text     string   // the question itself, if it fell back
@@ -38,36 +40,23 @@ var FallbackCauses = []Fallback{
 // a question alone, which is how a working rewriter treats a question that needs nothing.
 func (f Fallback) IsFailure() bool { return f != "" && f != FallbackUngrounded && f != FallbackAltered }
 
-// Phrase follows a count of questions, as in "12 did not finish".
-func (f Fallback) Phrase() string {
-	switch f {
-	case FallbackEmpty:
-		return "came out empty"
-	case FallbackUnfinished:
-		return "did not finish within decoding.max_tokens"
-	case FallbackTooLong:
-		return "were too long for prompt.max_tokens or decoding.max_tokens"
-	case FallbackUnknown:
-		return "had a character that the vocabulary lacks"
-	case FallbackStrayed:
-		return "lost more of the question's words than decoding.keep allows"
-	case FallbackUngrounded:
-		return "changed without gaining a word from the conversation"
-	case FallbackRefused:
-		return "were refused"
-	case FallbackCutOff:
-		return "were cut off at a limit on tokens"
-	case FallbackContext:
-		return "were too long for the endpoint's context"
-	case FallbackNoRewrite:
-		return "got an apology, a notice or another text in place of a rewrite"
-	case FallbackAltered:
-		return "were answered, or lost the user's voice or meaning"
-	case FallbackUnscored:
-		return "got no usable reply from the reader or the judge"
-	}
-	return string(f) // a cause of a later release
+var fallbackPhrases = map[Fallback]string{
+	FallbackEmpty:      "came out empty",
+	FallbackUnfinished: "did not finish within decoding.max_tokens",
+	FallbackTooLong:    "were too long for prompt.max_tokens or decoding.max_tokens",
+	FallbackUnknown:    "had a character that the vocabulary lacks",
+	FallbackStrayed:    "lost more of the question's words than decoding.keep allows",
+	FallbackUngrounded: "changed without gaining a word from the conversation",
+	FallbackRefused:    "were refused",
+	FallbackCutOff:     "were cut off at a limit on tokens",
+	FallbackContext:    "were too long for the endpoint's context",
+	FallbackNoRewrite:  "got an apology, a notice or another text in place of a rewrite",
+	FallbackAltered:    "were answered, or lost the user's voice or meaning",
+	FallbackUnscored:   "got no usable reply from the reader or the judge",
 }
+
+// Phrase follows a count of questions, as in "12 did not finish". A cause of a later release is its own phrase.
+func (f Fallback) Phrase() string { return cmp.Or(fallbackPhrases[f], string(f)) }
 
 // RewrittenBy is a turn's row once a model has been asked to rewrite it.
 func (t Turn) RewrittenBy(model Rewrite) Prediction {

@@ -3,9 +3,6 @@ package schemas
 // RouterFile holds a Router, in a stage's folder and in an exported one.
 const RouterFile = "router.json"
 
-// RouterInput is the role of that stage or file.
-const RouterInput = "router"
-
 // Route says how a router's threshold is chosen on the validation data.
 type Route struct {
 	// Loss is the points of the metric that it may lose against the best threshold. It skips as much as that allows.

@@ -229,13 +229,8 @@ type RLOO struct {
 // DefaultRLOO has a KL penalty that suits rewards from 0 to 1.
 func DefaultRLOO() RLOO { return RLOO{Samples: 4, Temperature: 1, Beta: 0.05} }
 
-// GRPO sets group relative policy optimisation.
-type GRPO struct {
-	Samples        int     `yaml:"samples" json:"samples" min:"2" max:"32"` // rollouts of each question
-	Temperature    float64 `yaml:"temperature" json:"temperature" above:"0"`
-	Beta           float64 `yaml:"beta" json:"beta" min:"0"`               // weight of the KL penalty
-	ShuffleRewards bool    `yaml:"shuffle_rewards" json:"shuffle_rewards"` // a placebo, as in PPO
-}
+// GRPO sets group relative policy optimisation, which has the settings of RLOO.
+type GRPO RLOO
 
 // DefaultGRPO has the KL penalty of the paper that introduced it.
 func DefaultGRPO() GRPO { return GRPO{Samples: 8, Temperature: 1, Beta: 0.04} }

@@ -19,7 +19,7 @@ func ReadAnswers(s Scope, location string, part Part) Predictions {
 	task := AnswersTask{Part: part.Name, File: ReadAs{Member: found.Member}}
 	answers, findings, err := joins.Predictions(task.File.file(found.Input), part.Dialogues())
 	s.Refuse("predictions", err)
-	s.noteFindings("predictions", findings)
+	s.noteAll("predictions", findings.Notes)
 	lacking := slices.DeleteFunc(slices.Concat(part.Dialogues()...), func(turn schemas.Turn) bool {
 		_, answered := answers[turn.ID]
 		return answered

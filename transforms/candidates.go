@@ -20,13 +20,15 @@ type Sampled struct {
 
 	consumer Consumer
 	data     *Data
-	part     string
 	turns    stage.Ref
 	scoring  Scoring
 }
 
 // Candidates samples rewrites on the parts that a rewriter is rewarded and validated on.
 func Candidates(s Scope, sampling schemas.Sampling, sampler Network, consumer Consumer, data *Data) Sampled {
+	if s.Failed() {
+		return Sampled{}
+	}
 	return s.candidates(sampling, &sampler, consumer, data.Reward(), data.Validation())
 }
 
@@ -56,7 +58,7 @@ func (s Scope) candidates(sampling schemas.Sampling, sampler *Network, consumer 
 	s.willReward(output, reward, turns*(1+sampling.Candidates))
 	return Sampled{
 		Ref: output, Count: sampling.Candidates,
-		consumer: consumer, data: parts[0].Data, part: parts[0].Name,
+		consumer: consumer, data: parts[0].Data,
 		turns: inputs[schemas.DataInput], scoring: task.Scoring,
 	}
 }

@@ -42,7 +42,7 @@ func (t DeriveTask) Run(ctx context.Context, w *stage.Work) error {
 		return err
 	}
 	next := 0 // the blocks have the turns in the order of the questions
-	return eachBlock(w, allParts, func(_ string, turns []schemas.Turn) error {
+	return eachBlock(w, allParts, func(turns []schemas.Turn) error {
 		for i, turn := range turns {
 			reason := reasons[next]
 			if reason == "" {

@@ -23,10 +23,11 @@ type Locations struct {
 type Files struct {
 	Pinned Locations
 
-	name    string
-	bySplit map[records.Split]dataFile
-	corpus  source.File
-	qrels   []qrelsFile
+	name       string
+	bySplit    map[records.Split]dataFile
+	corpus     source.File
+	qrels      []qrelsFile
+	judgements map[string][]schemas.Judgement // of all those files
 }
 
 // dataFile is one of dialogues or of rewrites.
@@ -100,7 +101,7 @@ func (s Scope) readDialogues(
 	if isLabelled(file.dialogues) && split != records.Test {
 		s.Failf(key, "these are labelled texts, and classifiers are only tested: name the file as test")
 	}
-	s.noteFindings(key, findings)
+	s.noteAll(key, findings.Notes)
 	if count := datasets.Unquoted(file.dialogues); count > 0 {
 		s.notef(key, "%d answers are not in their passages word for word; "+
 			"training takes the closest span, and scores use them as they are", count)
@@ -108,8 +109,8 @@ func (s Scope) readDialogues(
 	return file, findings
 }
 
-func (s Scope) noteFindings(key string, findings records.Findings) {
-	for _, note := range findings.Notes {
+func (s Scope) noteAll(key string, notes []string) {
+	for _, note := range notes {
 		s.notef(key, "%s", note)
 	}
 }

@@ -13,13 +13,6 @@ import (
 	"reask/transforms/stage"
 )
 
-// Guided is a data set whose rewrites were written from its judgements.
-type Guided struct {
-	stage.Ref
-
-	part string
-}
-
 // CheckGuide refuses data on which a retriever cannot guide a rewriter.
 func CheckGuide(retriever Retriever, data *Data) error {
 	if !data.HasCorpus() {
@@ -30,19 +23,15 @@ func CheckGuide(retriever Retriever, data *Data) error {
 
 // Guide labels each judged question with the words of its history that make a retriever find a relevant passage.
 // That needs no rewrites, so it starts a rewriter that a reward can then improve.
-func Guide(s Scope, retriever Retriever, data *Data) Guided {
+func Guide(s Scope, retriever Retriever, data *Data) Taught {
 	if s.Failed() || s.Refuse("data", CheckGuide(retriever, data)) {
-		return Guided{}
+		return Taught{}
 	}
 	_, inputs := s.reward(retriever, "", data.Reward(), data.Validation())
 	inputs[schemas.CorpusInput] = data.corpus()
 	part := data.Reward().Name
 	output := s.Add(GuideTask{models.Store(retriever.Spec), []string{part, schemas.ValidationPart}}, inputs)
-	return Guided{output, part}
-}
-
-func (g Guided) examples(Scope) (stage.Ref, []string, Trained) {
-	return g.Ref, []string{g.part}, Trained{Method: schemas.MethodGuided}
+	return Taught{output, []string{part}, Trained{Method: schemas.MethodGuided}}
 }
 
 // GuideTask is Guide's. Its output has the shape of a split. It runs once, so that the corpus is read once.
@@ -77,7 +66,7 @@ func (t GuideTask) Run(ctx context.Context, w *stage.Work) error {
 		if err != nil {
 			return err
 		}
-		return eachBlock(w, t.Parts, func(_ string, turns []schemas.Turn) error {
+		return eachBlock(w, t.Parts, func(turns []schemas.Turn) error {
 			questions := schemas.Questions(schemas.Group(turns)...)
 			labels, err := guide.Label(ctx, search, questions, passages)
 			for i, label := range labels {

@@ -47,7 +47,7 @@ func ReadRewrites(s Scope, location string) Given {
 	rewrites := joins.Rewrites{}
 	findings, err := rewrites.AddFile(file.file(file.Input))
 	s.Refuse("rewrites", err)
-	s.noteFindings("rewrites", findings)
+	s.noteAll("rewrites", findings.Notes)
 	file.IDPrefix = findings.IDPrefix
 	return s.given(file.Pinned, []dataFile{file}, rewrites)
 }

@@ -2,11 +2,9 @@ package transforms
 
 import (
 	"context"
-	"slices"
 
 	"reask/internal/metrics"
 	"reask/internal/store"
-	"reask/models/rewriter"
 	"reask/models/train/reward"
 	"reask/models/train/rl"
 	"reask/schemas"
@@ -30,46 +28,24 @@ func DPO(s Scope, settings DPOTraining, start Network, candidates Sampled) Netwo
 	if settings.Signal == schemas.NoSignal {
 		s.Failf("signal", "dpo needs something to prefer by: use score, or a dense reward")
 	}
-	if s.Failed() {
-		return Network{}
+	task := ReinforceTask{Fit: s.fit(settings.Train), DPO: &settings.DPO, Candidates: candidates.Count}
+	task.Signal = settings.Signal
+	inputs := stage.Inputs{schemas.CandidatesInput: candidates.Ref}
+	return s.reinforce(task, inputs, start, candidates.consumer, candidates.data)
+}
+
+func (t ReinforceTask) prefer(ctx context.Context, w *stage.Work, trainer rl.Trainer) ([]schemas.Step, error) {
+	rivals, err := t.rivals(w)
+	if err != nil {
+		return nil, err
 	}
-	data, consumer := candidates.data, candidates.consumer
-	reward, inputs := s.reward(consumer, settings.Signal, data.Reward(), data.Validation())
-	inputs[schemas.CandidatesInput] = candidates.Ref
-	fit := s.fit(settings.Train, candidates.part)
-	task := DPOTask{fit, start.Spec, settings.DPO, candidates.Count, reward}
-	return s.reinforce(task, inputs, start, reward, reward.about(schemas.MethodDPO), task.rewarded(s, data, 0))
+	w.Count("turns have no candidate that earned more than another, and are not trained on",
+		len(trainer.Job.Train)-len(rivals))
+	return trainer.DPO(ctx, *t.DPO, rivals)
 }
 
-// DPOTask is DPO's. Its consumer only validates.
-type DPOTask struct {
-	Fit
-	rewriter.Spec
-	DPO        schemas.DPO `json:"dpo"`
-	Candidates int         `json:"candidates"` // the first samples that compete
-	Reward
-}
-
-func init() { stage.Register(DPOTask{}) }
-
-// Kind implements stage.Task.
-func (DPOTask) Kind() (string, int) { return "dpo", 2 }
-
-// Run implements stage.Task.
-func (t DPOTask) Run(ctx context.Context, w *stage.Work) error {
-	return t.train(ctx, w, t.Fit, t.Spec, rewriter.Parts{}, func(trainer rl.Trainer) ([]schemas.Step, error) {
-		rivals, err := t.rivals(w)
-		if err != nil {
-			return nil, err
-		}
-		w.Count("turns have no candidate that earned more than another, and are not trained on",
-			len(trainer.Job.Train)-len(rivals))
-		return trainer.DPO(ctx, t.DPO, rivals)
-	})
-}
-
-// rivals has those of each turn on which they are not tied. It goes block by block, since there may be many.
-func (t DPOTask) rivals(w *stage.Work) (map[string][]rl.Rival, error) {
+// rivals returns the candidates of each turn on which they are not tied. It goes by blocks, since there may be many.
+func (t ReinforceTask) rivals(w *stage.Work) (map[string][]rl.Rival, error) {
 	blocks, err := w.Files(schemas.CandidatesInput, t.Parts...)
 	byTurn := map[string][]rl.Rival{}
 	for _, block := range blocks {
@@ -84,7 +60,7 @@ func (t DPOTask) rivals(w *stage.Work) (map[string][]rl.Rival, error) {
 				rivals = append(rivals, rl.Rival{Text: c.Rewrite, Reward: c.Reward(t.Signal)})
 				rewards = append(rewards, c.Reward(t.Signal))
 			}
-			if metrics.Beats(slices.Max(rewards), slices.Min(rewards)) {
+			if !metrics.Tied(rewards) {
 				byTurn[id] = rivals
 			}
 		}

@@ -12,18 +12,27 @@ import (
 	"reask/transforms/stage"
 )
 
-// Examples is turns with the rewrites to learn: a data set with its own, Taught, Guided, or Winners.
+// Examples is turns with the rewrites to learn: a data set with its own rewrites, or one that is Taught.
 type Examples interface {
-	// examples gives their stage, the parts of it to train on, and what results should say of such training.
-	examples(s Scope) (ref stage.Ref, parts []string, about Trained)
+	examples(s Scope) Taught
 }
+
+// Taught is a data set whose rewrites come from a stage: that of Teach, Guide or Select.
+type Taught struct {
+	stage.Ref
+	parts []string // to train on
+	about Trained  // what results say of such training
+}
+
+func (t Taught) examples(Scope) Taught { return t }
 
 // CheckRewriterTraining refuses data that has no rewrites to train and validate on.
 func CheckRewriterTraining(data *Data) error { return CheckRewritten(data.Train(), data.Validation()) }
 
-func (d *Data) examples(s Scope) (stage.Ref, []string, Trained) {
+func (d *Data) examples(s Scope) Taught {
 	s.Refuse("data", CheckRewriterTraining(d))
-	return d.Train().Ref(), []string{schemas.TrainPart, schemas.RewardPart}, Trained{Method: schemas.MethodSupervised}
+	parts := []string{schemas.TrainPart, schemas.RewardPart}
+	return Taught{d.Train().Ref(), parts, Trained{Method: schemas.MethodSupervised}}
 }
 
 // TrainRewriter teaches a network the rewrites in its examples.
@@ -34,15 +43,16 @@ func TrainRewriter(s Scope, training schemas.Training, start Network, examples E
 	if s.Failed() || s.Refuse("", start.CheckSettings()) {
 		return Network{}
 	}
-	data, parts, about := examples.examples(s)
+	data := examples.examples(s)
+	about := data.about
 	if about.Method == schemas.MethodSupervised && start.Spec.Prompt.Append {
 		s.Failf("", "a rewriter that only appends words cannot learn whole rewrites: set prompt.append to false")
 	}
 	if about.Method != schemas.MethodBestOf {
 		start = start.WithTemplate("")
 	}
-	task := PretrainTask{s.fit(training, parts...), start.Spec.ForTraining()}
-	output := s.Add(task, stage.Inputs{schemas.DataInput: data})
+	task := PretrainTask{s.fit(training, data.parts...), start.Spec.ForTraining()}
+	output := s.Add(task, stage.Inputs{schemas.DataInput: data.Ref})
 	trained := start.trainedAs(s, output)
 	configured := output
 	if !reflect.DeepEqual(task.Rewriting, start.Spec.Rewriting) {

@@ -22,11 +22,11 @@ import (
 // qrelsFile is a file of judgements.
 type qrelsFile struct {
 	source.File
-	judged map[string]bool // by turn id
+	judgements map[string][]schemas.Judgement // by turn id
 }
 
 func (f qrelsFile) judges(turn schemas.Turn) bool {
-	return slices.ContainsFunc(turn.IDs(), func(id string) bool { return f.judged[id] })
+	return slices.ContainsFunc(turn.IDs(), func(id string) bool { return len(f.judgements[id]) > 0 })
 }
 
 func (f *Files) readQrels(s Scope) {
@@ -34,23 +34,22 @@ func (f *Files) readQrels(s Scope) {
 	f.Pinned.Qrels = nil
 	var paths []string
 	for _, location := range locations {
-		file := qrelsFile{File: s.findFile("qrels", location), judged: map[string]bool{}}
+		file := s.findFile("qrels", location)
 		if s.Failed() {
 			return
 		}
 		judgements, notes, err := ranking.ReadJudgements(file.Path())
 		s.Refuse("qrels", err)
-		s.noteFindings("qrels", records.Findings{Notes: notes})
-		for id := range judgements {
-			file.judged[id] = true
-		}
-		f.qrels = append(f.qrels, file)
+		s.noteAll("qrels", notes)
+		f.judgements = judgements
+		f.qrels = append(f.qrels, qrelsFile{file, judgements})
 		f.Pinned.Qrels = append(f.Pinned.Qrels, file.Pinned)
 		paths = append(paths, file.Path())
 	}
 	if len(paths) > 1 {
-		_, _, err := ranking.ReadJudgements(paths...) // they may contradict each other
+		joined, _, err := ranking.ReadJudgements(paths...) // they may contradict each other
 		s.Refuse("qrels", err)
+		f.judgements = joined
 	}
 	if len(paths) > 0 && !s.Failed() {
 		f.matchQrels(s)
@@ -59,10 +58,7 @@ func (f *Files) readQrels(s Scope) {
 
 // matchQrels reports the judged turns that the files lack, and refuses ids that mean two turns.
 func (f Files) matchQrels(s Scope) {
-	missing := map[string]bool{}
-	for _, file := range f.qrels {
-		maps.Copy(missing, file.judged)
-	}
+	missing := maps.Clone(f.judgements)
 	judged := len(missing)
 	questions := map[string]string{}
 	for _, file := range f.list() {
@@ -72,7 +68,7 @@ func (f Files) matchQrels(s Scope) {
 					"give each dialogue an id that no other file has", turn.ID)
 			}
 			for _, id := range turn.IDs() {
-				if missing[id] {
+				if _, unmatched := missing[id]; unmatched {
 					questions[id] = turn.Question
 					delete(missing, id)
 				}
@@ -164,7 +160,7 @@ func (t QrelsTask) Run(_ context.Context, w *stage.Work) error {
 		return err
 	}
 	relevant := map[string]bool{}
-	err = eachBlock(w, allParts, func(_ string, turns []schemas.Turn) error {
+	err = eachBlock(w, allParts, func(turns []schemas.Turn) error {
 		for i, turn := range turns {
 			turns[i].Judgements = joins.JudgementsOf(turn, judgements)
 			for _, id := range ranking.Relevant(turns[i].Judgements) {
@@ -193,7 +189,7 @@ func (t QrelsTask) Run(_ context.Context, w *stage.Work) error {
 }
 
 // eachBlock has edit change each block of the data's turns, and writes it with its judgements.
-func eachBlock(w *stage.Work, parts []string, edit func(block string, turns []schemas.Turn) error) error {
+func eachBlock(w *stage.Work, parts []string, edit func(turns []schemas.Turn) error) error {
 	blocks, err := w.Files(schemas.DataInput, parts...)
 	if err != nil {
 		return err
@@ -202,7 +198,7 @@ func eachBlock(w *stage.Work, parts []string, edit func(block string, turns []sc
 		w.Progress(i, len(blocks))
 		turns, err := store.ReadTable[schemas.Turn](w.In(schemas.DataInput, block))
 		if err == nil {
-			err = edit(block, turns)
+			err = edit(turns)
 		}
 		if err == nil {
 			err = store.WriteRenamed(w.Out(block), turns)

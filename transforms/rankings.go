@@ -3,11 +3,8 @@ package transforms
 import (
 	"bytes"
 	"fmt"
-	"maps"
-	"slices"
 
 	"reask/internal/ranking"
-	"reask/internal/spelling"
 	"reask/internal/store"
 	"reask/schemas"
 	"reask/transforms/stage"
@@ -17,15 +14,19 @@ import (
 func (t EvaluateTask) writeRun(w *stage.Work, turns []schemas.Turn, predictions []schemas.Prediction) error {
 	ids := make([]string, len(turns))
 	hits := make([][]schemas.Hit, len(turns))
+	byTurn := map[string][]schemas.Hit{}
+	judgements := map[string][]schemas.Judgement{}
 	for i, turn := range turns {
 		ids[i], hits[i] = turn.ID, predictions[i].Output().Hits
+		byTurn[turn.ID] = hits[i]
+		judgements[turn.ID] = turn.Judgements
 		if len(hits[i]) == 0 && t.Metric().Counts(turn) {
 			w.Count("judged turns have no results, and score 0", 1)
 		}
 	}
 	if t.Elsewhere {
-		if err := checkIDsMeet(turns, hits); err != nil {
-			return err
+		if err := ranking.CheckShared(byTurn, judgements); err != nil {
+			return fmt.Errorf("the search %w, or name the index that was judged, or its id_field", err)
 		}
 	}
 	var run bytes.Buffer
@@ -35,20 +36,4 @@ func (t EvaluateTask) writeRun(w *stage.Work, turns []schemas.Turn, predictions 
 	}
 	w.Note(fmt.Sprint("there is no TREC run, since ", unfit)) // the scores stand without one
 	return nil
-}
-
-// checkIDsMeet refuses results that have no judged passage anywhere, for any turn.
-func checkIDsMeet(turns []schemas.Turn, hits [][]schemas.Hit) error {
-	judged := map[string]bool{}
-	for _, turn := range turns {
-		for _, judgement := range turn.Judgements {
-			judged[judgement.Passage] = true
-		}
-	}
-	all := slices.Concat(hits...)
-	if len(all) == 0 || slices.ContainsFunc(all, func(hit schemas.Hit) bool { return judged[hit.ID] }) {
-		return nil
-	}
-	return fmt.Errorf("no search found any judged passage: the results have ids such as %.80q, and the judgements %s; "+
-		"name the index that was judged, or its id_field", all[0].ID, spelling.Some(slices.Sorted(maps.Keys(judged))))
 }

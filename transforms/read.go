@@ -92,7 +92,7 @@ func (t PassagesTask) Run(_ context.Context, w *stage.Work) error {
 	if err != nil {
 		return err
 	}
-	return eachBlock(w, []string{t.Part}, func(_ string, turns []schemas.Turn) error {
+	return eachBlock(w, []string{t.Part}, func(turns []schemas.Turn) error {
 		for i, turn := range turns {
 			var texts []string
 			for _, id := range first[turn.ID] {

@@ -3,8 +3,10 @@ package transforms
 import (
 	"cmp"
 	"context"
+	"maps"
 
 	"reask/models/rewriter"
+	"reask/models/torch"
 	"reask/models/train"
 	"reask/models/train/rl"
 	"reask/schemas"
@@ -55,108 +57,111 @@ func PPO(s Scope, settings PPOTraining, start Network, consumer Consumer, data *
 		}
 		settings.PPO.Mixer = &schemas.Mixer{Tokens: mixer.Tokens, Every: s.scaled(mixer.Every)}
 	}
-	reward, inputs := s.reward(consumer, settings.Signal, data.Reward(), data.Validation())
-	task := PPOTask{s.fit(settings.Train, data.Reward().Name), start.Spec, settings.PPO, reward}
-	about := reward.about(schemas.MethodPPO)
-	about.BeamRollouts = settings.PPO.BeamRollouts
-	return s.reinforce(task, inputs, start, reward, about, task.rewarded(s, data, 1))
+	task := ReinforceTask{Fit: s.fit(settings.Train), PPO: &settings.PPO}
+	task.Signal = settings.Signal
+	return s.reinforce(task, nil, start, consumer, data)
 }
 
 // RLOO trains a network on a consumer's reward, with several rollouts of each question.
 func RLOO(s Scope, settings RLOOTraining, start Network, consumer Consumer, data *Data) Network {
-	reward, inputs := s.reward(consumer, settings.Signal, data.Reward(), data.Validation())
-	task := RLOOTask{s.fit(settings.Train, data.Reward().Name), start.Spec, settings.RLOO, reward}
-	rewarded := task.rewarded(s, data, settings.RLOO.Samples)
-	return s.reinforce(task, inputs, start, reward, reward.about(schemas.MethodRLOO), rewarded)
+	task := ReinforceTask{Fit: s.fit(settings.Train), RLOO: &settings.RLOO}
+	task.Signal = settings.Signal
+	return s.reinforce(task, nil, start, consumer, data)
 }
 
 // GRPO is RLOO with rewards that are standardised within each question.
 func GRPO(s Scope, settings GRPOTraining, start Network, consumer Consumer, data *Data) Network {
-	reward, inputs := s.reward(consumer, settings.Signal, data.Reward(), data.Validation())
-	task := GRPOTask{s.fit(settings.Train, data.Reward().Name), start.Spec, settings.GRPO, reward}
-	rewarded := task.rewarded(s, data, settings.GRPO.Samples)
-	return s.reinforce(task, inputs, start, reward, reward.about(schemas.MethodGRPO), rewarded)
+	task := ReinforceTask{Fit: s.fit(settings.Train), GRPO: &settings.GRPO}
+	task.Signal = settings.Signal
+	return s.reinforce(task, nil, start, consumer, data)
+}
+
+// reinforce completes a task that has its objective, its training and its signal, and adds it with any further inputs.
+func (s Scope) reinforce(task ReinforceTask, more stage.Inputs, start Network, c Consumer, data *Data) Network {
+	if s.Failed() {
+		return Network{}
+	}
+	reward, inputs := s.reward(c, task.Signal, data.Reward(), data.Validation())
+	if s.Refuse("", start.CheckSettings()) {
+		return Network{}
+	}
+	maps.Copy(inputs, more)
+	task.Spec = start.Spec
+	task.Reward = reward
+	task.Parts = []string{data.Reward().Name}
+	method, rollouts := task.method()
+	output := s.addAs(method, task, inputs)
+	s.willReward(output, reward, task.rewarded(data, rollouts))
+	about := reward.about(method)
+	about.BeamRollouts = task.PPO != nil && task.PPO.BeamRollouts
+	return s.record(start.trainedAs(s, output), output, about)
 }
 
 // rewarded is the most rewrites that training has rewarded, with so many rollouts of each question.
-func (f Fit) rewarded(s Scope, data *Data, rollouts int) int {
-	if s.Failed() {
-		return 0
-	}
+func (f Fit) rewarded(data *Data, rollouts int) int {
 	perEpoch, steps := train.Steps(f.Train, data.Reward().turns())
 	every := cmp.Or(f.Train.ValidateEvery, perEpoch)
 	validations := 1 + (steps+every-1)/every // the first is of the starting model
 	return steps*f.Train.Batch*rollouts + validations*data.Validation().turns()
 }
 
-func (s Scope) reinforce(
-	task stage.Task, inputs stage.Inputs, start Network, reward Reward, about Trained, rewarded int,
-) Network {
-	if s.Failed() || s.Refuse("", start.CheckSettings()) {
-		return Network{}
+// ReinforceTask trains a network on a consumer's reward, by the one objective whose settings it has.
+type ReinforceTask struct {
+	Fit
+	rewriter.Spec
+	Reward
+	PPO  *schemas.PPO  `json:"ppo,omitempty"`
+	RLOO *schemas.RLOO `json:"rloo,omitempty"`
+	GRPO *schemas.GRPO `json:"grpo,omitempty"`
+	// DPO learns from so many of the first candidates of each turn. Its consumer only validates.
+	DPO        *schemas.DPO `json:"dpo,omitempty"`
+	Candidates int          `json:"candidates,omitempty"`
+}
+
+func init() { stage.Register(ReinforceTask{}) }
+
+// Kind implements stage.Task.
+func (ReinforceTask) Kind() (string, int) { return "reinforce", 1 }
+
+// method names the task's objective, and says how many rollouts it draws of each question.
+func (t ReinforceTask) method() (name string, rollouts int) {
+	switch {
+	case t.PPO != nil:
+		return schemas.MethodPPO, 1
+	case t.RLOO != nil:
+		return schemas.MethodRLOO, t.RLOO.Samples
+	case t.GRPO != nil:
+		return schemas.MethodGRPO, t.GRPO.Samples
 	}
-	output := s.Add(task, inputs)
-	s.willReward(output, reward, rewarded)
-	return s.record(start.trainedAs(s, output), output, about)
+	return schemas.MethodDPO, 0
 }
 
-// PPOTask is PPO's.
-type PPOTask struct {
-	Fit
-	rewriter.Spec
-	PPO schemas.PPO `json:"ppo"`
-	Reward
-}
-
-// RLOOTask is RLOO's.
-type RLOOTask struct {
-	Fit
-	rewriter.Spec
-	RLOO schemas.RLOO `json:"rloo"`
-	Reward
-}
-
-// GRPOTask is GRPO's.
-type GRPOTask struct {
-	Fit
-	rewriter.Spec
-	GRPO schemas.GRPO `json:"grpo"`
-	Reward
-}
-
-func init() {
-	stage.Register(GRPOTask{})
-	stage.Register(PPOTask{})
-	stage.Register(RLOOTask{})
-}
-
-// Kind implements stage.Task.
-func (PPOTask) Kind() (string, int) { return "ppo", 3 }
-
-// Kind implements stage.Task.
-func (RLOOTask) Kind() (string, int) { return "rloo", 3 }
-
-// Run implements stage.Task.
-func (t PPOTask) Run(ctx context.Context, w *stage.Work) error {
-	parts := rewriter.Parts{Value: true}
-	return t.train(ctx, w, t.Fit, t.Spec, parts, func(trainer rl.Trainer) ([]schemas.Step, error) {
-		return trainer.PPO(ctx, t.PPO)
-	})
-}
-
-// Run implements stage.Task.
-func (t RLOOTask) Run(ctx context.Context, w *stage.Work) error {
-	return t.train(ctx, w, t.Fit, t.Spec, rewriter.Parts{}, func(trainer rl.Trainer) ([]schemas.Step, error) {
-		return trainer.RLOO(ctx, t.RLOO)
-	})
-}
-
-// Kind implements stage.Task.
-func (GRPOTask) Kind() (string, int) { return "grpo", 2 }
-
-// Run implements stage.Task.
-func (t GRPOTask) Run(ctx context.Context, w *stage.Work) error {
-	return t.train(ctx, w, t.Fit, t.Spec, rewriter.Parts{}, func(trainer rl.Trainer) ([]schemas.Step, error) {
-		return trainer.GRPO(ctx, t.GRPO)
+// Run implements stage.Task. It opens the consumer, and the starting rewriter both to be trained and as the reference.
+func (t ReinforceTask) Run(ctx context.Context, w *stage.Work) error {
+	return t.run(ctx, w, t.Reward, func(job train.Job) (steps []schemas.Step, err error) {
+		trainer := rl.Trainer{Job: job, Signal: cmp.Or(t.Signal, schemas.ScoreSignal)}
+		err = torch.Yield(func() (err error) {
+			trainer.Reward, _, err = t.Reward.open(w)
+			return err
+		})
+		if err == nil && t.Train.LoRA == nil {
+			trainer.Reference, err = openReference(w, t.Spec)
+		}
+		if err == nil {
+			trainer.Policy, err = t.load(w.Env(schemas.RewriterInput), t.Spec, rewriter.Parts{Value: t.PPO != nil})
+		}
+		if err != nil {
+			return nil, err
+		}
+		defer trainer.Policy.Free()
+		switch {
+		case t.PPO != nil:
+			return trainer.PPO(ctx, *t.PPO)
+		case t.RLOO != nil:
+			return trainer.RLOO(ctx, *t.RLOO)
+		case t.GRPO != nil:
+			return trainer.GRPO(ctx, *t.GRPO)
+		}
+		return t.prefer(ctx, w, trainer)
 	})
 }

@@ -3,7 +3,6 @@ package transforms
 import (
 	"cmp"
 
-	"reask/internal/records"
 	"reask/internal/store"
 	"reask/models"
 	"reask/models/metric"
@@ -55,7 +54,7 @@ func OpenSearch(s Scope, spec opensearch.Spec) Retriever {
 	}
 	spec, notes, err := spec.Pinned(s.ctx)
 	s.Refuse("opensearch", err)
-	s.noteFindings("opensearch", records.Findings{Notes: notes})
+	s.noteAll("opensearch", notes)
 	return Retriever{Name: s.name, Spec: spec, From: spec.Address}
 }
 

@@ -2,16 +2,11 @@ package transforms
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 
 	"reask/models"
-	"reask/models/rewriter"
-	"reask/models/torch"
-	"reask/models/train"
 	"reask/models/train/reward"
-	"reask/models/train/rl"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
@@ -75,29 +70,4 @@ func (s Scope) signal(signal string, c Consumer) string {
 		s.Failf("signal", "%s gives no %s: use one of %s", c.consumer().name, signal, strings.Join(offered, ", "))
 	}
 	return signal
-}
-
-// train opens the consumer, and the starting rewriter: with these parts to be trained, and frozen as the reference.
-func (r Reward) train(
-	ctx context.Context, w *stage.Work, fit Fit, start rewriter.Spec, parts rewriter.Parts,
-	objective func(rl.Trainer) ([]schemas.Step, error),
-) error {
-	return fit.run(ctx, w, r, func(job train.Job) (steps []schemas.Step, err error) {
-		trainer := rl.Trainer{Job: job, Signal: cmp.Or(r.Signal, schemas.ScoreSignal)}
-		err = torch.Yield(func() (err error) {
-			trainer.Reward, _, err = r.open(w)
-			return err
-		})
-		if err == nil && fit.Train.LoRA == nil {
-			trainer.Reference, err = openReference(w, start)
-		}
-		if err == nil {
-			trainer.Policy, err = fit.load(w.Env(schemas.RewriterInput), start, parts)
-		}
-		if err != nil {
-			return nil, err
-		}
-		defer trainer.Policy.Free()
-		return objective(trainer)
-	})
 }

@@ -6,7 +6,6 @@ import (
 
 	"reask/internal/corpora"
 	"reask/internal/ranking"
-	"reask/internal/records"
 	"reask/models"
 	"reask/models/retriever"
 	"reask/schemas"
@@ -23,7 +22,7 @@ func ReadRun(s Scope, location string, sets ...*Data) Retriever {
 	if s.Refuse("run", err) || s.Refuse("run", checkRun(run, sets)) {
 		return Retriever{}
 	}
-	s.noteFindings("run", records.Findings{Notes: notes})
+	s.noteAll("run", notes)
 	spec := retriever.RunFile{File: models.FileOf(file.Input, ""), Member: file.Member, Turns: map[string]bool{}}
 	for id := range run {
 		spec.Turns[id] = true
@@ -58,15 +57,7 @@ func (d *Data) checkPassagesOf(run map[string][]schemas.Hit) error {
 	if d.DerivesJudgements() {
 		return d.checkCorpusHasAny(run)
 	}
-	var paths []string
-	for _, file := range d.files.qrels {
-		paths = append(paths, file.Path())
-	}
-	judgements, _, err := ranking.ReadJudgements(paths...)
-	if err != nil {
-		return err
-	}
-	if err := ranking.CheckShared(run, judgements); err != nil {
+	if err := ranking.CheckShared(run, d.files.judgements); err != nil {
 		return fmt.Errorf("on %s, it %w", d.Name, err)
 	}
 	return nil

@@ -74,7 +74,6 @@ type Chain struct {
 	trials    []trial
 	asks      []ask
 	services  map[string][]models.ServiceSpec // by the key of the stage that asks them
-	authors   map[*Data]string                // of its answers, where the user has said so
 	tests     []schemas.Dialogue
 	divided   bool // some data set has left out its overlaps with tests
 }
@@ -91,7 +90,6 @@ func NewScope(ctx context.Context, settings Settings) Scope {
 		services:   map[string][]models.ServiceSpec{},
 		fetchable:  map[string]*outsideModel{},
 		Deployable: map[string]models.RewriterSpec{},
-		authors:    map[*Data]string{},
 		files:      map[located]source.File{},
 		outside:    map[located]Model{},
 	}
@@ -150,7 +148,7 @@ func (s Scope) addAs(prefix string, task stage.Task, inputs stage.Inputs) stage.
 	if s.isTest {
 		round = s.Settings.Round.Name
 	}
-	ref, err := s.AddInRound(round, task, inputs, names)
+	ref, err := s.Graph.Add(round, task, inputs, names...)
 	s.Refuse("", err)
 	tree := models.TreeOf(task)
 	s.willOpen(ref, task, tree.Files)

@@ -15,14 +15,6 @@ type Rule struct {
 	Signal    string // as for PPO
 }
 
-// Winners is a data set whose rewrites are the best candidates.
-type Winners struct {
-	stage.Ref
-
-	part  string
-	about Trained
-}
-
 // Selection names the stages behind some winners.
 type Selection struct {
 	Candidates, Winners string // their keys
@@ -30,12 +22,12 @@ type Selection struct {
 }
 
 // Select keeps each turn's best candidate.
-func Select(s Scope, rule Rule, candidates Sampled) Winners {
+func Select(s Scope, rule Rule, candidates Sampled) Taught {
 	if rule.Signal == schemas.NoSignal {
 		s.Failf("signal", "best-of needs something to pick the best by: use score, or a dense reward")
 	}
 	if s.Failed() {
-		return Winners{}
+		return Taught{}
 	}
 	task := SelectTask{
 		Rule:       cmp.Or(rule.Selection, schemas.OriginalWinsTies),
@@ -46,11 +38,7 @@ func Select(s Scope, rule Rule, candidates Sampled) Winners {
 	output := s.Add(task, stage.Inputs{schemas.CandidatesInput: candidates.Ref, schemas.DataInput: candidates.turns})
 	about := Reward{Signal: task.Signal, Scoring: task.Scoring}.about(schemas.MethodBestOf)
 	about.Winners = Selection{Candidates: candidates.Key(), Winners: output.Key(), SelectTask: task}
-	return Winners{Ref: output, part: candidates.part, about: about}
-}
-
-func (w Winners) examples(Scope) (stage.Ref, []string, Trained) {
-	return w.Ref, []string{w.part}, w.about
+	return Taught{output, []string{candidates.data.Reward().Name}, about}
 }
 
 // SelectTask is Select's. Its output has the shape of a split.

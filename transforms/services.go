@@ -115,6 +115,3 @@ func (c *Chain) CheckSecrets(stages []schemas.Stage, remote bool) error {
 	}
 	return nil
 }
-
-// AsksService reports whether a stage asks any.
-func (c *Chain) AsksService(key string) bool { return len(c.services[key]) > 0 }

@@ -23,6 +23,9 @@ type Parts struct {
 	// Within keeps only the dialogues that these files have rewrites for.
 	Within *Files
 	Labels map[string]string // new names for those of labelled texts
+	// Authors says who wrote the answers: schemas.PeopleAnswers or schemas.AssistantAnswers.
+	// If it is empty, people wrote those of a published set, and an assistant any others.
+	Authors string
 }
 
 // Data is a data set in its parts. Its two stages, one for the test and one for all else, enter
@@ -110,12 +113,8 @@ func (v *division) use(role string, files Files, split records.Split) {
 	}
 	v.files[role] = file
 	v.task.Columns = file.Columns
-	if file.IDPrefix != "" {
-		v.task.IDPrefixes[role] = file.IDPrefix
-	}
-	if file.File.Member != "" {
-		v.task.Members[role] = file.File.Member
-	}
+	v.task.IDPrefixes[role] = file.IDPrefix
+	v.task.Members[role] = file.File.Member
 }
 
 func (v *division) source(role string) []schemas.Dialogue {

@@ -9,13 +9,6 @@ import (
 	"reask/transforms/stage"
 )
 
-// Taught is a data set whose rewrites are a teacher's.
-type Taught struct {
-	stage.Ref
-
-	teacher string
-}
-
 // CheckTeaching refuses data that has nothing for a teacher to label.
 func CheckTeaching(data *Data) error {
 	return cmp.Or(data.Train().checkPresent(), data.Validation().checkPresent())
@@ -41,12 +34,8 @@ func Teach(s Scope, teacher Rewriter, data *Data) Taught {
 		inputs[part.Name] = s.rewrite(r, part)
 		task.Parts = append(task.Parts, part.Name)
 	}
-	return Taught{s.Add(task, inputs), name}
-}
-
-func (t Taught) examples(Scope) (stage.Ref, []string, Trained) {
-	parts := []string{schemas.TrainPart, schemas.RewardPart}
-	return t.Ref, parts, Trained{Method: schemas.MethodSupervised, Teacher: t.teacher}
+	about := Trained{Method: schemas.MethodSupervised, Teacher: name}
+	return Taught{s.Add(task, inputs), []string{schemas.TrainPart, schemas.RewardPart}, about}
 }
 
 // TeachTask is Teach's. Each part's rewrites are the input of its name, and its output has the shape of a split.

@@ -30,9 +30,6 @@ type Fit struct {
 	Train schemas.Training `json:"train"`
 	Seed  uint64           `json:"seed"`
 	Parts []string         `json:"parts"` // of the data, to train on
-
-	// DeviceSized becomes the stage's, which is how it stays out of the key.
-	DeviceSized bool `json:"-"`
 }
 
 // fit scales the settings that count steps along with the data.
@@ -45,34 +42,7 @@ func (s Scope) fit(training schemas.Training, parts ...string) Fit {
 	if training.Warmup >= 1 {
 		training.Warmup = max(1, training.Warmup*s.Settings.Scale)
 	}
-	deviceSized := training.BatchTokens == 0
-	if deviceSized {
-		training.BatchTokens = schemas.CPUBatchTokens
-	}
-	return Fit{Train: training, Seed: s.seed, Parts: parts, DeviceSized: deviceSized}
-}
-
-// SizedByDevice implements stage.Sized.
-func (f Fit) SizedByDevice() bool { return f.DeviceSized }
-
-// job reads what a trainer is to be given.
-func (f Fit) job(w *stage.Work) (job train.Job, err error) {
-	job = train.Job{
-		Settings:   f.Train,
-		Seed:       f.Seed,
-		Out:        w.Out(schemas.ModelFolder),
-		Progress:   w.Progress,
-		Checkpoint: w.Checkpoint,
-		Every:      w.Site.CheckpointEvery,
-	}
-	if w.Stage.DeviceSized {
-		job.Settings.BatchTokens = 0
-	}
-	if job.Train, err = w.Questions(f.Parts...); err != nil {
-		return job, err
-	}
-	job.Validation, err = w.Questions(schemas.ValidationPart)
-	return job, err
+	return Fit{Train: training, Seed: s.seed, Parts: parts}
 }
 
 // run gives a trainer its job on the tensor thread, and writes the steps that it returns.
@@ -81,13 +51,25 @@ func (f Fit) run(
 	ctx context.Context, w *stage.Work, reward Reward, trainer func(train.Job) ([]schemas.Step, error),
 ) error {
 	return w.Training(ctx, reward.Consumer.Spec, func() error {
-		job, err := f.job(w) // only now, so that stages which wait for their turn hold no rows
+		// The rows are read only now, so that stages which wait for their turn hold none.
+		training, err := w.Questions(f.Parts...)
 		if err != nil {
 			return err
 		}
-		job.Train = reward.rewardable(w, job.Train)
-		job.Validation = reward.rewardable(w, job.Validation)
-		steps, err := trainer(job)
+		validation, err := w.Questions(schemas.ValidationPart)
+		if err != nil {
+			return err
+		}
+		steps, err := trainer(train.Job{
+			Settings:   f.Train,
+			Seed:       f.Seed,
+			Train:      reward.rewardable(w, training),
+			Validation: reward.rewardable(w, validation),
+			Out:        w.Out(schemas.ModelFolder),
+			Progress:   w.Progress,
+			Checkpoint: w.Checkpoint,
+			Every:      w.Site.CheckpointEvery,
+		})
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func (c compareCommand) answers(s session) error {
 	if err != nil {
 		return err
 	}
-	result, err := c.pair(s, metric.F1{}, dialogues, asAnswers(before), asAnswers(after))
+	result, err := pair(c, s, metric.F1{}, dialogues, before, after, func(answer string) string { return answer })
 	if err != nil {
 		return err
 	}
@@ -72,28 +72,13 @@ func (c compareCommand) rankings(s session) error {
 	if err != nil {
 		return err
 	}
-	result, err := c.pair(s, metric.NDCG{}, dialogues, asRankings(before), asRankings(after))
+	stored := func(hits []schemas.Hit) string { return schemas.Output{Hits: hits}.Stored() }
+	result, err := pair(c, s, metric.NDCG{}, dialogues, before, after, stored)
 	if err != nil {
 		return err
 	}
 	result.Baseline, result.Candidate = baseline, candidate
 	return c.giveVerdict(s, schemas.NDCGMetric, result)
-}
-
-func asAnswers(answers map[string]string) map[string]schemas.Output {
-	outputs := map[string]schemas.Output{}
-	for id, answer := range answers {
-		outputs[id] = schemas.Output{Text: answer}
-	}
-	return outputs
-}
-
-func asRankings(run map[string][]schemas.Hit) map[string]schemas.Output {
-	outputs := map[string]schemas.Output{}
-	for id, hits := range run {
-		outputs[id] = schemas.Output{Hits: hits}
-	}
-	return outputs
 }
 
 // judgedDialogues gives the data's with their judgements, or without data those that the ids imply.
@@ -141,8 +126,10 @@ func (c compareCommand) judgedDialogues(
 }
 
 // pair scores two files' outputs, which are by turn id, and sets them against each other.
-func (c compareCommand) pair(
-	s session, by models.Metric, dialogues []schemas.Dialogue, before, after map[string]schemas.Output,
+// stored returns an output as a table holds it.
+func pair[Output any](
+	c compareCommand, s session, by models.Metric, dialogues []schemas.Dialogue,
+	before, after map[string]Output, stored func(Output) string,
 ) (comparison, error) {
 	rewrites, err := readRewrites(s, c.Rewrites, dialogues)
 	if err != nil {
@@ -164,8 +151,8 @@ func (c compareCommand) pair(
 				"name a whole baseline", c.Baseline, len(turns), all)}
 		}
 	}
-	baseline, baselineErr := scoreOutputs(s.ctx, by, turns, before, nil)
-	candidate, err := scoreOutputs(s.ctx, by, turns, after, rewrites)
+	baseline, baselineErr := scoreOutputs(s.ctx, by, turns, before, stored, nil)
+	candidate, err := scoreOutputs(s.ctx, by, turns, after, stored, rewrites)
 	if err := errors.Join(baselineErr, err); err != nil {
 		return comparison{}, err
 	}
@@ -174,16 +161,16 @@ func (c compareCommand) pair(
 }
 
 // scoreOutputs takes a turn without a rewrite to have been asked as it is. A turn without an output scores 0.
-func scoreOutputs(
+func scoreOutputs[Output any](
 	ctx context.Context, by models.Metric, turns []schemas.Turn,
-	outputs map[string]schemas.Output, rewrites map[string]string,
+	outputs map[string]Output, stored func(Output) string, rewrites map[string]string,
 ) ([]schemas.Score, error) {
 	questions := make([]schemas.Question, len(turns))
 	predictions := parallel.Map(turns, func(turn schemas.Turn) schemas.Prediction {
 		prediction := turn.Rewritten(cmp.Or(rewrites[turn.ID], turn.Question))
 		prediction.Prediction = schemas.MissingAnswer
 		if output, answered := outputs[turn.ID]; answered {
-			prediction.Prediction = output.Stored()
+			prediction.Prediction = stored(output)
 		}
 		return prediction
 	})

@@ -24,8 +24,8 @@ type dataFlags struct {
 }
 
 // tell says what reading a file brought up.
-func tell(s session, location string, findings records.Findings) {
-	for _, note := range findings.Notes {
+func tell(s session, location string, notes []string) {
+	for _, note := range notes {
 		s.progress.say(location + ": " + note)
 	}
 }
@@ -65,17 +65,8 @@ func (f dataFlags) readFile(s session) ([]schemas.Dialogue, records.Findings, er
 	if err := f.Columns.CheckFound(findings); err != nil {
 		return nil, findings, badInput{fmt.Errorf("--columns: %w", err)}
 	}
-	tell(s, f.Data, findings)
+	tell(s, f.Data, findings.Notes)
 	return dialogues, findings, nil
-}
-
-// readPassages is read, for a command that runs a reader.
-func (f dataFlags) readPassages(s session) ([]schemas.Dialogue, error) {
-	dialogues, err := f.read(s)
-	if err != nil {
-		return nil, err
-	}
-	return dialogues, f.lacking(datasets.NeedPassages(dialogues))
 }
 
 // readAnswered is readWithFindings, for a command that scores.
@@ -120,7 +111,7 @@ func readJudgements(s session, names []string) (map[string][]schemas.Judgement, 
 	if err != nil {
 		return nil, badInput{err}
 	}
-	tell(s, strings.Join(names, ", "), records.Findings{Notes: notes})
+	tell(s, strings.Join(names, ", "), notes)
 	return judgements, nil
 }
 
@@ -148,7 +139,7 @@ func readRewrites(s session, path string, dialogues []schemas.Dialogue) (map[str
 	if err := all.CheckNumbering(dialogues); err != nil {
 		return nil, badInput{fmt.Errorf("%s: %w", path, err)}
 	}
-	tell(s, path, findings)
+	tell(s, path, findings.Notes)
 	for _, turn := range slices.Concat(dialogues...) {
 		if given, found := all.Of(turn); found {
 			byID[turn.ID] = given.Rewrite

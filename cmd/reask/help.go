@@ -5,9 +5,6 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/alecthomas/kong"
-	"github.com/willabides/kongplete"
-
 	"reask/models/torch"
 )
 
@@ -29,11 +26,6 @@ func version() string {
 		}
 	}
 	return fmt.Sprintf("reask %s (libtorch %s, Beam %s)", release, torch.Loaded().Built, beam)
-}
-
-// answerShell ends the process if a shell has called it to complete a word.
-func answerShell(parser *kong.Kong) {
-	kongplete.Complete(parser)
 }
 
 type completionCommand struct {

@@ -54,7 +54,7 @@ type description struct {
 
 func (c inspectCommand) describe(s session) (description, error) {
 	if c.isStored() {
-		d, _, err := artifact.Describe(c.File)
+		d, err := artifact.Describe(c.File)
 		if err != nil {
 			return description{}, badInput{err}
 		}

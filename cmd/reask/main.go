@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 
 	"reask/internal/hub"
 	"reask/internal/report"
@@ -82,7 +83,7 @@ func execute() int {
 			"and train the rewriter.\n\n"+
 			examples("reask init chats.jsonl --corpus docs.jsonl", "reask run experiment.yaml")),
 		helpVariables())
-	answerShell(parser)
+	kongplete.Complete(parser) // which ends the process if a shell has called it to complete a word
 	args := os.Args[1:]
 	if len(args) == 0 {
 		args = []string{"--help"}

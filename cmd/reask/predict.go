@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"reask/internal/datasets"
 	"reask/internal/joins"
 	"reask/internal/source"
 	"reask/internal/store"
@@ -49,7 +50,10 @@ func (c answerCommand) Run(s session) error {
 	if c.History != nil && *c.History < 0 {
 		return badInput{errors.New("--history must be at least 0")}
 	}
-	dialogues, err := c.readPassages(s)
+	dialogues, err := c.read(s)
+	if err == nil {
+		err = c.lacking(datasets.NeedPassages(dialogues))
+	}
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func scoreFile(s session, dialogues []schemas.Dialogue, path string) (map[string
 	if err != nil {
 		return nil, schemas.AnswerScores{}, badInput{err}
 	}
-	tell(s, path, findings)
+	tell(s, path, findings.Notes)
 	summary := metrics.Score(dialogues, predictions)
 	if summary.Missing > 0 {
 		s.progress.say(fmt.Sprintf("%s: %d of %d questions have no prediction, and score 0",

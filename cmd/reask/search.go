@@ -151,7 +151,7 @@ func (c searchCommand) spec(s session, env *models.Env) (models.RetrieverSpec, e
 			return nil, badInput{err}
 		}
 		spec, notes, err := opensearch.Spec{Settings: settings}.Pinned(s.ctx)
-		tell(s, c.Retriever, records.Findings{Notes: notes})
+		tell(s, c.Retriever, notes)
 		return spec, err
 	}
 	model, backend, err := c.findModel(s, c.Retriever)
@@ -176,7 +176,7 @@ func (c searchCommand) index(s session, env models.Env, index models.Index) erro
 		return err
 	}
 	var findings records.Findings
-	defer func() { tell(s, c.Corpus, findings) }()
+	defer func() { tell(s, c.Corpus, findings.Notes) }()
 	passages := func(yield func(schemas.Passage, error) bool) {
 		for passage, err := range corpora.PassagesNoting(file, &findings) {
 			if err != nil {

@@ -143,22 +143,6 @@ func Within(files []string, subfolders ...string) []string {
 	})
 }
 
-// Model is the folder of a model, whether a stage trained it or it came from outside.
-func (r Root) Model(input schemas.Input) string {
-	if input.Stage == "" {
-		return input.Path
-	}
-	return store.Join(r.Stage(input.Stage), schemas.ModelFolder)
-}
-
-// Router is the file of a router, likewise.
-func (r Root) Router(input schemas.Input) string {
-	if input.Stage == "" {
-		return input.Path
-	}
-	return store.Join(r.Stage(input.Stage), schemas.RouterFile)
-}
-
 // Table reads one table of a finished stage.
 func Table[Row any](r Root, key, name string) ([]Row, error) {
 	return store.ReadTable[Row](store.Join(r.Stage(key), name))

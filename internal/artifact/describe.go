@@ -2,7 +2,6 @@ package artifact
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -53,9 +52,8 @@ func DescribeDialogues(dialogues []schemas.Dialogue) Description {
 	return d
 }
 
-// Describe describes a Parquet file, a folder of them, a model's folder, or a
-// stage by its folder or manifest. For any other file, stored is false.
-func Describe(path string) (d Description, stored bool, err error) {
+// Describe describes a Parquet file, a folder of them, a model's folder, or a stage by its folder or manifest.
+func Describe(path string) (d Description, err error) {
 	if filepath.Base(path) == ManifestFile {
 		path = store.Dir(path)
 	}
@@ -63,17 +61,15 @@ func Describe(path string) (d Description, stored bool, err error) {
 	tables := []string{path}
 	if entry, err := store.Stat(path); err == nil && entry.IsDir {
 		if tables, err = d.folder(path); err != nil {
-			return d, true, err
+			return d, err
 		}
-	} else if !isParquet(path) {
-		return d, false, nil
 	}
 	for _, table := range tables {
 		if err := d.addTable(table); err != nil {
-			return d, true, fmt.Errorf("%s: %w", table, err)
+			return d, fmt.Errorf("%s: %w", table, err)
 		}
 	}
-	return d, true, nil
+	return d, nil
 }
 
 // folder notes the stage or model that a folder holds, if any, and lists its tables.
@@ -108,17 +104,6 @@ func (d *Description) folder(dir string) (tables []string, err error) {
 		return nil, fmt.Errorf("%s holds no tables, model or finished stage: name a file", dir)
 	}
 	return tables, nil
-}
-
-func isParquet(path string) bool {
-	file, err := store.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	magic := make([]byte, 4)
-	_, err = io.ReadFull(file, magic)
-	return err == nil && string(magic) == "PAR1"
 }
 
 // addTable counts one table. No dialogue is in two tables of a stage.

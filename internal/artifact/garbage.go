@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/sync/errgroup"
 
 	"reask/internal/store"
 	"reask/schemas"
@@ -30,17 +29,12 @@ func (g Garbage) Remove(ctx context.Context) error {
 	if paths == nil {
 		paths = []string{g.Path}
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(store.Parallel)
-	for _, path := range paths {
-		group.Go(func() error {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			return store.RemoveAll(path)
-		})
-	}
-	return group.Wait()
+	return store.Each(paths, func(_ int, path string) error {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return store.RemoveAll(path)
+	})
 }
 
 // Only what reask would have named so is ever garbage.

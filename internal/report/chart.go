@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"gonum.org/v1/gonum/stat"
 )
 
 // Chart is some lines, which page.html draws as SVG.
@@ -39,11 +41,8 @@ const (
 func (l Line) thinned() (thin Line) {
 	size := (len(l.X) + mostPoints - 1) / mostPoints
 	for start := 0; start < len(l.X); start += size {
-		end, x, y := min(start+size, len(l.X)), 0.0, 0.0
-		for i := start; i < end; i++ {
-			x, y = x+l.X[i], y+l.Y[i]
-		}
-		thin.Add(x/float64(end-start), new(y/float64(end-start)))
+		end := min(start+size, len(l.X))
+		thin.Add(stat.Mean(l.X[start:end], nil), new(stat.Mean(l.Y[start:end], nil)))
 	}
 	thin.Name = l.Name
 	return thin

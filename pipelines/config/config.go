@@ -37,8 +37,6 @@ type File struct {
 // Unread stands for the settings of an entry that comes in kinds. Place.ReadAs reads them once the kind is known.
 type Unread struct{}
 
-func unread(Place) Unread { return Unread{} }
-
 // Entry is a named member of a section.
 type Entry[Settings any] struct {
 	Place
@@ -108,13 +106,13 @@ func Read(path string, overrides []string) (*File, error) {
 	f := &File{
 		Place:      top,
 		Settings:   settings.WithoutEntries(),
-		Readers:    section(top, "readers", unread),
-		Retrievers: section(top, "retrievers", unread),
-		Rewriters:  section(top, "rewriters", unread),
-		Judges:     section(top, "judges", unread),
-		Systems:    section(top, "systems", systemDefaults),
-		Headroom:   section(top, "headroom", headroomDefaults),
-		Robustness: section(top, "robustness", robustnessDefaults),
+		Readers:    section(top, "readers", Unread{}),
+		Retrievers: section(top, "retrievers", Unread{}),
+		Rewriters:  section(top, "rewriters", Unread{}),
+		Judges:     section(top, "judges", Unread{}),
+		Systems:    section(top, "systems", schemas.System{Split: schemas.TestPart, Answers: schemas.GoldAnswers}),
+		Headroom:   section(top, "headroom", schemas.Headroom{Sampling: schemas.DefaultSampling()}),
+		Robustness: section(top, "robustness", schemas.Robustness{Split: schemas.TestPart}),
 	}
 	f.Data, err = dataSection(top)
 	return f, err
@@ -146,14 +144,14 @@ func readTree(path string) (*yaml.Node, error) {
 }
 
 // section lays each entry over its defaults.
-func section[Settings any](top Place, key string, defaults func(Place) Settings) Section[Settings] {
+func section[Settings any](top Place, key string, defaults Settings) Section[Settings] {
 	s, all := Section[Settings]{Key: key}, top.Under(key)
 	if all.node == nil {
 		return s
 	}
 	for pair := range slices.Chunk(all.node.Content, 2) {
 		place := Place{file: all.file, path: all.Path(pair[0].Value), node: pair[1], line: pair[0].Line}
-		entry := Entry[Settings]{Place: place, Name: pair[0].Value, Value: defaults(place)}
+		entry := Entry[Settings]{Place: place, Name: pair[0].Value, Value: defaults}
 		place.Overlay(&entry.Value)
 		s.Entries = append(s.Entries, entry)
 	}

@@ -17,7 +17,7 @@ type Data struct {
 }
 
 func dataSection(top Place) (Section[Data], error) {
-	s := section(top, "data", func(Place) Data { return Data{} })
+	s := section(top, "data", Data{})
 	for i := range s.Entries {
 		entry := &s.Entries[i]
 		if entry.Value.From != "" {

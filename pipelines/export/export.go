@@ -51,8 +51,10 @@ func (e Export) Run(ctx context.Context) (out Exported, err error) {
 	if run.Results.Specs == nil {
 		run.Results.Specs = traceSpecs(run)
 	}
-	if router, found := routerNamed(run, e.Name); found {
-		return e.router(ctx, run, router)
+	for _, router := range run.Results.Routers {
+		if strings.EqualFold(router.Name, e.Name) {
+			return e.router(ctx, run, router)
+		}
 	}
 	c, model, data, err := e.find(run)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"reask/internal/runs"
 	"reask/internal/store"
@@ -13,15 +12,6 @@ import (
 	"reask/pipelines/export/card"
 	"reask/schemas"
 )
-
-func routerNamed(run runs.Run, name string) (schemas.RouterResult, bool) {
-	for _, router := range run.Results.Routers {
-		if strings.EqualFold(router.Name, name) {
-			return router, true
-		}
-	}
-	return schemas.RouterResult{}, false
-}
 
 // router writes a router with its rewriter, as a folder that package exported opens.
 func (e Export) router(ctx context.Context, run runs.Run, result schemas.RouterResult) (Exported, error) {

@@ -3,12 +3,11 @@ package results
 import (
 	"slices"
 
-	"reask/internal/artifact"
 	"reask/schemas"
 )
 
 // addSpending says what each system's rewriter and endpoints took, and then the endpoints of other stages.
-func (g gatherer) addSpending() error {
+func (g gatherer) addSpending() {
 	told := map[string]bool{} // by key
 	for _, result := range g.Systems {
 		first := g.graph.System(result.Name).Scores[0]
@@ -21,13 +20,10 @@ func (g gatherer) addSpending() error {
 				continue
 			}
 			told[worked.key] = true
-			spending, manifest, err := g.spending(worked.key, worked.role)
-			if err != nil {
-				return err
-			}
+			spending := g.spending(worked.key, worked.role)
 			alone := worked.role == schemas.RewriterInput && !result.Rule && first.Rewriting != first.Consuming
 			if spending.Usage == nil && alone {
-				spending.Milliseconds = 1000 * manifest.Seconds / float64(result.Questions)
+				spending.Milliseconds = 1000 * g.costs[worked.key].Seconds / float64(result.Questions)
 			}
 			if spending.Usage != nil || alone {
 				spending.System = result.Name
@@ -35,39 +31,30 @@ func (g gatherer) addSpending() error {
 			}
 		}
 	}
-	return g.addOtherSpending(told)
+	g.addOtherSpending(told)
 }
 
-func (g gatherer) addOtherSpending(told map[string]bool) error {
+func (g gatherer) addOtherSpending(told map[string]bool) {
 	for _, stage := range g.Stages {
 		if told[stage.Key] {
 			continue
 		}
 		told[stage.Key] = true
-		if !g.graph.AsksService(stage.Key) {
-			continue
-		}
 		for _, role := range []string{schemas.RewriterInput, schemas.ConsumerInput, schemas.JudgeRole} {
-			spending, _, err := g.spending(stage.Key, role)
-			if err != nil {
-				return err
-			}
-			if spending.Usage != nil {
+			if spending := g.spending(stage.Key, role); spending.Usage != nil {
 				g.Costs = append(g.Costs, spending)
 			}
 		}
 	}
-	return nil
 }
 
 // spending has no Usage unless the stage asked an endpoint in that role.
-func (g gatherer) spending(key, role string) (schemas.Spending, schemas.Manifest, error) {
+func (g gatherer) spending(key, role string) schemas.Spending {
 	stage := g.Stages[slices.IndexFunc(g.Stages, func(s schemas.PlannedStage) bool { return s.Key == key })]
 	spending := schemas.Spending{Stage: stage.Name, Role: role}
-	manifest, err := artifact.ReadManifest(stage.Path)
-	usage, asked := manifest.Usage[role]
+	usage, asked := g.costs[key].Usage[role]
 	if !asked {
-		return spending, manifest, err
+		return spending
 	}
 	spending.Usage = &usage
 	spending.Milliseconds = 1000 * usage.Seconds / float64(max(1, usage.Requests))
@@ -75,5 +62,5 @@ func (g gatherer) spending(key, role string) (schemas.Spending, schemas.Manifest
 		millionths := price.Input*float64(usage.PromptTokens) + price.Output*float64(usage.CompletionTokens)
 		spending.Cost = new(millionths / 1e6)
 	}
-	return spending, manifest, err
+	return spending
 }

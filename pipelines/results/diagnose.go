@@ -6,6 +6,7 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/metrics"
+	"reask/internal/store"
 	"reask/models/train/reward"
 	"reask/schemas"
 	"reask/transforms"
@@ -30,7 +31,7 @@ func (g gatherer) addModels() error {
 		g.Models = append(g.Models, schemas.Model{
 			Name:         model.Name,
 			Role:         model.Role,
-			Path:         g.root.Model(schemas.Input{Stage: model.Model}),
+			Path:         store.Join(g.root.Stage(model.Model), schemas.ModelFolder),
 			FallbackRate: fallbackRate,
 		})
 	}

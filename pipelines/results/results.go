@@ -22,7 +22,8 @@ type gatherer struct {
 	*report.Report
 	graph *pipelines.Graph
 	root  artifact.Root
-	done  map[string]bool // by key
+	done  map[string]bool         // by key
+	costs map[string]schemas.Cost // likewise
 }
 
 // Gather takes the stages of a run, which are all done, though they may not be all of the graph's.
@@ -50,14 +51,16 @@ func Gather(graph *pipelines.Graph, root artifact.Root, stages []schemas.Planned
 		Warnings:   []string{},
 	}
 	g := gatherer{Report: report.Of(results), graph: graph, root: root, done: map[string]bool{}}
+	g.costs = map[string]schemas.Cost{}
 	for _, add := range []func() error{
-		g.addCosts, g.addSystems, g.addSpending, g.addModels,
+		g.addCosts, g.addSystems, g.addModels,
 		g.addRewriters, g.addRouters, g.addHeadroom, g.addRobustness, g.addSweeps, g.addSpecs,
 	} {
 		if err := add(); err != nil {
 			return nil, err
 		}
 	}
+	g.addSpending()
 	results.RepeatAsF1()
 	return g.Report, nil
 }
@@ -85,22 +88,21 @@ func (g gatherer) summary(scores transforms.Scores) (schemas.Summary, error) {
 // addCosts says how long each stage took, and on what.
 func (g gatherer) addCosts() error {
 	precisions := map[string]bool{}
-	noted := map[string]bool{} // two names may share a key
 	for i, stage := range g.Stages {
 		manifest, err := artifact.ReadManifest(stage.Path)
 		if err != nil {
 			return err
 		}
-		g.done[stage.Key] = true
 		g.Stages[i].Seconds = manifest.Seconds
 		g.Stages[i].Backend = manifest.Backend
 		if manifest.Shrunk > 0 {
 			g.warnf("%s: %s", stage.Name, nn.ShrunkWarning(manifest.Shrunk))
 		}
-		if !noted[stage.Key] {
+		if !g.done[stage.Key] { // two names may share a key
 			g.addNotes(stage.Name, manifest.Cost)
 		}
-		noted[stage.Key] = true
+		g.done[stage.Key] = true
+		g.costs[stage.Key] = manifest.Cost
 		for _, precision := range manifest.Precisions() {
 			precisions[precision] = true
 		}

@@ -10,12 +10,9 @@ import (
 
 // addRivals sets each system whose rewriter costs something against the best that has a free rule in its
 // place, and each student against its teacher. The systems are in the order of the results.
-func (g gatherer) addRivals(systems []scored) error {
-	rules, err := g.compareWith(systems, g.bestRule)
-	if err != nil {
-		return err
-	}
-	teachers, err := g.compareWith(systems, func(i int) int {
+func (g gatherer) addRivals(systems []scored) {
+	rules := g.compareWith(systems, g.bestRule)
+	teachers := g.compareWith(systems, func(i int) int {
 		teacher := systems[i].Scores[0].RewriterOrigin.Teacher
 		return slices.IndexFunc(g.Systems, func(s schemas.SystemResult) bool {
 			return teacher != "" && s.Rewriter == teacher && s.Alike(g.Systems[i])
@@ -24,11 +21,10 @@ func (g gatherer) addRivals(systems []scored) error {
 	for i := range teachers {
 		g.Systems[i].AgainstRule, g.Systems[i].AgainstTeacher = rules[i], teachers[i]
 	}
-	return err
 }
 
 // compareWith takes the index of each system's rival, or -1. These comparisons are a family of their own.
-func (g gatherer) compareWith(systems []scored, rivalOf func(system int) int) ([]*schemas.AgainstRule, error) {
+func (g gatherer) compareWith(systems []scored, rivalOf func(system int) int) []*schemas.AgainstRule {
 	comparisons := make([]*schemas.AgainstRule, len(systems))
 	var family []*schemas.Comparison
 	for i, s := range g.Systems {
@@ -39,16 +35,12 @@ func (g gatherer) compareWith(systems []scored, rivalOf func(system int) int) ([
 		if systems[i].Scores[0].BiasAgainst(systems[rival].Scores[0]) != "" {
 			continue
 		}
-		turns, err := g.turns(systems[i].Scores[0].On)
-		if err != nil {
-			return nil, err
-		}
-		pairs := metrics.Pairs(turns, systems[rival].tables, systems[i].tables)
+		pairs := metrics.Pairs(systems[i].turns, systems[rival].tables, systems[i].tables)
 		comparisons[i] = &schemas.AgainstRule{System: g.Systems[rival].Name, Comparison: metrics.Compare(pairs, g.Seed)}
 		family = append(family, &comparisons[i].Comparison)
 	}
 	metrics.GiveVerdicts(family, g.Margin)
-	return comparisons, nil
+	return comparisons
 }
 
 // bestRule is -1 unless some rule scores more than the question as it was asked.

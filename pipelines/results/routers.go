@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"reask/internal/metrics"
+	"reask/internal/store"
 	"reask/models"
 	"reask/models/rewriter/route"
 	"reask/pipelines"
@@ -16,10 +17,12 @@ const fewFollowUps = 200
 
 func (g gatherer) addRouters() error {
 	for _, entry := range g.graph.Routers {
-		if key := entry.Router.Key(); key != "" && !g.done[key] {
+		path := entry.Router.Input.Path // of a router from outside
+		if key := entry.Router.Key(); g.done[key] {
+			path = store.Join(g.root.Stage(key), schemas.RouterFile)
+		} else if key != "" {
 			continue
 		}
-		path := g.root.Router(entry.Router.Input)
 		router, err := route.Read(path)
 		if err != nil {
 			return err

@@ -26,6 +26,7 @@ type scored struct {
 	pipelines.System
 	summaries []schemas.Summary
 	tables    [][]schemas.Score
+	turns     []schemas.Turn // shared by the systems on the same data
 }
 
 // addSystems sets each finished system against its baseline.
@@ -38,16 +39,12 @@ func (g gatherer) addSystems() error {
 	var family []*schemas.Comparison
 	comparisons := make([]*schemas.Comparison, len(systems))
 	for i, s := range systems {
-		turns, err := g.turns(s.Scores[0].On)
-		if err != nil {
-			return err
-		}
-		result := s.result(g.root, turns)
+		result := s.result(g.root)
 		var baseline *scored
 		j := slices.IndexFunc(systems, func(other scored) bool { return strings.EqualFold(other.Name, s.Baseline) })
 		if j >= 0 {
 			baseline = &systems[j]
-			pairs := metrics.Pairs(turns, baseline.tables, s.tables)
+			pairs := metrics.Pairs(s.turns, baseline.tables, s.tables)
 			comparisons[i] = new(metrics.Compare(pairs, g.Seed))
 			result.Baseline = baseline.Name
 			result.Unjudged = s.Scores[0].BiasAgainst(baseline.Scores[0])
@@ -55,7 +52,7 @@ func (g gatherer) addSystems() error {
 				family = append(family, comparisons[i])
 				result.Slices = metrics.Slices(pairs, g.Seed)
 			}
-			cases := s.cases(baseline, turns)
+			cases := s.cases(baseline)
 			if err := g.addPassages(cases, s.Scores[0].Passages); err != nil {
 				return err
 			}
@@ -70,7 +67,8 @@ func (g gatherer) addSystems() error {
 		g.giveVerdict(&g.Systems[i], c)
 	}
 	g.addCopyingOfSystems()
-	return g.addRivals(systems)
+	g.addRivals(systems)
+	return nil
 }
 
 // giveVerdict takes the system's comparison with its baseline, which is nil if it has none.
@@ -91,11 +89,18 @@ func (g gatherer) giveVerdict(s *schemas.SystemResult, c *schemas.Comparison) {
 }
 
 func (g gatherer) readSystems() (systems []scored, err error) {
+	turns := map[transforms.Tested][]schemas.Turn{}
 	for _, system := range g.graph.Systems {
 		if !g.allDone(system.Scores...) {
 			continue
 		}
-		s := scored{System: system}
+		on := system.Scores[0].On
+		if turns[on] == nil {
+			if turns[on], err = g.turns(on); err != nil {
+				return nil, err
+			}
+		}
+		s := scored{System: system, turns: turns[on]}
 		for _, scores := range system.Scores {
 			summary, summaryErr := g.summary(scores)
 			table, err := g.table(scores)
@@ -111,7 +116,7 @@ func (g gatherer) readSystems() (systems []scored, err error) {
 }
 
 // result is all that needs no baseline. Examples and paths are the first seed's.
-func (s scored) result(root artifact.Root, turns []schemas.Turn) schemas.SystemResult {
+func (s scored) result(root artifact.Root) schemas.SystemResult {
 	first := s.Scores[0]
 	dir := root.Stage(first.Key())
 	predictions := schemas.PredictionsOf(s.tables)
@@ -134,16 +139,18 @@ func (s scored) result(root artifact.Root, turns []schemas.Turn) schemas.SystemR
 			Corpus:          first.Corpus,
 			AfterRewriter:   first.AfterRewriter,
 			DataFile:        first.On.File,
-			Dialogues:       len(schemas.Group(turns)),
+			Dialogues:       len(schemas.Group(s.turns)),
 		},
 		Metric:      first.MetricName(),
-		Questions:   len(turns),
+		Questions:   len(s.turns),
+		Counted:     s.summaries[0].Scored,
+		Failed:      s.summaries[0].Failed,
 		Changes:     metrics.MeasureChanges(predictions),
 		Wordiness:   metrics.MeasureWordiness(predictions),
 		Fallbacks:   schemas.CountFallbacks(predictions),
 		Examples:    examples(s.tables[0]),
 		Scores:      store.Join(dir, schemas.ScoresFile),
-		Predictions: store.Join(dir, schemas.OfficialFile(turns[0].Format)),
+		Predictions: store.Join(dir, schemas.OfficialFile(s.turns[0].Format)),
 	}
 	if first.OwnAnswers {
 		result.Answers = schemas.OwnAnswers
@@ -157,14 +164,6 @@ func (s scored) result(root artifact.Root, turns []schemas.Turn) schemas.SystemR
 		result.Predictions = store.Join(dir, schemas.RunFile)
 		if !store.Exists(result.Predictions) { // its ids do not fit that form, as a warning says
 			result.Predictions = ""
-		}
-	}
-	for _, row := range s.tables[0] {
-		if row.Counted {
-			result.Counted++
-		}
-		if row.Failed {
-			result.Failed++
 		}
 	}
 	for _, p := range predictions {
@@ -204,9 +203,9 @@ func (s scored) means() (means []float64) {
 }
 
 // cases gives the first seed's largest wins and losses.
-func (s scored) cases(baseline *scored, turns []schemas.Turn) []report.Case {
+func (s scored) cases(baseline *scored) []report.Case {
 	of := s.Name + " against " + baseline.Name
-	questions := schemas.Questions(schemas.Group(turns)...)
+	questions := schemas.Questions(schemas.Group(s.turns)...)
 	return report.LargestCases(of, s.Scores[0].MetricName(), questions, baseline.tables[0], s.tables[0])
 }
 

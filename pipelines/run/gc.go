@@ -2,9 +2,7 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 
 	"reask/internal/artifact"
 	"reask/internal/report"
@@ -32,8 +30,7 @@ func CollectGarbage(ctx context.Context, o Options, keep int, remove bool) ([]ar
 	}
 
 	var latest schemas.Results
-	err = store.ReadJSON(store.Join(string(root), report.ResultsFile), &latest)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := store.ReadOptionalJSON(store.Join(string(root), report.ResultsFile), &latest); err != nil {
 		return nil, err
 	}
 	named := []string{latest.Run}

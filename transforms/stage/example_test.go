@@ -37,7 +37,7 @@ func ExampleRef_Collection() {
 	site := stage.Site{Root: root, Board: root.Board("example")}
 
 	var graph stage.Graph
-	hello, _ := graph.Add(greeting{"Hello"}, nil, "greeting")
+	hello, _ := graph.Add("", greeting{"Hello"}, nil, "greeting")
 	pipeline, scope := beam.NewPipelineWithRoot()
 	job := stage.NewJob(scope, site, graph.Stages)
 	beam.ParDo0(scope, printFiles, hello.Collection(job))

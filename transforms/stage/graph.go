@@ -32,12 +32,8 @@ type Graph struct {
 
 // Add puts a stage into the graph, unless it is there under one of these names. It takes
 // the first of them that is free, or else the last with a number.
-func (g *Graph) Add(task Task, inputs Inputs, names ...string) (Ref, error) {
-	return g.AddInRound("", task, inputs, names)
-}
-
-// AddInRound is Add for a test. The round enters the key only of a task that asks a service.
-func (g *Graph) AddInRound(round string, task Task, inputs Inputs, names []string) (Ref, error) {
+// The round is empty but for a test, and enters the key only of a task that asks a service.
+func (g *Graph) Add(round string, task Task, inputs Inputs, names ...string) (Ref, error) {
 	stage := schemas.Stage{Inputs: map[string]schemas.Input{}}
 	stage.Kind, stage.Version = task.Kind()
 	for role, ref := range inputs {
@@ -62,9 +58,6 @@ func (g *Graph) AddInRound(round string, task Task, inputs Inputs, names []strin
 	}
 	if len(tree.Services()) > 0 {
 		stage.Round = round
-	}
-	if sized, trains := task.(Sized); trains {
-		stage.DeviceSized = sized.SizedByDevice()
 	}
 	stage.Key = keyOf(stage)
 
@@ -104,7 +97,6 @@ func IndexRole(index models.Index) string {
 
 // keyOf hashes all that decides a stage's output, and nothing else: no name, path or device.
 func keyOf(stage schemas.Stage) string {
-	stage.DeviceSized = false
 	stage.Inputs = maps.Clone(stage.Inputs)
 	for role, input := range stage.Inputs {
 		input.Path = ""

@@ -40,12 +40,10 @@ func (service) Forecast(models.Env, []schemas.Query) int { return 0 }
 // training is a task that holds its spec bare, so that its JSON lacks the version.
 type training struct {
 	Network network `json:"network"`
-	Sized   bool    `json:"-"`
 }
 
 func (training) Kind() (string, int)              { return "training", 1 }
 func (training) Run(context.Context, *Work) error { return nil }
-func (t training) SizedByDevice() bool            { return t.Sized }
 
 type holding struct {
 	Spec models.Stored[models.Spec] `json:"spec"`
@@ -90,7 +88,7 @@ func (p plan) key(t *testing.T) string {
 		p.task = holding{models.Store(around(p.spec))}
 	}
 	graph := Graph{Precision: p.precision}
-	ref, err := graph.AddInRound(p.round, p.task, p.inputs, []string{p.name})
+	ref, err := graph.Add(p.round, p.task, p.inputs, p.name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -134,7 +132,6 @@ func TestAKeyHasAllThatDecidesTheOutputAndNothingElse(t *testing.T) {
 		{"the round, without one", plan{spec: network{}}, plan{spec: network{}, round: "next"}, false},
 		{"the precision, with tensors", plan{spec: network{}}, plan{spec: network{}, precision: "bf16"}, true},
 		{"the precision, without them", plan{spec: service{}}, plan{spec: service{}, precision: "bf16"}, false},
-		{"who sizes the batches", plan{task: training{}}, plan{task: training{Sized: true}}, false},
 	} {
 		if changes := c.one.key(t) != c.other.key(t); changes != c.changes {
 			t.Errorf("%s changes the key: got %v", c.what, changes)
@@ -173,13 +170,13 @@ func TestEachFileOfASpecGetsARoleOfItsOwn(t *testing.T) {
 
 func TestAStageThatAChildReadsIsAParentOnce(t *testing.T) {
 	var graph Graph
-	trained, err := graph.Add(training{}, nil, "train")
+	trained, err := graph.Add("", training{}, nil, "train")
 	if err != nil {
 		t.Fatal(err)
 	}
 	spec := around(part{Model: models.FileOf(trained.Input, "model")})
 	for name, inputs := range map[string]Inputs{"alone": nil, "twice": {"data": trained}} {
-		if _, err := graph.Add(holding{models.Store(spec)}, inputs, name); err != nil {
+		if _, err := graph.Add("", holding{models.Store(spec)}, inputs, name); err != nil {
 			t.Fatal(err)
 		}
 		needed := graph.Until(name)
@@ -192,7 +189,7 @@ func TestAStageThatAChildReadsIsAParentOnce(t *testing.T) {
 func TestAnotherStageOfATakenNameGetsTheNextOne(t *testing.T) {
 	var graph Graph
 	for _, setting := range []int{1, 1, 2, 3, 2, 4} {
-		if _, err := graph.Add(holding{models.Store[models.Spec](part{Setting: setting})}, nil, "a", "b"); err != nil {
+		if _, err := graph.Add("", holding{models.Store[models.Spec](part{Setting: setting})}, nil, "a", "b"); err != nil {
 			t.Fatal(err)
 		}
 	}

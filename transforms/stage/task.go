@@ -30,12 +30,6 @@ type Fanned interface {
 	Blocks() (role string, parts []string)
 }
 
-// Sized is a Task that trains.
-type Sized interface {
-	// SizedByDevice is true if the user has left batch_tokens to the device.
-	SizedByDevice() bool
-}
-
 var tasks = map[string]reflect.Type{}
 
 // Register lets workers find a task's type by its kind.
