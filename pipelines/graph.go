@@ -42,13 +42,13 @@ type System struct {
 	Published schemas.Published
 }
 
-// Rewriter is one whose rewrites are scored against those in its data.
+// Rewriter is a rewriter whose rewrites are scored against those in its data.
 type Rewriter struct {
 	Name   string
 	Scores transforms.Scores
 }
 
-// Router is one that the results describe.
+// Router is a router that the results describe.
 type Router struct {
 	transforms.Routed
 	Of    string // the name of its rewriter
@@ -88,7 +88,7 @@ func (g *Graph) AddSystem(name, baseline string, scores transforms.Scores) {
 	g.Systems = append(g.Systems, System{Name: name, Baseline: baseline, Scores: []transforms.Scores{scores}})
 }
 
-// System gives the one of this name, or nil.
+// System returns the system of this name, or nil.
 func (g *Graph) System(name string) *System {
 	for i, system := range g.Systems {
 		if strings.EqualFold(system.Name, name) {
@@ -129,7 +129,7 @@ func pairable(a, b transforms.Scores) bool {
 // Refusal is an error that stopped a command before any work, because of what it was given.
 type Refusal struct{ error }
 
-// Refuse marks an error as one.
+// Refuse marks an error as a Refusal.
 func Refuse(err error) error { return Refusal{err} }
 
 func (r Refusal) Unwrap() error { return r.error }

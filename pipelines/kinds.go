@@ -88,10 +88,10 @@ func (e Entry) Retriever(key, name string) transforms.Retriever {
 	return e.b.retrievers.get(e.Scope, key, name)
 }
 
-// Reader does the same for a reader.
+// Reader builds the reader that one of the entry's keys names, unless it has been built.
 func (e Entry) Reader(key, name string) transforms.Reader { return e.b.readers.get(e.Scope, key, name) }
 
-// Rewriter does the same for a rewriter. It is nil if anything has been refused.
+// Rewriter builds the rewriter that one of the entry's keys names. It is nil if anything has been refused.
 func (e Entry) Rewriter(key, name string) transforms.Rewriter {
 	return e.b.rewriters.get(e.Scope, key, name)
 }

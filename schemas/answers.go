@@ -95,7 +95,7 @@ func (s *SystemResult) Migrate() {
 	}
 }
 
-// Migrate does the same for a row of the history.
+// Migrate gives a row of the history that names no metric the only one that there was.
 func (o *Outcome) Migrate() {
 	if o.Metric == "" && o.F1 != nil {
 		o.Metric = F1Metric

@@ -1,6 +1,6 @@
 package schemas
 
-// Message is one of a conversation, as chat models take it.
+// Message is one message of a conversation, as chat models take it.
 type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`

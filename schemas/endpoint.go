@@ -18,7 +18,7 @@ type Endpoint struct {
 	Access `yaml:",inline" json:"-"`
 }
 
-// Name tells it from the others of an experiment.
+// Name tells the endpoint from the others of an experiment.
 func (e Endpoint) Name() string { return e.Model + " at " + e.URL }
 
 // Body has further fields of each request, such as temperature. A null leaves out one that reask would send.
@@ -27,7 +27,7 @@ type Body map[string]any
 // Secret says where a secret is, and holds none.
 type Secret struct {
 	Env string `yaml:"env,omitempty" json:"env,omitempty"` // an environment variable
-	// Version is one in Google's Secret Manager, which is read where that variable is not set.
+	// Version is a secret's version in Google's Secret Manager, which is read where that variable is not set.
 	Version string `yaml:"secret,omitempty" json:"secret,omitempty"`
 }
 
@@ -51,7 +51,7 @@ type Requests struct {
 // DefaultRequests suits a hosted API, which answers 429 to slow a client down.
 func DefaultRequests() Requests { return Requests{Parallel: 8, Retries: 6, Timeout: 120} }
 
-// Price is that of a million tokens, in any currency.
+// Price is the price of a million tokens, in any currency.
 type Price struct {
 	Input  float64 `yaml:"input" json:"input" min:"0"`
 	Output float64 `yaml:"output" json:"output" min:"0"`
@@ -67,7 +67,7 @@ type Asking struct {
 // JudgedMetric is the share of answers that a judge accepts.
 const JudgedMetric = "judged accuracy"
 
-// JudgeRole is a judge's in Cost.Usage, beside RewriterInput and ConsumerInput.
+// JudgeRole is a judge's role in Cost.Usage, beside RewriterInput and ConsumerInput.
 const JudgeRole = "judge"
 
 // Usage is what some requests took. Those that the cache answered count as they did at first.
@@ -86,7 +86,7 @@ type Usage struct {
 	Oldest time.Time `json:"oldest_reply,omitzero"`
 }
 
-// Plus adds two up.
+// Plus returns the sum of two usages.
 func (u Usage) Plus(v Usage) Usage {
 	oldest := u.Oldest
 	if oldest.IsZero() || !v.Oldest.IsZero() && v.Oldest.Before(oldest) {

@@ -21,7 +21,7 @@ type Gate struct {
 	Removed []string `json:"removed"`
 }
 
-// Change is one system's, on the turns that are the same in both runs.
+// Change is the change in one system's score, on the turns that are the same in both runs.
 type Change struct {
 	Name   string `json:"name"`
 	Metric string `json:"metric"`

@@ -92,7 +92,7 @@ func (c *Cost) Spend(role string, usage Usage) {
 	c.Usage[role] = c.Usage[role].Plus(usage)
 }
 
-// Precisions lists those in Backend, which has several if machines differed.
+// Precisions lists the precisions in Backend, which has several if machines differed.
 func (c Cost) Precisions() (precisions []string) {
 	for backend := range strings.SplitSeq(c.Backend, ", ") {
 		if _, precision, ran := strings.Cut(backend, " "); ran {

@@ -109,7 +109,7 @@ type Bias string
 const (
 	// LoggedAnswers are an assistant's. It answered from what it found, so they favour the query that it sent.
 	LoggedAnswers Bias = "logged_answers"
-	// DerivedByWords is that of judgements which BM25 derived. They favour the retriever that is most like it.
+	// DerivedByWords is the bias of judgements which BM25 derived. They favour the retriever most like it.
 	DerivedByWords Bias = "derived_by_words"
 )
 
@@ -164,7 +164,7 @@ type SweepResult struct {
 	Variants []Variant `json:"variants"`
 }
 
-// Variant is one combination.
+// Variant is one combination of a sweep's settings.
 type Variant struct {
 	Name     string         `json:"name"`
 	Settings map[string]any `json:"settings"`
@@ -211,7 +211,7 @@ type RobustnessResult struct {
 	Published     map[string]float64 `json:"published,omitempty"`
 }
 
-// Perturbation is one cell of it.
+// Perturbation is what one perturbation costs the model of a RobustnessResult.
 type Perturbation struct {
 	Name string `json:"name"`
 	Sensitivity
@@ -241,7 +241,7 @@ type Model struct {
 	Name string `json:"name"`
 	Role string `json:"role"` // reader or rewriter
 	Path string `json:"path"`
-	// FallbackRate is that of the rollouts or candidates which it was trained on, if any.
+	// FallbackRate is the percentage of its training rollouts or candidates that fell back, if it had any.
 	FallbackRate *float64 `json:"fallback_rate,omitempty"`
 }
 

@@ -26,11 +26,11 @@ const (
 	FallbackContext    Fallback = "beyond_context"
 	FallbackNoRewrite  Fallback = "no_rewrite"
 	FallbackAltered    Fallback = "altered"
-	// FallbackUnscored is that of a candidate whose reader or judge gave no usable reply.
+	// FallbackUnscored is the cause for a candidate whose reader or judge gave no usable reply.
 	FallbackUnscored Fallback = "unscored"
 )
 
-// FallbackCauses lists them.
+// FallbackCauses lists the causes that a rewriter can give.
 var FallbackCauses = []Fallback{
 	FallbackEmpty, FallbackUnfinished, FallbackTooLong, FallbackUnknown, FallbackStrayed, FallbackUngrounded,
 	FallbackRefused, FallbackCutOff, FallbackContext, FallbackNoRewrite, FallbackAltered,

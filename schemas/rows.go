@@ -16,7 +16,7 @@ type Step struct {
 	// PPO's and RLOO's, as means over the batch's rollouts.
 	Reward *float64 `parquet:"reward"` // the consumer's score
 
-	// Dense is that of a models.Dense consumer. Checkpoints have it under its name in JSON.
+	// Dense is the reward of a models.Dense consumer. Checkpoints have it under its name in JSON.
 	Dense *float64 `parquet:"probability" renamed:"dense_reward" json:"Probability"`
 
 	KL           *float64 `parquet:"kl"`      // nats a rewrite, from the starting model
@@ -171,7 +171,7 @@ type Outcome struct {
 	GateVerdict *string  `parquet:"gate_verdict"`
 }
 
-// PredictionsOf gives those in the tables of several seeds.
+// PredictionsOf returns the predictions in the tables of several seeds.
 func PredictionsOf(tables [][]Score) (predictions []Prediction) {
 	for _, table := range tables {
 		for _, row := range table {

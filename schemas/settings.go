@@ -105,7 +105,7 @@ type Sampling struct {
 	Temperature float64 `yaml:"temperature,omitempty" json:"temperature" above:"0"`
 }
 
-// DefaultSampling is the paper's.
+// DefaultSampling returns the paper's settings for sampling.
 func DefaultSampling() Sampling {
 	return Sampling{Candidates: 10, TopK: 10, TopP: 0.95, Temperature: 1}
 }
@@ -207,10 +207,10 @@ type Mixer struct {
 	Every  int `yaml:"every" json:"every" min:"1"` // steps after which it is one token fewer, down to one
 }
 
-// DefaultMixer is the paper's.
+// DefaultMixer returns the paper's settings for MIXER.
 func DefaultMixer() Mixer { return Mixer{Tokens: 3, Every: 12000} }
 
-// DefaultPPO is the paper's, but for a second update, without which clipping never acts.
+// DefaultPPO returns the paper's settings, but for a second update, without which clipping never acts.
 func DefaultPPO() PPO {
 	return PPO{
 		Updates: 2, Temperature: 1, Miss: -0.1, Beta: 0.2, TargetKL: 6, Horizon: 10000,
@@ -239,7 +239,7 @@ func DefaultGRPO() GRPO { return GRPO{Samples: 8, Temperature: 1, Beta: 0.04} }
 type DPO struct {
 	Beta           float64 `yaml:"beta" json:"beta" above:"0"`             // holds it near its start
 	ShuffleRewards bool    `yaml:"shuffle_rewards" json:"shuffle_rewards"` // a placebo, as in PPO
-	// SFTWeight is that of the chosen rewrite's cross-entropy, which is added to the loss.
+	// SFTWeight is the weight of the chosen rewrite's cross-entropy, which is added to the loss.
 	SFTWeight float64 `yaml:"sft_weight" json:"sft_weight" min:"0"`
 }
 

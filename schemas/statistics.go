@@ -86,7 +86,7 @@ type Wordiness struct {
 	Repetition float64 `json:"repetition"` // the share of those that their question has had before
 }
 
-// RewriteScores is how close rewrites come to people's.
+// RewriteScores is how close rewrites come to those that people wrote.
 type RewriteScores struct {
 	BLEU         float64 `json:"bleu"`
 	ROUGE1Recall float64 `json:"rouge1_recall"`

@@ -95,7 +95,7 @@ type Turn struct {
 	// each carry their own, and may skip turns.
 	Context []Exchange `parquet:"context,list"`
 
-	// OtherIDs are those that the turn has in copies of its dialogue, and in the requests that a log has for it.
+	// OtherIDs are the ids that the turn has in copies of its dialogue, and in the requests that a log has for it.
 	OtherIDs []string `parquet:"other_ids,list"`
 
 	// Judgements say which passages of a corpus are relevant. Only the stages of a search have them.

@@ -34,7 +34,7 @@ func ReadAnswers(s Scope, location string, part Part) Predictions {
 	}}
 }
 
-// AnswersTask is ReadAnswers's. It runs once, so that the file is read once and not for every block.
+// AnswersTask is the task of ReadAnswers. It runs once, so that the file is not read again for every block.
 type AnswersTask struct {
 	Part string `json:"part"`
 	File ReadAs `json:"file"`

@@ -96,7 +96,7 @@ func MeasureHeadroom(s Scope, sampling schemas.Sampling, sampler Network, consum
 	}
 }
 
-// CandidatesTask is that of Candidates. How many it draws is the stage's Samples, so that it also serves
+// CandidatesTask is the task of Candidates. How many it draws is the stage's Samples, so that it also serves
 // whoever wants fewer.
 type CandidatesTask struct {
 	// Without these two, the candidates are meaningless edits of the question.

@@ -40,7 +40,7 @@ func (s Scores) BiasAgainst(other Scores) schemas.Bias {
 	return ""
 }
 
-// MetricName is that under which results give the scores.
+// MetricName returns the name under which results give the scores.
 func (s Scores) MetricName() string {
 	if s.Metric == nil {
 		return "bleu"
@@ -84,7 +84,7 @@ func (p Predictions) checkOf(part Part) error {
 	return nil
 }
 
-// EvaluateTask is that of Evaluate and EvaluateRewrites.
+// EvaluateTask is the task of Evaluate and EvaluateRewrites.
 type EvaluateTask struct {
 	Part     string `json:"part"`
 	Rewrites bool   `json:"rewrites,omitempty"`

@@ -19,7 +19,7 @@ type Locations struct {
 	Qrels         []string
 }
 
-// Files is those files, read.
+// Files is the files of a data set, once they have been read.
 type Files struct {
 	Pinned Locations
 
@@ -30,7 +30,7 @@ type Files struct {
 	judgements map[string][]schemas.Judgement // of all those files
 }
 
-// dataFile is one of dialogues or of rewrites.
+// dataFile is a file of dialogues or of rewrites.
 type dataFile struct {
 	source.File
 	ReadAs
@@ -119,7 +119,7 @@ func isLabelled(dialogues []schemas.Dialogue) bool {
 	return len(dialogues) > 0 && dialogues[0][0].Format == schemas.Labelled
 }
 
-// list gives those of train, validation and test that there are.
+// list returns the train, validation and test files, as far as there are any.
 func (f Files) list() (files []dataFile) {
 	for _, split := range []records.Split{records.Train, records.Validation, records.Test} {
 		if file, found := f.bySplit[split]; found {
@@ -129,7 +129,7 @@ func (f Files) list() (files []dataFile) {
 	return files
 }
 
-// rewrites gathers those of all the files, whatever a split leaves out.
+// rewrites gathers the rewrites of all the files, whatever a split leaves out.
 func (f Files) rewrites() joins.Rewrites {
 	rewrites := joins.Rewrites{}
 	for _, file := range f.list() {

@@ -18,7 +18,7 @@ import (
 // ReaderTraining says how a reader is trained.
 type ReaderTraining struct {
 	Train schemas.Training
-	// Reading is that of the model that it starts from, if it is zero.
+	// Reading is taken from the starting model if it is zero.
 	Reading schemas.Reading
 	// HeadsGiven keeps the heads that Reading names. Otherwise data with yes or no answers gets CoQA's.
 	HeadsGiven bool
@@ -27,7 +27,7 @@ type ReaderTraining struct {
 	EXCORD   *schemas.EXCORD
 }
 
-// DefaultReaderTraining is that of an experiment file's "train: {}".
+// DefaultReaderTraining returns the settings of an experiment file's "train: {}".
 func DefaultReaderTraining() ReaderTraining {
 	return ReaderTraining{Train: schemas.DefaultReaderTraining()}
 }
@@ -80,7 +80,7 @@ func saysYesOrNo(turn schemas.Turn) bool {
 	return turn.Format != schemas.QuAC && (answer == "yes" || answer == "no")
 }
 
-// FinetuneTask is TrainReader's. Any rewrites are inputs that are named after their parts.
+// FinetuneTask is the task of TrainReader. Any rewrites are inputs that are named after their parts.
 type FinetuneTask struct {
 	Fit
 	reader.Spec

@@ -34,7 +34,7 @@ func Guide(s Scope, retriever Retriever, data *Data) Taught {
 	return Taught{output, []string{part}, Trained{Method: schemas.MethodGuided}}
 }
 
-// GuideTask is Guide's. Its output has the shape of a split. It runs once, so that the corpus is read once.
+// GuideTask is the task of Guide. Its output has the shape of a split. It runs once, to read the corpus once.
 type GuideTask struct {
 	Retriever models.Stored[models.RetrieverSpec] `json:"retriever"`
 	Parts     []string                            `json:"parts"`

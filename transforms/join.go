@@ -34,7 +34,7 @@ func RewritesOf(s Scope, data *Data) Given {
 	return s.given(data.Name, data.files.list(), data.files.rewrites())
 }
 
-// ReadRewrites is those in a file.
+// ReadRewrites returns the rewrites in a file.
 func ReadRewrites(s Scope, location string) Given {
 	found, err := s.lookUpFile("rewrites", location, source.FindFile)
 	if err != nil {

@@ -43,7 +43,7 @@ func (p Part) division() *division {
 	return p.Data.training
 }
 
-// Dialogues are those that the part's stage will hold.
+// Dialogues returns the dialogues that the part's stage will hold.
 func (p Part) Dialogues() []schemas.Dialogue {
 	p.Data.Divide()
 	return p.Data.parts[p.Name]
@@ -64,7 +64,7 @@ func (p Part) Ref() stage.Ref {
 	return p.scope().Add(p.division().task, inputs)
 }
 
-// scope is that of the stages which the part shares with the others of its split.
+// scope returns the scope of the stages which the part shares with the others of its split.
 func (p Part) scope() Scope {
 	if p.Name == schemas.TestPart {
 		return p.Data.scope.Named(p.Data.Name + "/test")

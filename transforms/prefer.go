@@ -18,7 +18,7 @@ type DPOTraining struct {
 	Signal string // as for PPO
 }
 
-// DefaultDPOTraining is that of an experiment file.
+// DefaultDPOTraining returns the defaults of an experiment file.
 func DefaultDPOTraining() DPOTraining {
 	return DPOTraining{Train: schemas.DefaultRewriterTraining(schemas.MethodDPO), DPO: schemas.DefaultDPO()}
 }

@@ -81,7 +81,7 @@ func (s Scope) Deploy(name string, rewriter Rewriter) {
 	}
 }
 
-// PretrainTask is TrainRewriter's.
+// PretrainTask is the task of TrainRewriter.
 type PretrainTask struct {
 	Fit
 	rewriter.Spec

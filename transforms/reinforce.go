@@ -34,17 +34,17 @@ type GRPOTraining struct {
 	Signal string // as for PPO
 }
 
-// DefaultGRPOTraining is that of an experiment file.
+// DefaultGRPOTraining returns the defaults of an experiment file.
 func DefaultGRPOTraining() GRPOTraining {
 	return GRPOTraining{Train: schemas.DefaultRewriterTraining(schemas.MethodGRPO), GRPO: schemas.DefaultGRPO()}
 }
 
-// DefaultPPOTraining is that of an experiment file.
+// DefaultPPOTraining returns the defaults of an experiment file.
 func DefaultPPOTraining() PPOTraining {
 	return PPOTraining{Train: schemas.DefaultRewriterTraining(schemas.MethodPPO), PPO: schemas.DefaultPPO()}
 }
 
-// DefaultRLOOTraining is that of an experiment file.
+// DefaultRLOOTraining returns the defaults of an experiment file.
 func DefaultRLOOTraining() RLOOTraining {
 	return RLOOTraining{Train: schemas.DefaultRewriterTraining(schemas.MethodRLOO), RLOO: schemas.DefaultRLOO()}
 }

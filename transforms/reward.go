@@ -56,7 +56,7 @@ func DefaultSignal(c Consumer) string {
 	return schemas.ScoreSignal
 }
 
-// signal checks a signal, and spells it as keys do.
+// signal checks a signal. It returns nothing for the score, so that both its names give one key.
 func (s Scope) signal(signal string, c Consumer) string {
 	signal = cmp.Or(signal, DefaultSignal(c))
 	offered := []string{schemas.ScoreSignal, schemas.NoSignal}

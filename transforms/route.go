@@ -85,7 +85,7 @@ const (
 // RewrittenScores is the role of the input through which an earlier release's route stage leads to its rewriter.
 const RewrittenScores = schemas.ValidationPart + "/" + rewritten
 
-// RouteTask is Route's.
+// RouteTask is the task of Route.
 type RouteTask struct {
 	Route  schemas.Route `json:"route"`
 	Part   string        `json:"part"` // that it learns from

@@ -26,7 +26,7 @@ type Settings struct {
 	Scale     float64 // the share of the data, and of step counts, to use; 0 is all
 	Precision string  // auto if it is empty
 
-	// Round is that in which tests ask their services. A gated or pinned run needs the fresh one of run.Round.
+	// Round is the round in which tests ask their services. A gate or a pin needs the fresh one of run.Round.
 	Round schemas.Round
 
 	Download func(file string, done, total int64) // may be nil
@@ -123,7 +123,7 @@ func (s Scope) Repeated(seed uint64) Scope {
 	return s.Seeded(seed)
 }
 
-// Name is that of what the scope makes.
+// Name returns the name of what the scope makes.
 func (s Scope) Name() string { return s.name + s.suffix }
 
 // BareName is Name without what a later seed adds to it.
@@ -159,7 +159,7 @@ func (s Scope) addAs(prefix string, task stage.Task, inputs stage.Inputs) stage.
 // Err is why the first transform that was refused was so.
 func (c *Chain) Err() error { return c.err }
 
-// Failed reports whether there is such an error.
+// Failed reports whether any transform has been refused.
 func (c *Chain) Failed() bool { return c.err != nil }
 
 // Failf refuses the setting at a key, unless something was refused before.

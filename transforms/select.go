@@ -41,7 +41,7 @@ func Select(s Scope, rule Rule, candidates Sampled) Taught {
 	return Taught{output, []string{candidates.data.Reward().Name}, about}
 }
 
-// SelectTask is Select's. Its output has the shape of a split.
+// SelectTask is the task of Select. Its output has the shape of a split.
 type SelectTask struct {
 	Rule       string `json:"rule"`
 	Candidates int    `json:"candidates,omitempty"` // the first samples that compete; 0 is all

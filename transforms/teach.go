@@ -38,7 +38,7 @@ func Teach(s Scope, teacher Rewriter, data *Data) Taught {
 	return Taught{s.Add(task, inputs), []string{schemas.TrainPart, schemas.RewardPart}, about}
 }
 
-// TeachTask is Teach's. Each part's rewrites are the input of its name, and its output has the shape of a split.
+// TeachTask is the task of Teach. Each part's rewrites are the input of its name. It writes the shape of a split.
 type TeachTask struct {
 	Parts []string `json:"parts"`
 }

@@ -20,7 +20,7 @@ import (
 	"reask/schemas"
 )
 
-// comparison is that of two files.
+// comparison is the result of comparing two files.
 type comparison struct {
 	unjudged bool // the references are an assistant's own answers
 
@@ -81,7 +81,7 @@ func (c compareCommand) rankings(s session) error {
 	return c.giveVerdict(s, schemas.NDCGMetric, result)
 }
 
-// judgedDialogues gives the data's with their judgements, or without data those that the ids imply.
+// judgedDialogues returns the data's dialogues with their judgements, or without data those that the ids imply.
 // It removes from the judgements those of other turns.
 func (c compareCommand) judgedDialogues(
 	s session, judgements map[string][]schemas.Judgement,

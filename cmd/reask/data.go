@@ -23,7 +23,7 @@ type dataFlags struct {
 	columnsFlag
 }
 
-// tell says what reading a file brought up.
+// tell prints the notes that reading a file brought up.
 func tell(s session, location string, notes []string) {
 	for _, note := range notes {
 		s.progress.say(location + ": " + note)
@@ -98,7 +98,7 @@ func locate(s session, name string) (string, error) {
 	return location.Path, nil
 }
 
-// readJudgements joins files of them.
+// readJudgements reads and joins files of judgements.
 func readJudgements(s session, names []string) (map[string][]schemas.Judgement, error) {
 	paths := make([]string, len(names))
 	for i, name := range names {
@@ -125,7 +125,7 @@ func (f corpusFlags) file(s session) (records.File, error) {
 	return records.File{Path: path, Columns: f.CorpusColumns}, err
 }
 
-// readRewrites gives those of a file by turn id. Without a file there are none.
+// readRewrites returns the rewrites of a file by turn id. Without a file there are none.
 func readRewrites(s session, path string, dialogues []schemas.Dialogue) (map[string]string, error) {
 	all := joins.Rewrites{}
 	byID := map[string]string{}

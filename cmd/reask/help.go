@@ -8,7 +8,7 @@ import (
 	"reask/models/torch"
 )
 
-// examples lays out a command's, for its --help.
+// examples lays out a command's examples, for its --help.
 func examples(commands ...string) string {
 	return "Examples:\n\n  " + strings.Join(commands, "\n  ")
 }

@@ -125,7 +125,7 @@ func statusOf(err error) int {
 	return exitFailed
 }
 
-// helpVariables fills in those that the flags' texts name.
+// helpVariables fills in the variables that the flags' texts name.
 func helpVariables() kong.Vars {
 	return kong.Vars{
 		"version": version(), "rewriter": schemas.DefaultRewriter,

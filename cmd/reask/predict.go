@@ -88,7 +88,7 @@ func (c answerCommand) open(dir string, backend torch.Backend) (models.Consumer,
 	return reader.Spec{Reading: settings, Model: models.FileAt(dir)}.OpenConsumer(loaded.LocalEnv(backend))
 }
 
-// findModel fetches one, and refuses an output that would replace a file of it.
+// findModel fetches a model, and refuses an output that would replace a file of it.
 func (f predictFlags) findModel(s session, name string) (model source.Model, backend torch.Backend, err error) {
 	backend, err = torch.NewBackend(f.Device, f.Precision)
 	if err == nil {

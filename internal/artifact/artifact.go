@@ -24,7 +24,7 @@ const (
 	ExperimentFile = "experiment.yaml"
 	// ResultsFile is in the folder of each run that has ended.
 	ResultsFile = "results.json"
-	// RunLayout is that of a run's id, which is when it began.
+	// RunLayout is the time layout of a run's id, which is when it began.
 	RunLayout = "20060102-150405.000"
 )
 

@@ -35,7 +35,7 @@ var ErrClosed = errors.New("the run was stopped, or another took its folder")
 // failures has the first error of each board in this process, since a full disk takes no post.
 var failures sync.Map
 
-// Board is that of the run with this id.
+// Board returns the board of the run with this id.
 func (r Root) Board(run string) Board { return Board(store.Join(r.boards(), run)) }
 
 // CloseBoards stops the workers of all earlier runs.
@@ -54,7 +54,7 @@ func (b Board) Interval() time.Duration {
 // Open lets workers begin.
 func (b Board) Open() error { return store.WriteJSON(b.path(openFile), nil) }
 
-// Close stops them, and removes their posts.
+// Close stops the workers, and removes their posts.
 func (b Board) Close() error {
 	failures.Delete(b)
 	return errors.Join(store.RemoveAll(b.path(openFile)), store.RemoveAll(string(b)))

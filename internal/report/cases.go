@@ -52,7 +52,7 @@ func LargestCases(of, metric string, questions []schemas.Question, before, after
 	return kept
 }
 
-// History is the turns just before.
+// History returns the turns just before the case's turn.
 func (c Case) History() []schemas.Exchange {
 	return c.Turn.History[max(0, len(c.Turn.History)-turnsShown):]
 }
@@ -85,7 +85,7 @@ func (c Case) Moved() (moved Move) {
 	return moved
 }
 
-// rank spells one of a Move.
+// rank spells a rank of a Move.
 func rank(place int) string {
 	if place == 0 {
 		return "not found"
@@ -93,7 +93,7 @@ func rank(place int) string {
 	return fmt.Sprint("rank ", place)
 }
 
-// Passage is its beginning.
+// Passage returns the beginning of the turn's passage.
 func (c Case) Passage() string { return shortened(c.Turn.Passage, passageShown) }
 
 // Stretch is some words of a rewrite, or of its question.

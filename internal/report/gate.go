@@ -7,7 +7,7 @@ import (
 	"reask/schemas"
 )
 
-// Gate renders one.
+// Gate renders the result of a gate as text, Markdown and a table.
 type Gate struct{ *schemas.Gate }
 
 // Sentence says how the gate ended.

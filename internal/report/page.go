@@ -22,7 +22,7 @@ const (
 	MarkdownFile = "report.md"
 )
 
-// Files lists them.
+// Files lists the files that Write leaves.
 var Files = []string{ResultsFile, PageFile, MarkdownFile}
 
 //go:embed page

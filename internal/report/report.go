@@ -50,7 +50,7 @@ func unlessShared(heading, metric string) string {
 	return Label(metric)
 }
 
-// Label is that of the systems' metric, if they all have the same.
+// Label returns the label of the systems' metric, if they all have the same.
 func (r *Report) Label() string {
 	return sharedLabel(r.Systems, func(s schemas.SystemResult) string { return s.Metric })
 }

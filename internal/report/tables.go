@@ -147,7 +147,7 @@ func model(from string, trained bool) string {
 	return from
 }
 
-// FallbackSentences has one for each system or rewriter that fell back.
+// FallbackSentences returns a sentence for each system or rewriter that fell back.
 func (r *Report) FallbackSentences() (sentences []string) {
 	add := func(where, rewriter string, fallbacks schemas.Fallbacks, things string) {
 		if fallbacks.Count() > 0 {

@@ -36,7 +36,7 @@ var terms = []Term{
 	{"sent %", "The follow-up questions that a router gave to the rewriter. The others stay as they are."},
 }
 
-// Terms defines those that the main tables of this run use.
+// Terms defines the terms that the main tables of this run use.
 func (r *Report) Terms() []Term {
 	var used []string
 	for _, t := range []Table{r.SystemTable(), r.SearchTable(), r.RoutingTable(), r.SetupTable()} {
@@ -55,7 +55,7 @@ func (r *Report) Terms() []Term {
 	return slices.DeleteFunc(slices.Clone(terms), func(t Term) bool { return !slices.Contains(used, t.Word) })
 }
 
-// termLines has a line for each, after a prefix.
+// termLines returns a line for each term, after a prefix.
 func (r *Report) termLines(prefix string, spell func(string) string) string {
 	var text strings.Builder
 	for _, term := range r.Terms() {

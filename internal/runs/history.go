@@ -39,7 +39,7 @@ func (h History) Before(run string) ([]schemas.Outcome, error) {
 	return rows, err
 }
 
-// Add takes a run's rows.
+// Add stores a run's rows in the history.
 func (h History) Add(rows []schemas.Outcome) error {
 	if len(rows) == 0 {
 		return nil
@@ -47,7 +47,7 @@ func (h History) Add(rows []schemas.Outcome) error {
 	return store.WriteTable(h.path(rows[0].Run), rows)
 }
 
-// Remove takes them out again.
+// Remove takes a run's rows out of the history.
 func (h History) Remove(run string) error { return store.RemoveAll(h.path(run)) }
 
 // Outcomes are the run's rows of the history.

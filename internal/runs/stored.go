@@ -15,7 +15,7 @@ import (
 	"reask/schemas"
 )
 
-// Run is one that has been made.
+// Run is a run that an output folder has stored.
 type Run struct {
 	Root    artifact.Root
 	ID      string // its folder's name

@@ -89,7 +89,7 @@ func (e Export) Run(ctx context.Context) (out Exported, err error) {
 	return out, err
 }
 
-// folder is the model's, in Out.
+// folder returns the name of the model's folder in Out.
 func (e Export) folder() string {
 	folder := strings.ReplaceAll(e.Name, "/", "-")
 	if folder == schemas.TrainPart || folder == schemas.ValidationPart {

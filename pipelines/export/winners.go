@@ -24,7 +24,7 @@ import (
 	"reask/transforms"
 )
 
-// File is one of training data that an Export wrote.
+// File is a file of training data that an Export wrote.
 type File struct {
 	Path string `json:"path"`
 	Rows int    `json:"rows"` // questions, or pairs

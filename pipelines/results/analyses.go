@@ -49,7 +49,7 @@ func (g gatherer) addHeadroom() error {
 	return nil
 }
 
-// countFallbacks adds those of the samples, which are all candidates of a turn but the first.
+// countFallbacks adds the fallbacks of the samples, which are all candidates of a turn but the first.
 func countFallbacks(fallbacks *schemas.Fallbacks, byTurn map[string][]schemas.Candidate) {
 	for _, candidates := range byTurn {
 		for _, c := range candidates[1:] {
@@ -58,7 +58,7 @@ func countFallbacks(fallbacks *schemas.Fallbacks, byTurn map[string][]schemas.Ca
 	}
 }
 
-// addSwings keeps the largest of these, which already name their sources.
+// addSwings keeps the largest swings among some edits, which already name their sources.
 func (g gatherer) addSwings(among, metric string, edits []schemas.Edit) {
 	if largest := metrics.LargestSwings(edits, ""); len(largest) > 0 {
 		g.Swings = append(g.Swings, schemas.Swings{Among: among, Metric: metric, Edits: largest})
@@ -106,7 +106,7 @@ func (g gatherer) addRobustness() error {
 	return nil
 }
 
-// editsOf gives an entry's by rewriter.
+// editsOf returns an entry's edits by rewriter.
 func (g gatherer) editsOf(entry pipelines.Robustness) (map[string][]schemas.Edit, error) {
 	original, err := g.table(entry.Original)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"reask/transforms/stage"
 )
 
-// meanMetrics averages a retriever's over the seeds.
+// meanMetrics averages a retriever's metrics over the seeds.
 func (s scored) meanMetrics() map[string]float64 {
 	means := map[string]float64{}
 	for _, summary := range s.summaries {

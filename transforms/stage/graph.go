@@ -16,10 +16,10 @@ import (
 // Ref is the output of a stage, or else a file or a model from outside. The zero Ref is nothing.
 type Ref struct{ Input schemas.Input }
 
-// Key is that of its stage. It is empty for what comes from outside.
+// Key returns the key of the stage. It is empty for what comes from outside.
 func (r Ref) Key() string { return r.Input.Stage }
 
-// Inputs are a stage's, by their roles. Those that are nothing are left out.
+// Inputs are a stage's inputs, by their roles. Those that are nothing are left out.
 type Inputs map[string]Ref
 
 // Graph is stages with their keys, which are known before anything runs.

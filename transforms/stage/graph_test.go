@@ -189,7 +189,8 @@ func TestAStageThatAChildReadsIsAParentOnce(t *testing.T) {
 func TestAnotherStageOfATakenNameGetsTheNextOne(t *testing.T) {
 	var graph Graph
 	for _, setting := range []int{1, 1, 2, 3, 2, 4} {
-		if _, err := graph.Add("", holding{models.Store[models.Spec](part{Setting: setting})}, nil, "a", "b"); err != nil {
+		task := holding{models.Store[models.Spec](part{Setting: setting})}
+		if _, err := graph.Add("", task, nil, "a", "b"); err != nil {
 			t.Fatal(err)
 		}
 	}
