@@ -82,6 +82,7 @@ func (g grades) Score(context.Context, []schemas.Question, []schemas.Output) ([]
 func TestAGradeBecomesARowOfScores(t *testing.T) {
 	type row = schemas.Prediction
 	rewritten := row{Rewrite: "Who?"}
+	noReply := row{Rewrite: "Who?", Prediction: schemas.NoReply}
 	half := models.Grade{Score: 0.5, Exact: 0.25}
 	scored := schemas.Score{Score: 50, EM: 25, Counted: true}
 	for _, c := range []struct {
@@ -96,7 +97,7 @@ func TestAGradeBecomesARowOfScores(t *testing.T) {
 		{"a fallback, which is no copy", "Ann", row{Fallback: schemas.FallbackEmpty}, half, scored},
 		{"a turn that cannot count", "", rewritten, models.Grade{}, schemas.Score{}},
 		{"a judge's failure", "Ann", rewritten, models.Grade{Score: 1, Failed: true}, schemas.Score{Failed: true}},
-		{"a reader's failure", "Ann", row{Rewrite: "Who?", Prediction: schemas.NoReply}, half, schemas.Score{Failed: true}},
+		{"a reader's failure", "Ann", noReply, half, schemas.Score{Failed: true}},
 		{"a failure on a turn that cannot count", "", rewritten, models.Grade{Failed: true}, schemas.Score{}},
 	} {
 		questions := []schemas.Question{{Turn: schemas.Turn{Answer: c.answer}}}

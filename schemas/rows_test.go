@@ -56,8 +56,11 @@ func TestATableWithoutTheScoresOfHitsStillHasTheirOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	rows, err := store.ReadTable[schemas.Prediction](path)
-	if err != nil || !slices.Equal(rows[0].Output().Ranked(), []string{"b", "a"}) || len(rows[1].Output().Ranked()) > 0 {
-		t.Errorf("got %+v (%v)", rows, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(rows[0].Output().Ranked(), []string{"b", "a"}) || len(rows[1].Output().Ranked()) > 0 {
+		t.Errorf("got %+v", rows)
 	}
 }
 

@@ -32,7 +32,8 @@ func TestLabelsAreAnAssistantsOnlyIfTheyComeFromItsAnswers(t *testing.T) {
 		data := &Data{scope: NewScope(t.Context(), Settings{}), files: Files{qrels: c.qrels}}
 		data.parts = map[string][]schemas.Dialogue{schemas.TestPart: {{{Format: c.format}}}}
 		data.scope.AnsweredBy(data, c.authors)
-		if derived, byAssistant := data.Test().labelsFor(c.metric); derived != c.derived || byAssistant != c.byAssistant {
+		derived, byAssistant := data.Test().labelsFor(c.metric)
+		if derived != c.derived || byAssistant != c.byAssistant {
 			t.Errorf("%s: got derived %v, and by an assistant %v", c.name, derived, byAssistant)
 		}
 	}

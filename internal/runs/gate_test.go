@@ -47,7 +47,8 @@ func TestAGateHasTheVerdictOfItsWorstSystem(t *testing.T) {
 			gate := schemas.Gate{Systems: append(systems{}, c.systems...)}
 			Decide(&gate, Criteria{Margin: 1, Strict: strict})
 			if gate.Verdict != c.verdict || gate.Passed != passes || gate.Unchecked != "" {
-				t.Errorf("%s, strict %v: got %s and passed %v (%s)", c.name, strict, gate.Verdict, gate.Passed, gate.Unchecked)
+				t.Errorf("%s, strict %v: got %s and passed %v (%s)",
+					c.name, strict, gate.Verdict, gate.Passed, gate.Unchecked)
 			}
 		}
 	}

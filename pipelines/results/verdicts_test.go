@@ -36,7 +36,8 @@ func TestUnusableComesBeforeUnjudgedAndThatBeforeTheComparison(t *testing.T) {
 		got := &g.Systems[1]
 		g.giveVerdict(got, &schemas.Comparison{Difference: schemas.Difference{Delta: 5}, Verdict: schemas.Helps})
 		if *got.Verdict != c.want || *got.Delta != 5 || (got.Unjudged != "") != (c.want == schemas.Unjudged) {
-			t.Errorf("%s: got %s by %v with the bias %q, want %s", c.name, *got.Verdict, *got.Delta, got.Unjudged, c.want)
+			t.Errorf("%s: got %s by %v with the bias %q, want %s",
+				c.name, *got.Verdict, *got.Delta, got.Unjudged, c.want)
 		}
 	}
 }

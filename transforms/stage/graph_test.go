@@ -158,14 +158,15 @@ func TestEachFileOfASpecGetsARoleOfItsOwn(t *testing.T) {
 		{"the stage has another in its role", []models.Held{held("data", "a")}, digests{"data/2": "a"}},
 		{
 			"files share a role, and repeat",
-			[]models.Held{held("model", "a"), held("model", "b"), held("model", "a"), held("model", "b"), held("model", "c")},
-			digests{"model": "a", "model/2": "b", "model/3": "c"},
+			[]models.Held{held("m", "a"), held("m", "b"), held("m", "a"), held("m", "b"), held("m", "c")},
+			digests{"m": "a", "m/2": "b", "m/3": "c"},
 		},
 	} {
 		inputs := map[string]schemas.Input{"data": {Digest: "given"}}
 		addFiles(inputs, c.files)
 		c.want["data"] = "given"
-		if !maps.EqualFunc(inputs, c.want, func(input schemas.Input, digest string) bool { return input.Digest == digest }) {
+		hasDigest := func(input schemas.Input, digest string) bool { return input.Digest == digest }
+		if !maps.EqualFunc(inputs, c.want, hasDigest) {
 			t.Errorf("%s: got %v, want %v", c.name, inputs, c.want)
 		}
 	}

@@ -27,7 +27,8 @@ func searchWith(
 // pinned returns the spec of the mock's index as it is now.
 func (m *mock) pinned(t *testing.T) opensearch.Spec {
 	t.Helper()
-	spec := opensearch.Spec{Settings: settings{Address: m.URL + "/search/passages"}, Requests: schemas.DefaultRequests()}
+	spec := opensearch.Spec{Settings: settings{Address: m.URL + "/search/passages"}}
+	spec.Requests = schemas.DefaultRequests()
 	spec, _, err := spec.Pinned(t.Context())
 	must(t, err)
 	return spec
@@ -68,7 +69,8 @@ func TestASpecGivesTrainingItsRanksAndStoresNoHitsOfIt(t *testing.T) {
 	m, env := newMock(t), models.LocalEnv()
 	env.Cache = t.TempDir()
 	queries := []schemas.Query{{Question: "dogs bark"}, {Question: "dogs bark"}}
-	found, usage := searchWith(t, m.pinned(t), env, models.Request{Queries: queries, Relevant: [][]string{{"c"}, {"a"}}})
+	request := models.Request{Queries: queries, Relevant: [][]string{{"c"}, {"a"}}}
+	found, usage := searchWith(t, m.pinned(t), env, request)
 	stored, err := service.Cache{Dir: env.Cache}.List()
 	if !slices.Equal(found.Ranks, []int{2, 0}) || usage.Requests != 1 || len(stored) > 0 || err != nil {
 		t.Errorf("got the ranks %v for %+v, with %d replies stored (%v)", found.Ranks, usage, len(stored), err)

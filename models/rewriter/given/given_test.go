@@ -33,9 +33,10 @@ func TestGivenRewritesComeFirstAndKeepHowTheyCameAbout(t *testing.T) {
 	written := schemas.Rewrite{Text: "When does the ferry leave?"}
 	failed := schemas.Rewrite{Text: "When?", Fallback: schemas.FallbackEmpty}
 	rows, env := stageOf(t, schemas.Turn{ID: "a"}.RewrittenBy(written), schemas.Turn{ID: "b"}.RewrittenBy(failed))
+	history := []schemas.Exchange{{Question: "Who?"}}
 	var queries []schemas.Query
 	for _, id := range []string{"b", "unknown", "a"} {
-		queries = append(queries, schemas.Query{ID: id, Question: "When?", History: []schemas.Exchange{{Question: "Who?"}}})
+		queries = append(queries, schemas.Query{ID: id, Question: "When?", History: history})
 	}
 	for rest, ofUnknown := range map[models.RewriterSpec]schemas.Rewrite{
 		nil:                                      {Text: "When?", Skipped: true, Lacking: true},

@@ -25,7 +25,9 @@ func TestARoutedRewriterGetsOnlyTheFollowUpsThatAreSent(t *testing.T) {
 	}
 	history := []schemas.Exchange{{Question: "Which ferry?"}}
 	got, err := rewriter.Rewrite(t.Context(), []schemas.Query{
-		{Question: "Is it raining?"}, {Question: "Is it late?", History: history}, {Question: "Any bus?", History: history},
+		{Question: "Is it raining?"},
+		{Question: "Is it late?", History: history},
+		{Question: "Any bus?", History: history},
 	})
 	want := []schemas.Rewrite{
 		{Text: "Is it raining?", Skipped: true}, {Text: "Which ferry? Is it late?"}, {Text: "Any bus?", Skipped: true},
