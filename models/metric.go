@@ -62,7 +62,7 @@ func Score(
 	rows := make([]schemas.Score, len(questions))
 	parallel.Each(len(rows), func(i int) {
 		row := schemas.Score{Prediction: predictions[i], Score: 100 * grades[i].Score, EM: 100 * grades[i].Exact}
-		row.HitScores = nil // which only the run of a search needs
+		row.HitScores, row.HitTexts = nil, nil // which the stage of the search keeps
 		row.Counted = metric.Counts(questions[i].Turn)
 		row.Copied = metrics.IsCopy(predictions[i])
 		if grades[i].Failed || outputs[i].Failed() {

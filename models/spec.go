@@ -24,6 +24,7 @@ type Kind struct {
 	Tensors bool   // it works on the tensor thread, so its stages take turns on the device
 	Free    bool   // it takes no time to speak of, as a rule does
 	Fixed   bool   // its output does not depend on the question, so no rewriter can come before it
+	Texts   bool   // it is a retriever whose hits come with their texts, so that it needs no corpus for them
 	Ranks   bool   // it is a metric of searches, whose turns need judgements
 	Signal  string // the name of a Dense consumer's reward
 }

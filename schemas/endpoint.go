@@ -51,10 +51,18 @@ type Requests struct {
 // DefaultRequests suits a hosted API, which answers 429 to slow a client down.
 func DefaultRequests() Requests { return Requests{Parallel: 8, Retries: 6, Timeout: 120} }
 
-// Price is the price of a million tokens, in any currency.
+// Price is what a service charges, in any currency.
 type Price struct {
-	Input  float64 `yaml:"input" json:"input" min:"0"`
-	Output float64 `yaml:"output" json:"output" min:"0"`
+	Input    float64 `yaml:"input" json:"input" min:"0"`   // for a million tokens
+	Output   float64 `yaml:"output" json:"output" min:"0"` // likewise
+	Requests float64 `yaml:"per_1000_requests,omitempty" json:"per_1000_requests,omitempty" min:"0"`
+}
+
+// Of returns the cost of some requests. It is unknown without a price, or without the tokens that the price is for.
+func (p Price) Of(usage Usage) (cost float64, known bool) {
+	millionths := p.Input*float64(usage.PromptTokens) + p.Output*float64(usage.CompletionTokens)
+	lacksTokens := p.Input+p.Output > 0 && usage.Unmetered > 0
+	return millionths/1e6 + p.Requests*float64(usage.Requests)/1000, p != Price{} && !lacksTokens
 }
 
 // Asking is the messages that an endpoint gets as a reader or as a judge.

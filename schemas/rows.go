@@ -1,6 +1,9 @@
 package schemas
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Scores in these rows run from 0 to 100. Where answers are scored, their columns are named after F1.
 // Under any other metric, a column has the name in its "renamed" tag, or with "-" is left out.
@@ -78,6 +81,8 @@ type Prediction struct {
 	Prediction string `parquet:"prediction" json:"-"`    // the consumer's stored output, if any
 	// HitScores has the score of each hit of a search. A table of scores leaves them out.
 	HitScores []float64 `parquet:"hit_scores,list" json:"-"`
+	// HitTexts has the text of each hit, if the search gave any. A table of scores leaves them out too.
+	HitTexts []string `parquet:"hit_texts,list" json:"-"`
 
 	ByModel  bool     `parquet:"by_model" json:"-"`                       // a model was asked for the rewrite
 	Fallback Fallback `parquet:"fallback,dict" json:"fallback,omitempty"` // why its rewrite was not used
@@ -99,6 +104,9 @@ func (p Prediction) Output() Output {
 	for i, id := range stored.Ranked() {
 		hits[i] = Hit{ID: id, Score: p.HitScores[i]}
 	}
+	for i, text := range p.HitTexts {
+		hits[i].Text = text
+	}
 	return Output{Hits: hits}
 }
 
@@ -108,6 +116,12 @@ func (p *Prediction) SetOutput(output Output) {
 	p.HitScores = make([]float64, len(output.Hits))
 	for i, hit := range output.Hits {
 		p.HitScores[i] = hit.Score
+	}
+	p.HitTexts = nil
+	if slices.ContainsFunc(output.Hits, func(hit Hit) bool { return hit.Text != "" }) {
+		for _, hit := range output.Hits {
+			p.HitTexts = append(p.HitTexts, hit.Text)
+		}
 	}
 }
 

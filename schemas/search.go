@@ -7,6 +7,14 @@ type Passage struct {
 	Text  string `parquet:"text"`
 }
 
+// Whole is the passage as a model reads it: its title on a line before its text.
+func (p Passage) Whole() string {
+	if p.Title == "" {
+		return p.Text
+	}
+	return p.Title + "\n" + p.Text
+}
+
 // Hit is a passage that a search found.
 type Hit struct {
 	ID    string

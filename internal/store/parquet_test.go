@@ -13,7 +13,7 @@ import (
 func TestRenamedColumnsReadBackAsTheSameRows(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "scores.parquet")
 	want := []schemas.Score{{Prediction: schemas.Prediction{ID: "a"}, Score: 12.5, Counted: true}}
-	want[0].HitScores = []float64{2}
+	want[0].HitScores, want[0].HitTexts = []float64{2}, []string{"text"}
 	if err := store.WriteRenamed(path, want); err != nil {
 		t.Fatal(err)
 	}

@@ -58,9 +58,8 @@ func (g gatherer) spending(key, role string) schemas.Spending {
 	}
 	spending.Usage = &usage
 	spending.Milliseconds = 1000 * usage.Seconds / float64(max(1, usage.Requests))
-	if price := g.graph.PriceOf(key, role); price != (schemas.Price{}) && usage.Unmetered == 0 {
-		millionths := price.Input*float64(usage.PromptTokens) + price.Output*float64(usage.CompletionTokens)
-		spending.Cost = new(millionths / 1e6)
+	if cost, known := g.graph.PriceOf(key, role).Of(usage); known {
+		spending.Cost = &cost
 	}
 	return spending
 }
