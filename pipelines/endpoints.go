@@ -3,6 +3,7 @@ package pipelines
 import (
 	"cmp"
 	"maps"
+	"strings"
 
 	"reask/models"
 	"reask/models/endpoint"
@@ -11,7 +12,9 @@ import (
 )
 
 func init() {
-	register(Judges, "an endpoint", always, judgeKeys{Endpoint: defaultEndpoint(), Prompt: endpoint.DefaultJudging()})
+	register(Judges, "an endpoint", always, judgeKeys{
+		Endpoint: defaultEndpoint(), Prompt: endpoint.DefaultJudging(), PassagePrompt: endpoint.DefaultGrading(),
+	})
 }
 
 func defaultEndpoint() schemas.Endpoint {
@@ -41,15 +44,27 @@ func checkOneSource(e Entry) {
 }
 
 // judgeKeys is an endpoint that says whether a free-text answer agrees with the references.
+// It grades passages for the data that names it.
 type judgeKeys struct {
 	schemas.Endpoint `yaml:",inline"`
 	Prompt           schemas.Asking `yaml:"prompt"`
+	PassagePrompt    schemas.Asking `yaml:"passage_prompt"`
 }
 
 func (k *judgeKeys) Build(e Entry) models.MetricSpec {
+	if strings.Contains(k.Prompt.Template, "{passage}") {
+		e.Failf("prompt", "it is for judging answers: to change how passages are graded, call it passage_prompt")
+	}
 	spec := endpoint.Judge{Prompt: k.Prompt}
 	spec.Endpoint = k.Endpoint
 	return transforms.EndpointJudge(e.Scope, spec)
+}
+
+// BuildGrader implements GraderKeys.
+func (k *judgeKeys) BuildGrader(s transforms.Scope) transforms.Judge {
+	spec := endpoint.Grader{Prompt: k.PassagePrompt}
+	spec.Endpoint = k.Endpoint
+	return transforms.EndpointGrader(s, spec)
 }
 
 func isEndpointReader(e Entry) bool {

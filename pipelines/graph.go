@@ -28,6 +28,8 @@ type Graph struct {
 	Sweeps     []Sweep
 	Headroom   []transforms.Headroom
 	Robustness []Robustness
+	Required   []Required
+	Pools      []transforms.Pool // of the tests that a judge or people grade
 
 	// Only a graph from a file has these.
 	Experiment schemas.Experiment // with every default filled in
@@ -96,6 +98,28 @@ func (g *Graph) System(name string) *System {
 		}
 	}
 	return nil
+}
+
+// Settle adds the stages that had to wait until every system was known. Load, run.Plan and run.Run call it.
+func (g *Graph) Settle() {
+	var all []*transforms.Scores
+	for _, system := range g.Systems {
+		for i := range system.Scores {
+			all = append(all, &system.Scores[i])
+		}
+	}
+	for _, router := range g.Routers {
+		for i := range router.Tests {
+			all = append(all, &router.Tests[i].Never, &router.Tests[i].Always)
+		}
+	}
+	for i, entry := range g.Robustness {
+		all = append(all, &g.Robustness[i].Original)
+		for j := range entry.Perturbed {
+			all = append(all, &entry.Perturbed[j])
+		}
+	}
+	g.Pools = append(g.Pools, transforms.Settle(all)...)
 }
 
 // Check says why the graph cannot be run, if it cannot.

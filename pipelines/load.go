@@ -47,17 +47,19 @@ func LoadInRound(
 	if err != nil {
 		return nil, err
 	}
+	return Build(ctx, file, transforms.Settings{Round: round, Download: download})
+}
+
+// Build is Load for a file that has been read. The file's seed, scale and precision replace those of the settings.
+func Build(ctx context.Context, file *config.File, settings transforms.Settings) (graph *Graph, err error) {
 	top := file.Settings
-	settings := transforms.Settings{
-		Seed: top.Seed, Scale: top.Scale, Precision: top.Precision, Round: round, Download: download,
-	}
+	settings.Seed, settings.Scale, settings.Precision = top.Seed, top.Scale, top.Precision
 	b := &builder{Graph: NewGraph(ctx, top.Name, settings), file: file, given: map[string]transforms.Given{}}
 	b.Experiment, b.Margin, b.Seeds = top, top.Margin, top.Seeds
 
 	b.splitData()
+	b.addJudges()
 	b.addRetrievers()
-	b.judges = newEntries(b, b.Scope, Judges, file.Judges, b.Experiment.Judges)
-	b.judges.buildAll()
 	seeds := b.Seeds
 	if len(seeds) == 0 {
 		seeds = []uint64{top.Seed}
@@ -68,14 +70,16 @@ func LoadInRound(
 	for _, seed := range seeds[1:] {
 		b.addModels(b.Repeated(seed))
 	}
+	b.Settle()
 	b.chooseBaselines()
+	b.addRequirements()
 
 	if b.Failed() {
 		return nil, b.Err()
 	}
 	if len(b.Stages) == 0 {
 		return nil, fmt.Errorf("%s: there is nothing to run: "+
-			"add a system, as in systems: {plain: {reader: NAME}}", path)
+			"add a system, as in systems: {plain: {reader: NAME}}", file.Name())
 	}
 	b.Resolved, err = file.Resolved(b.Experiment, b.unresolved)
 	return b.Graph, err

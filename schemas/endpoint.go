@@ -85,6 +85,8 @@ type Usage struct {
 	PromptTokens     int     `json:"prompt_tokens"`
 	CompletionTokens int     `json:"completion_tokens"`
 	Seconds          float64 `json:"request_seconds"` // the sum of their latencies
+	// Latencies has them one by one. Results give a percentile in its place.
+	Latencies Latencies `json:"latencies,omitempty"`
 	// Unmetered counts the replies that came without counts of tokens. With any of them, the cost is unknown.
 	Unmetered int `json:"unmetered_requests,omitempty"`
 	// Unsettled counts the failed replies that were not stored, because another request may succeed.
@@ -106,6 +108,7 @@ func (u Usage) Plus(v Usage) Usage {
 		PromptTokens:     u.PromptTokens + v.PromptTokens,
 		CompletionTokens: u.CompletionTokens + v.CompletionTokens,
 		Seconds:          u.Seconds + v.Seconds,
+		Latencies:        u.Latencies.Plus(v.Latencies),
 		Unmetered:        u.Unmetered + v.Unmetered,
 		Unsettled:        u.Unsettled + v.Unsettled,
 		Oldest:           oldest,
@@ -118,9 +121,11 @@ type Spending struct {
 	Stage  string `json:"stage"`
 	Role   string `json:"role"`
 	// Milliseconds is an endpoint's mean latency, or a local model's time for a question among many.
-	Milliseconds float64  `json:"latency_ms"`
-	*Usage                // of an endpoint
-	Cost         *float64 `json:"cost,omitempty"` // of those tokens, if the endpoint has a price
+	Milliseconds float64 `json:"latency_ms"`
+	// P95 is the time within which an endpoint answered 95% of the requests.
+	P95    float64  `json:"p95_ms,omitempty"`
+	*Usage          // of an endpoint
+	Cost   *float64 `json:"cost,omitempty"` // of those tokens, if the endpoint has a price
 }
 
 // NoReply stands for an answer that was never given. An empty one would mean "no answer", and could so be right.

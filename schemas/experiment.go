@@ -13,22 +13,23 @@ package schemas
 // Experiment names data sets and models, and the systems to compare. The entries of readers, retrievers,
 // rewriters and judges come in kinds, each of which is a struct that package pipelines registers.
 type Experiment struct {
-	Name       string                `yaml:"name"`
-	Seed       uint64                `yaml:"seed"`
-	Seeds      []uint64              `yaml:"seeds,omitempty,flow"`    // to repeat training with
-	Scale      float64               `yaml:"scale" above:"0" max:"1"` // of the data and of step counts
-	Precision  string                `yaml:"precision" oneof:"auto fp32 bf16 int8"`
-	Data       map[string]Data       `yaml:"data"`
-	Readers    map[string]any        `yaml:"readers,omitempty"`
-	Retrievers map[string]any        `yaml:"retrievers,omitempty"`
-	Rewriters  map[string]any        `yaml:"rewriters,omitempty"`
-	Judges     map[string]any        `yaml:"judges,omitempty"`
-	Systems    map[string]System     `yaml:"systems"`
-	Headroom   map[string]Headroom   `yaml:"headroom,omitempty"`
-	Robustness map[string]Robustness `yaml:"robustness,omitempty"`
-	Baseline   string                `yaml:"baseline,omitempty"`
-	Margin     float64               `yaml:"margin" min:"0" max:"100"` // within which scores are equivalent
-	Dataflow   Dataflow              `yaml:"dataflow,omitempty"`
+	Name       string                 `yaml:"name"`
+	Seed       uint64                 `yaml:"seed"`
+	Seeds      []uint64               `yaml:"seeds,omitempty,flow"`    // to repeat training with
+	Scale      float64                `yaml:"scale" above:"0" max:"1"` // of the data and of step counts
+	Precision  string                 `yaml:"precision" oneof:"auto fp32 bf16 int8"`
+	Data       map[string]Data        `yaml:"data"`
+	Readers    map[string]any         `yaml:"readers,omitempty"`
+	Retrievers map[string]any         `yaml:"retrievers,omitempty"`
+	Rewriters  map[string]any         `yaml:"rewriters,omitempty"`
+	Judges     map[string]any         `yaml:"judges,omitempty"`
+	Systems    map[string]System      `yaml:"systems"`
+	Headroom   map[string]Headroom    `yaml:"headroom,omitempty"`
+	Robustness map[string]Robustness  `yaml:"robustness,omitempty"`
+	Require    map[string]Requirement `yaml:"require,omitempty"` // by the name of a system or of a rewriter
+	Baseline   string                 `yaml:"baseline,omitempty"`
+	Margin     float64                `yaml:"margin" min:"0" max:"100"` // within which scores are equivalent
+	Dataflow   Dataflow               `yaml:"dataflow,omitempty"`
 }
 
 // DefaultMargin is one point of the metric.
@@ -44,6 +45,7 @@ func (e Experiment) WithoutEntries() Experiment {
 	e.Systems = map[string]System{}
 	e.Headroom = map[string]Headroom{}
 	e.Robustness = map[string]Robustness{}
+	e.Require = map[string]Requirement{}
 	return e
 }
 
@@ -74,6 +76,8 @@ type Data struct {
 	CorpusColumns map[string]string `yaml:"corpus_columns,omitempty"`
 	// Qrels say which passages are relevant to each turn. Without any, that is derived from the answers.
 	Qrels []string `yaml:"qrels,omitempty,flow" single:"allowed"`
+	// Judge names the judge that grades what the systems find. Qrels then serve to check that judge, and to train.
+	Judge string `yaml:"judge,omitempty"`
 	// Answers says who wrote the answers. An assistant's answers cannot judge the search that they came from.
 	Answers string `yaml:"answers,omitempty" oneof:"assistant people"`
 }

@@ -15,6 +15,7 @@ const (
 	CorpusInput      = "corpus"
 	IndexInput       = "index"
 	QrelsInput       = "qrels"
+	PoolInput        = "pool"
 	ScoresInput      = "scores"
 )
 
@@ -37,6 +38,7 @@ const (
 	SummaryFile    = "summary.json"
 	IndexFile      = "index.bm25"
 	RunFile        = "run.trec"
+	QrelsFile      = "qrels.tsv"
 	PassagesFolder = "passages" // of a corpus, or of its vectors
 	ChoiceFile     = "choice.json"
 )

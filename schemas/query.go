@@ -13,6 +13,9 @@ type Query struct {
 	History  []Exchange // oldest first; shared between turns, so never written to
 }
 
+// Topic joins the query's title and section. It is empty for a chat.
+func (q Query) Topic() string { return strings.Trim(q.Title+", "+q.Section, ", ") }
+
 // Output is what a consumer made of a query.
 type Output struct {
 	Text string // such as an answer or a label

@@ -25,6 +25,8 @@ type Results struct {
 	Models     []Model            `json:"models"`
 	// Specs has each rewriter by its name, as data that names its models by their keys.
 	Specs    map[string]json.RawMessage `json:"specs"`
+	Gradings []Grading                  `json:"gradings,omitempty"`
+	Required []Check                    `json:"required,omitempty"`
 	Costs    []Spending                 `json:"costs"`
 	Stages   []PlannedStage             `json:"stages"`
 	Notes    []string                   `json:"notes"`    // about the data
@@ -59,6 +61,11 @@ type SystemResult struct {
 	Wordiness
 	Fallbacks
 	Published *Published `json:"published,omitempty"`
+
+	// P95 adds up the milliseconds of its parts: a service's 95th percentile, and a local model's mean.
+	P95 float64 `json:"p95_ms"`
+	// CostPer1000 is what its services charge for 1,000 questions. It is null if a model among them has no price.
+	CostPer1000 *float64 `json:"cost_per_1000"`
 
 	// The difference from the baseline. All null for a system without one, but for the verdict unusable.
 	Baseline   string   `json:"baseline,omitempty"`
@@ -111,6 +118,8 @@ const (
 	LoggedAnswers Bias = "logged_answers"
 	// DerivedByWords is the bias of judgements which BM25 derived. They favour the retriever most like it.
 	DerivedByWords Bias = "derived_by_words"
+	// UniformGrades are those of a judge that found every passage relevant, or none.
+	UniformGrades Bias = "uniform_grades"
 )
 
 // AgainstRule sets a system against the best of those that have a free rule in place of its rewriter,
@@ -253,9 +262,11 @@ type PlannedStage struct {
 	Cached bool     `json:"cached"`
 	Reason string   `json:"reason,omitempty"` // why it was not
 	// Requests is the most that it will send to endpoints, without retries. Only a plan has it.
-	Requests int     `json:"requests,omitempty"`
-	Stale    bool    `json:"-"` // it was done once, and its files no longer serve
-	Path     string  `json:"path"`
-	Backend  string  `json:"backend,omitempty"`
-	Seconds  float64 `json:"seconds"` // that it took, whenever it ran
+	Requests int `json:"requests,omitempty"`
+	// Likely is what it will probably ask of a judge that grades passages. Only a plan has it.
+	Likely  *Estimate `json:"likely,omitempty"`
+	Stale   bool      `json:"-"` // it was done once, and its files no longer serve
+	Path    string    `json:"path"`
+	Backend string    `json:"backend,omitempty"`
+	Seconds float64   `json:"seconds"` // that it took, whenever it ran
 }

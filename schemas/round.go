@@ -8,6 +8,8 @@ type Round struct {
 	Name string
 	// Fresh is true if every request is sent again. Otherwise stored replies serve, however old they are.
 	Fresh bool
+	// Regrade is true if a judge also grades each passage again. Grades are labels, which any other round keeps.
+	Regrade bool
 }
 
 // Span is the time in which some replies were received.

@@ -100,6 +100,10 @@ type Turn struct {
 
 	// Judgements say which passages of a corpus are relevant. Only the stages of a search have them.
 	Judgements []Judgement `parquet:"-" renamed:"judgements,list"`
+	// Pool has the grade of each system's first results, where a judge or people have graded those.
+	// IsPooled is then true, even if no system found anything.
+	Pool     []Pooled `parquet:"-" renamed:"pool,list"`
+	IsPooled bool     `parquet:"-" renamed:"is_pooled"`
 }
 
 // IDs lists the ids by which another file may name the turn, its own first.

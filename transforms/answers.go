@@ -29,7 +29,7 @@ func ReadAnswers(s Scope, location string, part Part) Predictions {
 			len(lacking), part.turns(), part.Name, part.Data.Name)
 	}
 	output := s.Add(task, stage.Inputs{schemas.DataInput: part.Ref(), schemas.PredictionsInput: {Input: found.Input}})
-	return Predictions{output, System{
+	return Predictions{Ref: output, System: System{
 		Reader: path.Base(location), ReaderOrigin: Origin{From: found.Pinned}, On: part.tested(),
 	}}
 }

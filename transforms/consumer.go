@@ -23,6 +23,8 @@ type consumer struct {
 	unready error // why it cannot be used as it is
 }
 
+func (c consumer) consumer() consumer { return c }
+
 // MetricOf returns the metric that scores a consumer's outputs.
 func MetricOf(c Consumer) models.MetricSpec { return c.consumer().metric }
 

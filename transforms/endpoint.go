@@ -24,6 +24,13 @@ func EndpointReader(s Scope, spec endpoint.Reader) Reader {
 	return Reader{Name: cmp.Or(s.name, spec.Endpoint.Model), Spec: spec, Metric: metric.F1{}, Model: Model{Origin: origin}}
 }
 
+// EndpointGrader is a model behind such an API, as a judge of passages.
+func EndpointGrader(s Scope, spec endpoint.Grader) Judge {
+	s.Refuse("", endpoint.Check(spec.Endpoint))
+	s.Refuse("passage_prompt", spec.Check())
+	return Judge{Name: spec.Endpoint.Name(), Spec: spec}
+}
+
 // EndpointJudge is a model behind such an API, as a metric of answers.
 func EndpointJudge(s Scope, spec endpoint.Judge) models.MetricSpec {
 	s.Refuse("", endpoint.Check(spec.Endpoint))

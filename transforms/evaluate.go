@@ -14,6 +14,7 @@ import (
 	"reask/internal/metrics"
 	"reask/internal/store"
 	"reask/models"
+	"reask/models/metric"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
@@ -27,6 +28,8 @@ type Scores struct {
 	Derived bool
 	// ByAssistant is true if the labels are an assistant's answers, or were derived from them.
 	ByAssistant bool
+
+	waiting *waiting // until Settle has added its stage
 }
 
 // BiasAgainst says why these scores cannot be set against another system's, if they cannot.
@@ -48,22 +51,35 @@ func (s Scores) MetricName() string {
 	return s.Metric.Kind().Name
 }
 
-// Evaluate scores a consumer's outputs on a part.
-func Evaluate(s Scope, metric models.MetricSpec, predictions Predictions, part Part) Scores {
-	if metric == nil {
+// Evaluate scores a consumer's outputs on a part. If a judge grades that part, the scores wait for Settle.
+func Evaluate(s Scope, by models.MetricSpec, predictions Predictions, part Part) Scores {
+	if by == nil {
 		s.Failf("", "it needs a metric, such as its consumer's")
 	}
-	if s.Failed() || s.Refuse("data", cmp.Or(predictions.checkOf(part), checkScored(metric, part))) {
+	if s.Failed() || s.Refuse("data", cmp.Or(predictions.checkOf(part), checkScored(by, part))) {
 		return Scores{}
 	}
-	scores := Scores{System: predictions.System}
-	scores.Metric, scores.On.Split = part.scoredBy(metric)
-	scores.Derived, scores.ByAssistant = part.labelsFor(metric)
-	task := EvaluateTask{Part: part.Name, Scoring: scoringBy(scores.Metric)}
-	task.Elsewhere = predictions.elsewhere
-	inputs := stage.Inputs{schemas.PredictionsInput: predictions.Ref, schemas.DataInput: scores.On.Split}
+	if by.Kind().Ranks && s.isPooled(part) {
+		return Scores{System: predictions.System, Metric: metric.JudgedNDCG{}, waiting: &waiting{s, predictions, part}}
+	}
+	applied, turns := part.scoredBy(by, predictions.consumer)
+	if !s.trains && applied.Kind().Name == schemas.NDCGMetric && part.isLabelled() {
+		applied = metric.LabelledNDCG{}
+	}
+	scores := s.evaluate(predictions, part, applied, turns)
+	scores.Derived, scores.ByAssistant = part.labelsFor(by)
+	return scores
+}
+
+// evaluate takes the stage that has the part's turns with their labels.
+func (s Scope) evaluate(predictions Predictions, part Part, by models.MetricSpec, turns stage.Ref) Scores {
+	scores := Scores{System: predictions.System, Metric: by}
+	scores.On.Split = turns
+	task := EvaluateTask{Part: part.Name, Scoring: scoringBy(by)}
+	task.Elsewhere = predictions.elsewhere && !schemas.IsPooledMetric(by.Kind().Name)
+	inputs := stage.Inputs{schemas.PredictionsInput: predictions.Ref, schemas.DataInput: turns}
 	scores.Ref = s.testing().Add(task, inputs)
-	s.willTest(scores.Ref, schemas.JudgeRole, metric, part, false)
+	s.willTest(scores.Ref, schemas.JudgeRole, by, part, false)
 	return scores
 }
 
@@ -122,19 +138,23 @@ func (t EvaluateTask) scoreOutputs(
 	ctx context.Context, w *stage.Work, summary *schemas.Summary,
 	turns []schemas.Turn, predictions []schemas.Prediction,
 ) error {
-	metric, err := t.open(w)
+	scorer, err := t.open(w)
 	if err != nil {
 		return err
 	}
 	dialogues := schemas.Group(turns)
-	rows, err := models.Score(ctx, metric, schemas.Questions(dialogues...), predictions)
+	rows, err := models.Score(ctx, scorer, schemas.Questions(dialogues...), predictions)
 	if err != nil {
 		return err
 	}
 	if err := t.summarise(summary, turns, predictions, rows); err != nil {
 		return err
 	}
-	w.Count("turns got no usable reply from the reader or the judge, and have no score", summary.Failed)
+	if t.Metric().Kind().Name == schemas.LabelledNDCGMetric {
+		w.Count("turns have results that the sheet lacks, and so have no score: reask label adds them", summary.Failed)
+	} else {
+		w.Count("turns got no usable reply from the reader or the judge, and have no score", summary.Failed)
+	}
 	if err := writeScored(w, schemas.ScoresFile, rows, t.Scoring); err != nil {
 		return err
 	}
@@ -171,14 +191,16 @@ func (t EvaluateTask) summarise(
 		return t.whyNoScore(summary.Failed)
 	}
 	summary.Score = new(sum / float64(summary.Scored))
-	if metric, saysMore := t.Metric().(models.Summariser); saysMore {
-		metric.Summarise(kept, replied, summary)
+	if summariser, saysMore := t.Metric().(models.Summariser); saysMore {
+		summariser.Summarise(kept, replied, summary)
 	}
 	return nil
 }
 
 func (t EvaluateTask) whyNoScore(failed int) error {
 	switch {
+	case t.Metric().Kind().Name == schemas.LabelledNDCGMetric:
+		return errors.New("no turn has a grade for each of its first results: reask label adds them to a new sheet")
 	case failed > 0:
 		return fmt.Errorf("none of its %d turns got a usable reply from the reader or the judge: "+
 			"check their prompts and limits on tokens, or use a stronger model", failed)
@@ -215,9 +237,9 @@ func Rescore(
 		return nil, errors.New("a judge does not score an earlier run's answers: " +
 			"to accept the change, run again with --pin and without --gate")
 	}
-	metric, err := task.Metric().OpenMetric(models.LocalEnv())
+	scorer, err := task.Metric().OpenMetric(models.LocalEnv())
 	if err != nil {
 		return nil, err
 	}
-	return models.Score(context.Background(), metric, questions, predictions)
+	return models.Score(context.Background(), scorer, questions, predictions)
 }

@@ -16,16 +16,17 @@ import (
 type Predictions struct {
 	stage.Ref
 	System
+	consumer consumer // the zero value if there are only rewrites
 }
 
 // System is what predictions came from.
 type System struct {
-	Reader, Rewriter             string // their names; empty for none
-	ReaderOrigin, RewriterOrigin Origin
-	OwnAnswers                   bool
-	Rule                         bool // its rewriter costs nothing
-	On                           Tested
-	Rewriting, Consuming         stage.Ref // the stages in which its models worked
+	Reader, Rewriter                string // their names; empty for none
+	ReaderOrigin, RewriterOrigin    Origin
+	OwnAnswers                      bool
+	Rule                            bool // its rewriter costs nothing
+	On                              Tested
+	Rewriting, Searching, Consuming stage.Ref // the stages in which its models worked
 	// AfterRewriter is a digest of all that follows the rewriter, and Search of the retriever alone.
 	AfterRewriter, Search string
 
@@ -97,11 +98,12 @@ func (s Scope) predict(prefix string, r rewriting, c Consumer, part Part, ownAns
 	if !models.TreeOf(r.spec).IsFree() {
 		system.Rewriting = output
 	}
-	if c != nil {
-		system.Consuming = output
-		system.consumedBy(c.consumer(), part.Data)
+	if c == nil {
+		return Predictions{Ref: output, System: system}
 	}
-	return Predictions{output, system}
+	system.Consuming = output
+	system.consumedBy(c.consumer(), part.Data)
+	return Predictions{output, system, c.consumer()}
 }
 
 // outputsAmong is a consumer's stand-in, which takes each output from its predictions after other rewriters.
@@ -118,6 +120,7 @@ func (s *System) consumedBy(c consumer, data *Data) {
 	s.AfterRewriter = c.digest()
 	if c.metric.Kind().Ranks {
 		s.searchedBy(c, data)
+		s.Searching = s.Consuming
 	} else {
 		s.Reader, s.ReaderOrigin = c.name, c.origin
 	}

@@ -7,8 +7,10 @@ import (
 	"slices"
 
 	"reask/internal/joins"
+	"reask/internal/pooling"
 	"reask/internal/ranking"
 	"reask/internal/records"
+	"reask/internal/sheet"
 	"reask/internal/source"
 	"reask/internal/spelling"
 	"reask/internal/store"
@@ -23,6 +25,7 @@ import (
 type qrelsFile struct {
 	source.File
 	judgements map[string][]schemas.Judgement // by turn id
+	isSheet    bool                           // reask label wrote it, and people graded it
 }
 
 func (f qrelsFile) judges(turn schemas.Turn) bool {
@@ -42,7 +45,7 @@ func (f *Files) readQrels(s Scope) {
 		s.Refuse("qrels", err)
 		s.noteAll("qrels", notes)
 		f.judgements = judgements
-		f.qrels = append(f.qrels, qrelsFile{file, judgements})
+		f.qrels = append(f.qrels, qrelsFile{file, judgements, sheet.Is(file.Path())})
 		f.Pinned.Qrels = append(f.Pinned.Qrels, file.Pinned)
 		paths = append(paths, file.Path())
 	}
@@ -85,34 +88,50 @@ func (f Files) matchQrels(s Scope) {
 	}
 }
 
-// DerivesJudgements is true of data without any of its own.
-func (d *Data) DerivesJudgements() bool { return len(d.files.qrels) == 0 }
+// DerivesJudgements is true of data with neither qrels nor a judge.
+func (d *Data) DerivesJudgements() bool { return len(d.files.qrels) == 0 && !d.HasJudge() }
+
+// Judgements returns those of the data's qrels, by turn id.
+func (d *Data) Judgements() map[string][]schemas.Judgement { return d.files.judgements }
+
+// qrels lists the files that judge some turn of the part.
+func (p Part) qrels() []qrelsFile {
+	return slices.DeleteFunc(slices.Clone(p.Data.files.qrels), func(file qrelsFile) bool { return !p.Any(file.judges) })
+}
 
 // checkJudged refuses a part on which no search can be scored.
 func (p Part) checkJudged() error {
 	d := p.Data
 	switch {
+	case d.HasJudge(), d.scope.Settings.Labelling && p.Name == schemas.TestPart:
 	case !d.DerivesJudgements():
-		isJudged := func(turn schemas.Turn) bool {
-			return slices.ContainsFunc(d.files.qrels, func(file qrelsFile) bool { return file.judges(turn) })
-		}
-		if !p.Any(isJudged) {
+		if len(p.qrels()) == 0 {
 			return fmt.Errorf("%s has no judgement of any %s turn: add the qrels that have them", d.Name, p.Name)
 		}
 	case !d.HasCorpus():
-		return fmt.Errorf("%s has no qrels, nor a corpus to derive judgements from: add one or the other", d.Name)
+		return fmt.Errorf("%s has no qrels, nor a corpus to derive judgements from: "+
+			"add a judge or qrels, or write a sheet for people to grade with reask label", d.Name)
 	case !p.Any(schemas.Turn.IsAnswered):
-		return fmt.Errorf("%s has no qrels, nor %s answers to derive judgements from: add qrels", d.Name, p.Name)
+		return fmt.Errorf("%s has no qrels, nor %s answers to derive judgements from: add a judge or qrels",
+			d.Name, p.Name)
 	}
 	return nil
 }
 
 // scoredBy gives a metric as it applies to the part, and the stage whose turns it is to score.
-func (p Part) scoredBy(by models.MetricSpec) (models.MetricSpec, stage.Ref) {
+// If qrels do not judge the training parts, the data's judge grades what the consumer finds for them.
+func (p Part) scoredBy(by models.MetricSpec, c consumer) (models.MetricSpec, stage.Ref) {
 	if !by.Kind().Ranks {
 		return by, p.Ref()
 	}
 	d := p.Data
+	if d.HasJudge() && len(p.qrels()) == 0 {
+		if p.Name == schemas.TestPart {
+			d.scope.Failf("judge", "it grades only what systems find in a test: for headroom, add qrels")
+			return by, stage.Ref{}
+		}
+		return by, d.gradedForTraining(c)
+	}
 	inputs := stage.Inputs{schemas.DataInput: p.Ref(), schemas.CorpusInput: d.corpus()}
 	if d.DerivesJudgements() {
 		if by.Kind().Name == schemas.NDCGMetric {
@@ -159,10 +178,18 @@ func (t QrelsTask) Run(_ context.Context, w *stage.Work) error {
 	if err != nil {
 		return err
 	}
+	pools, err := readSheets(paths, sheet.Grades.Finished)
+	if err != nil {
+		return err
+	}
 	relevant := map[string]bool{}
 	err = eachBlock(w, allParts, func(turns []schemas.Turn) error {
 		for i, turn := range turns {
 			turns[i].Judgements = joins.JudgementsOf(turn, judgements)
+			for _, id := range turn.IDs() {
+				turns[i].Pool = pooling.Join(turns[i].Pool, pools[id])
+			}
+			turns[i].IsPooled = len(turns[i].Pool) > 0
 			for _, id := range ranking.Relevant(turns[i].Judgements) {
 				relevant[id] = true
 			}

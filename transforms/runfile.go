@@ -52,9 +52,9 @@ func (d *Data) hasTurnOf(run map[string][]schemas.Hit) bool {
 	})
 }
 
-// checkPassagesOf compares a run's passages with the judgements, or with the corpus from which those are derived.
+// checkPassagesOf compares a run's passages with the judgements, or without any with the corpus.
 func (d *Data) checkPassagesOf(run map[string][]schemas.Hit) error {
-	if d.DerivesJudgements() {
+	if len(d.files.qrels) == 0 {
 		return d.checkCorpusHasAny(run)
 	}
 	if err := ranking.CheckShared(run, d.files.judgements); err != nil {

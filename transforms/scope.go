@@ -28,6 +28,8 @@ type Settings struct {
 
 	// Round is the round in which tests ask their services. A gate or a pin needs the fresh one of run.Round.
 	Round schemas.Round
+	// Labelling pools the results of each search that is tested, for people to grade, and scores none of them.
+	Labelling bool
 
 	Download func(file string, done, total int64) // may be nil
 }
@@ -73,6 +75,7 @@ type Chain struct {
 	fetchable map[string]*outsideModel // by the id of its file
 	trials    []trial
 	asks      []ask
+	gradings  []grading
 	services  map[string][]models.ServiceSpec // by the key of the stage that asks them
 	tests     []schemas.Dialogue
 	divided   bool // some data set has left out its overlaps with tests

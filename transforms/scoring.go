@@ -3,6 +3,7 @@ package transforms
 import (
 	"slices"
 
+	"reask/internal/ranking"
 	"reask/internal/store"
 	"reask/models"
 	"reask/models/metric"
@@ -36,7 +37,9 @@ func (s Scoring) rewardable(w *stage.Work, questions []schemas.Question) []schem
 		return questions
 	}
 	all := len(questions)
-	questions = slices.DeleteFunc(questions, func(q schemas.Question) bool { return len(q.Judgements) == 0 })
+	questions = slices.DeleteFunc(questions, func(q schemas.Question) bool {
+		return len(q.Judgements) == 0 || q.IsPooled && len(ranking.Relevant(q.Judgements)) == 0
+	})
 	w.Count("turns have no judgement, and earn no reward", all-len(questions))
 	return questions
 }

@@ -103,6 +103,12 @@ func (c *Chain) PriceOf(key, role string) schemas.Price {
 	return schemas.Price{}
 }
 
+// LacksPrice reports whether a stage asks a service in a role, and that service has no price.
+func (c *Chain) LacksPrice(key, role string) bool {
+	asks := slices.ContainsFunc(c.asks, func(a ask) bool { return a.stage == key && a.role == role })
+	return asks && c.PriceOf(key, role) == schemas.Price{}
+}
+
 // CheckSecrets refuses stages that would fail for want of a secret: in this process, or with remote on the workers
 // of a cloud service.
 func (c *Chain) CheckSecrets(stages []schemas.Stage, remote bool) error {

@@ -36,6 +36,7 @@ type Data struct {
 	scope          Scope
 	settings       Parts
 	files          Files
+	judge          Judge
 	training, test *division
 	parts          map[string][]schemas.Dialogue // nil until divide
 }

@@ -9,8 +9,11 @@ import (
 	"reask/schemas"
 )
 
-// errRegression ends a command whose result, already printed, fails its gate.
-var errRegression = errors.New("the gate failed")
+// These end a command whose result has been printed.
+var (
+	errRegression = errors.New("the gate failed")
+	errUnmet      = errors.New("a requirement does not hold")
+)
 
 // gateFlags are what run and compare share.
 type gateFlags struct {
@@ -87,4 +90,13 @@ func outcome(gate *schemas.Gate) error {
 		return badInput{errors.New("the gate could not compare: " + gate.Unchecked)}
 	}
 	return fmt.Errorf("%w: the verdict is %s", errRegression, gate.Verdict)
+}
+
+// outcomeOfRun adds the run's requirements. One that fails counts for more than a gate that could not compare.
+func outcomeOfRun(results *schemas.Results) error {
+	gate := outcome(results.Gate)
+	if unmet := results.Unmet(); len(unmet) > 0 && !errors.Is(gate, errRegression) {
+		return fmt.Errorf("%w: the %s of %s", errUnmet, unmet[0].Measure, unmet[0].System)
+	}
+	return gate
 }

@@ -33,6 +33,7 @@ type commands struct {
 	Init       initCommand       `cmd:"" help:"Write a first experiment file for your data."`
 	Run        runCommand        `cmd:"" help:"Run the stages of an experiment that are not yet done."`
 	Plan       planCommand       `cmd:"" help:"Check an experiment, and show what a run would do."`
+	Label      labelCommand      `cmd:"" help:"Write what the systems find as a blind sheet, for people to grade."`
 	Inspect    inspectCommand    `cmd:"" help:"Describe a data file, or something that a run stored."`
 	Score      scoreCommand      `cmd:"" help:"Score answers or search results, as the official scorers do."`
 	Answer     answerCommand     `cmd:"" help:"Answer the questions of a data file with a reader."`
@@ -116,7 +117,7 @@ func statusOf(err error) int {
 	_, bad := errors.AsType[badInput](err)
 	_, refused := errors.AsType[pipelines.Refusal](err)
 	_, offline := errors.AsType[*net.OpError](err)
-	if errors.Is(err, errRegression) {
+	if errors.Is(err, errRegression) || errors.Is(err, errUnmet) {
 		return exitRegression
 	}
 	if (bad || refused) && !offline && !hub.Busy(err) {

@@ -9,8 +9,10 @@ import (
 	"reask/internal/runs"
 	"reask/internal/store"
 	"reask/pipelines"
+	"reask/pipelines/config"
 	"reask/pipelines/run"
 	"reask/schemas"
+	"reask/transforms"
 )
 
 type outFlag struct {
@@ -23,15 +25,34 @@ type experimentFlags struct {
 	Set []string `sep:"none" placeholder:"KEY=VALUE" help:"Override a setting, such as readers.base.train.epochs=1. Repeatable."`
 }
 
-func (f experimentFlags) load(s session, fresh bool) (*pipelines.Graph, error) {
+// asking says how much of what is stored a command asks for again.
+type asking struct {
+	checks   bool // a gate or a pin asks the services of the tests again
+	requires bool // so does a whole run, if its experiment has requirements
+	refresh  bool // a judge of passages is asked again too
+	labels   bool // the command only pools results, for people to grade
+}
+
+func (a asking) round(file *config.File, out string) schemas.Round {
+	switch {
+	case a.refresh:
+		return run.RefreshedRound(out)
+	case a.checks, a.requires && len(file.Require.Entries) > 0:
+		return run.Round(out)
+	}
+	return run.LatestRound(out)
+}
+
+func (f experimentFlags) load(s session, a asking) (*pipelines.Graph, error) {
 	if _, err := store.Abs(f.Out); err != nil {
 		return nil, badInput{fmt.Errorf("--out %s: %w", f.Out, err)}
 	}
-	round := run.LatestRound(f.Out)
-	if fresh {
-		round = run.Round(f.Out)
+	file, err := config.Read(f.Experiment, f.Set)
+	if err != nil {
+		return nil, badInput{err}
 	}
-	graph, err := pipelines.LoadInRound(s.ctx, f.Experiment, f.Set, s.progress.download, round)
+	settings := transforms.Settings{Round: a.round(file, f.Out), Labelling: a.labels, Download: s.progress.download}
+	graph, err := pipelines.Build(s.ctx, file, settings)
 	if err != nil {
 		return nil, badInput{err}
 	}
@@ -55,7 +76,7 @@ type runCommand struct {
 	gateFlags
 	Pin     string `placeholder:"NAME" help:"Name this run for later gates, unless it fails its own. gc keeps it."`
 	History string `placeholder:"DIR" help:"Folder or gs:// address of the history that this run adds to (default: history in --out)."`
-	Refresh bool   `help:"Ask every endpoint and search of the tests again, as --gate and --pin do."`
+	Refresh bool   `help:"Ask every endpoint and search of the tests again, as --gate and --pin do, and have the judge grade each passage again."`
 	runnerFlags
 }
 
@@ -79,7 +100,7 @@ func (c runCommand) Run(s session) error {
 	if err := c.check(c.Gate != "", stored...); err != nil {
 		return err
 	}
-	graph, err := c.load(s, c.Refresh || c.Gate != "" || c.Pin != "")
+	graph, err := c.load(s, asking{checks: c.Gate+c.Pin != "", requires: c.Until == "", refresh: c.Refresh})
 	if err != nil {
 		return err
 	}
@@ -112,19 +133,19 @@ func (c runCommand) Run(s session) error {
 	if c.Until == "" {
 		s.progress.say("wrote " + store.Join(c.Out, report.ResultsFile) + " and " + store.Join(c.Out, report.PageFile))
 	}
-	return c.conclude(s, results, report.Of(results).String(), report.Of(results).Summary(), outcome(results.Gate))
+	return c.conclude(s, results, report.Of(results).String(), report.Of(results).Summary(), outcomeOfRun(results))
 }
 
 type planCommand struct {
 	experimentFlags
-	Gate    string `placeholder:"RUN" help:"Plan a gated run, which asks its endpoints and searches again."`
-	Refresh bool   `help:"Plan a refreshed or pinned run, which does so too."`
+	Gate    string `placeholder:"RUN" help:"Plan a gated or pinned run, which asks its endpoints and searches again."`
+	Refresh bool   `help:"Plan a refreshed run, which asks its judge again too."`
 }
 
 func (planCommand) Help() string { return examples("reask plan experiment.yaml --set scale=0.1") }
 
 func (c planCommand) Run(s session) error {
-	graph, err := c.load(s, c.Refresh || c.Gate != "")
+	graph, err := c.load(s, asking{checks: c.Gate != "", requires: true, refresh: c.Refresh})
 	if err != nil {
 		return err
 	}
@@ -139,10 +160,28 @@ func (c planCommand) Run(s session) error {
 		requests += stage.Requests
 	}
 	if len(graph.Access) > 0 {
-		text += fmt.Sprintf("a run will send at most %d requests to endpoints and search servers, not counting retries\n", requests)
+		text += fmt.Sprintf("a run will send at most %d requests to endpoints and search servers, "+
+			"not counting retries\n", requests)
 	}
+	text += forecast(stages)
 	notes := append([]string{}, graph.Notes...)
 	return s.print(map[string]any{"name": graph.Name, "stages": stages, "requests": requests, "notes": notes}, text)
+}
+
+// forecast has a line for each stage that will ask a judge about passages.
+func forecast(stages []schemas.PlannedStage) (text string) {
+	for _, stage := range stages {
+		if stage.Likely == nil {
+			continue
+		}
+		cost := "; give the judge a price to see their cost"
+		if stage.Likely.Cost != nil {
+			cost = fmt.Sprintf(", at a cost of about %.3g", *stage.Likely.Cost)
+		}
+		text += fmt.Sprintf("%s will probably send %d requests to the judge, with %d tokens%s\n",
+			report.Printable(stage.Name), stage.Likely.Requests, stage.Likely.Tokens, cost)
+	}
+	return text
 }
 
 func cached(stages []schemas.PlannedStage) (count int) {

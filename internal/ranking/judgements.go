@@ -36,7 +36,7 @@ func ReadJudgements(paths ...string) (judgements map[string][]schemas.Judgement,
 	judgements = map[string][]schemas.Judgement{}
 	for _, path := range paths {
 		var repeats skipped
-		fileNotes, err := judgementFormat.eachRow(path, func(r row) error {
+		fileNotes, err := eachJudgement(path, func(r row) error {
 			grade, err := parseGrade(r.value)
 			if err != nil {
 				return err

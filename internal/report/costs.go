@@ -11,10 +11,10 @@ import (
 // CostTable sets what each system's models took beside its score, and a student beside its teacher.
 func (r *Report) CostTable() Table {
 	t := newTable("system or stage", "model", "#"+r.Label(), "#against its teacher", "#ms a question", "#ms a request",
-		"#requests", "#cached", "#tokens in", "#tokens out", "#cost")
+		"#95% within", "#requests", "#cached", "#tokens in", "#tokens out", "#cost")
 	for _, c := range r.Costs {
 		var scored, against, local, cost string
-		remote := make([]string, 5)
+		remote := make([]string, 6)
 		if i := slices.IndexFunc(r.Systems, func(s schemas.SystemResult) bool { return s.Name == c.System }); i >= 0 {
 			scored = score(r.Systems[i].Score)
 			if teacher := r.Systems[i].AgainstTeacher; teacher != nil && c.Role == schemas.RewriterInput {
@@ -25,7 +25,7 @@ func (r *Report) CostTable() Table {
 			local = score(c.Milliseconds)
 		} else {
 			remote = []string{
-				score(c.Milliseconds), fmt.Sprint(c.Requests), count(c.Cached),
+				score(c.Milliseconds), score(c.P95), fmt.Sprint(c.Requests), count(c.Cached),
 				count(c.PromptTokens), count(c.CompletionTokens),
 			}
 		}

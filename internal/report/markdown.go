@@ -2,6 +2,7 @@ package report
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -62,8 +63,11 @@ func (r *Report) summary(warnings []string) string {
 	if r.Gate != nil {
 		text += Gate{r.Gate}.Markdown() + "\n"
 	}
+	if len(r.Required) > 0 {
+		text += "**" + Literal(r.RequireSentence()) + "**\n\n" + r.RequireTable().Markdown() + "\n"
+	}
 	text += Literal(r.Headline()) + "\n"
-	for _, sentence := range r.FallbackSentences() {
+	for _, sentence := range slices.Concat(r.GradingSentences(), r.FallbackSentences()) {
 		text += "\n" + Literal(sentence) + "\n"
 	}
 	for _, warning := range warnings {

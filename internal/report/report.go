@@ -21,8 +21,8 @@ func Of(results *schemas.Results) *Report { return &Report{Results: results} }
 
 // Label is a metric's name as prose spells it.
 func Label(metric string) string {
-	if derived, ok := strings.CutPrefix(metric, "derived "); ok {
-		return "derived " + Label(derived)
+	if source, measure, has := strings.Cut(metric, " "); has { // as in "derived ndcg@10"
+		return source + " " + Label(measure)
 	}
 	name, depth, _ := strings.Cut(metric, "@")
 	switch name {

@@ -92,7 +92,7 @@ func showsChange(s schemas.SystemResult) bool { return s.Delta != nil && s.Unjud
 
 // SearchTable has the other measures of the systems that rank passages, and how wordy their queries are.
 func (r *Report) SearchTable() Table {
-	t := newTable("system", "judgements", "#judged turns", "#recall@5", "#recall@10", "#MRR",
+	t := newTable("system", "judgements", "#judged turns", "#recall@5", "#recall@10", "#MRR", "#MRR@5",
 		"#words", "#repeated %", "#against the best rule", "verdict")
 	for _, s := range r.Systems {
 		if s.Metrics == nil {
@@ -105,8 +105,14 @@ func (r *Report) SearchTable() Table {
 		if s.AgainstRule != nil {
 			change, verdict = difference(&s.AgainstRule.Difference), s.AgainstRule.Verdict
 		}
+		measured := func(name string) string {
+			if value, has := s.Metrics[name]; has {
+				return score(value)
+			}
+			return ""
+		}
 		t.add(s.Name, judgements, fmt.Sprint(s.Counted),
-			score(s.Metrics["recall@5"]), score(s.Metrics["recall@10"]), score(s.Metrics["mrr"]),
+			measured("recall@5"), measured("recall@10"), measured("mrr"), measured("mrr@5"),
 			score(s.Words), score(s.Repetition), change, verdict)
 	}
 	return t.withoutEmpty()
@@ -250,7 +256,7 @@ func (r *Report) String() string {
 			break
 		}
 	}
-	for _, sentence := range r.FallbackSentences() {
+	for _, sentence := range slices.Concat(r.GradingSentences(), r.FallbackSentences()) {
 		sections = append(sections, Printable(sentence)+"\n")
 	}
 	if r.Precision != "" {
@@ -261,6 +267,9 @@ func (r *Report) String() string {
 	}
 	if r.Gate != nil {
 		sections = append(sections, Gate{r.Gate}.String())
+	}
+	if len(r.Required) > 0 {
+		sections = append(sections, r.RequireTable().String()+Printable(r.RequireSentence())+"\n")
 	}
 	return strings.Join(sections, "\n")
 }

@@ -135,6 +135,10 @@ func (r *Report) whyUnusable(s schemas.SystemResult) string {
 	if !s.Unusable() {
 		s = r.BaselineOf(s)
 	}
+	if s.Metric == schemas.LabelledNDCGMetric {
+		return fmt.Sprintf("The system %s is unusable: on %d of %d turns it has results that the sheet lacks. "+
+			"Add them with reask label.", s.Name, s.Failed, s.Failed+s.Counted)
+	}
 	return fmt.Sprintf("The system %s is unusable: its reader or judge gave no usable reply on %d of %d turns, "+
 		"so nothing can be compared with it.", s.Name, s.Failed, s.Failed+s.Counted)
 }
@@ -143,11 +147,16 @@ func (r *Report) whyUnusable(s schemas.SystemResult) string {
 func whyUnjudged(s schemas.SystemResult) string {
 	if s.Unjudged == schemas.DerivedByWords {
 		return fmt.Sprintf("The retrievers are unjudged on %s: its judgements were derived by a search for words, "+
-			"so they favour such a search. For a verdict, add qrels that say which passages are relevant.", s.Data)
+			"so they favour such a search. For a verdict, add a judge, or qrels that say which passages are relevant.",
+			s.Data)
+	}
+	if s.Unjudged == schemas.UniformGrades {
+		return fmt.Sprintf("The systems are unjudged on %s: the judge found every passage relevant, or none. "+
+			"Check that the search returns the passages' texts, or use a stronger judge.", s.Data)
 	}
 	remedy := "give answers that people wrote or checked"
 	if s.Metrics != nil {
-		remedy = "add qrels that say which passages are relevant"
+		remedy = "add a judge, or qrels that say which passages are relevant"
 	}
 	return fmt.Sprintf("The systems are unjudged on %s: its only labels are an assistant's own answers, which favour "+
 		"whatever query that assistant sent. The scores are agreement with the log. For a verdict, %s. "+

@@ -23,6 +23,10 @@ type tested struct {
 	// passages streams the corpus that its judgements were derived from. It is nil for any other labels.
 	passages    iter.Seq2[schemas.Passage, error]
 	passagesKey string
+	// judge has the settings of the judge that graded its results, and entries those results by seed and turn.
+	// Both are nil for any other labels.
+	judge   any
+	entries [][][]schemas.Pooled
 }
 
 // scoringRule is the setting of an evaluate stage that decides how an output is scored, with its version.
@@ -87,6 +91,9 @@ func (r Run) read(system schemas.SystemResult) (t tested, err error) {
 	}
 	turns, err := artifact.Rows[schemas.Turn](r.Root, split.Key, system.Split)
 	t.questions = schemas.Questions(schemas.Group(turns)...)
+	if err == nil && system.Metric == schemas.JudgedNDCGMetric {
+		err = r.readGraded(&t, split, bySeed, system.Split)
+	}
 	return t, cmp.Or(err, json.Unmarshal(t.evaluate.Settings, &t.rule))
 }
 

@@ -80,8 +80,11 @@ func compareSystem(
 	earlier, later tested, criteria Criteria, seed uint64,
 ) (change schemas.Change, before, after tested, err error) {
 	derived := earlier.passages != nil && later.passages != nil
-	before, after = pair(earlier, later, derived)
+	graded := earlier.judge != nil || later.judge != nil
+	before, after = pair(earlier, later, derived || graded)
 	switch {
+	case graded:
+		err = shareGrades(before, after)
 	case derived:
 		change.PassagesGone, err = after.adoptJudgements(before, criteria)
 	case !reflect.DeepEqual(before.rule, after.rule):
@@ -107,15 +110,15 @@ func compareSystem(
 }
 
 // pair keeps the turns that both have, in the later one's order. It goes by their
-// content, since ids shift when rows are inserted. Derived judgements are no part of that content:
-// they change with the corpus, and the turns whose passages were lost would drop out of the comparison.
-func pair(earlier, later tested, derived bool) (before, after tested) {
+// content, since ids shift when rows are inserted. Judgements that the run made are no part of that content:
+// they change with what it finds, and the turns whose passages were lost would drop out of the comparison.
+func pair(earlier, later tested, ownJudgements bool) (before, after tested) {
 	unpaired := map[string][]int{}
-	for i, content := range contents(earlier.questions, derived) {
+	for i, content := range contents(earlier.questions, ownJudgements) {
 		unpaired[content] = append(unpaired[content], i)
 	}
 	var then, now []int
-	for j, content := range contents(later.questions, derived) {
+	for j, content := range contents(later.questions, ownJudgements) {
 		if len(unpaired[content]) > 0 {
 			then = append(then, unpaired[content][0])
 			now = append(now, j)
@@ -126,7 +129,7 @@ func pair(earlier, later tested, derived bool) (before, after tested) {
 }
 
 // contents digests all that decides each turn's score. Editing a turn so changes the later ones of its dialogue too.
-func contents(questions []schemas.Question, derived bool) []string {
+func contents(questions []schemas.Question, ownJudgements bool) []string {
 	digests := make([]string, len(questions))
 	var before, passage string
 	for i, q := range questions {
@@ -136,7 +139,7 @@ func contents(questions []schemas.Question, derived bool) []string {
 		if i == 0 || q.Passage != questions[i-1].Passage {
 			passage = store.DigestOf(q.Passage)
 		}
-		if derived {
+		if ownJudgements {
 			q.Judgements = nil
 		}
 		digests[i] = store.DigestOf([]any{before, passage, q.Question, q.References, q.Judgements})
@@ -149,7 +152,11 @@ func (t tested) only(turns []int) tested {
 	kept := t
 	kept.questions = nil
 	kept.tables = make([][]schemas.Score, len(t.tables))
+	kept.entries = make([][][]schemas.Pooled, len(t.entries))
 	for _, turn := range turns {
+		for seed, entries := range t.entries {
+			kept.entries[seed] = append(kept.entries[seed], entries[turn])
+		}
 		kept.questions = append(kept.questions, t.questions[turn])
 		for seed, table := range t.tables {
 			kept.tables[seed] = append(kept.tables[seed], table[turn])

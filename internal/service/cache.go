@@ -38,7 +38,7 @@ func (r *Receipt) receipt() *Receipt { return r }
 
 // Usage returns what the reply's request took.
 func (r Receipt) Usage() schemas.Usage {
-	usage := schemas.Usage{Requests: 1, Seconds: r.Seconds, Oldest: r.Received}
+	usage := schemas.Usage{Requests: 1, Seconds: r.Seconds, Latencies: schemas.LatencyOf(r.Seconds), Oldest: r.Received}
 	if r.Cached {
 		usage.Cached = 1
 	}

@@ -32,7 +32,11 @@ type File struct {
 	Systems    Section[schemas.System]
 	Headroom   Section[schemas.Headroom]
 	Robustness Section[schemas.Robustness]
+	Require    Section[schemas.Requirement]
 }
+
+// Name returns the path of the file.
+func (f *File) Name() string { return f.file }
 
 // Unread stands for the settings of an entry that comes in kinds. Place.ReadAs reads them once the kind is known.
 type Unread struct{}
@@ -113,6 +117,7 @@ func Read(path string, overrides []string) (*File, error) {
 		Systems:    section(top, "systems", schemas.System{Split: schemas.TestPart, Answers: schemas.GoldAnswers}),
 		Headroom:   section(top, "headroom", schemas.Headroom{Sampling: schemas.DefaultSampling()}),
 		Robustness: section(top, "robustness", schemas.Robustness{Split: schemas.TestPart}),
+		Require:    section(top, "require", schemas.Requirement{}),
 	}
 	f.Data, err = dataSection(top)
 	return f, err

@@ -56,10 +56,55 @@ func (g gatherer) spending(key, role string) schemas.Spending {
 	if !asked {
 		return spending
 	}
+	spending.P95 = usage.Latencies.Percentile(0.95)
+	usage.Latencies = nil
 	spending.Usage = &usage
 	spending.Milliseconds = 1000 * usage.Seconds / float64(max(1, usage.Requests))
 	if cost, known := g.graph.PriceOf(key, role).Of(usage); known {
 		spending.Cost = &cost
 	}
 	return spending
+}
+
+// bill adds up the latencies of a system's parts, and what they charge for 1,000 questions.
+// A search without a price counts as free. A model without one leaves the cost unknown.
+func (g gatherer) bill(s scored) (p95 float64, per1000 *float64) {
+	questions := float64(len(s.turns))
+	total, known := 0.0, true
+	timed := map[string]bool{} // the stages of local models, which may hold a rewriter and a reader
+	for _, work := range g.graph.WorkOf(s.Name) {
+		if !g.done[work.Stage] {
+			continue
+		}
+		cost := g.costs[work.Stage]
+		usage, asked := cost.Usage[work.Role]
+		if !asked && !timed[work.Stage] && len(cost.Usage) == 0 {
+			p95 += 1000 * cost.Seconds / questions
+			timed[work.Stage] = true
+		}
+		if !asked {
+			continue
+		}
+		p95 += usage.Latencies.Percentile(0.95)
+		charged, priced := g.graph.PriceOf(work.Stage, work.Role).Of(usage)
+		if work.Role == schemas.RewriterInput && work.IsRouted {
+			charged *= min(1, float64(s.sent())/float64(max(1, usage.Requests))) // a router spares the others
+		}
+		total += charged
+		known = known && (priced || work.IsSearch)
+	}
+	if !known {
+		return p95, nil
+	}
+	return p95, new(1000 * total / questions)
+}
+
+// sent counts the turns for which the first seed asked a model.
+func (s scored) sent() (count int) {
+	for _, row := range s.tables[0] {
+		if row.ByModel {
+			count++
+		}
+	}
+	return count
 }

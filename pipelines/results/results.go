@@ -53,7 +53,7 @@ func Gather(graph *pipelines.Graph, root artifact.Root, stages []schemas.Planned
 	g := gatherer{Report: report.Of(results), graph: graph, root: root, done: map[string]bool{}}
 	g.costs = map[string]schemas.Cost{}
 	for _, add := range []func() error{
-		g.addCosts, g.addSystems, g.addModels,
+		g.addCosts, g.addGradings, g.addSystems, g.addModels,
 		g.addRewriters, g.addRouters, g.addHeadroom, g.addRobustness, g.addSweeps, g.addSpecs,
 	} {
 		if err := add(); err != nil {

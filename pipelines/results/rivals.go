@@ -32,7 +32,7 @@ func (g gatherer) compareWith(systems []scored, rivalOf func(system int) int) []
 		if rival < 0 || s.Rule || s.Rewriter == "" || s.Unusable() || g.Systems[rival].Unusable() {
 			continue
 		}
-		if systems[i].Scores[0].BiasAgainst(systems[rival].Scores[0]) != "" {
+		if g.bias(systems[i].Scores[0], systems[rival].Scores[0]) != "" {
 			continue
 		}
 		pairs := metrics.Pairs(systems[i].turns, systems[rival].tables, systems[i].tables)

@@ -40,6 +40,7 @@ func (g gatherer) addSystems() error {
 	comparisons := make([]*schemas.Comparison, len(systems))
 	for i, s := range systems {
 		result := s.result(g.root)
+		result.P95, result.CostPer1000 = g.bill(s)
 		var baseline *scored
 		j := slices.IndexFunc(systems, func(other scored) bool { return strings.EqualFold(other.Name, s.Baseline) })
 		if j >= 0 {
@@ -47,7 +48,7 @@ func (g gatherer) addSystems() error {
 			pairs := metrics.Pairs(s.turns, baseline.tables, s.tables)
 			comparisons[i] = new(metrics.Compare(pairs, g.Seed))
 			result.Baseline = baseline.Name
-			result.Unjudged = s.Scores[0].BiasAgainst(baseline.Scores[0])
+			result.Unjudged = g.bias(s.Scores[0], baseline.Scores[0])
 			if result.Unjudged == "" {
 				family = append(family, comparisons[i])
 				result.Slices = metrics.Slices(pairs, g.Seed)

@@ -19,18 +19,27 @@ const runsSearched = 20
 
 // Plan says which stages of a graph are done in an output folder, and why the others are not.
 func Plan(graph *pipelines.Graph, out string) ([]schemas.PlannedStage, error) {
+	graph.Settle()
 	if err := graph.Check(); err != nil {
 		return nil, err
 	}
-	planned, err := plan(artifact.Root(out), graph.Stages, graph.Settings.Round)
-	counted := map[string]bool{} // two names may share a key
-	for i, p := range planned {
-		if !p.Cached && !counted[p.Key] {
-			planned[i].Requests = graph.Requests(graph.Stages[i], artifact.Root(out))
-		}
-		counted[p.Key] = true
+	root := artifact.Root(out)
+	planned, err := plan(root, graph.Stages, graph.Settings.Round)
+	if err != nil {
+		return nil, err
 	}
-	return planned, err
+	done := map[string]bool{} // by key, which two names may share
+	for i, p := range planned {
+		if _, counted := done[p.Key]; !counted && !p.Cached {
+			grades, likely, err := graph.ForecastGrades(graph.Stages[i], root, func(key string) bool { return done[key] })
+			if err != nil {
+				return nil, err
+			}
+			planned[i].Requests, planned[i].Likely = grades+graph.Requests(graph.Stages[i], root), likely
+		}
+		done[p.Key] = p.Cached
+	}
+	return planned, nil
 }
 
 func plan(root artifact.Root, stages []schemas.Stage, round schemas.Round) ([]schemas.PlannedStage, error) {

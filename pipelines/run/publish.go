@@ -10,6 +10,7 @@ import (
 	"reask/internal/report"
 	"reask/internal/runs"
 	"reask/internal/store"
+	"reask/pipelines/results"
 	"reask/schemas"
 	"reask/transforms"
 )
@@ -35,8 +36,10 @@ func (r *run) prepareGate() (*runs.Baseline, error) {
 			return nil, fmt.Errorf("--out: %w", err)
 		}
 	}
-	if r.Gate+r.Pin != "" && len(r.graph.Asking) > 0 && !r.graph.Settings.Round.Fresh {
-		return nil, errors.New("a gate or a pin must ask the services again: build the graph with run.Round")
+	vouches := r.Gate+r.Pin != "" || len(r.graph.Required) > 0 && r.Until == ""
+	if vouches && len(r.graph.Asking) > 0 && !r.graph.Settings.Round.Fresh {
+		return nil, errors.New("a gate, a pin or a requirement must ask the services again: " +
+			"build the graph with run.Round")
 	}
 	if r.Gate == "" {
 		return nil, nil
@@ -54,6 +57,7 @@ func (r *run) prepareGate() (*runs.Baseline, error) {
 
 // publish judges a whole run at its gate, if any, and makes it the latest of its folder and of the history.
 func (r *run) publish(page *report.Report, baseline *runs.Baseline) (err error) {
+	page.Required = results.Require(page, r.graph.Required, r.unconfirmed())
 	now := runs.Run{Root: r.root, ID: r.ID, Stages: r.stages, Results: *page.Results}
 	if baseline != nil {
 		criteria := runs.Criteria{
@@ -87,7 +91,7 @@ func (r *run) publish(page *report.Report, baseline *runs.Baseline) (err error) 
 		_ = history.Remove(r.ID) // the failure to tell of is the first
 		return err
 	}
-	if r.Pin != "" && (baseline == nil || page.Gate.Passed) {
+	if r.Pin != "" && (baseline == nil || page.Gate.Passed) && len(page.Unmet()) == 0 {
 		return r.root.Pin(r.Pin, r.ID)
 	}
 	return nil

@@ -17,8 +17,9 @@ const roundLife = 12 * time.Hour
 
 // rounds is the content of an output folder's file of rounds. A name is the time at which that round began.
 type rounds struct {
-	Latest string `json:"latest,omitempty"` // the round of a run that does not ask again
-	Open   string `json:"open,omitempty"`   // a fresh round that has not ended
+	Latest   string `json:"latest,omitempty"`   // the round of a run that does not ask again
+	Open     string `json:"open,omitempty"`     // a fresh round that has not ended
+	Regrades bool   `json:"regrades,omitempty"` // that round asks its judges again too
 }
 
 // readRounds takes a missing or damaged file for a folder without rounds, whose results still state their age.
@@ -30,15 +31,20 @@ func readRounds(root artifact.Root) (state rounds) {
 func newRoundName() string { return time.Now().UTC().Format(artifact.RunLayout) }
 
 // Round gives a fresh round for a run in an output folder: one that was stopped, or else a new one.
-func Round(out string) schemas.Round {
-	root := artifact.Root(out)
-	open := readRounds(root).Open
-	began, err := time.Parse(artifact.RunLayout, open)
+func Round(out string) schemas.Round { return freshRound(artifact.Root(out), false) }
+
+// RefreshedRound is Round for a run whose judges also grade each passage again.
+func RefreshedRound(out string) schemas.Round { return freshRound(artifact.Root(out), true) }
+
+func freshRound(root artifact.Root, regrade bool) schemas.Round {
+	state := readRounds(root)
+	began, err := time.Parse(artifact.RunLayout, state.Open)
+	resumes := time.Since(began) < roundLife && (state.Regrades || !regrade)
 	waiting := store.Exists(root.JobFile()) // a job may wait long to be collected
-	if err == nil && (time.Since(began) < roundLife || waiting) {
-		return schemas.Round{Name: open, Fresh: true}
+	if err == nil && (resumes || waiting) {
+		return schemas.Round{Name: state.Open, Fresh: true, Regrade: state.Regrades}
 	}
-	return schemas.Round{Name: newRoundName(), Fresh: true}
+	return schemas.Round{Name: newRoundName(), Fresh: true, Regrade: regrade}
 }
 
 // LatestRound gives the round for a run that takes stored replies.
@@ -60,7 +66,7 @@ func (r *run) beginRound() error {
 		return nil
 	}
 	state := readRounds(r.root)
-	state.Open = round.Name
+	state.Open, state.Regrades = round.Name, round.Regrade
 	return store.WriteJSON(r.root.RoundsFile(), state)
 }
 
@@ -70,6 +76,9 @@ func (r *run) askedCost() (cost schemas.Cost, err error) {
 		manifest, err := artifact.ReadManifest(r.root.Stage(s.Key))
 		if err != nil {
 			return cost, err
+		}
+		if r.graph.IsGrading(s.Key) { // grades are labels, whose age says nothing about the systems
+			manifest.Asked = schemas.Span{}
 		}
 		cost.Add(manifest.Cost)
 	}

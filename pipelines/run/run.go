@@ -67,10 +67,11 @@ type run struct {
 }
 
 // Run runs what is not yet done, as one Beam job, and writes the results and their report.
-// A gate that fails is no error: the results say so.
+// A gate or a requirement that fails is no error: the results say so.
 func Run(ctx context.Context, graph *pipelines.Graph, o Options) (*schemas.Results, error) {
 	o.Device = cmp.Or(o.Device, "auto")
 	o.CheckpointEvery = cmp.Or(o.CheckpointEvery, 10*time.Minute)
+	graph.Settle()
 	r := &run{Options: o, graph: graph, stages: graph.Until(o.Until)}
 	if err := r.check(); err != nil {
 		return nil, pipelines.Refuse(err)
@@ -198,7 +199,8 @@ func (r *run) start(ctx context.Context) (err error) {
 	}
 	site := stage.Site{
 		Root: r.root, Board: r.board(), Device: r.Device, Access: r.graph.Access,
-		Fresh: r.graph.Settings.Round.Fresh, Shards: r.Shards, CheckpointEvery: r.CheckpointEvery,
+		Fresh: r.graph.Settings.Round.Fresh, Regrade: r.graph.Settings.Round.Regrade,
+		Shards: r.Shards, CheckpointEvery: r.CheckpointEvery,
 	}
 	pipeline := stage.Pipeline(site, pending)
 	if r.Runner == nil {

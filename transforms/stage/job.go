@@ -12,11 +12,12 @@ import (
 
 // Site is where a run happens. None of it enters a key.
 type Site struct {
-	Root   artifact.Root
-	Board  artifact.Board
-	Device string
-	Access map[string]schemas.Access // to endpoints, by their names
-	Fresh  bool                      // the stages of a round take only the replies that were received in it
+	Root    artifact.Root
+	Board   artifact.Board
+	Device  string
+	Access  map[string]schemas.Access // to endpoints, by their names
+	Fresh   bool                      // the stages of a round take only the replies that were received in it
+	Regrade bool                      // so do the stages in which a judge grades passages
 
 	Shards          int // that a stage's blocks are dealt into; 0 leaves it to the device
 	CheckpointEvery time.Duration

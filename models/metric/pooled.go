@@ -1,0 +1,61 @@
+package metric
+
+import (
+	"context"
+
+	"reask/internal/pooling"
+	"reask/models"
+	"reask/schemas"
+)
+
+func init() {
+	models.Register(JudgedNDCG{})
+	models.Register(LabelledNDCG{})
+}
+
+// JudgedNDCG is the nDCG of the first five passages, by a judge's grades of the turn's pool.
+// A turn with nothing relevant scores 0. A turn on which one of those passages has no grade has no score.
+type JudgedNDCG struct{}
+
+// Kind implements models.Spec.
+func (JudgedNDCG) Kind() models.Kind {
+	return models.Kind{Name: schemas.JudgedNDCGMetric, Version: 1, Free: true, Ranks: true}
+}
+
+// OpenMetric implements models.MetricSpec.
+func (n JudgedNDCG) OpenMetric(models.Env) (models.Metric, error) { return n, nil }
+
+// Counts implements models.Metric.
+func (JudgedNDCG) Counts(turn schemas.Turn) bool { return turn.IsPooled }
+
+// Score implements models.Metric.
+func (JudgedNDCG) Score(
+	_ context.Context, questions []schemas.Question, outputs []schemas.Output,
+) ([]models.Grade, error) {
+	return models.GradeEach(questions, outputs, func(turn schemas.Turn, output schemas.Output) models.Grade {
+		measures, graded := pooling.Measure(turn.Pool, pooling.Entries(turn.Pool, output))
+		return models.Grade{Score: measures.NDCG, Failed: !graded}
+	})
+}
+
+// Summarise implements models.Summariser. It gives no measure that would need a grade below the first five.
+func (n JudgedNDCG) Summarise(turns []schemas.Turn, predictions []schemas.Prediction, summary *schemas.Summary) {
+	summary.Metrics = map[string]float64{}
+	for i, turn := range turns {
+		if !n.Counts(turn) {
+			continue
+		}
+		measures, _ := pooling.Measure(turn.Pool, pooling.Entries(turn.Pool, predictions[i].Output()))
+		summary.Metrics["ndcg@5"] += 100 * measures.NDCG / float64(summary.Scored)
+		summary.Metrics["recall@5"] += 100 * measures.Recall / float64(summary.Scored)
+		summary.Metrics["mrr@5"] += 100 * measures.MRR / float64(summary.Scored)
+	}
+}
+
+// LabelledNDCG is JudgedNDCG under a name which says that people gave the grades.
+type LabelledNDCG struct{ JudgedNDCG }
+
+// Kind implements models.Spec.
+func (LabelledNDCG) Kind() models.Kind {
+	return models.Kind{Name: schemas.LabelledNDCGMetric, Version: 1, Free: true, Ranks: true}
+}
