@@ -2,7 +2,9 @@ package models
 
 import (
 	"cmp"
+	"fmt"
 
+	"reask/internal/service"
 	"reask/schemas"
 )
 
@@ -49,6 +51,23 @@ type Env struct {
 
 	// Device is where networks run. Only package loaded looks into it, so that this one needs no libtorch.
 	Device any
+}
+
+// Replies returns the stored replies that may serve a part.
+func (e Env) Replies() service.Cache { return service.Cache{Dir: e.Cache, Round: e.Round} }
+
+// AccessTo returns the access with which a service is opened, given the headers that its spec names.
+// A spec loses its own access on its way to a worker, so the experiment's takes its place.
+func (e Env) AccessTo(name string, own schemas.Access, headers schemas.RequestHeaders) (schemas.Access, error) {
+	if access, inExperiment := e.Access[name]; inExperiment {
+		return access, nil
+	}
+	if len(headers.SecretHeaders) > 0 {
+		// The spec may come from a stranger's folder, which must not choose the variables that are sent.
+		return own, fmt.Errorf("%s has secret_headers, which only an experiment may send: "+
+			"give its key with key_env and key_header, and export it again", name)
+	}
+	return own, nil
 }
 
 // LocalEnv is the Env outside any stage. It counts nothing, and stores no replies.

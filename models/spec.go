@@ -41,6 +41,12 @@ type ServiceSpec interface {
 	Forecast(env Env, queries []schemas.Query) int
 }
 
+// RemoteIndex is the spec of a retriever whose passages lie with a service.
+type RemoteIndex interface {
+	// Corpus returns the settings that tell those passages from others, and none that only give access to them.
+	Corpus() any
+}
+
 // DataSpec is the spec of a reader or a retriever that cannot work on all data, or whose settings follow from it.
 type DataSpec interface {
 	// ForData returns the spec to use on a part of a data set, and perhaps a note for the user. all has every

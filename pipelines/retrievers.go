@@ -13,6 +13,7 @@ import (
 func init() {
 	register(Retrievers, "a model", always, denseKeys{})
 	register(Retrievers, "bm25", isBM25, bm25Keys{From: schemas.BM25, K1: bm25.Default().K1, B: bm25.Default().B})
+	register(Retrievers, "a search behind HTTP", HasKey("http"), defaultHTTPRetrieverKeys())
 	register(Retrievers, "a run", HasKey("run"), runKeys{})
 	register(Retrievers, "OpenSearch", HasKey("opensearch"), openSearchKeys{Requests: schemas.DefaultRequests()})
 }

@@ -18,6 +18,7 @@ func init() {
 	register(Rewriters, "a perturbation", HasKey("perturb"), perturbationKeys{})
 	remote := endpointRewriterKeys{Endpoint: defaultEndpoint(), Prompt: endpoint.DefaultPrompt()}
 	register(Rewriters, "an endpoint", isEndpointRewriter, remote)
+	register(Rewriters, "a rewriter behind HTTP", HasKey("http"), httpRewriterKeys{apiKeys: defaultAPIKeys()})
 	register(Rewriters, "a rule", HasKey("rule"), ruleKeys{})
 	register(Rewriters, "an exported router", isExportedRouter, exportedRouterKeys{})
 	router := routerKeys{Method: schemas.MethodRoute, Route: schemas.DefaultRoute()}

@@ -99,7 +99,7 @@ func (b *builder) retrieveAndRead(
 	part := transforms.Part{Name: system.Split}
 	part.Data = b.chooseData(s, &system.Data, func(data *transforms.Data) error {
 		part := transforms.Part{Data: data, Name: system.Split}
-		return cmp.Or(transforms.CheckReading(part), transforms.CheckInput(retriever, part))
+		return cmp.Or(transforms.CheckReading(retriever, part), transforms.CheckInput(retriever, part))
 	})
 	system.Passages = cmp.Or(system.Passages, transforms.DefaultPassages)
 	found := transforms.Search(s.Named(name+"/search"), rewriter, retriever, part)

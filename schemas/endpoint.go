@@ -1,6 +1,9 @@
 package schemas
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Endpoint is a model behind an OpenAI-compatible API.
 type Endpoint struct {
@@ -10,12 +13,16 @@ type Endpoint struct {
 	// ReplyField is the path to the text within a reply that is JSON, such as query or result.queries.0.
 	ReplyField string `yaml:"reply_field,omitempty" json:"reply_field,omitempty"`
 
+	RequestHeaders `yaml:",inline"`
+	Access         `yaml:",inline" json:"-"`
+}
+
+// RequestHeaders says which headers each request to a service has. It says where secrets are, and holds none.
+type RequestHeaders struct {
 	// KeyHeader carries the key, as Azure's api-key does. Without one, the key is a bearer token.
 	KeyHeader     string            `yaml:"key_header,omitempty" json:"key_header,omitempty"`
 	Headers       map[string]string `yaml:"headers,omitempty" json:"headers,omitempty"`
 	SecretHeaders map[string]Secret `yaml:"secret_headers,omitempty" json:"secret_headers,omitempty"`
-
-	Access `yaml:",inline" json:"-"`
 }
 
 // Name tells the endpoint from the others of an experiment.
@@ -31,7 +38,7 @@ type Secret struct {
 	Version string `yaml:"secret,omitempty" json:"secret,omitempty"`
 }
 
-// Access is all about an endpoint that changes no reply, and so enters no key.
+// Access is all about a service that changes no reply, and so enters no key.
 type Access struct {
 	KeyEnv string `yaml:"key_env,omitempty" json:"key_env,omitempty"` // the variable that holds the API key
 	// KeySecret is a version in Google's Secret Manager, which is read where that variable is not set.
@@ -40,7 +47,13 @@ type Access struct {
 	Price     Price    `yaml:"price,omitempty" json:"price"`
 }
 
-// Requests bounds how one process asks an endpoint.
+// OrDefault returns the access with the default bounds on requests, unless it has bounds of its own.
+func (a Access) OrDefault() Access {
+	a.Requests = cmp.Or(a.Requests, DefaultRequests())
+	return a
+}
+
+// Requests bounds how one process asks a service.
 type Requests struct {
 	PerMinute float64 `yaml:"per_minute" json:"per_minute" min:"0"` // 0 is no limit
 	Parallel  int     `yaml:"parallel" json:"parallel" min:"1" max:"1024"`

@@ -1,5 +1,10 @@
 package schemas
 
+import (
+	"crypto/sha256"
+	"encoding/hex"
+)
+
 // Passage is one entry of a corpus, and one row of its stored form.
 type Passage struct {
 	ID    string `parquet:"id"` // unique within the corpus
@@ -13,6 +18,12 @@ func (p Passage) Whole() string {
 		return p.Text
 	}
 	return p.Title + "\n" + p.Text
+}
+
+// ContentID names a passage that has no id by its content, so that the id outlasts changes to other passages.
+func (p Passage) ContentID() string {
+	sum := sha256.Sum256([]byte(p.Title + p.Text))
+	return hex.EncodeToString(sum[:8])
 }
 
 // Hit is a passage that a search found.

@@ -1,8 +1,10 @@
 package transforms
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,7 +19,7 @@ const DefaultPassages = 3
 
 // Read has a reader answer each question from the first passages that a retriever found for it.
 func Read(s Scope, found Found, passages int, reader Reader, part Part) Predictions {
-	if s.Failed() || s.Refuse("reader", CheckReady(reader)) || s.Refuse("data", CheckReading(part)) {
+	if s.Failed() || s.Refuse("reader", CheckReady(reader)) || s.Refuse("data", CheckReading(found.by, part)) {
 		return Predictions{}
 	}
 	passages = max(passages, 1)
@@ -49,12 +51,12 @@ func withPassages(dialogues []schemas.Dialogue) []schemas.Dialogue {
 	return schemas.Group(turns)
 }
 
-// CheckReading refuses a part on which passages cannot be found and then read.
-func CheckReading(part Part) error {
+// CheckReading refuses a part on which the passages that a retriever finds cannot be read.
+func CheckReading(by Retriever, part Part) error {
 	switch {
 	case part.checkPresent() != nil:
 		return part.checkPresent()
-	case !part.Data.HasCorpus():
+	case !part.Data.HasCorpus() && (by.Spec == nil || !by.Spec.Kind().Texts):
 		return fmt.Errorf("%s has no corpus, from which a reader gets the passages' text: add one", part.Data.Name)
 	case !part.Any(func(turn schemas.Turn) bool { return len(turn.References) > 0 }):
 		return fmt.Errorf("%s has no %s answers to score a reader's against", part.Data.Name, part.Name)
@@ -63,6 +65,7 @@ func CheckReading(part Part) error {
 }
 
 // PassagesTask gives each turn the text of the passages that were found for it, in place of any of its own.
+// A hit's own text comes before that of the corpus, since the hit may be one chunk of the corpus's document.
 type PassagesTask struct {
 	Part     string `json:"part"`
 	Passages int    `json:"passages"`
@@ -79,32 +82,50 @@ func (t PassagesTask) Run(_ context.Context, w *stage.Work) error {
 	if err != nil {
 		return err
 	}
-	first := map[string][]string{} // by turn
+	first := map[string][]schemas.Hit{} // by turn
 	needed := map[string]bool{}
 	for _, prediction := range predictions {
-		ids := prediction.Output().Ranked()
-		first[prediction.ID] = ids[:min(len(ids), t.Passages)]
-		for _, id := range first[prediction.ID] {
-			needed[id] = true
+		hits := prediction.Output().Hits
+		first[prediction.ID] = hits[:min(len(hits), t.Passages)]
+		// Where a search gives texts and no corpus has others, a hit without one is an empty passage.
+		givesAll := len(prediction.HitTexts) > 0 && !w.Has(schemas.CorpusInput)
+		for _, hit := range first[prediction.ID] {
+			if hit.Text == "" && !givesAll {
+				needed[hit.ID] = true
+			}
 		}
 	}
-	passages, err := lookUp(w, needed)
+	passages, err := lookUpTexts(w, needed)
 	if err != nil {
 		return err
 	}
 	return eachBlock(w, []string{t.Part}, func(turns []schemas.Turn) error {
 		for i, turn := range turns {
 			var texts []string
-			for _, id := range first[turn.ID] {
-				passage, found := passages[id]
-				if !found {
-					return fmt.Errorf("the retriever found %.80q, which the corpus lacks: "+
-						"name the corpus that it searches", id)
-				}
-				texts = append(texts, passage.Text)
+			for _, hit := range first[turn.ID] {
+				texts = append(texts, cmp.Or(hit.Text, passages[hit.ID].Text))
 			}
 			turns[i].Passage = strings.Join(texts, "\n\n")
 		}
 		return nil
 	})
+}
+
+// lookUpTexts gives the passages of the hits that came without a text. It refuses a hit that the corpus lacks.
+func lookUpTexts(w *stage.Work, ids map[string]bool) (passages map[string]schemas.Passage, err error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	if w.Has(schemas.CorpusInput) {
+		if passages, err = lookUp(w, ids); err != nil {
+			return nil, err
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(ids)) {
+		if _, found := passages[id]; !found {
+			return nil, fmt.Errorf("the retriever found %.80q, which the corpus lacks, and gave no text for it: "+
+				"name the corpus that it searches, or the path to its text", id)
+		}
+	}
+	return passages, nil
 }

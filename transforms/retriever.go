@@ -59,11 +59,14 @@ func OpenSearch(s Scope, spec opensearch.Spec) Retriever {
 }
 
 // Found is the predictions of a retriever, which a reader can answer from.
-type Found struct{ Predictions }
+type Found struct {
+	Predictions
+	by Retriever
+}
 
 // Search is Predict for a retriever whose passages are then to be read.
 func Search(s Scope, rewriter Rewriter, retriever Retriever, part Part) Found {
-	return Found{Predict(s, rewriter, retriever, part)}
+	return Found{Predict(s, rewriter, retriever, part), retriever}
 }
 
 // searchedBy fills in what results say of a system's retriever.
@@ -72,9 +75,26 @@ func (s *System) searchedBy(c consumer, data *Data) {
 	s.Retriever, s.RetrieverFrom = c.name, c.origin.From
 	s.Search = s.AfterRewriter
 	s.Passages = data.corpus()
-	s.Corpus = data.files.corpus.Input.Digest
-	if services := tree.Services(); len(services) > 0 { // whose settings include what they hold
-		s.Corpus = store.DigestOf(services)
-	}
+	s.Corpus = corpusDigest(tree, data)
 	s.elsewhere = len(tree.Indexes) == 0
+}
+
+// corpusDigest changes with the passages that a retriever searches, as far as reask can see them.
+func corpusDigest(tree models.Tree, data *Data) string {
+	own := data.files.corpus.Input.Digest
+	var searched []any
+	for _, service := range tree.Services() {
+		if index, says := service.(models.RemoteIndex); says {
+			searched = append(searched, index.Corpus())
+		} else { // its settings include what it holds
+			searched = append(searched, service)
+		}
+	}
+	if len(searched) == 0 {
+		return own
+	}
+	if len(tree.Indexes) > 0 {
+		searched = append(searched, own)
+	}
+	return store.DigestOf(searched)
 }

@@ -1,8 +1,6 @@
 package corpora
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -25,8 +23,7 @@ const langChainText = "pagecontent"
 
 // addWithoutID names a passage by its content, so that its id outlasts changes to the rest of the corpus.
 func (c *corpus) addWithoutID(passage schemas.Passage) error {
-	sum := sha256.Sum256([]byte(passage.Title + passage.Text))
-	passage.ID = hex.EncodeToString(sum[:8])
+	passage.ID = passage.ContentID()
 	if _, repeats := c.ids[c.digestOf(passage.ID)]; repeats {
 		c.Count("passages have no id and repeat an earlier one, and are left out")
 		return nil

@@ -112,12 +112,8 @@ func (c *Client) explain(why complaint, dialogue string) error {
 		return fmt.Errorf("the account's quota is spent (%s): raise it, and run again", said)
 	case common != nil && !oversized:
 		return common
-	case status == http.StatusUnauthorized && len(c.server.Secrets()) == 0:
-		return fmt.Errorf("the server wants a key (%s): put it into an environment variable, "+
-			"and name that in key_env", said)
 	case status == http.StatusUnauthorized:
-		return fmt.Errorf("the server refused the key (%s): correct it in %s, "+
-			"or name the header that it belongs in as key_header", said, c.server.Secrets()[0])
+		return c.server.KeyError(said)
 	case status == http.StatusForbidden:
 		return &refusal{fmt.Errorf("the server denied access (%s): use a key that may ask this model", said), why}
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:

@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"reask/internal/secret"
+	"reask/schemas"
 )
 
 var (
@@ -36,6 +37,20 @@ type Auth struct {
 	SecretHeaders map[string]secret.Source
 }
 
+// AuthOf returns the Auth that an entry's keys give.
+func AuthOf(headers schemas.RequestHeaders, access schemas.Access) Auth {
+	auth := Auth{
+		Key:           secret.Source{Setting: "key", Env: access.KeyEnv, Version: access.KeySecret},
+		KeyHeader:     headers.KeyHeader,
+		Headers:       headers.Headers,
+		SecretHeaders: map[string]secret.Source{},
+	}
+	for name, source := range headers.SecretHeaders {
+		auth.SecretHeaders[name] = secret.Source{Env: source.Env, Version: source.Version}
+	}
+	return auth
+}
+
 // Secrets lists the sources of all that a request carries in secret.
 func (a Auth) Secrets() []secret.Source {
 	sources := []secret.Source{a.Key, a.Credentials}
@@ -43,6 +58,27 @@ func (a Auth) Secrets() []secret.Source {
 		sources = append(sources, a.SecretHeaders[name])
 	}
 	return slices.DeleteFunc(sources, func(source secret.Source) bool { return !source.Given() })
+}
+
+// CheckRemote refuses a secret that the workers of a cloud service cannot read.
+func (a Auth) CheckRemote() error {
+	for _, source := range a.Secrets() {
+		if err := source.CheckRemote(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// KeyError returns the error for a server that has not accepted the key, or its absence.
+// The error repeats said, which has the status and what Quote has made of the server's words.
+func (a Auth) KeyError(said string) error {
+	if len(a.Secrets()) == 0 {
+		return fmt.Errorf("the server wants a key (%s): put it into an environment variable, "+
+			"and name that in key_env", said)
+	}
+	return fmt.Errorf("the server refused the key (%s): correct it in %s, "+
+		"or name the header that it belongs in as key_header", said, a.Secrets()[0])
 }
 
 // Check refuses headers that cannot be sent to an address. It reads no secret.

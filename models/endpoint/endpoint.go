@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"reask/internal/openai"
-	"reask/internal/secret"
 	"reask/internal/service"
 	"reask/models"
 	"reask/models/rewriter/prompt"
@@ -29,9 +28,7 @@ type Service struct {
 
 // Reach implements models.ServiceSpec.
 func (s Service) Reach() (string, schemas.Access) {
-	access := s.Endpoint.Access
-	access.Requests = cmp.Or(access.Requests, schemas.DefaultRequests())
-	return s.Endpoint.Name(), access
+	return s.Endpoint.Name(), s.Endpoint.OrDefault()
 }
 
 // CheckSecrets implements models.ServiceSpec.
@@ -40,10 +37,8 @@ func (s Service) CheckSecrets(remote bool) error {
 		_, err := connect(s.Endpoint, service.Cache{})
 		return err
 	}
-	for _, source := range serverOf(s.Endpoint).Secrets() {
-		if err := source.CheckRemote(); err != nil {
-			return fmt.Errorf("%s: %w", s.Endpoint.Name(), err)
-		}
+	if err := serverOf(s.Endpoint).CheckRemote(); err != nil {
+		return fmt.Errorf("%s: %w", s.Endpoint.Name(), err)
 	}
 	return nil
 }
@@ -57,18 +52,11 @@ func Check(e schemas.Endpoint) error {
 }
 
 func serverOf(e schemas.Endpoint) openai.Server {
-	server := openai.Server{URL: e.URL, Model: e.Model, Auth: service.Auth{
-		Key: secret.Source{Setting: "key", Env: e.KeyEnv, Version: e.KeySecret}, KeyHeader: e.KeyHeader,
-		Headers: e.Headers, SecretHeaders: map[string]secret.Source{},
-	}}
-	for name, source := range e.SecretHeaders {
-		server.SecretHeaders[name] = secret.Source{Env: source.Env, Version: source.Version}
-	}
-	return server
+	return openai.Server{URL: e.URL, Model: e.Model, Auth: service.AuthOf(e.RequestHeaders, e.Access)}
 }
 
 func (s Service) forecast(env models.Env, requests []openai.Request) int {
-	return openai.Missing(service.Cache{Dir: env.Cache, Round: env.Round}, serverOf(s.Endpoint), requests)
+	return openai.Missing(env.Replies(), serverOf(s.Endpoint), requests)
 }
 
 // session is an endpoint that is open.
@@ -77,17 +65,12 @@ type session struct {
 	env    models.Env
 }
 
-func (s Service) open(env models.Env) (session, error) {
+func (s Service) open(env models.Env) (_ session, err error) {
 	e := s.Endpoint
-	access, inExperiment := env.Access[e.Name()]
-	if inExperiment { // a spec loses its access on its way to a worker
-		e.Access = access
-	} else if len(e.SecretHeaders) > 0 {
-		// The spec may come from a stranger's folder, which must not choose the variables that are sent.
-		return session{}, fmt.Errorf("%s has secret_headers, which only an experiment may send: "+
-			"give its key with key_env and key_header, and export it again", e.Name())
+	if e.Access, err = env.AccessTo(e.Name(), e.Access, e.RequestHeaders); err != nil {
+		return session{}, err
 	}
-	client, err := connect(e, service.Cache{Dir: env.Cache, Round: env.Round})
+	client, err := connect(e, env.Replies())
 	return session{client, env}, err
 }
 

@@ -101,9 +101,9 @@ func spoken(q schemas.Query, answers bool) string {
 	return strings.Join(said, "\n")
 }
 
-// isNoRewrite reports whether a text is something other than a rewrite. Users apologise and report outages too,
+// IsNoRewrite reports whether a text is something other than a rewrite. Users apologise and report outages too,
 // so a phrase counts only if the user has not said it.
-func isNoRewrite(text string, q schemas.Query) bool {
+func IsNoRewrite(text string, q schemas.Query) bool {
 	if plain(text) == "" {
 		return plain(q.Question) != "" || text == ""
 	}
@@ -136,9 +136,9 @@ func isNoticeOfReader(text string, q schemas.Query) bool {
 // stockQuestions is to how many different questions a text must be the reply before it is taken for a stock one.
 const stockQuestions = 3
 
-// stockReplies returns the places of the notices that no pattern knows, such as those in other languages.
+// StockReplies returns the places of the notices that no pattern knows, such as those in other languages.
 // Such a notice is the reply to several different questions, asks nothing, and has little to do with their dialogues.
-func stockReplies(queries []schemas.Query, rewrites []schemas.Rewrite) (places []int) {
+func StockReplies(queries []schemas.Query, rewrites []schemas.Rewrite) (places []int) {
 	suspects := map[string][]int{}
 	for i, rewrite := range rewrites {
 		if rewrite.Text == queries[i].Question || isQuestion(rewrite.Text) {

@@ -37,6 +37,15 @@ func (r Rewriter) OpenRewriter(env models.Env) (models.Rewriter, error) {
 	return openRewriter{r, s}, err
 }
 
+// WithAccess returns the spec with another access, which an exported folder stores apart from it.
+func (r Rewriter) WithAccess(access schemas.Access) models.RewriterSpec {
+	r.Endpoint.Access = access
+	return r
+}
+
+// HasSecretHeaders reports whether its requests carry any secret but a key.
+func (r Rewriter) HasSecretHeaders() bool { return len(r.Endpoint.SecretHeaders) > 0 }
+
 func (r Rewriter) requests(queries []schemas.Query) []openai.Request {
 	requests := make([]openai.Request, len(queries))
 	for i, q := range queries {
@@ -76,7 +85,7 @@ func (r openRewriter) Rewrite(ctx context.Context, queries []schemas.Query) ([]s
 		for i, reply := range replies {
 			rewrites[i] = r.rewriteOf(asked[i], reply)
 		}
-		for _, i := range stockReplies(asked, rewrites) {
+		for _, i := range StockReplies(asked, rewrites) {
 			rewrites[i] = schemas.Rewrite{Text: asked[i].Question, Fallback: schemas.FallbackNoRewrite}
 			r.env.Spend(schemas.Usage{Unsettled: 1})
 			if err := r.client.Forget(requests[i]); err != nil {

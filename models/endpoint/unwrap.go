@@ -135,7 +135,7 @@ func rewriteIn(reply, path string, q schemas.Query) finding {
 			found = finding{text, wrapped}
 		}
 	}
-	if !found.failed() && isNoRewrite(found.text, q) {
+	if !found.failed() && IsNoRewrite(found.text, q) {
 		return finding{form: notice}
 	}
 	return found

@@ -114,10 +114,10 @@ func TestTheSameForeignNoticeForSeveralQuestionsIsNoRewrite(t *testing.T) {
 			rewrites = append(rewrites, schemas.Rewrite{Text: text})
 		}
 	}
-	if got := stockReplies(queries, rewrites); !slices.Equal(got, []int{0, 1, 2}) {
+	if got := StockReplies(queries, rewrites); !slices.Equal(got, []int{0, 1, 2}) {
 		t.Errorf("got %v", got)
 	}
-	if got := stockReplies(queries[1:], rewrites[1:]); got != nil {
+	if got := StockReplies(queries[1:], rewrites[1:]); got != nil {
 		t.Errorf("two questions give %v", got)
 	}
 }

@@ -6,23 +6,33 @@ import (
 
 	"reask/internal/store"
 	"reask/models"
-	"reask/models/endpoint"
+	_ "reask/models/endpoint" // a router's rewriter may be of any of these kinds
+	_ "reask/models/httpapi"
 	"reask/models/rewriter"
 	"reask/models/rewriter/route"
-	_ "reask/models/rewriter/rules" // a router's rewriter may be one
+	_ "reask/models/rewriter/rules"
 	"reask/schemas"
 )
 
 // The folder of an exported router has schemas.RouterFile, and one of these for its rewriter.
 const (
 	ModelFolder = "rewriter"      // a network
-	SpecFile    = "rewriter.json" // an endpoint or a rule
+	SpecFile    = "rewriter.json" // a service or a rule
 )
 
 // specFile is the content of SpecFile.
 type specFile struct {
 	Rewriter models.Stored[models.RewriterSpec] `json:"rewriter"`
 	Access   *schemas.Access                    `json:"access,omitempty"` // names the variable of a key, and holds none
+}
+
+// remote is the spec of a rewriter that is a service, whose folder holds its access beside it.
+type remote interface {
+	models.ServiceSpec
+	// WithAccess returns the spec with another access.
+	WithAccess(access schemas.Access) models.RewriterSpec
+	// HasSecretHeaders reports whether its requests carry any secret but a key.
+	HasSecretHeaders() bool
 }
 
 // HasRouter reports whether a folder is that of an exported router.
@@ -34,7 +44,7 @@ func NetworkOf(spec models.RewriterSpec) (network rewriter.Spec, is bool) {
 	return network, is
 }
 
-// WriteRouter writes the folder of a router with the rewriter behind it. Only an endpoint has an access.
+// WriteRouter writes the folder of a router with the rewriter behind it. Only a service has an access.
 // It reports whether that rewriter is a network.
 func WriteRouter(dir string, spec models.RewriterSpec, access *schemas.Access, env models.Env) (bool, error) {
 	routed, is := spec.(route.Spec)
@@ -59,7 +69,7 @@ func WriteRouter(dir string, spec models.RewriterSpec, access *schemas.Access, e
 	return true, rewriter.Copy(model, store.Join(dir, ModelFolder), settings)
 }
 
-// WriteSpec puts a rewriter that has no weights into such a folder. Only an endpoint has an access.
+// WriteSpec puts a rewriter that has no weights into such a folder. Only a service has an access.
 func WriteSpec(dir string, spec models.RewriterSpec, access *schemas.Access) error {
 	if err := checkSpec(spec); err != nil {
 		return err
@@ -74,7 +84,7 @@ func checkSpec(spec models.RewriterSpec) error {
 		return fmt.Errorf("a %s has files of its own, which reask cannot export or serve behind a router: "+
 			"route to a model, an endpoint or a rule", spec.Kind().Name)
 	}
-	if remote, is := spec.(endpoint.Rewriter); is && len(remote.Endpoint.SecretHeaders) > 0 {
+	if service, is := spec.(remote); is && service.HasSecretHeaders() {
 		return errors.New("an exported endpoint cannot have secret_headers, since a folder may not choose which " +
 			"variables are sent: give its key with key_env and key_header, run again, and export that")
 	}
@@ -87,17 +97,17 @@ func NeedsKey(access schemas.Access) bool { return access.KeyEnv != "" || access
 // WithKey replaces the secrets that a folder names for its endpoint by those that the user names. Whoever
 // wrote the folder chose its address, and so must not also choose what is sent there.
 func WithKey(spec models.RewriterSpec, keyEnv, keySecret string) (models.RewriterSpec, error) {
-	remote, is := spec.(endpoint.Rewriter)
+	service, is := spec.(remote)
 	if !is {
 		return spec, nil
 	}
-	stored := remote.Endpoint.Access
-	if keyEnv+keySecret == "" && NeedsKey(stored) {
+	name, access := service.Reach()
+	if keyEnv+keySecret == "" && NeedsKey(access) {
 		return nil, fmt.Errorf("its endpoint %q wants a key, and a folder may not choose which: "+
-			"if you trust that address, name the variable that holds its key", remote.Endpoint.URL)
+			"if you trust that address, name the variable that holds its key", name)
 	}
-	remote.Endpoint.KeyEnv, remote.Endpoint.KeySecret = keyEnv, keySecret
-	return remote, nil
+	access.KeyEnv, access.KeySecret = keyEnv, keySecret
+	return service.WithAccess(access), nil
 }
 
 // ReadSpec gives the rewriter of such a folder, or nil if that is a network. It still names the folder's
@@ -117,9 +127,8 @@ func ReadSpec(dir string) (models.RewriterSpec, error) {
 	if err := checkSpec(file.Rewriter.Spec); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if remote, is := file.Rewriter.Spec.(endpoint.Rewriter); is && file.Access != nil {
-		remote.Endpoint.Access = *file.Access
-		return remote, nil
+	if service, is := file.Rewriter.Spec.(remote); is && file.Access != nil {
+		return service.WithAccess(*file.Access), nil
 	}
 	return file.Rewriter.Spec, nil
 }

@@ -54,7 +54,7 @@ func TestAFolderCannotChooseTheSecretThatItsEndpointGets(t *testing.T) {
 	t.Setenv("MEANT", "meant-key")
 	for _, stored := range []schemas.Endpoint{
 		{Access: schemas.Access{KeyEnv: "UNRELATED"}},
-		{Access: schemas.Access{KeyEnv: "UNRELATED"}, KeyHeader: "api-key"},
+		{Access: schemas.Access{KeyEnv: "UNRELATED"}, RequestHeaders: schemas.RequestHeaders{KeyHeader: "api-key"}},
 		{Access: schemas.Access{KeySecret: "no version, so that nothing could be fetched"}},
 	} {
 		if _, err := askFolder(t, stored, exported.Options{}); !strings.Contains(fmt.Sprint(err), "--key-env") {
@@ -65,7 +65,8 @@ func TestAFolderCannotChooseTheSecretThatItsEndpointGets(t *testing.T) {
 			t.Errorf("%+v sent %s: %v", stored, headers, err)
 		}
 	}
-	stored := schemas.Endpoint{SecretHeaders: map[string]schemas.Secret{"X-Key": {Env: "UNRELATED"}}}
+	var stored schemas.Endpoint
+	stored.SecretHeaders = map[string]schemas.Secret{"X-Key": {Env: "UNRELATED"}}
 	_, err := askFolder(t, stored, exported.Options{KeyEnv: "MEANT"})
 	if !strings.Contains(fmt.Sprint(err), "cannot have secret_headers") {
 		t.Errorf("a secret header gave %v", err)

@@ -40,6 +40,12 @@ func (s Spec) Reach() (string, schemas.Access) {
 	return s.Address, schemas.Access{Requests: s.Requests}
 }
 
+// Corpus implements models.RemoteIndex.
+func (s Spec) Corpus() any {
+	s.CredentialsEnv, s.CredentialsSecret = "", ""
+	return s
+}
+
 // CheckSecrets implements models.ServiceSpec. Pinned has already read the credentials in this process.
 func (s Spec) CheckSecrets(remote bool) error {
 	if remote {
@@ -56,7 +62,7 @@ func (Spec) Forecast(_ models.Env, queries []schemas.Query) int {
 // OpenRetriever implements models.RetrieverSpec.
 func (s Spec) OpenRetriever(env models.Env) (models.Retriever, error) {
 	return models.SearchFunc(func(ctx context.Context, request models.Request) (models.Found, error) {
-		cache := service.Cache{Dir: env.Cache, Round: env.Round}
+		cache := env.Replies()
 		if request.Relevant != nil { // training's queries are sampled, and would only fill the disk
 			cache = service.Cache{}
 		}

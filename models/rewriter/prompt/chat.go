@@ -25,6 +25,18 @@ func Messages(p schemas.Prompt, d Dialogue) (messages []schemas.Message) {
 	return append(messages, schemas.Message{Role: schemas.UserRole, Content: Fill(p, d)})
 }
 
+// Conversation gives earlier turns as the messages that they were. A question that got no reply has none after it.
+func Conversation(turns []schemas.Exchange) []schemas.Message {
+	messages := []schemas.Message{}
+	for _, turn := range turns {
+		messages = append(messages, schemas.Message{Role: schemas.UserRole, Content: turn.Question})
+		if answer := AnswerOf(turn); !IsBlank(answer) {
+			messages = append(messages, schemas.Message{Role: schemas.AssistantRole, Content: answer})
+		}
+	}
+	return messages
+}
+
 // Skips reports whether a chat model is spared a question, because nothing was said that it could refer to.
 func Skips(p schemas.Prompt, q schemas.Query) bool {
 	first := len(q.History) == 0 && (!p.Titles || IsBlank(q.Title+q.Section))
