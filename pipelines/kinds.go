@@ -141,7 +141,8 @@ func (all entries[Built]) get(s transforms.Scope, key, name string) (nothing Bui
 		}
 	}
 	if all.built[entry.Name] == nil {
-		s.Failf(key, "%s is made from itself: start one of the %s from a model", entry.Name, all.Key)
+		s.Failf(key, "%s is made from itself: name a model, or one of the %s that does not lead back to it",
+			entry.Name, all.Key)
 	}
 	if s.Failed() {
 		return nothing

@@ -93,3 +93,25 @@ func Reward(rank int) float64 {
 	}
 	return 1 / math.Log2(1+float64(rank))
 }
+
+// Candidates asks a child for the hits that a retriever around it works on. They are those that a test of the child
+// alone would score, in that order, so they do not depend on how many the request wants.
+func Candidates(ctx context.Context, child models.Retriever, request models.Request) ([][]schemas.Hit, error) {
+	inner := models.Request{Queries: request.Queries, Depth: max(request.Depth, models.Depth)}
+	if request.Relevant != nil { // no rank is wanted, but a service knows training by this, and stores no replies
+		inner.Relevant = make([][]string, len(request.Relevant))
+	}
+	found, err := child.Search(ctx, inner)
+	if err != nil {
+		return nil, err
+	}
+	if err := models.OnePerQuery(found.Hits, request.Queries); err != nil {
+		return nil, err
+	}
+	outputs, err := outputsOf(found)
+	hits := make([][]schemas.Hit, len(outputs))
+	for i, output := range outputs {
+		hits[i] = output.Hits
+	}
+	return hits, err
+}

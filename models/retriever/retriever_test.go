@@ -1,12 +1,10 @@
 package retriever_test
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,19 +12,13 @@ import (
 	"reask/internal/store"
 	"reask/models"
 	"reask/models/retriever"
+	"reask/models/retriever/retrievertest"
 	"reask/schemas"
 )
 
 // finding returns a consumer that finds the same hits for every query.
 func finding(hits ...schemas.Hit) retriever.Consumer {
-	search := func(_ context.Context, request models.Request) (models.Found, error) {
-		found := make([][]schemas.Hit, len(request.Queries))
-		for i := range found {
-			found[i] = slices.Clone(hits)
-		}
-		return request.Among(found), nil
-	}
-	return retriever.Consumer{Retriever: models.SearchFunc(search)}
+	return retriever.Consumer{Retriever: retrievertest.Finding(hits...).Search}
 }
 
 // scoring gives the hits a, b, c and so on these scores.
