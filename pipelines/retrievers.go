@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"reask/models/retriever/bm25"
+	"reask/models/retriever/fuse"
 	"reask/models/retriever/opensearch"
+	"reask/models/retriever/rerank"
 	"reask/schemas"
 	"reask/transforms"
 )
@@ -15,6 +17,8 @@ func init() {
 	register(Retrievers, "bm25", isBM25, bm25Keys{From: schemas.BM25, K1: bm25.Default().K1, B: bm25.Default().B})
 	register(Retrievers, "a run", HasKey("run"), runKeys{})
 	register(Retrievers, "OpenSearch", HasKey("opensearch"), openSearchKeys{Requests: schemas.DefaultRequests()})
+	register(Retrievers, "a fusion", HasKey("fuse"), fuseKeys{K: fuse.DefaultK})
+	register(Retrievers, "a reranker", HasKey("rerank"), rerankKeys{Depth: rerank.DefaultDepth})
 }
 
 func isBM25(e Entry) bool {
@@ -83,5 +87,33 @@ func (k *runKeys) Build(e Entry) transforms.Retriever {
 	}
 	retriever := transforms.ReadRun(e.Scope, k.Run, sets...)
 	k.Run = retriever.From
+	return retriever
+}
+
+type fuseKeys struct {
+	Retrievers []string `yaml:"fuse,flow"`
+	K          int      `yaml:"k" min:"0" max:"10000"`
+}
+
+func (k *fuseKeys) Build(e Entry) transforms.Retriever {
+	var retrievers []transforms.Retriever
+	for _, name := range k.Retrievers {
+		retrievers = append(retrievers, e.Retriever("fuse", name))
+	}
+	return transforms.Fuse(e.Scope, k.K, retrievers...)
+}
+
+type rerankKeys struct {
+	From      string `yaml:"from"` // a cross-encoder's folder or hub name
+	Retriever string `yaml:"rerank"`
+	Depth     int    `yaml:"depth" min:"1" max:"100"`
+}
+
+func (k *rerankKeys) Build(e Entry) transforms.Retriever {
+	if k.From == "" {
+		e.Failf("from", "it is missing: name a cross-encoder, such as %s", rerank.Example)
+	}
+	retriever := transforms.Rerank(e.Scope, k.From, e.Retriever("rerank", k.Retriever), k.Depth)
+	k.From = retriever.From
 	return retriever
 }

@@ -2,6 +2,9 @@ package transforms
 
 import (
 	"cmp"
+	"slices"
+
+	"github.com/dustin/go-humanize/english"
 
 	"reask/internal/store"
 	"reask/models"
@@ -9,7 +12,9 @@ import (
 	"reask/models/retriever"
 	"reask/models/retriever/bm25"
 	"reask/models/retriever/dense"
+	"reask/models/retriever/fuse"
 	"reask/models/retriever/opensearch"
+	"reask/models/retriever/rerank"
 )
 
 // Retriever is a consumer that searches. One of your own is a value of this type, and its Spec may hold the Spec
@@ -58,6 +63,48 @@ func OpenSearch(s Scope, spec opensearch.Spec) Retriever {
 	return Retriever{Name: s.name, Spec: spec, From: spec.Address}
 }
 
+// mostRetrievers bounds those within a fusion. Fusions that share fusions double that number at each level.
+const mostRetrievers = 64
+
+// Fuse is one search made of several, by their reciprocal ranks. The usual k is fuse.DefaultK.
+func Fuse(s Scope, k int, retrievers ...Retriever) Retriever {
+	if len(retrievers) < 2 {
+		s.Failf("fuse", "a fusion needs at least two retrievers: name another")
+	}
+	var names []string
+	var specs []models.RetrieverSpec
+	for _, r := range retrievers {
+		if s.Refuse("fuse", CheckReady(r)) {
+			return Retriever{}
+		}
+		name := r.consumer().name
+		if r.Name != "" && slices.Contains(names, name) {
+			s.Failf("fuse", "%s is named twice: remove one", name)
+		}
+		names = append(names, name)
+		specs = append(specs, r.Spec)
+	}
+	spec := fuse.Of(k, specs...)
+	if within := len(models.TreeOf(specs).Specs); within > mostRetrievers {
+		s.Failf("fuse", "it holds %d retrievers in all, and the limit is %d: fuse fewer", within, mostRetrievers)
+	}
+	return Retriever{Name: s.name, Spec: spec, From: "fusion of " + english.WordSeries(names, "and")}
+}
+
+// Rerank has a cross-encoder reorder the first hits of a retriever, down to a depth of at most models.Depth.
+func Rerank(s Scope, from string, child Retriever, depth int) Retriever {
+	if s.Failed() || s.Refuse("rerank", CheckReady(child)) || s.Refuse("depth", rerank.CheckDepth(depth)) {
+		return Retriever{}
+	}
+	model := FindModel(s, from)
+	if s.Failed() || s.Refuse("from", model.outside.FetchModules(s.ctx)) {
+		return Retriever{}
+	}
+	spec, err := rerank.SpecOf(child.Spec, depth, model.File(), model.outside.Dir)
+	s.Refuse("from", err)
+	return Retriever{Name: s.name, Spec: spec, From: model.From}
+}
+
 // Found is the predictions of a retriever, which a reader can answer from.
 type Found struct{ Predictions }
 
@@ -73,8 +120,11 @@ func (s *System) searchedBy(c consumer, data *Data) {
 	s.Search = s.AfterRewriter
 	s.Passages = data.corpus()
 	s.Corpus = data.files.corpus.Input.Digest
-	if services := tree.Services(); len(services) > 0 { // whose settings include what they hold
-		s.Corpus = store.DigestOf(services)
-	}
 	s.elsewhere = len(tree.Indexes) == 0
+	switch services := tree.Services(); { // whose settings include what they hold
+	case len(services) > 0 && s.elsewhere:
+		s.Corpus = store.DigestOf(services)
+	case len(services) > 0:
+		s.Corpus = store.DigestOf([]any{services, s.Corpus})
+	}
 }

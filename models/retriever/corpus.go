@@ -86,22 +86,27 @@ func ReadBlocks[Row any](dir string, use func([]Row) error) error {
 	return nil
 }
 
-// AddTexts gives a text to each hit that lacks one. corpus is the spec's field that holds the zero models.Index.
-// A process reads the corpus into memory once.
-func AddTexts(env models.Env, corpus models.Index, hits [][]schemas.Hit) error {
+// PassagesByID returns a corpus, which a process reads into memory once. Its callers must not change it.
+// corpus is the spec's field that holds the zero models.Index.
+func PassagesByID(env models.Env, corpus models.Index) (map[string]schemas.Passage, error) {
 	dir := env.Index(corpus)
-	texts, err := shared.Get(dir, func() (map[string]string, error) {
-		texts := map[string]string{}
-		return texts, ReadBlocks(dir, func(passages []schemas.Passage) error {
+	return shared.Get(dir, func() (map[string]schemas.Passage, error) {
+		byID := map[string]schemas.Passage{}
+		return byID, ReadBlocks(dir, func(passages []schemas.Passage) error {
 			for _, passage := range passages {
-				texts[passage.ID] = passage.Text
+				byID[passage.ID] = passage
 			}
 			return nil
 		})
 	})
+}
+
+// AddTexts gives each hit that lacks a text the one in PassagesByID.
+func AddTexts(env models.Env, corpus models.Index, hits [][]schemas.Hit) error {
+	passages, err := PassagesByID(env, corpus)
 	for _, ofQuery := range hits {
 		for i, hit := range ofQuery {
-			ofQuery[i].Text = cmp.Or(hit.Text, texts[hit.ID])
+			ofQuery[i].Text = cmp.Or(hit.Text, passages[hit.ID].Text)
 		}
 	}
 	return err

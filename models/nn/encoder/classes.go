@@ -1,6 +1,9 @@
 package encoder
 
 import (
+	"slices"
+	"strings"
+
 	"reask/models/nn"
 	"reask/models/torch"
 )
@@ -25,7 +28,17 @@ func (c Config) NewClassHead(w *nn.Weights) ClassHead {
 	}
 }
 
-// Forward gives logits, fp32 [inputs, labels].
-func (h ClassHead) Forward(encoded Output) *torch.Tensor {
-	return h.Out.Forward(h.activate(h.Pool.Forward(encoded.Spread(encoded.States).Select(1, 0))))
+// Forward maps a model's FirstStates to logits, fp32 [inputs, labels].
+func (h ClassHead) Forward(first *torch.Tensor) *torch.Tensor {
+	return h.Out.Forward(h.activate(h.Pool.Forward(first)))
 }
+
+// Classifies reports whether the model was saved with a ClassHead.
+func (c Config) Classifies() bool {
+	return slices.ContainsFunc(c.Architectures, func(class string) bool {
+		return strings.HasSuffix(class, "ForSequenceClassification")
+	})
+}
+
+// ScoresPairs reports whether the model is a cross-encoder, which is one whose ClassHead gives a single score.
+func (c Config) ScoresPairs() bool { return c.Classifies() && len(c.Labels) == 1 }

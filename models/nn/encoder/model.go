@@ -96,6 +96,14 @@ type Output struct {
 
 // Forward encodes a batch.
 func (m *Model) Forward(inputs []Input, dropout float64) Output {
+	return m.encode(inputs, dropout, false)
+}
+
+// FirstStates gives the final state of each input's first token, fp32 [inputs, width]. The last block does no more
+// for the other tokens than their attention, which spares a model of six blocks an eighth of its products.
+func (m *Model) FirstStates(inputs []Input) *torch.Tensor { return m.encode(inputs, 0, true).States }
+
+func (m *Model) encode(inputs []Input, dropout float64, onlyFirst bool) Output {
 	ids, positions, kinds, sizes := m.pack(inputs)
 	device, layout, activate := m.backend.Device, nn.NewLayout(m.backend, sizes), nn.Activations[m.Activation]
 	attend := func(_ Block, q, k, v *torch.Tensor) *torch.Tensor { return layout.Attend(q, k, v, m.Heads, dropout) }
@@ -117,12 +125,16 @@ func (m *Model) Forward(inputs []Input, dropout float64) Output {
 		}
 		return x
 	})
-	for _, block := range m.Blocks {
+	for i, block := range m.Blocks {
 		x = torch.Replace(x, func() *torch.Tensor {
 			lowered := x.To(m.backend.Precision)
 			q, k, v := block.Query.Forward(lowered), block.Key.Forward(lowered), block.Value.Forward(lowered)
-			attended := attend(block, q, k, v)
-			return block.AttentionNorm.OfSum(x, block.Out.Forward(attended).Dropout(dropout))
+			residual, attended := x, attend(block, q, k, v)
+			if onlyFirst && i == len(m.Blocks)-1 {
+				first := device.Ints(firstTokens(sizes))
+				residual, attended = x.Rows(first), attended.Rows(first) // [inputs, width]
+			}
+			return block.AttentionNorm.OfSum(residual, block.Out.Forward(attended).Dropout(dropout))
 		})
 		x = torch.Replace(x, func() *torch.Tensor {
 			inner := activate(block.Up.Forward(x)) // [tokens, inner]
@@ -130,6 +142,15 @@ func (m *Model) Forward(inputs []Input, dropout float64) Output {
 		})
 	}
 	return Output{x, layout.Grid}
+}
+
+// firstTokens gives the place at which each input starts among the packed tokens.
+func firstTokens(sizes []int) []int {
+	starts := make([]int, len(sizes))
+	for i := 1; i < len(sizes); i++ {
+		starts[i] = starts[i-1] + sizes[i-1]
+	}
+	return starts
 }
 
 // pack lists the inputs' tokens one after another, and gives the size of each input.

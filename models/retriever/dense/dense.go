@@ -14,6 +14,7 @@ import (
 	"reask/models/nn"
 	"reask/models/nn/encoder"
 	"reask/models/nn/tokenizer"
+	"reask/models/retriever/sbert"
 	"reask/models/torch"
 	"reask/schemas"
 )
@@ -85,7 +86,7 @@ func (m *Model) embed(ctx context.Context, prefix string, texts []string) ([][]f
 	if len(texts) == 0 {
 		return nil, nil
 	}
-	prefix = m.cased(prefix)
+	prefix = sbert.Cased(prefix, m.Settings.Lowercase)
 	before, after := m.tokenizer.Single.Around()
 	room := min(m.Settings.MaxTokens, m.Encoder.MaxTokens()) - len(before) - len(after)
 	prefixTokens := len(m.tokenizer.IDs(prefix))
@@ -94,7 +95,7 @@ func (m *Model) embed(ctx context.Context, prefix string, texts []string) ([][]f
 			max(0, room), prefix)
 	}
 	inputs := parallel.Map(texts, func(text string) encoder.Input {
-		ids := m.tokenizer.IDs(prefix + m.cased(text))
+		ids := m.tokenizer.IDs(prefix + sbert.Cased(text, m.Settings.Lowercase))
 		if len(ids) > room {
 			ids = ids[:room]
 			m.truncated.Add(1)
@@ -105,39 +106,13 @@ func (m *Model) embed(ctx context.Context, prefix string, texts []string) ([][]f
 	if m.Settings.SkipPrefix && prefix != "" {
 		skip = len(before) + prefixTokens
 	}
-	vectors, err := m.forward(ctx, inputs, skip)
+	vectors, err := encoder.ReadRows(ctx, m.Weights, inputs, func(batch []encoder.Input) *torch.Tensor {
+		return pool(m.Encoder.Forward(batch, 0), batch, m.Settings.Pooling, skip)
+	})
 	for i, vector := range vectors {
 		vectors[i] = m.finish(vector)
 	}
 	return vectors, err
-}
-
-func (m *Model) cased(text string) string {
-	if !m.Settings.Lowercase {
-		return text
-	}
-	return strings.ToLower(strings.ReplaceAll(text, "İ", "i\u0307")) // the one letter whose lower case is two
-}
-
-// forward gives the pooled states of each input.
-func (m *Model) forward(ctx context.Context, inputs []encoder.Input, skip int) ([][]float32, error) {
-	length := func(index int) int { return len(inputs[index].IDs) }
-	split := func(tokens int) [][]int { return nn.Batches(nn.IndicesBelow(len(inputs)), length, tokens) }
-	batches, values, err := nn.Read(ctx, m.Weights, split, func(indices []int) *torch.Tensor {
-		batch := make([]encoder.Input, len(indices))
-		for i, index := range indices {
-			batch[i] = inputs[index]
-		}
-		return pool(m.Encoder.Forward(batch, 0), batch, m.Settings.Pooling, skip)
-	})
-	if err != nil {
-		return nil, err
-	}
-	vectors, width := make([][]float32, len(inputs)), len(values)/len(inputs)
-	for i, index := range slices.Concat(batches...) {
-		vectors[index] = values[i*width:][:width:width]
-	}
-	return vectors, nil
 }
 
 // finish does what follows pooling, in the order of sentence-transformers.

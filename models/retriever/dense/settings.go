@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
-	"reflect"
 	"slices"
 
 	"reask/internal/modelfiles"
 	"reask/internal/store"
 	"reask/models/nn/encoder"
+	"reask/models/retriever/sbert"
 )
 
 // The similarity functions. Vectors for Cosine are given a length of 1, so that both are inner products.
@@ -47,18 +46,22 @@ func Describe(dir string) (Settings, error) {
 }
 
 func describe(dir string) (s Settings, err error) {
-	modules, err := readModules(dir)
+	config, err := readEncoder(dir)
 	if err != nil {
 		return s, err
 	}
-	config, err := readEncoder(dir)
+	modules, err := readModules(dir)
+	if err != nil && config.ScoresPairs() {
+		return s, errors.New("it is a cross-encoder, which cannot search by itself: have it rerank another retriever")
+	}
 	if err != nil {
 		return s, err
 	}
 	if _, err := config.LoadTokenizer(dir); err != nil {
 		return s, err
 	}
-	if err := s.readTransformer(dir, config.MaxTokens()); err != nil {
+	s.MaxTokens, s.Lowercase, err = sbert.ReadTransformer(dir, sbert.Embedding, config.MaxTokens())
+	if err != nil {
 		return s, err
 	}
 	if err := s.readPooling(dir, modules[1].ConfigFile()); err != nil {
@@ -66,26 +69,13 @@ func describe(dir string) (s Settings, err error) {
 	}
 	for _, module := range modules[2:] {
 		s.Normalize = true
-		if err := checkKeys(dir, module.ConfigFile(), usualNormalize); err != nil {
+		if err := sbert.CheckKeys(dir, module.ConfigFile(), usualNormalize); err != nil {
 			return s, err
 		}
 	}
 	s.Dimensions = config.Width * len(s.Pooling)
 	err = s.readEmbedder(dir)
 	return s, err
-}
-
-func unsupported(file, format string, args ...any) error {
-	return fmt.Errorf("%s: reask cannot follow %s: name a model without it, or search with this one elsewhere "+
-		"and score the run file", file, fmt.Sprintf(format, args...))
-}
-
-// readOptional leaves the value as it is if the folder lacks the file, or the name is empty.
-func readOptional(dir, file string, value any) error {
-	if file == "" {
-		return nil
-	}
-	return store.ReadOptionalJSON(filepath.Join(dir, file), value)
 }
 
 func readEncoder(dir string) (encoder.Config, error) {
@@ -99,7 +89,7 @@ func readEncoder(dir string) (encoder.Config, error) {
 
 // readModules gives a Transformer, a Pooling, and any number of Normalize.
 func readModules(dir string) ([]modelfiles.Module, error) {
-	content, err := store.Read(filepath.Join(dir, modelfiles.Modules))
+	modules, err := sbert.ReadModules(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no %s, which says how to pool: name a model that sentence-transformers saved",
 			modelfiles.Modules)
@@ -107,14 +97,10 @@ func readModules(dir string) ([]modelfiles.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	modules, err := modelfiles.ParseModules(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w: save the model again with sentence-transformers", modelfiles.Modules, err)
-	}
 	classes := []string{"Transformer", "Pooling", "Normalize"}
 	for i, module := range modules {
 		if module.Class() != classes[min(i, len(classes)-1)] {
-			return nil, unsupported(modelfiles.Modules, "the module %q in place %d", module.Class(), i+1)
+			return nil, sbert.Unsupported(modelfiles.Modules, "the module %q in place %d", module.Class(), i+1)
 		}
 	}
 	if len(modules) < 2 || modules[0].Path != "" || modules[1].Path == "" {
@@ -124,60 +110,10 @@ func readModules(dir string) ([]modelfiles.Module, error) {
 	return modules, nil
 }
 
-// The keys of modules' settings that are followed only if they have these values.
-var (
-	usualTransformer = map[string]any{
-		"transformer_task":   "feature-extraction",
-		"module_output_name": "token_embeddings",
-		"modality_config": map[string]any{
-			"text": map[string]any{"method": "forward", "method_output_name": "last_hidden_state"},
-		},
-	}
-	usualNormalize = map[string]any{
-		"module_input_name":  "sentence_embedding",
-		"module_output_name": "sentence_embedding",
-	}
-)
-
-// checkKeys refuses a key that is set, unless it has its usual value or is among the free keys.
-func checkKeys(dir, file string, usual map[string]any, free ...string) error {
-	var keys map[string]any
-	if err := readOptional(dir, file, &keys); err != nil {
-		return err
-	}
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		value := keys[key]
-		unset := value == nil || reflect.DeepEqual(value, map[string]any{})
-		if !unset && !slices.Contains(free, key) && !reflect.DeepEqual(value, usual[key]) {
-			return unsupported(file, "%s = %v", key, value)
-		}
-	}
-	return nil
-}
-
-func (s *Settings) readTransformer(dir string, positions int) error {
-	var file string
-	for _, name := range modelfiles.SentenceConfigs {
-		if file == "" && store.Exists(filepath.Join(dir, name)) {
-			file = name
-		}
-	}
-	var module struct {
-		MaxTokens float64 `json:"max_seq_length"`
-		Lowercase bool    `json:"do_lower_case"`
-	}
-	var tokenizer struct {
-		MaxTokens float64 `json:"model_max_length"` // 1e30 stands for no limit
-	}
-	err := cmp.Or(
-		readOptional(dir, file, &module),
-		readOptional(dir, modelfiles.TokenizerConfig, &tokenizer),
-		checkKeys(dir, file, usualTransformer, "max_seq_length", "do_lower_case", "unpad_inputs"),
-	)
-	most := float64(positions)
-	s.MaxTokens = int(min(most, cmp.Or(module.MaxTokens, tokenizer.MaxTokens, most)))
-	s.Lowercase = module.Lowercase
-	return err
+// usualNormalize has the keys of that module which are followed only if they have these values.
+var usualNormalize = map[string]any{
+	"module_input_name":  "sentence_embedding",
+	"module_output_name": "sentence_embedding",
 }
 
 // flaggedModes are the keys with which older files choose modes, in the order of their results.
@@ -213,57 +149,40 @@ func (s *Settings) readPooling(dir, file string) error {
 	}
 	for _, mode := range s.Pooling {
 		if !slices.Contains(poolingModes, mode) {
-			return unsupported(file, "the pooling mode %q", mode)
+			return sbert.Unsupported(file, "the pooling mode %q", mode)
 		}
 		// Versions of sentence-transformers differ in which token is then the first.
 		if mode == poolFirst && s.SkipPrefix {
-			return unsupported(file, "include_prompt = false with the pooling mode %q", mode)
+			return sbert.Unsupported(file, "include_prompt = false with the pooling mode %q", mode)
 		}
 	}
-	return checkKeys(dir, file, nil, known...)
+	return sbert.CheckKeys(dir, file, nil, known...)
 }
 
 // embedderConfig is config_sentence_transformers.json.
 type embedderConfig struct {
-	Kind          string            `json:"model_type"`
-	Prompts       map[string]string `json:"prompts"`
-	DefaultPrompt string            `json:"default_prompt_name"`
-	Similarity    string            `json:"similarity_fn_name"`
-	Dimensions    int               `json:"truncate_dim"`
-}
-
-// prompt returns the first of these prompts that has a text. The default prompt serves if no such name is listed.
-func (c embedderConfig) prompt(names ...string) string {
-	fallback := c.Prompts[c.DefaultPrompt]
-	for _, name := range names {
-		text, listed := c.Prompts[name]
-		if text != "" {
-			return text
-		}
-		if listed {
-			fallback = ""
-		}
-	}
-	return fallback
+	sbert.Config
+	Similarity string `json:"similarity_fn_name"`
+	Dimensions int    `json:"truncate_dim"`
 }
 
 func (s *Settings) readEmbedder(dir string) error {
 	const file = modelfiles.EmbedderConfig
 	var config embedderConfig
-	if err := readOptional(dir, file, &config); err != nil {
+	if err := sbert.ReadOptional(dir, file, &config); err != nil {
 		return err
 	}
 	if config.Kind != "" && config.Kind != "SentenceTransformer" {
-		return unsupported(file, "the model_type %q", config.Kind)
+		return sbert.Unsupported(file, "the model_type %q", config.Kind)
 	}
 	s.Similarity = cmp.Or(config.Similarity, Cosine)
 	if s.Similarity != Cosine && s.Similarity != Dot {
-		return unsupported(file, "the similarity function %q", s.Similarity)
+		return sbert.Unsupported(file, "the similarity function %q", s.Similarity)
 	}
 	if config.Dimensions > 0 {
 		s.Dimensions = min(s.Dimensions, config.Dimensions)
 	}
-	s.QueryPrefix = config.prompt("query")
-	s.PassagePrefix = config.prompt("document", "passage", "corpus")
+	s.QueryPrefix = config.Prompt("query")
+	s.PassagePrefix = config.Prompt("document", "passage", "corpus")
 	return nil
 }

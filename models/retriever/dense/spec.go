@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 
 	"reask/internal/shared"
 	"reask/internal/store"
@@ -54,7 +55,8 @@ func (s Spec) OpenRetriever(env models.Env) (models.Retriever, error) {
 		model := weights.With(s.Settings) // with a count of its own
 		vectors, err := model.EmbedQueries(ctx, request.Texts())
 		env.Count("queries are longer than the model reads, which sees only their start", model.Truncated())
-		if err == nil && request.Relevant != nil {
+		found.Ranks = make([]int, len(request.Relevant))
+		if err == nil && slices.ContainsFunc(request.Relevant, func(ids []string) bool { return len(ids) > 0 }) {
 			found.Ranks, err = index.Ranks(ctx, vectors, request.Relevant)
 		}
 		if err == nil && request.Depth > 0 {
