@@ -12,17 +12,38 @@ import (
 	"reask/internal/report"
 )
 
-func TestAcceptanceAVerdictThroughLlamaServer(t *testing.T) {
-	p := project{t, t.TempDir()}
-	model, err := hub.Resolve(t.Context(), "HuggingFaceTB/SmolLM2-135M-Instruct")
+// llamaServer runs a small chat model until the test ends.
+func (p project) llamaServer() (url string) {
+	model, err := hub.Resolve(p.Context(), "HuggingFaceTB/SmolLM2-135M-Instruct")
 	p.must(err)
-	dir, err := hub.Fetch(t.Context(), model, nil)
+	dir, err := hub.Fetch(p.Context(), model, nil)
 	p.must(err)
 	gguf := filepath.Join(p.dir, "model.gguf")
 	p.must(llamacpp.Convert(dir, gguf, "q8_0"))
 	url, stop, err := llamacpp.Start(gguf, "--parallel", "1")
 	p.must(err)
-	defer stop()
+	p.Cleanup(stop)
+	return url
+}
+
+// So small a model is no judge. The test shows that a real server takes the requests, and that its replies are read.
+func TestAcceptanceLlamaServerGradesEveryPassage(t *testing.T) {
+	p := newSearch(t)
+	judge := fmt.Sprintf("judges.referee={endpoint: %q, model: smol, body: {grammar: 'root ::= [0-3]'}}", p.llamaServer())
+	results := p.run(judge, "data.chats.judge=referee", "data.chats.sample.test=5")
+	t.Log(report.Of(results))
+	grading, cost := results.Gradings[0], results.Costs[len(results.Costs)-1]
+	if grading.Failed > 0 || grading.Passages < 30 || cost.Requests != grading.Passages || cost.PromptTokens == 0 {
+		t.Errorf("got %+v for %+v", grading, cost.Usage)
+	}
+	if s := system(results, "questions"); s.Verdict == nil || s.Counted != 10 {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestAcceptanceAVerdictThroughLlamaServer(t *testing.T) {
+	p := project{t, t.TempDir()}
+	url := p.llamaServer()
 
 	table := "dialogue_id,passage,question,answer\n"
 	for i, name := range []string{"Ada", "Boris", "Chen", "Dara", "Emil", "Farah", "Gus", "Hana", "Ivo", "Jun"} {

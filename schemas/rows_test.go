@@ -36,7 +36,7 @@ func TestAnOutputComesBackFromItsTable(t *testing.T) {
 		{"a failure", schemas.Output{Text: schemas.NoReply}, schemas.Output{Text: schemas.NoReply}},
 		{"hits", ranked, ranked},
 		{"no hits", schemas.Output{Hits: []schemas.Hit{}}, schemas.Output{}},
-		{"a hit, without its text", hits(schemas.Hit{ID: "a", Text: "Apples"}), hits(schemas.Hit{ID: "a"})},
+		{"a hit with a text", hits(schemas.Hit{ID: "a", Text: "Apples"}), hits(schemas.Hit{ID: "a", Text: "Apples"})},
 	} {
 		var row schemas.Prediction
 		row.SetOutput(ranked) // of which nothing may stay

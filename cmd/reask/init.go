@@ -12,6 +12,7 @@ import (
 	"reask/internal/report"
 	"reask/internal/store"
 	"reask/models/endpoint"
+	"reask/models/httpapi"
 	"reask/pipelines/config"
 	"reask/pipelines/starter"
 	"reask/schemas"
@@ -25,18 +26,25 @@ type initCommand struct {
 	Data     string `arg:"" help:"Chat logs, dialogues with their answers, or labelled texts."`
 	Out      string `default:"experiment.yaml" placeholder:"FILE" help:"The file to write (default: ${default})."`
 	Reader   string `placeholder:"MODEL" help:"Your reader: a folder, or a name on the Hugging Face hub (default: deepset/roberta-base-squad2)."`
-	Rewriter string `placeholder:"MODEL" xor:"rewriter" help:"A rewriter to use as it is (default: one that is trained on the data if there is enough of it, and else ${rewriter})."`
+	Rewriter string `placeholder:"MODEL" xor:"rewriter" help:"A rewriter to use as it is: a model, or the URL of your own rewriting step (default: one that is trained on the data if there is enough of it, and else ${rewriter})."`
 	Endpoint string `placeholder:"URL" xor:"rewriter" and:"endpoint" help:"An OpenAI-compatible API to use as the rewriter, such as http://localhost:8080/v1."`
 	Model    string `placeholder:"NAME" and:"endpoint" help:"The model to ask for there."`
 	KeyEnv   string `placeholder:"VARIABLE" help:"The environment variable that holds its API key, if it needs one."`
 	corpusFlags
-	Qrels []string `sep:"none" placeholder:"FILE" help:"Which passages are relevant to each turn (default: derived from the logged answers). Repeatable."`
+	Search       string   `placeholder:"URL" help:"The address of your own search, in place of a corpus or beside it."`
+	SearchKeyEnv string   `placeholder:"VARIABLE" help:"The environment variable that holds the search's API key, if it needs one."`
+	Judge        string   `placeholder:"URL" and:"judge" help:"An OpenAI-compatible API that grades what the search finds, so that no labels are needed."`
+	JudgeModel   string   `placeholder:"NAME" and:"judge" help:"The model to ask for there."`
+	JudgeKeyEnv  string   `placeholder:"VARIABLE" help:"The environment variable that holds the judge's API key, if it needs one."`
+	Qrels        []string `sep:"none" placeholder:"FILE" help:"Which passages are relevant to each turn (default: derived from the logged answers). Repeatable."`
 	answersFlag
 	columnsFlag
 }
 
 func (initCommand) Help() string {
 	return examples("reask init chats.jsonl --corpus docs.jsonl", "reask init dialogues.csv",
+		"reask init chats.jsonl --search http://localhost:8000/search "+
+			"--judge http://localhost:8080/v1 --judge-model NAME --out own.yaml",
 		"reask init dialogues.csv --endpoint http://localhost:8080/v1 --model ours --out llm.yaml",
 		"reask init dialogues.csv --reader models/our-reader --out ours.yaml")
 }
@@ -45,9 +53,9 @@ func (c initCommand) Run(s session) error {
 	if store.Exists(c.Out) {
 		return badInput{fmt.Errorf("%s exists: remove it, or name another file with --out", c.Out)}
 	}
-	remote := schemas.Endpoint{URL: c.Endpoint, Model: c.Model, Access: schemas.Access{KeyEnv: c.KeyEnv}}
-	if err := endpoint.Check(remote); err != nil && c.Endpoint+c.KeyEnv != "" {
-		return badInput{fmt.Errorf("--endpoint: %w", err)}
+	services, err := c.services()
+	if err != nil {
+		return badInput{err}
 	}
 	for _, file := range append([]string{c.Data, c.Corpus}, c.Qrels...) {
 		if file != "" && records.IsPipe(file) {
@@ -63,7 +71,7 @@ func (c initCommand) Run(s session) error {
 	var text bytes.Buffer
 	first := starter.Starter{
 		Name: name, Data: c.fromFile(c.Data), Columns: c.Columns, Answers: c.Answers,
-		Reader: c.fromFile(c.Reader), Rewriter: c.fromFile(c.Rewriter), Endpoint: remote,
+		Reader: c.fromFile(c.Reader), Rewriter: c.fromFile(c.Rewriter), Services: services,
 	}
 	if err := c.addSearch(s, &first); err != nil {
 		return err
@@ -85,13 +93,49 @@ func (c initCommand) Run(s session) error {
 	return s.print(map[string]any{"out": c.Out}, done)
 }
 
-// addSearch checks the first passage of any corpus, and reads its judgements.
-func (c initCommand) addSearch(s session, first *starter.Starter) error {
+// services checks the addresses that the flags give, and asks nothing of them.
+func (c initCommand) services() (all starter.Services, err error) {
+	all.Endpoint = schemas.Endpoint{URL: c.Endpoint, Model: c.Model, Access: schemas.Access{KeyEnv: c.KeyEnv}}
+	all.Judge = schemas.Endpoint{URL: c.Judge, Model: c.JudgeModel, Access: schemas.Access{KeyEnv: c.JudgeKeyEnv}}
+	all.Search = httpapi.DefaultRetriever(c.Search)
+	all.Search.KeyEnv = c.SearchKeyEnv
+	checks := []struct {
+		flag, given string
+		err         error
+	}{
+		{"--endpoint", c.Endpoint + c.KeyEnv, endpoint.Check(all.Endpoint)},
+		{"--judge", c.Judge + c.JudgeKeyEnv, endpoint.Check(all.Judge)},
+		{"--search", c.Search + c.SearchKeyEnv, all.Search.Check()},
+	}
+	if strings.HasPrefix(c.Rewriter, "http://") || strings.HasPrefix(c.Rewriter, "https://") {
+		all.Production = httpapi.Rewriter{API: httpapi.API{URL: c.Rewriter, Access: all.Endpoint.Access}}
+		checks[0].flag, checks[0].err = "--rewriter", all.Production.Check()
+		checks[0].given = c.Rewriter
+	}
+	for _, check := range checks {
+		if check.given != "" && check.err != nil {
+			return all, fmt.Errorf("%s: %w", check.flag, check.err)
+		}
+	}
+	return all, nil
+}
+
+// addSearch checks any corpus, and reads the judgements.
+func (c initCommand) addSearch(s session, first *starter.Starter) (err error) {
 	switch {
-	case c.Corpus == "" && (c.Qrels != nil || c.CorpusColumns != nil):
-		return badInput{errors.New("--qrels and --corpus-columns are about a corpus: name it with --corpus")}
-	case c.Corpus == "":
-		return nil
+	case c.Corpus == "" && c.CorpusColumns != nil:
+		return badInput{errors.New("--corpus-columns is about a corpus: name it with --corpus")}
+	case c.Corpus+c.Search == "" && (c.Qrels != nil || c.Judge != ""):
+		return badInput{errors.New("--qrels and --judge are about a search: add --search or --corpus")}
+	}
+	for _, file := range c.Qrels {
+		first.Qrels = append(first.Qrels, c.fromFile(file))
+	}
+	if c.Qrels != nil {
+		first.Judgements, err = readJudgements(s, c.Qrels)
+	}
+	if err != nil || c.Corpus == "" {
+		return err
 	}
 	corpus, err := c.file(s)
 	if err != nil {
@@ -105,13 +149,7 @@ func (c initCommand) addSearch(s session, first *starter.Starter) error {
 	}
 	first.Corpus = c.fromFile(c.Corpus)
 	first.CorpusColumns = c.CorpusColumns
-	for _, file := range c.Qrels {
-		first.Qrels = append(first.Qrels, c.fromFile(file))
-	}
-	if c.Qrels != nil {
-		first.Judgements, err = readJudgements(s, c.Qrels)
-	}
-	return err
+	return nil
 }
 
 // fromFile spells a path of this machine as the experiment file must. Addresses and hub names stay as they are.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -112,10 +113,10 @@ func TestRepliesWithTheirFieldsInTheEarlierOrderServe(t *testing.T) {
 	storeAt(t, cache, questions("q")[0].digest(at(mock.URL)), json.RawMessage(stored))
 	reply := ask(t, open(t, at(mock.URL), service.Limits{}, cache), questions("q"))[0]
 	want := schemas.Usage{
-		Requests: 1, Cached: 1, CompletionTokens: 2, Seconds: 0.5, Unmetered: 1,
+		Requests: 1, Cached: 1, CompletionTokens: 2, Seconds: 0.5, Latencies: schemas.LatencyOf(0.5), Unmetered: 1,
 		Oldest: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
 	}
-	if reply.Text != "Is <é> & b?" || reply.Adapted != NoTemperature || reply.Usage() != want {
+	if reply.Text != "Is <é> & b?" || reply.Adapted != NoTemperature || !reflect.DeepEqual(reply.Usage(), want) {
 		t.Errorf("got %+v", reply)
 	}
 }
