@@ -16,7 +16,9 @@ import (
 	"reask/internal/datasets"
 	"reask/internal/datasets/datasetstest"
 	"reask/internal/metrics"
+	"reask/internal/openai/openaitest"
 	"reask/internal/store"
+	"reask/models/httpapi/httpapitest"
 	"reask/models/modeltest/tiny"
 	"reask/pipelines/pipelinetest"
 	"reask/schemas"
@@ -191,14 +193,21 @@ func TestTheCommandsOfTheManualAndOfHelpWork(t *testing.T) {
 	env := p.asTheManualAssumes()
 	p.run("tiny.yaml", "--out", "trained")
 
+	// The manual's addresses stand for the reader's own services.
+	found := httpapitest.ByWords(httpapitest.ReadPassages(t, p.path("docs.jsonl")))
+	mocks := strings.NewReplacer(
+		"http://localhost:8000/search", httpapitest.NewServer(t, "/search", httpapitest.Searching(found)).URL,
+		"http://localhost:8080/v1", openaitest.NewServer(t, pipelinetest.GradeShips).URL)
+
 	lines := p.documentedLines()
 	ran, call := map[string]bool{}, regexp.MustCompile(`^\s*(?:\w+=\S+\s+)*(?:\S*bin/)?reask ([^|]*)`)
 	for _, line := range lines {
-		if !call.MatchString(line) || ran[strings.TrimSpace(line)] {
+		isRepeat := ran[strings.TrimSpace(line)] && !strings.Contains(line, "reask init") // later lines read its file
+		if !call.MatchString(line) || isRepeat {
 			continue
 		}
 		ran[strings.TrimSpace(line)] = true
-		printed := p.shell(0, `printf '%s\n' `+call.FindStringSubmatch(line)[1], env...)
+		printed := p.shell(0, `printf '%s\n' `+mocks.Replace(call.FindStringSubmatch(line)[1]), env...)
 		args := strings.Split(strings.TrimSuffix(printed, "\n"), "\n")
 		var cli commands
 		if args[0] != "--version" {
@@ -222,6 +231,8 @@ func TestTheCommandsOfTheManualAndOfHelpWork(t *testing.T) {
 			continue
 		case args[0] == "init":
 			p.must(os.RemoveAll(p.path(cli.Init.Out)))
+		case args[0] == "label":
+			p.must(os.RemoveAll(p.path(cli.Label.Out)))
 		case args[0] == "export":
 			p.must(os.RemoveAll(p.path(cli.Export.Out)))
 			args = append(args, "--from", "trained")

@@ -21,7 +21,7 @@ type labelCommand struct {
 	deviceFlag
 }
 
-func (labelCommand) Help() string { return examples("reask label experiment.yaml --out grades.xlsx") }
+func (labelCommand) Help() string { return examples("reask label own.yaml --out grades.xlsx") }
 
 func (c labelCommand) Run(s session) error {
 	write, err := sheet.WriterFor(c.Out)
