@@ -88,8 +88,8 @@ lint:
 	@GOBIN=$(TOOLS) go install $(GO_LINTER)
 	@$(WITH_TORCH) $(TOOLS)/golangci-lint run && cd $(OUTSIDE) && go vet ./... && $(TOOLS)/golangci-lint run
 	@test -x $(TOOLS)/python/bin/mypy || { python3 -m venv $(TOOLS)/python && $(TOOLS)/python/bin/pip install --quiet ruff mypy; }
-	@$(TOOLS)/python/bin/ruff check bench internal/openai/llamacpp pipelines/export/card runners/gpu
-	@$(TOOLS)/python/bin/mypy --disallow-untyped-defs --ignore-missing-imports bench internal/openai/llamacpp pipelines/export/card runners/gpu
+	@$(TOOLS)/python/bin/ruff check bench internal/openai/llamacpp models/httpapi pipelines/export/card runners/gpu
+	@$(TOOLS)/python/bin/mypy --disallow-untyped-defs --ignore-missing-imports bench internal/openai/llamacpp models/httpapi pipelines/export/card runners/gpu
 	@for file in runners/image experiments/nightly; do npx --yes --quiet $(DOCKERFILE_LINTER) lint $$file/Dockerfile || exit 1; done
 
 # Worker images, tagged $(IMAGE):cpu and $(IMAGE):cuda.

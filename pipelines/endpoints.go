@@ -3,9 +3,11 @@ package pipelines
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"reask/models"
 	"reask/models/endpoint"
+	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"
 )
@@ -90,6 +92,9 @@ type endpointRewriterKeys struct {
 	From             string `yaml:"from,omitempty"` // another rewriter that is an endpoint
 	schemas.Endpoint `yaml:",inline"`
 	Prompt           schemas.Prompt `yaml:"prompt"`
+
+	// prompts has the prompt of each entry that this one starts from, and then its own.
+	prompts []config.Place
 }
 
 func (k *endpointRewriterKeys) Build(e Entry) transforms.Rewriter {
@@ -101,10 +106,14 @@ func (k *endpointRewriterKeys) Build(e Entry) transforms.Rewriter {
 		e.omit(key)
 	}
 	if start, starts := inherited[endpointRewriterKeys](e.b.rewriters, e); starts {
-		k.From, k.Endpoint, k.Prompt = "", inherit(e, start.Endpoint), start.Prompt
-		e.Under("prompt").Overlay(&k.Prompt)
+		k.From, k.Endpoint, k.prompts = "", inherit(e, start.Endpoint), slices.Clone(start.prompts)
 	}
-	spec := endpoint.Rewriter{Prompt: k.Prompt}
-	spec.Endpoint = k.Endpoint
+	k.prompts = append(k.prompts, e.Under("prompt"))
+	spec := endpoint.RewriterWith(func(defaults *schemas.Prompt) {
+		for _, given := range k.prompts {
+			given.Overlay(defaults)
+		}
+	})
+	spec.Endpoint, k.Prompt = k.Endpoint, spec.Prompt
 	return transforms.EndpointRewriter(e.Scope, spec)
 }

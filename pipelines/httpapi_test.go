@@ -7,8 +7,11 @@ import (
 	"testing"
 
 	"reask/internal/openai/openaitest"
+	"reask/models/exported"
 	"reask/models/httpapi/httpapitest"
 	"reask/pipelines"
+	"reask/pipelines/export"
+	"reask/pipelines/pipelinetest"
 	"reask/pipelines/run"
 	"reask/schemas"
 )
@@ -99,5 +102,59 @@ func TestMistakesInAnHTTPEntryAreRefused(t *testing.T) {
 	} {
 		_, err := pipelines.Load(t.Context(), "experiment.yaml", []string{setting}, nil)
 		a.says([]string{fmt.Sprint(err)}, want)
+	}
+}
+
+func TestATeamsRewriterTeachesAndIsRoutedToAndExported(t *testing.T) {
+	a := newAssistant(t)
+	a.must(pipelinetest.WriteMixedChats(a.dir, 40))
+	a.search.Deploy(httpapitest.Searching(httpapitest.ByWords(httpapitest.ReadPassages(t, "docs.jsonl"))))
+	t.Setenv("OUR_KEY", "sk-ours")
+	results := a.run(
+		"data.chats={train: chats.jsonl, test: 0.25, validation: 0.25, qrels: judged.tsv}",
+		"rewriters.production.key_env=OUR_KEY",
+		"rewriters.sparing={from: production, method: route}",
+		"rewriters.student={from: rewriter, method: supervised, teacher: production, train: {epochs: 1}}",
+		"systems.sparing={retriever: ours, rewriter: sparing}",
+		"systems.student={retriever: ours, rewriter: student}")
+	a.scores(system(results, "sparing"), 100) // production spoils each third turn, which the search has shown the router
+	lessons := table[schemas.Turn](a.project, named(results, "teach/student"), "train/*")
+	a.says([]string{lessons[1].Rewrite}, "Who built "+lessons[1].DialogueID)
+
+	_, err := export.Export{From: "out", Name: "sparing", Out: "release"}.Run(t.Context())
+	a.must(err)
+	_, err = exported.Open(t.Context(), "release/sparing", exported.Options{})
+	a.says([]string{fmt.Sprint(err)}, "may not choose")
+	rewriter, err := exported.Open(t.Context(), "release/sparing", exported.Options{KeyEnv: "OUR_KEY"})
+	a.must(err)
+	defer rewriter.Close()
+	got, err := rewriter.Rewrite(t.Context(), []schemas.Message{
+		{Role: "user", Content: "Tell me about ship0077."}, {Role: "assistant", Content: "It is a ship."},
+		{Role: "user", Content: "Who built it?"},
+	})
+	a.must(err)
+	last := a.rewriter.Received()[len(a.rewriter.Received())-1]
+	a.says([]string{got.Rewrite, last.Header.Get("Authorization")}, "Who built ship0077", "Bearer sk-ours")
+}
+
+func TestATeamsSearchRewardsTraining(t *testing.T) {
+	p := newProject(t, 40, `
+precision: fp32
+data: {vague: {train: train.jsonl, test: test.jsonl, validation: 0.2, qrels: qrels.tsv}}
+rewriters:
+  tuned: {from: rewriter, method: rloo, prompt: {max_tokens: 32}, decoding: {max_tokens: 8}, train: {steps: 2}}
+systems: {tuned: {retriever: ours, rewriter: tuned}}
+`)
+	// This search gives every passage for any query, so that even an untrained model earns a reward.
+	passages := httpapitest.ReadPassages(t, p.path("corpus.jsonl"))
+	search := httpapitest.NewServer(t, "/search", httpapitest.Searching(func(string) []schemas.Passage { return passages }))
+	results := p.run(fmt.Sprintf("retrievers.ours={http: %q, top_k: 1000}", search.URL))
+	for _, step := range table[schemas.Step](p, named(results, "rloo/tuned"), schemas.StepsFile) {
+		if !(*step.Dense > 0 && *step.Dense < 100) {
+			t.Errorf("step %d has the reward %v", step.Step, *step.Dense)
+		}
+	}
+	if last := results.Costs[len(results.Costs)-1]; last.Stage != "rloo/tuned" || last.Requests == 0 {
+		t.Errorf("training spent %+v", last)
 	}
 }

@@ -54,6 +54,11 @@ type Prompt struct {
 	Chat     bool            `yaml:"chat" json:"chat,omitempty"`
 	System   string          `yaml:"system" json:"system,omitempty" empty:"allowed"`
 	Examples []PromptExample `yaml:"examples" json:"examples,omitempty" empty:"allowed"`
+
+	// Messages sends an endpoint the earlier turns as messages of their own, before the filled Template.
+	Messages bool `yaml:"messages,omitempty" json:"messages,omitempty"`
+	// After is a last message of the user's, which an endpoint gets after the filled Template.
+	After string `yaml:"after,omitempty" json:"after,omitempty"`
 }
 
 // PromptExample shows a chat model what to write.

@@ -26,7 +26,8 @@ func (t EvaluateTask) writeRun(w *stage.Work, turns []schemas.Turn, predictions 
 	}
 	if t.Elsewhere {
 		if err := ranking.CheckShared(byTurn, judgements); err != nil {
-			return fmt.Errorf("the search %w, or name the index that was judged, or its id_field", err)
+			return fmt.Errorf("the search %w, or name the index that was judged, "+
+				"or the field of its ids in id or id_field", err)
 		}
 	}
 	var run bytes.Buffer

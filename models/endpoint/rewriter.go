@@ -3,6 +3,7 @@ package endpoint
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"reask/internal/openai"
 	"reask/models"
@@ -17,6 +18,9 @@ const rewriteTokens = 256
 type Rewriter struct {
 	Service
 	Prompt schemas.Prompt `json:"prompt"`
+	// Verbatim keeps the dialogue's line breaks, and fills the placeholders of every message.
+	// Prompt.Messages and Prompt.After imply it.
+	Verbatim bool `json:"verbatim,omitempty"`
 }
 
 // DefaultPrompt is a local chat model's prompt with more of the dialogue, since a large model can use more.
@@ -26,6 +30,31 @@ func DefaultPrompt() schemas.Prompt {
 	p.AnswerWords = 200
 	p.MaxTokens = 0 // only the server can count them
 	return p
+}
+
+// RewriterWith returns a rewriter with the prompt that overlay gives, by writing the user's settings over defaults.
+//
+// Settings with an instruction or a layout of their own are the team's prompt, to be sent as production sends it.
+// Their defaults add nothing of reask's to that prompt, and cut nothing from the dialogue.
+func RewriterWith(overlay func(defaults *schemas.Prompt)) Rewriter {
+	defaults, given := DefaultPrompt(), DefaultPrompt()
+	overlay(&given)
+	ownSystem := given.System != "" && given.System != defaults.System
+	ownTemplate := given.Template != defaults.Template
+	if !ownSystem && !ownTemplate && !given.Messages && given.After == "" {
+		return Rewriter{Prompt: given}
+	}
+
+	own := defaults
+	own.History, own.AnswerWords, own.Examples = -1, 0, nil
+	if ownTemplate || given.After != "" { // the instruction is there
+		own.System = ""
+	}
+	if given.Messages || strings.Contains(given.System, "{history}") {
+		own.Template = "{question}"
+	}
+	overlay(&own)
+	return Rewriter{Prompt: own, Verbatim: true}
 }
 
 // Kind implements models.Spec.
@@ -47,10 +76,14 @@ func (r Rewriter) WithAccess(access schemas.Access) models.RewriterSpec {
 func (r Rewriter) HasSecretHeaders() bool { return len(r.Endpoint.SecretHeaders) > 0 }
 
 func (r Rewriter) requests(queries []schemas.Query) []openai.Request {
+	chat := prompt.Messages
+	if r.Verbatim || r.Prompt.Messages || r.Prompt.After != "" {
+		chat = prompt.Verbatim
+	}
 	requests := make([]openai.Request, len(queries))
 	for i, q := range queries {
 		requests[i] = openai.Request{
-			Messages: prompt.Messages(r.Prompt, prompt.Shown(r.Prompt, q)),
+			Messages: chat(r.Prompt, prompt.Shown(r.Prompt, q)),
 			Body:     r.Endpoint.Body,
 			Tokens:   rewriteTokens,
 			Accept:   func(text string) bool { return rewriteIn(text, r.Endpoint.ReplyField, q).form != notice },

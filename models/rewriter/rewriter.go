@@ -81,7 +81,7 @@ func Fits(s schemas.Rewriting, positions int) error {
 		return fmt.Errorf("prompt.max_tokens and decoding.max_tokens add up to %d, and the model holds %d: lower one",
 			sum, positions)
 	}
-	return prompt.Check(s.Prompt)
+	return prompt.CheckLocal(s.Prompt)
 }
 
 // Load opens a rewriter. The caller must Free it.

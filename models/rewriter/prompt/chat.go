@@ -14,15 +14,19 @@ func Messages(p schemas.Prompt, d Dialogue) (messages []schemas.Message) {
 		messages = append(messages, schemas.Message{Role: schemas.SystemRole, Content: p.System})
 	}
 	for _, example := range p.Examples {
-		shown := Dialogue{Question: example.Question}
-		for _, turn := range example.History {
-			shown.Turns = append(shown.Turns, schemas.Exchange{Question: turn.Question, Answer: turn.Answer})
-		}
 		messages = append(messages,
-			schemas.Message{Role: schemas.UserRole, Content: Fill(p, shown)},
+			schemas.Message{Role: schemas.UserRole, Content: Fill(p, dialogueOf(example))},
 			schemas.Message{Role: schemas.AssistantRole, Content: example.Rewrite})
 	}
 	return append(messages, schemas.Message{Role: schemas.UserRole, Content: Fill(p, d)})
+}
+
+func dialogueOf(example schemas.PromptExample) Dialogue {
+	d := Dialogue{Question: example.Question}
+	for _, turn := range example.History {
+		d.Turns = append(d.Turns, schemas.Exchange{Question: turn.Question, Answer: turn.Answer})
+	}
+	return d
 }
 
 // Conversation gives earlier turns as the messages that they were. A question that got no reply has none after it.
@@ -40,7 +44,7 @@ func Conversation(turns []schemas.Exchange) []schemas.Message {
 // Skips reports whether a chat model is spared a question, because nothing was said that it could refer to.
 func Skips(p schemas.Prompt, q schemas.Query) bool {
 	first := len(q.History) == 0 && (!p.Titles || IsBlank(q.Title+q.Section))
-	return p.Chat && first && strings.Contains(p.Template, "{history}")
+	return p.Chat && first && showsHistory(p)
 }
 
 // Sparing passes to rewrite only the queries that settle leaves open. The other queries keep what settle returns.

@@ -44,6 +44,7 @@ func Check(p schemas.Prompt) error {
 		CheckLayout("template", p.Template, "{history}", "{question}"),
 		CheckLayout("turn", p.Turn, "{question}", "{answer}"),
 		CheckLayout("title", p.Title, "{title}"),
+		checkVerbatim(p),
 	)
 }
 
@@ -76,7 +77,7 @@ func Shown(p schemas.Prompt, q schemas.Query) Dialogue {
 		pairs := (p.Utterances - 1) / 2 // the two titles count as a turn before the first
 		count, p.Titles = min(count, pairs), p.Titles && len(q.History) < pairs
 	}
-	if p.Template != "" && !strings.Contains(p.Template, "{history}") {
+	if p.Template != "" && !showsHistory(p) {
 		return d
 	}
 	if p.Titles {
@@ -97,14 +98,17 @@ func Fill(p schemas.Prompt, d Dialogue) string {
 	return strings.NewReplacer("{history}", History(p, d), "{question}", OneLine(d.Question)).Replace(p.Template)
 }
 
-// History lays out a dialogue's titles and earlier turns.
-func History(p schemas.Prompt, d Dialogue) string {
+// History lays out a dialogue's titles and earlier turns, with each text on one line.
+func History(p schemas.Prompt, d Dialogue) string { return layOut(p, d, OneLine) }
+
+// layOut is History with tidy applied to each text of the dialogue.
+func layOut(p schemas.Prompt, d Dialogue, tidy func(string) string) string {
 	var history strings.Builder
 	for _, title := range d.Titles {
-		history.WriteString(strings.ReplaceAll(cmp.Or(p.Title, defaultTitle), "{title}", OneLine(title)))
+		history.WriteString(strings.ReplaceAll(cmp.Or(p.Title, defaultTitle), "{title}", tidy(title)))
 	}
 	for _, turn := range d.Turns {
-		said := strings.NewReplacer("{question}", OneLine(turn.Question), "{answer}", OneLine(AnswerOf(turn)))
+		said := strings.NewReplacer("{question}", tidy(turn.Question), "{answer}", tidy(AnswerOf(turn)))
 		history.WriteString(said.Replace(cmp.Or(p.Turn, defaultTurn)))
 	}
 	return history.String()

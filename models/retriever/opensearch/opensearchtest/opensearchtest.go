@@ -73,3 +73,10 @@ func (s *Server) Request(t testing.TB, method, path, body string) []byte {
 	}
 	return answer
 }
+
+// HTTPEntry is the YAML of a retriever that asks an index from Load through the key http, with a query of its own.
+func HTTPEntry(index string) string {
+	return `{http: "` + index + `/_search", hits: hits.hits, id: _id, text: _source.text, title: _source.title,
+		score: _score, request: {size: "{top_k}", query: {bool: {should: [
+			{match: {title: {query: "{query}", boost: 2}}}, {match: {text: "{query}"}}]}}}}`
+}
