@@ -43,8 +43,8 @@ func TestAcceptanceAVerdictThroughLangChainBehindFastAPI(t *testing.T) {
 	}
 	server := langchaintest.Start(t, passages)
 	p.helpsThrough(fmt.Sprintf("{http: %q}", server.Search))
-	p.helpsThrough(fmt.Sprintf(`{http: %q, params: {q: "{query}", k: "{top_k}"}, id: metadata.source, text: page_content}`,
-		server.Documents))
+	p.helpsThrough(fmt.Sprintf(`{http: %q, params: {q: "{query}", k: "{top_k}"},
+		id: metadata.source, text: page_content}`, server.Documents))
 
 	p.failsThrough(fmt.Sprintf(`{http: %q, request: {q: "{query}"}}`, server.Search), "status 422", "Field required")
 	p.failsThrough(fmt.Sprintf("{http: %q}", server.Documents), "params for a GET")

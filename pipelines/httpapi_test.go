@@ -117,7 +117,8 @@ func TestATeamsRewriterTeachesAndIsRoutedToAndExported(t *testing.T) {
 		"rewriters.student={from: rewriter, method: supervised, teacher: production, train: {epochs: 1}}",
 		"systems.sparing={retriever: ours, rewriter: sparing}",
 		"systems.student={retriever: ours, rewriter: student}")
-	a.scores(system(results, "sparing"), 100) // production spoils each third turn, which the search has shown the router
+	// Production spoils each third turn, which the router has learned from the search.
+	a.scores(system(results, "sparing"), 100)
 	lessons := table[schemas.Turn](a.project, named(results, "teach/student"), "train/*")
 	a.says([]string{lessons[1].Rewrite}, "Who built "+lessons[1].DialogueID)
 
@@ -142,13 +143,22 @@ func TestATeamsSearchRewardsTraining(t *testing.T) {
 precision: fp32
 data: {vague: {train: train.jsonl, test: test.jsonl, validation: 0.2, qrels: qrels.tsv}}
 rewriters:
-  tuned: {from: rewriter, method: rloo, prompt: {max_tokens: 32}, decoding: {max_tokens: 8}, train: {steps: 2}}
+  taught:
+    from: rewriter
+    method: supervised
+    teacher: pasted
+    prompt: {max_tokens: 32}
+    decoding: {max_tokens: 24}
+    train: {epochs: 6, learning_rate: 0.005}
+  pasted: {rule: questions, turns: 1}
+  tuned: {from: taught, method: rloo, train: {steps: 2}}
 systems: {tuned: {retriever: ours, rewriter: tuned}}
 `)
-	// This search gives every passage for any query, so that even an untrained model earns a reward.
+	// This search gives every passage for any query, so that each rewrite that the model finishes earns a reward.
 	passages := httpapitest.ReadPassages(t, p.path("corpus.jsonl"))
-	search := httpapitest.NewServer(t, "/search", httpapitest.Searching(func(string) []schemas.Passage { return passages }))
-	results := p.run(fmt.Sprintf("retrievers.ours={http: %q, top_k: 1000}", search.URL))
+	everything := func(string) []schemas.Passage { return passages }
+	search := httpapitest.NewServer(t, "/search", httpapitest.Searching(everything))
+	results := p.run(fmt.Sprintf("retrievers.ours={http: %q}", search.URL))
 	for _, step := range table[schemas.Step](p, named(results, "rloo/tuned"), schemas.StepsFile) {
 		if !(*step.Dense > 0 && *step.Dense < 100) {
 			t.Errorf("step %d has the reward %v", step.Step, *step.Dense)

@@ -43,8 +43,10 @@ func TestATeamsOwnPromptIsSentAsProductionSendsIt(t *testing.T) {
 		base, prompt string
 		want         []string
 	}{
-		{`{}`, `{system: Condense., messages: true}`, slices.Concat([]string{"system|Condense."}, messages, []string{asked})},
-		{`{}`, `{messages: true, after: Write a query.}`, slices.Concat(messages, []string{asked, "user|Write a query."})},
+		{`{}`, `{system: Condense., messages: true}`,
+			slices.Concat([]string{"system|Condense."}, messages, []string{asked})},
+		{`{}`, `{messages: true, after: Write a query.}`,
+			slices.Concat(messages, []string{asked, "user|Write a query."})},
 		{`{}`, `{template: "Chat:{history}\nNext: {question}", ` + turn + `}`,
 			[]string{"user|Chat:" + pasted + "\nNext: " + q.Question}},
 		{`{}`, `{system: "Chat:{history}", ` + turn + `}`, []string{"system|Chat:" + pasted, asked}},
@@ -65,7 +67,8 @@ func TestATeamsOwnPromptIsSentAsProductionSendsIt(t *testing.T) {
 	// The stored replies to reask's own prompt still serve, since it is cut and flattened as it always was.
 	sent := sentBy(p, server, p.load(fmt.Sprintf("rewriters.llm={endpoint: %q, model: m}", server.URL)), q)
 	last := sent[len(sent)-1]
-	if len(sent) != 26 || !strings.HasPrefix(last, "user|Q: q2\nA: Steps: 1. word") || strings.Count(last, "word") != 1980 {
+	if len(sent) != 26 || !strings.HasPrefix(last, "user|Q: q2\nA: Steps: 1. word") ||
+		strings.Count(last, "word") != 10*198 {
 		t.Errorf("reask's own prompt has %d messages, and ends with %.80q", len(sent), last)
 	}
 

@@ -59,9 +59,11 @@ func (s session) statusError(status int, content []byte, c call) error {
 	case http.StatusNotFound:
 		return fmt.Errorf("the server has no such path (%s): check the URL", said)
 	case http.StatusMethodNotAllowed:
-		return fmt.Errorf("the server wants another method (%s): give request for a POST, or only params for a GET", said)
+		return fmt.Errorf("the server wants another method (%s): "+
+			"give request for a POST, or only params for a GET", said)
 	case http.StatusForbidden:
-		return &refusal{fmt.Errorf("the server denied access (%s): name a key that it accepts in key_env", said), status}
+		return &refusal{fmt.Errorf("the server denied access (%s): "+
+			"name a key that it accepts in key_env", said), status}
 	case http.StatusRequestEntityTooLarge, http.StatusRequestURITooLong:
 		return &refusal{fmt.Errorf("the request is too long for the server (%s): raise the server's limit, "+
 			"or send fewer turns", said), status}

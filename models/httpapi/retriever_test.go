@@ -181,7 +181,8 @@ func TestRepliesOfManyShapesAreRead(t *testing.T) {
 		{`{"docs": ["one"]}`, `{"hits": "docs", "text": "@this"}`, derived + `=one`, "no id"},
 		{`{"results": [{"id": "a", "text": "one"}, {"id": "a", "text": "two"}, {"id": "b", "text": "three"}]}`,
 			`{}`, `a=one b=three`, "repeat"},
-		{`{"timed_out": false, "_shards": {"failed": 0}, "hits": {"hits": [{"_id": "a", "_source": {"h": "T", "b": "one"}}]}}`,
+		{`{"timed_out": false, "_shards": {"failed": 0},
+			"hits": {"hits": [{"_id": "a", "_source": {"h": "T", "b": "one"}}]}}`,
 			`{"hits": "hits.hits", "id": "_id", "text": "_source.b", "title": "_source.h"}`, "a=T\none", ""},
 	} {
 		spec, _ := searchAt(t, ok(c.reply))
@@ -274,7 +275,8 @@ func TestARerunRepeatsNoFinishedRequestAndARewardNoneOfATests(t *testing.T) {
 	left := spec.Forecast(stage.Env, queries)
 	_, err = stage.search(t, spec, queries...)
 	must(t, err)
-	if usage := stage.usage; left != 5 || served.Load() != 10 || usage.Requests != 9 || usage.Cached != 4 || usage.Seconds <= 0 {
+	usage := stage.usage
+	if left != 5 || served.Load() != 10 || usage.Requests != 9 || usage.Cached != 4 || usage.Seconds <= 0 {
 		t.Errorf("%d were left, %d were sent, and they took %+v", left, served.Load(), usage)
 	}
 

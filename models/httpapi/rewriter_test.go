@@ -19,7 +19,9 @@ func rewriterAt(t *testing.T, handler http.HandlerFunc) (httpapi.Rewriter, *http
 	return httpapi.Rewriter{API: httpapi.API{URL: server.URL, Access: schemas.Access{Requests: once}}}, server
 }
 
-func (s *stage) rewrite(ctx context.Context, spec httpapi.Rewriter, queries ...schemas.Query) ([]schemas.Rewrite, error) {
+func (s *stage) rewrite(
+	ctx context.Context, spec httpapi.Rewriter, queries ...schemas.Query,
+) ([]schemas.Rewrite, error) {
 	rewriter, err := spec.OpenRewriter(s.Env)
 	if err != nil {
 		return nil, err

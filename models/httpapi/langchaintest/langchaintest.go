@@ -43,7 +43,8 @@ func Start(t testing.TB, passages []schemas.Passage) Server {
 	t.Helper()
 	name := "langchain-" + store.DigestOf(requirements)[:12]
 	prefix, err := condatest.Install(name, []string{"python=3.12", "pip"}, func(prefix string) error {
-		return condatest.Run(python(prefix), append([]string{"-I", "-m", "pip", "install", "--quiet"}, requirements...)...)
+		install := []string{"-I", "-m", "pip", "install", "--quiet"}
+		return condatest.Run(python(prefix), append(install, requirements...)...)
 	})
 	must(t, err)
 	var rows []map[string]string
