@@ -70,8 +70,9 @@ var (
 // ReadTransformer returns how many tokens a model with so many positions reads, and whether it lower-cases its texts.
 func ReadTransformer(dir string, task Task, positions int) (maxTokens int, lowercase bool, err error) {
 	var file string
+	listed := store.Exists(filepath.Join(dir, modelfiles.Modules)) // or else the library reads no module's settings
 	for _, name := range modelfiles.SentenceConfigs {
-		if file == "" && store.Exists(filepath.Join(dir, name)) {
+		if listed && file == "" && store.Exists(filepath.Join(dir, name)) {
 			file = name
 		}
 	}
