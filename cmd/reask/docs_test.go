@@ -103,6 +103,8 @@ func TestInitTrainsARewriterForASearchWithEnoughFollowUps(t *testing.T) {
 // with made-up data in place of the publishers'.
 func (p project) asTheManualAssumes() (env []string) {
 	p.onHub()
+	p.must(pipelinetest.PutRetrieversOnHub(p.path("hub")))
+	p.write("rewritten.jsonl", `{"id": "test0#1", "rewrite": "what is the colour ?"}`)
 	p.must(pipelinetest.WritePublished(p.dir, 120),
 		tiny.Write(p.path("models/our-reader"), tiny.Spec{Type: "bert", SpanHead: true}))
 	for _, name := range []string{"coqa", "quac"} {
@@ -157,7 +159,7 @@ func (p project) asTheManualAssumes() (env []string) {
 		return err
 	}))
 	// The made-up task stands in for all the sets of these.
-	for _, name := range []string{"search", "default", "distil", "route"} {
+	for _, name := range []string{"search", "default", "distil", "route", "hybrid"} {
 		name = "experiments/" + name + ".yaml"
 		p.write(name, regexp.MustCompile(`retrieval/[^\s,\]}]+`).ReplaceAllStringFunc(p.read(name), madeUp))
 	}
@@ -175,6 +177,8 @@ func madeUp(file string) string {
 		return "../corpus.jsonl"
 	case strings.Contains(file, "qrels"):
 		return "../vague.tsv"
+	case strings.Contains(file, "rewrite"):
+		return "../rewritten.jsonl"
 	case strings.Contains(file, "train"):
 		return "../train.jsonl"
 	}

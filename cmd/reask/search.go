@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"reask/internal/corpora"
 	"reask/internal/ranking"
@@ -19,12 +20,20 @@ import (
 	"reask/models/retriever"
 	"reask/models/retriever/bm25"
 	"reask/models/retriever/dense"
+	"reask/models/retriever/fuse"
 	"reask/models/retriever/opensearch"
+	"reask/models/retriever/rerank"
 	"reask/schemas"
+	"reask/transforms/stage"
 )
 
+// rerankedAtOnce is how many queries a reranker gets between two reports of progress.
+const rerankedAtOnce = 32
+
 type searchCommand struct {
-	Retriever string `default:"bm25" placeholder:"NAME" help:"bm25, a sentence-transformers model, or the address of an OpenSearch index (default: ${default})."`
+	Retriever []string `default:"bm25" sep:"none" placeholder:"NAME" help:"bm25, a sentence-transformers model, or the address of an OpenSearch index (default: ${default}). Repeat it to fuse several."`
+	Rerank    string   `placeholder:"MODEL" help:"A cross-encoder that reorders the first results."`
+	Depth     *int     `placeholder:"N" help:"How many results it reorders (default: 30)."`
 	corpusFlags
 	predictFlags
 	Rewrites      string  `placeholder:"FILE" help:"Search for these in place of the questions, as reask rewrite writes them."`
@@ -52,8 +61,13 @@ func (c searchCommand) Run(s session) error {
 
 	counts := map[string]int{}
 	env := models.LocalEnv()
-	env.Index = func(models.Index) string { return dir }
-	env.Count = func(phrase string, count int) { counts[phrase] += count }
+	env.Index = func(index models.Index) string { return store.Join(dir, stage.IndexRole(index)) }
+	var counting sync.Mutex // the searches of a fusion run at once
+	env.Count = func(phrase string, count int) {
+		counting.Lock()
+		defer counting.Unlock()
+		counts[phrase] += count
+	}
 	// The file is opened first, so that a folder that cannot be written to costs no indexing.
 	var searchErr error
 	err = store.Write(c.Out, func(out io.Writer) error {
@@ -79,8 +93,13 @@ func (c searchCommand) search(s session, env models.Env, queries []schemas.Query
 	if err != nil {
 		return err
 	}
-	for _, index := range models.TreeOf(spec).Indexes {
-		if err := c.index(s, env, index); err != nil {
+	for i, index := range models.TreeOf(spec).Indexes {
+		var findings records.Findings
+		err := c.index(s, env, index, &findings)
+		if i == 0 { // every index reads the same corpus
+			tell(s, c.Corpus, findings.Notes)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -88,34 +107,68 @@ func (c searchCommand) search(s session, env models.Env, queries []schemas.Query
 	if err != nil {
 		return err
 	}
-	found, err := search.Search(s.ctx, models.Request{Queries: queries, Depth: models.Depth})
+	hits, err := c.find(s, search, queries)
 	if err != nil {
 		return err
 	}
 	ids := make([]string, len(queries))
 	for i, query := range queries {
 		ids[i] = query.ID
-		if len(found.Hits[i]) == 0 {
+		if len(hits[i]) == 0 {
 			env.Count("questions have no results", 1)
 		}
 	}
-	return ranking.WriteRun(out, "reask", ids, found.Hits)
+	return ranking.WriteRun(out, "reask", ids, hits)
 }
 
-func (c searchCommand) isServer() bool {
-	return strings.HasPrefix(c.Retriever, "http://") || strings.HasPrefix(c.Retriever, "https://")
+// find asks for all queries at once, except of a reranker, which is slow enough to need a bar.
+func (c searchCommand) find(
+	s session, search models.Retriever, queries []schemas.Query,
+) (hits [][]schemas.Hit, err error) {
+	atOnce := max(1, len(queries))
+	if c.Rerank != "" {
+		atOnce = rerankedAtOnce
+	}
+	for some := range slices.Chunk(queries, atOnce) {
+		found, err := search.Search(s.ctx, models.Request{Queries: some, Depth: models.Depth})
+		if err != nil {
+			return nil, err
+		}
+		hits = append(hits, found.Hits...)
+		if c.Rerank != "" {
+			s.progress.update("search", float64(len(hits))/float64(len(queries)), false)
+		}
+	}
+	return hits, nil
 }
 
-func (c searchCommand) isBM25() bool { return strings.EqualFold(c.Retriever, schemas.BM25) }
+func isOpenSearch(name string) bool {
+	return strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://")
+}
+
+func isBM25(name string) bool { return strings.EqualFold(name, schemas.BM25) }
+
+func isDense(name string) bool { return !isOpenSearch(name) && !isBM25(name) }
+
+func (c searchCommand) depth() int { return *cmp.Or(c.Depth, new(rerank.DefaultDepth)) }
 
 func (c searchCommand) check() error {
+	hasDense := slices.ContainsFunc(c.Retriever, isDense)
+	needsCorpus := hasDense || slices.ContainsFunc(c.Retriever, isBM25) || c.Rerank != ""
 	switch {
-	case c.isServer() && c.Corpus != "":
+	case !needsCorpus && c.Corpus != "":
 		return badInput{errors.New("OpenSearch has its own passages: remove --corpus")}
-	case !c.isServer() && c.Corpus == "":
+	case needsCorpus && c.Corpus == "":
 		return badInput{errors.New("name the passages to search with --corpus")}
-	case (c.isServer() || c.isBM25()) && (c.QueryPrefix != nil || c.PassagePrefix != nil):
-		return badInput{errors.New("prefixes are only for a model: remove them")}
+	case !hasDense && (c.QueryPrefix != nil || c.PassagePrefix != nil):
+		return badInput{errors.New("prefixes are only for a model as --retriever: remove them")}
+	case len(slices.Compact(slices.Sorted(slices.Values(c.Retriever)))) < len(c.Retriever):
+		return badInput{errors.New("a --retriever is named twice: remove one")}
+	case c.Depth != nil && c.Rerank == "":
+		return badInput{errors.New("--depth is only for --rerank: name a cross-encoder, or remove it")}
+	}
+	if err := rerank.CheckDepth(c.depth()); err != nil {
+		return badInput{fmt.Errorf("--depth: %w", err)}
 	}
 	return checkOutput("--out", c.Out, c.Data, c.Corpus, c.Rewrites)
 }
@@ -140,45 +193,82 @@ func (c searchCommand) queries(s session) ([]schemas.Query, error) {
 	return queries, nil
 }
 
-// spec returns the retriever that the flag names. For a model, it gives the environment a device.
+// spec returns the retriever that the flags describe.
 func (c searchCommand) spec(s session, env *models.Env) (models.RetrieverSpec, error) {
-	if c.isBM25() {
-		return bm25.Default(), nil
-	}
-	if c.isServer() {
-		settings := opensearch.Settings{Address: c.Retriever}
-		if err := settings.Check(); err != nil {
-			return nil, badInput{err}
+	var specs []models.RetrieverSpec
+	for _, name := range c.Retriever {
+		spec, err := c.named(s, env, name)
+		if err != nil {
+			return nil, err
 		}
-		spec, notes, err := opensearch.Spec{Settings: settings}.Pinned(s.ctx)
-		tell(s, c.Retriever, notes)
-		return spec, err
+		specs = append(specs, spec)
 	}
-	model, backend, err := c.findModel(s, c.Retriever)
+	first := specs[0]
+	if len(specs) > 1 {
+		first = fuse.Of(fuse.DefaultK, specs...)
+	}
+	if c.Rerank == "" {
+		return first, nil
+	}
+	dir, err := c.fetch(s, env, c.Rerank)
 	if err != nil {
 		return nil, err
 	}
-	if err := model.FetchModules(s.ctx); err != nil {
-		return nil, badInput{err}
-	}
-	env.Device = loaded.LocalEnv(backend).Device
-	spec, err := dense.SpecOf(models.FileAt(model.Dir), model.Dir, c.QueryPrefix, c.PassagePrefix)
+	spec, err := rerank.SpecOf(first, c.depth(), models.FileAt(dir), dir)
 	if err != nil {
 		return nil, badInput{err}
 	}
 	return spec, nil
 }
 
-// index has the indexer of a run's stage write into the environment's folder.
-func (c searchCommand) index(s session, env models.Env, index models.Index) error {
+// named returns the retriever that one --retriever names.
+func (c searchCommand) named(s session, env *models.Env, name string) (models.RetrieverSpec, error) {
+	if isBM25(name) {
+		return bm25.Default(), nil
+	}
+	if isOpenSearch(name) {
+		settings := opensearch.Settings{Address: name}
+		if err := settings.Check(); err != nil {
+			return nil, badInput{err}
+		}
+		spec, notes, err := opensearch.Spec{Settings: settings}.Pinned(s.ctx)
+		tell(s, name, notes)
+		return spec, err
+	}
+	dir, err := c.fetch(s, env, name)
+	if err != nil {
+		return nil, err
+	}
+	model := models.FileAt(dir)
+	model.ID = dir // which tells the vectors of two models apart
+	spec, err := dense.SpecOf(model, dir, c.QueryPrefix, c.PassagePrefix)
+	if err != nil {
+		return nil, badInput{err}
+	}
+	return spec, nil
+}
+
+// fetch returns the folder of a sentence-transformers model, and gives the environment a device for it.
+func (c searchCommand) fetch(s session, env *models.Env, name string) (dir string, err error) {
+	model, backend, err := c.findModel(s, name)
+	if err != nil {
+		return "", err
+	}
+	if err := model.FetchModules(s.ctx); err != nil {
+		return "", badInput{err}
+	}
+	env.Device = loaded.LocalEnv(backend).Device
+	return model.Dir, nil
+}
+
+// index writes what a run's stage would into the environment's folder, and adds the corpus's notes to findings.
+func (c searchCommand) index(s session, env models.Env, index models.Index, findings *records.Findings) error {
 	file, err := c.file(s)
 	if err != nil {
 		return err
 	}
-	var findings records.Findings
-	defer func() { tell(s, c.Corpus, findings.Notes) }()
 	passages := func(yield func(schemas.Passage, error) bool) {
-		for passage, err := range corpora.PassagesNoting(file, &findings) {
+		for passage, err := range corpora.PassagesNoting(file, findings) {
 			if err != nil {
 				err = badInput{err}
 			}
@@ -188,10 +278,13 @@ func (c searchCommand) index(s session, env models.Env, index models.Index) erro
 		}
 	}
 	indexer, dir := index.By.Spec, env.Index(index)
-	if !indexer.ByBlock() {
+	if indexer != nil && !indexer.ByBlock() {
 		return indexer.WriteIndex(s.ctx, env, passages, store.Join(dir, schemas.IndexFile))
 	}
 	return retriever.EachBlock(s.ctx, passages, func(name string, block []schemas.Passage) error {
+		if indexer == nil { // the passages themselves
+			return store.WriteTable(store.Join(dir, name), block)
+		}
 		return indexer.WriteIndex(s.ctx, env, retriever.Each(block), store.Join(dir, name))
 	})
 }

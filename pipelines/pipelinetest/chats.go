@@ -16,6 +16,7 @@ import (
 //	docs.jsonl   for each ship a passage on its route and one on its builder, which all match "built" alike
 //	judged.tsv   judges the route relevant to the first turn, and the builder to the second
 //	dense/       an untrained sentence-transformers model
+//	reranker/    an untrained cross-encoder
 //
 // Ties go by descending id, so a follow-up alone finds the last ship's builder first, and the first ship's last.
 func WriteChats(dir string, ships int) error {
@@ -38,18 +39,30 @@ func WriteChats(dir string, ships int) error {
 	lines := func(name string, rows []object) error {
 		return store.Write(filepath.Join(dir, name), func(out io.Writer) error { return store.EncodeLines(out, rows) })
 	}
-	const module = "sentence_transformers.models."
 	return errors.Join(
 		lines("chats.jsonl", chats),
 		lines("docs.jsonl", docs),
 		store.WriteBytes(filepath.Join(dir, "judged.tsv"), []byte(qrels)),
-		tiny.Write(filepath.Join(dir, "dense"), tiny.Spec{Type: "bert", Gain: 5, Noise: 0.3}),
-		store.WriteJSON(filepath.Join(dir, "dense", "1_Pooling", "config.json"),
-			object{"word_embedding_dimension": 32}),
-		store.WriteJSON(filepath.Join(dir, "dense", "modules.json"), []object{
+		WriteDense(filepath.Join(dir, "dense"), 0),
+		tiny.Write(filepath.Join(dir, "reranker"), CrossEncoder()),
+	)
+}
+
+// WriteDense writes an untrained sentence-transformers model.
+func WriteDense(dir string, seed uint64) error {
+	const module = "sentence_transformers.models."
+	return errors.Join(
+		tiny.Write(dir, tiny.Spec{Type: "bert", Gain: 5, Noise: 0.3, Seed: seed}),
+		store.WriteJSON(filepath.Join(dir, "1_Pooling", "config.json"), object{"word_embedding_dimension": 32}),
+		store.WriteJSON(filepath.Join(dir, "modules.json"), []object{
 			{"path": "", "type": module + "Transformer"}, {"path": "1_Pooling", "type": module + "Pooling"},
 		}),
 	)
+}
+
+// CrossEncoder is an untrained reranker.
+func CrossEncoder() tiny.Spec {
+	return tiny.Spec{Type: "bert", Gain: 5, Noise: 0.3, Labels: []string{"LABEL_0"}}
 }
 
 // WriteMixedChats replaces WriteChats' log and judgements. Each chat gains a third turn, which stands alone and

@@ -54,8 +54,12 @@ func (a Assignment) open() (task Task, atOnce int, err error) {
 // Using runs f, which opens these specs and works with them. If one uses tensors, that waits for this
 // block's turn on the device. f is not on the tensor thread: frozen networks enter that by themselves.
 func (w *Work) Using(ctx context.Context, f func() error, specs ...models.Spec) error {
-	if !models.TreeOf(specs).UsesTensors() {
+	tree := models.TreeOf(specs)
+	if !tree.UsesTensors() {
 		return f()
+	}
+	if len(tree.Services()) > 0 { // while one block waits for a reply, another can have the tensor thread
+		return w.onDevice(ctx, func(torch.Device) int { return wholeDevice / waitingBlocks }, f)
 	}
 	return w.onDevice(ctx, func(device torch.Device) int { return wholeDevice / nn.BlocksAtOnce(device) }, f)
 }

@@ -128,7 +128,7 @@ func (r reranker) pairsOf(queries []schemas.Query, hits [][]schemas.Hit) (pairs 
 				pairs = append(pairs, Pair{query.Question, passage.Whole()})
 			case r.Corpus == nil:
 				return nil, fmt.Errorf("the search gave %.80q without its text, which the reranker needs: "+
-					"have it give the text of every hit", hit.ID)
+					`have it give every text, or set its text to "" and name a corpus`, hit.ID)
 			default:
 				return nil, fmt.Errorf("the search found %.80q, which the corpus lacks, so the reranker has no text "+
 					"for it: name the corpus that it searches", hit.ID)

@@ -22,8 +22,8 @@ import (
 )
 
 var corpus = []schemas.Passage{
-	{ID: "a", Title: "cats", Text: "purr loudly"}, {ID: "b", Text: "dogs bark"}, {ID: "c", Title: "night"}, {ID: "empty"},
-	{ID: "long", Text: first(140)},
+	{ID: "a", Title: "cats", Text: "purr loudly"}, {ID: "b", Text: "dogs bark"}, {ID: "c", Title: "night"},
+	{ID: "empty"}, {ID: "long", Text: first(140)},
 }
 
 // after opens the model in a folder after a child. The corpus is there only if the spec asks for it.
@@ -107,7 +107,10 @@ func TestARankIsTheTestsAndCostsNothingWhereNoOrderCouldChangeIt(t *testing.T) {
 
 func TestAHitWhoseTextIsNowhereIsAnError(t *testing.T) {
 	dir := folder(t, "bert")
-	for want, texts := range map[string]bool{`found "x", which the corpus lacks`: false, `gave "x" without its text`: true} {
+	for want, texts := range map[string]bool{
+		`found "x", which the corpus lacks`: false,
+		`gave "x" without its text`:         true,
+	} {
 		child := retrievertest.Finding(schemas.Hit{ID: "y", Score: 2, Text: "dogs"}, schemas.Hit{ID: "x", Score: 1})
 		child.Texts = texts
 		search, _ := after(t, dir, child, 2)
@@ -122,7 +125,8 @@ func TestAChildWithTextsNeedsNoCorpusAndPassesThemOn(t *testing.T) {
 	dir := folder(t, "bert")
 	for _, texts := range []bool{true, false} {
 		spec, err := rerank.SpecOf(retrievertest.Spec{Texts: texts}, 1, models.FileAt(dir), dir)
-		if needsCorpus := len(models.TreeOf(spec).Indexes) > 0; err != nil || needsCorpus == texts || spec.Kind().Texts != texts {
+		needsCorpus := len(models.TreeOf(spec).Indexes) > 0
+		if err != nil || needsCorpus == texts || spec.Kind().Texts != texts {
 			t.Errorf("after a child whose Texts is %v, got %+v (%v)", texts, spec, err)
 		}
 	}
