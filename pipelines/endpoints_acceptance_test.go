@@ -28,8 +28,9 @@ func (p project) llamaServer() (url string) {
 
 // So small a model is no judge. The test shows that a real server takes the requests, and that its replies are read.
 func TestAcceptanceLlamaServerGradesEveryPassage(t *testing.T) {
+	url := project{t, t.TempDir()}.llamaServer() // before the project puts the hub out of reach
 	p := newSearch(t)
-	judge := fmt.Sprintf("judges.referee={endpoint: %q, model: smol, body: {grammar: 'root ::= [0-3]'}}", p.llamaServer())
+	judge := fmt.Sprintf("judges.referee={endpoint: %q, model: smol, body: {grammar: 'root ::= [0-3]'}}", url)
 	results := p.run(judge, "data.chats.judge=referee", "data.chats.sample.test=5")
 	t.Log(report.Of(results))
 	grading, cost := results.Gradings[0], results.Costs[len(results.Costs)-1]
