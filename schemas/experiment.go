@@ -110,7 +110,8 @@ const (
 	MethodRLOO       = "rloo"
 	MethodGRPO       = "grpo"
 	MethodDPO        = "dpo"
-	MethodRoute      = "route" // which trains a router before it
+	MethodRanking    = "ranking" // which trains keywords
+	MethodRoute      = "route"   // which trains a router before it
 )
 
 // The rules that paste earlier turns before a question.

@@ -8,6 +8,8 @@ type Rewrite struct {
 	Fallback Fallback // why it did; empty if it did not
 	Skipped  bool     // no model was asked
 	Lacking  bool     // a file of rewrites has none for this turn
+
+	Keywords *Keywords // nil unless the rewriter weighs words
 }
 
 // Fallback is why what a model wrote was not used. A copy that the model wrote is no fallback.
@@ -64,10 +66,11 @@ func (t Turn) RewrittenBy(model Rewrite) Prediction {
 	row.ByModel = !model.Skipped
 	row.Fallback = model.Fallback
 	row.Lacking = model.Lacking
+	row.Keywords = model.Keywords
 	return row
 }
 
 // AsRewrite is the inverse of RewrittenBy.
 func (p Prediction) AsRewrite() Rewrite {
-	return Rewrite{Text: p.Rewrite, Fallback: p.Fallback, Skipped: !p.ByModel, Lacking: p.Lacking}
+	return Rewrite{Text: p.Rewrite, Fallback: p.Fallback, Skipped: !p.ByModel, Lacking: p.Lacking, Keywords: p.Keywords}
 }

@@ -87,6 +87,8 @@ type Prediction struct {
 	ByModel  bool     `parquet:"by_model" json:"-"`                       // a model was asked for the rewrite
 	Fallback Fallback `parquet:"fallback,dict" json:"fallback,omitempty"` // why its rewrite was not used
 	Lacking  bool     `parquet:"lacking" json:"-"`                        // a file of rewrites has none for this turn
+
+	Keywords *Keywords `parquet:"keywords" json:"keywords,omitempty"` // null unless the rewriter weighs words
 }
 
 // Rewritten is a turn's row before a consumer has had it.

@@ -17,6 +17,8 @@ type Parameter struct {
 	Name string // as transformers names it
 	// Value is the fp32 master copy. A matrix that is stored in bf16 stays so until it is trained.
 	Value *torch.Tensor
+	// RateFactor multiplies the learning rate for this parameter, unless it is 0.
+	RateFactor float64
 
 	// See Linear.
 	packed  *torch.Tensor

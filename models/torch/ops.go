@@ -137,6 +137,11 @@ func (t *Tensor) SumOver(dim int) *Tensor {
 	return result(func(out *handle) { libtch.AtgSumDimIntlist(out, t.handle(), []int64{int64(dim)}, 1, 0, sameType) })
 }
 
+// MaxOver takes the largest along a dimension, which disappears.
+func (t *Tensor) MaxOver(dim int) *Tensor {
+	return result(func(out *handle) { libtch.AtgAmax(out, t.handle(), []int64{int64(dim)}, 1, 0) })
+}
+
 // CumSum gives running totals along the last dimension.
 func (t *Tensor) CumSum() *Tensor {
 	return result(func(out *handle) { libtch.AtgCumsum(out, t.handle(), -1, sameType) })

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"math"
 
 	"reask/models/nn"
@@ -22,6 +23,9 @@ type slot struct {
 	*nn.Parameter
 	mean, square *torch.Tensor // moving averages of the gradient and of its square
 }
+
+// group is the settings that some parameters share.
+type group struct{ rate, decay float64 }
 
 // NewAdamW makes the parameters trainable. Its state lives in the current scope.
 func NewAdamW(parameters []*nn.Parameter, settings schemas.Training) *AdamW {
@@ -57,15 +61,14 @@ func (o *AdamW) Clear() {
 func (o *AdamW) Update(rate float64, accumulated *torch.Tensor) (figures []float32, norm float64) {
 	torch.Scope(func() {
 		gradients, slots := o.gradients()
-		var matrices, vectors [][4]*torch.Tensor
+		groups := map[group][][4]*torch.Tensor{}
 		for i, s := range slots {
 			s.Changed()
-			parameter := [4]*torch.Tensor{s.Value, gradients[i], s.mean, s.square}
+			own := group{rate: rate * cmp.Or(s.RateFactor, 1)}
 			if len(s.Value.Shape()) > 1 {
-				matrices = append(matrices, parameter)
-			} else {
-				vectors = append(vectors, parameter)
+				own.decay = o.settings.WeightDecay
 			}
+			groups[own] = append(groups[own], [4]*torch.Tensor{s.Value, gradients[i], s.mean, s.square})
 		}
 		read := torch.Cat(0, torch.SumOfSquares(gradients...).Reshape(1), accumulated).Floats()
 		norm, figures = math.Sqrt(float64(read[0])), read[1:]
@@ -75,13 +78,12 @@ func (o *AdamW) Update(rate float64, accumulated *torch.Tensor) (figures []float
 
 		o.updates++
 		clip := min(1, o.settings.Clip/(norm+1e-6))
-		step := torch.AdamW{
-			Step: o.updates, Rate: rate, Clip: clip,
-			Beta1: beta1, Beta2: beta2, Epsilon: o.settings.Epsilon,
+		for own, parameters := range groups {
+			torch.AdamW{
+				Step: o.updates, Rate: own.rate, Decay: own.decay, Clip: clip,
+				Beta1: beta1, Beta2: beta2, Epsilon: o.settings.Epsilon,
+			}.Update(parameters)
 		}
-		step.Update(vectors)
-		step.Decay = o.settings.WeightDecay
-		step.Update(matrices)
 		torch.Zero(gradients...)
 	})
 	return figures, norm

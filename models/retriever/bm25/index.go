@@ -27,6 +27,8 @@ type Index struct {
 	mapped []byte       // nil once closed
 	file   sections
 
+	inMemory bool // mapped is Go's own memory
+
 	ids      string    // a copy of the table's entries, so that hits outlive the mapping
 	places   []uint32  // by passage: the place of its id among the sorted ones
 	passages []uint32  // by place
@@ -34,6 +36,7 @@ type Index struct {
 
 	decoded   []atomic.Pointer[term]
 	searchers sync.Pool
+	sums      sync.Pool
 }
 
 // Open maps the file that Build wrote into memory, and checks it. The path is on this machine.
@@ -101,6 +104,9 @@ func (x *Index) Close() error {
 		return nil
 	}
 	x.mapped, x.decoded = nil, nil
+	if x.inMemory {
+		return nil
+	}
 	return syscall.Munmap(mapped)
 }
 

@@ -36,7 +36,7 @@ func (Spec) Kind() models.Kind { return models.Kind{Name: schemas.BM25, Version:
 // OpenRetriever implements models.RetrieverSpec.
 func (s Spec) OpenRetriever(env models.Env) (models.Retriever, error) {
 	return models.SearchFunc(func(ctx context.Context, request models.Request) (found models.Found, err error) {
-		index, err := s.open(env.Index(s.Index))
+		index, err := s.Open(env.Index(s.Index))
 		if err != nil {
 			return found, err
 		}
@@ -51,7 +51,8 @@ func (s Spec) OpenRetriever(env models.Env) (models.Retriever, error) {
 	}), nil
 }
 
-func (s Spec) open(dir string) (*Index, error) {
+// Open returns the index in the folder of the spec's Index. A process opens it once, and package shared closes it.
+func (s Spec) Open(dir string) (*Index, error) {
 	return shared.Get(fmt.Sprint(dir, " ", s.K1, " ", s.B), func() (*Index, error) {
 		path, err := store.Local(store.Join(dir, schemas.IndexFile))
 		if err != nil {

@@ -65,16 +65,23 @@ func (a *analyzer[Term]) appendTerms(terms []Term, text string) []Term {
 }
 
 func (a *analyzer[Term]) learn(word string) (term Term) {
-	plain := withoutClitics(fold(word))
-	_, isStopWord := slices.BinarySearch(stopWords, plain)
-	if !isStopWord && plain != "" {
-		term = a.resolve(a.stem(plain))
+	if _, stem := a.analyse(word); stem != "" {
+		term = a.resolve(stem)
 	}
 	if len(a.cache) >= maxCachedWords {
 		clear(a.cache)
 	}
 	a.cache[word] = term
 	return term
+}
+
+// analyse gives a word's plain form, and its stem unless it is a stop word.
+func (a *analyzer[Term]) analyse(word string) (plain, stem string) {
+	plain = withoutClitics(fold(word))
+	if _, isStopWord := slices.BinarySearch(stopWords, plain); isStopWord || plain == "" {
+		return plain, ""
+	}
+	return plain, a.stem(plain)
 }
 
 func (a *analyzer[Term]) stem(word string) string {
