@@ -15,6 +15,9 @@ func init() {
 	register(Rewriters, "a model that is not trained", always, modelKeys{})
 	register(Rewriters, "a sweep without a method", HasKey("sweep"), choiceKeys{})
 	registerMethods()
+	register(Rewriters, "keywords that are not trained", claimsKeywords, keywordsKeys{})
+	ranking := rankingKeys{Method: schemas.MethodRanking, Train: schemas.DefaultRankingTraining(false)}
+	register(Rewriters, "the method ranking", hasMethod(schemas.MethodRanking), ranking)
 	register(Rewriters, "a perturbation", HasKey("perturb"), perturbationKeys{})
 	remote := endpointRewriterKeys{Endpoint: defaultEndpoint(), Prompt: endpoint.DefaultPrompt()}
 	register(Rewriters, "an endpoint", isEndpointRewriter, remote)
@@ -63,6 +66,10 @@ type networkKeys struct {
 // method is how that network is about to be trained, if it is.
 func (k *networkKeys) start(e Entry, method string) heritage {
 	var start heritage
+	if isKeywords(e) {
+		e.Failf("from", "keywords write no text of their own, so only the method ranking trains them: "+
+			"use that, or name a model that writes")
+	}
 	if name := e.b.rewriters.start(e); name != "" {
 		if start = e.b.heirs[name]; start == (heritage{}) {
 			e.Failf("from", "%s is no model, so no model can start from it: "+

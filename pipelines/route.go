@@ -6,6 +6,7 @@ import (
 	"reask/internal/source"
 	"reask/internal/store"
 	"reask/models/exported"
+	"reask/models/rewriter/keywords"
 	"reask/schemas"
 	"reask/transforms"
 )
@@ -43,6 +44,10 @@ func (k *routerKeys) behind(e Entry) (transforms.Rewriter, string) {
 		}
 		return e.Rewriter("from", name), name
 	}
+	if isKeywords(e) {
+		start := startKeywords(e, e.Named(e.name+"/rewriter"), &k.From)
+		return start, start.Name
+	}
 	e.b.rewriters.findOutside(e, k.From)
 	network := transforms.LoadRewriter(e.Named(e.name+"/rewriter"), k.From)
 	k.From = network.Model.From
@@ -73,8 +78,10 @@ func (k *exportedRouterKeys) Build(e Entry) transforms.Rewriter {
 
 	name := e.name + "/rewriter"
 	var inner transforms.Rewriter = transforms.Custom{Name: name, Spec: spec}
-	if spec == nil {
-		inner = transforms.LoadRewriter(e.Named(name), store.Join(dir, exported.ModelFolder))
+	if model := store.Join(dir, exported.ModelFolder); keywords.IsFolder(model) {
+		inner = transforms.LoadKeywords(e.Named(name), model)
+	} else if spec == nil {
+		inner = transforms.LoadRewriter(e.Named(name), model)
 	}
 	return e.b.addRouter(transforms.LoadRouter(e.Scope, store.Join(dir, schemas.RouterFile), inner), name)
 }

@@ -60,43 +60,59 @@ func build(e Entry, keys method) (network transforms.Network) {
 }
 
 // sweep builds a network for each combination of the listed values, and the stage that keeps the best.
-// What a run records of the entry is its first combination, beside the lists.
 func sweep(e Entry, keys method) transforms.Network {
+	var variants []transforms.Variant
+	sweep, lists := eachVariant(e, keys, func(own, validating Entry, variant method) string {
+		network := variant.network(own)
+		if !e.Failed() && !own.Refuse("", network.CheckPrompt()) {
+			variant.choice().record(own, &network)
+			variants = append(variants, transforms.Variant{Network: network, Scores: variant.validate(validating, network)})
+		}
+		return variant.choice().From
+	})
+	keys.choice().Sweep = lists
+	chosen := transforms.Choose(e.Scope, variants)
+	if !e.Failed() {
+		sweep.Choice, sweep.Scores = chosen.Model.Ref, variants[0].Scores
+		e.b.Sweeps = append(e.b.Sweeps, sweep)
+	}
+	return chosen
+}
+
+// eachVariant has add build and score each combination of a sweep's values, and return its pinned "from".
+// What a run records of the entry is its first combination, which goes into keys, beside the lists.
+func eachVariant[Own any](
+	e Entry, keys Own, add func(own, validating Entry, variant Own) (from string),
+) (sweep Sweep, lists schemas.Sweep) {
 	combinations, err := config.Variants(e.Place)
 	e.Fail(err)
-	sweep := Sweep{Name: e.Scope.Name()}
-	var variants []transforms.Variant
+	sweep.Name = e.Scope.Name()
 	var sources []string
 	for i, combination := range combinations {
 		name := fmt.Sprint(e.name, "/", i+1)
 		own := Entry{e.At(combination).Named(name), combination.Place, e.name, e.b}
-		variant, same := Rewriters.read(own).(method)
-		if !same {
-			own.Failf("sweep", "its values must leave the entry a model that is trained or chosen")
+		variant, same := Rewriters.read(own).(Own)
+		if !same || reflect.TypeOf(variant) != reflect.TypeOf(keys) {
+			own.Failf("sweep", "its values must leave the entry a model of one kind that is trained or chosen")
 			break
 		}
-		network := variant.network(own)
-		if e.Failed() || own.Refuse("", network.CheckPrompt()) {
+		validating := own
+		validating.Scope = own.Named(name + "/validation").Choosing()
+		from := add(own, validating, variant)
+		if e.Failed() {
 			break
 		}
-		variant.choice().record(own, &network)
-		own.Scope = own.Named(name + "/validation").Choosing()
-		variants = append(variants, transforms.Variant{Network: network, Scores: variant.validate(own, network)})
 		sweep.Variants = append(sweep.Variants, schemas.Variant{Name: name, Settings: combination.Settings})
 		if i == 0 {
 			reflect.ValueOf(keys).Elem().Set(reflect.ValueOf(variant).Elem())
-			keys.choice().Sweep = combination.Lists
-			sweep.Scores = variants[0].Scores
+			lists = combination.Lists
 		}
-		if from := variant.choice().From; !slices.Contains(sources, from) {
+		if !slices.Contains(sources, from) {
 			sources = append(sources, from)
 		}
 	}
-	if lists := keys.choice().Sweep; lists["from"] != nil {
+	if lists["from"] != nil {
 		lists["from"] = sources // pinned
 	}
-	chosen := transforms.Choose(e.Scope, variants)
-	sweep.Choice = chosen.Model.Ref
-	e.b.Sweeps = append(e.b.Sweeps, sweep)
-	return chosen
+	return sweep, lists
 }

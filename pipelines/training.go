@@ -63,7 +63,7 @@ type method interface {
 
 // trainingKeys are those of every method.
 type trainingKeys struct {
-	Method     string `yaml:"method" oneof:"supervised guided best-of dpo ppo rloo grpo route" marks:"kind"`
+	Method     string `yaml:"method" oneof:"supervised guided best-of dpo ppo rloo grpo ranking route" marks:"kind"`
 	choiceKeys `yaml:",inline"`
 	Train      schemas.Training `yaml:"train"`
 }

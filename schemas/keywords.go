@@ -1,7 +1,5 @@
 package schemas
 
-import "slices"
-
 // KeywordsRewriter is the name of the built-in rewriter that weighs the conversation's words.
 const KeywordsRewriter = "keywords"
 
@@ -33,9 +31,6 @@ const (
 
 // Forms lists the forms. The first is the default, and wins ties.
 var Forms = []string{MixedForm, RepeatedForm, AppendedForm}
-
-// IsForm reports whether a name is among Forms.
-func IsForm(name string) bool { return slices.Contains(Forms, name) }
 
 // Encoding is how much of an encoder a keywords rewriter uses.
 type Encoding struct {

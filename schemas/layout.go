@@ -11,6 +11,7 @@ const (
 	CandidatesInput  = "candidates"
 	PredictionsInput = "predictions"
 	RewritesInput    = "rewrites" // for a join, files; otherwise a stage with rewritten turns
+	EncoderInput     = "encoder"
 	WordsInput       = "words"
 	CorpusInput      = "corpus"
 	IndexInput       = "index"

@@ -60,23 +60,32 @@ func (f Fit) run(
 		if err != nil {
 			return err
 		}
-		steps, err := trainer(train.Job{
-			Settings:   f.Train,
-			Seed:       f.Seed,
-			Train:      reward.rewardable(w, training),
-			Validation: reward.rewardable(w, validation),
-			Out:        w.Out(schemas.ModelFolder),
-			Progress:   w.Progress,
-			Checkpoint: w.Checkpoint,
-			Every:      w.Site.CheckpointEvery,
-		})
+		job := f.job(w)
+		job.Train, job.Validation = reward.rewardable(w, training), reward.rewardable(w, validation)
+		steps, err := trainer(job)
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(steps, func(step schemas.Step) bool { return step.Kept }) {
-			w.Note("every checkpoint validated worse than the model that training began with, " +
-				"so the starting model is kept: lower train.learning_rate, or train on more dialogues")
-		}
-		return writeScored(w, schemas.StepsFile, steps, reward.Scoring)
+		return writeSteps(w, steps, reward.Scoring)
 	})
+}
+
+// job is a trainer's job, without its questions.
+func (f Fit) job(w *stage.Work) train.Job {
+	return train.Job{
+		Settings:   f.Train,
+		Seed:       f.Seed,
+		Out:        w.Out(schemas.ModelFolder),
+		Progress:   w.Progress,
+		Checkpoint: w.Checkpoint,
+		Every:      w.Site.CheckpointEvery,
+	}
+}
+
+func writeSteps(w *stage.Work, steps []schemas.Step, scoring Scoring) error {
+	if !slices.ContainsFunc(steps, func(step schemas.Step) bool { return step.Kept }) {
+		w.Note("every checkpoint validated worse than the model that training began with, " +
+			"so the starting model is kept: lower train.learning_rate, or train on more dialogues")
+	}
+	return writeScored(w, schemas.StepsFile, steps, scoring)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"reask/internal/report"
@@ -36,7 +37,7 @@ func (c exportCommand) Run(s session) error {
 		fmt.Fprintf(&text, "wrote the router, its rewriter and its card to %s\n", report.Printable(exported.Model))
 	} else if exported.Model != "" {
 		fmt.Fprintf(&text, "wrote the model and its card to %s; a question takes it %.0f ms\n",
-			report.Printable(exported.Model), exported.Milliseconds)
+			report.Printable(exported.Model), math.Ceil(exported.Milliseconds))
 	}
 	for _, file := range exported.Files {
 		fmt.Fprintf(&text, "wrote %d rows to %s\n", file.Rows, report.Printable(file.Path))

@@ -121,6 +121,7 @@ func (f predictFlags) predict(
 			return err
 		}
 		fallbacks = schemas.CountFallbacks(predictions)
+		warnOfLanguage(s, predictions)
 		return write(out, predictions)
 	})
 	if err != nil {
@@ -149,6 +150,18 @@ func (f predictFlags) predict(
 		s.progress.say("warning: the rewriter is unusable on this data: it " + fallbacks.Phrase("questions"))
 	}
 	return s.print(result, text)
+}
+
+func warnOfLanguage(s session, predictions []schemas.Prediction) {
+	unfamiliar := 0
+	for _, p := range predictions {
+		if p.Keywords != nil && p.Keywords.Unfamiliar {
+			unfamiliar++
+		}
+	}
+	if unfamiliar > 0 {
+		s.progress.say(fmt.Sprint("warning: ", unfamiliar, " ", schemas.UnfamiliarPhrase))
+	}
 }
 
 // inBlocks predicts several blocks at once, and reports how many questions are done in all.

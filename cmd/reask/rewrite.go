@@ -9,7 +9,8 @@ import (
 
 // rewriterFlags are what rewrite and serve share.
 type rewriterFlags struct {
-	Rewriter string `placeholder:"MODEL" help:"A folder, or a name on the Hugging Face hub (default: ${rewriter})."`
+	Rewriter string `placeholder:"MODEL" help:"A folder, a name on the Hugging Face hub, or keywords (default: ${rewriter})."`
+	Form     string `placeholder:"FORM" help:"How keywords are written: mixed, repeated or appended (default: as they were trained)."`
 	KeyEnv   string `placeholder:"VARIABLE" help:"The variable with the key for an exported router's endpoint."`
 	Template string `group:"Prompt" placeholder:"TEXT" help:"The prompt of a model that was trained elsewhere, with {question} and perhaps {history}."`
 	Title    string `group:"Prompt" placeholder:"TEXT" help:"How {history} lays out each {title}."`
@@ -18,7 +19,7 @@ type rewriterFlags struct {
 
 func (f rewriterFlags) options(s session, device, precision string) exported.Options {
 	return exported.Options{
-		Device: device, Precision: precision, KeyEnv: f.KeyEnv,
+		Device: device, Precision: precision, KeyEnv: f.KeyEnv, Form: f.Form,
 		Template: f.Template, Title: f.Title, Turn: f.Turn,
 		Download: s.progress.download,
 	}
@@ -31,6 +32,7 @@ type rewriteCommand struct {
 
 func (rewriteCommand) Help() string {
 	return examples("reask rewrite --data chats.jsonl --out rewrites.jsonl",
+		"reask rewrite --rewriter keywords --data chats.jsonl --out queries.jsonl",
 		"reask rewrite --rewriter google/flan-t5-base --data dialogues.csv --out rewrites.jsonl")
 }
 

@@ -20,7 +20,8 @@ type serveCommand struct {
 }
 
 func (serveCommand) Help() string {
-	return examples("reask serve", "reask serve --rewriter release/ppo --listen 127.0.0.1:9000")
+	return examples("reask serve", "reask serve --rewriter keywords",
+		"reask serve --rewriter release/ppo --listen 127.0.0.1:9000")
 }
 
 func (c serveCommand) Run(s session) error {

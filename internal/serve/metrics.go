@@ -17,6 +17,7 @@ type metrics struct {
 	requests            *prometheus.CounterVec
 	seconds             *prometheus.HistogramVec
 	outcomes, fallbacks *prometheus.CounterVec
+	unfamiliar          prometheus.Counter
 }
 
 func newMetrics(rewriter *exported.Rewriter, underWay func() int) *metrics {
@@ -41,6 +42,9 @@ func newMetrics(rewriter *exported.Rewriter, underWay func() int) *metrics {
 		requests:  counter("reask_requests_total", "Requests for a rewrite, by their status.", "route", "code"),
 		outcomes:  counter("reask_rewrites_total", "Questions, by what became of them.", "outcome"),
 		fallbacks: counter("reask_fallbacks_total", "Rewrites that could not be used.", "cause"),
+		unfamiliar: add.NewCounter(prometheus.CounterOpts{
+			Name: "reask_unfamiliar_total", Help: "Conversations in a language that keywords was not trained on.",
+		}),
 		seconds: add.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "reask_request_duration_seconds", Help: "From a request's header to its reply.",
 		}, []string{"route", "code"}),
@@ -67,6 +71,9 @@ func (m *metrics) count(result exported.Result) {
 		outcome = "skipped"
 	case result.Changed:
 		outcome = "changed"
+	}
+	if result.Keywords != nil && result.Keywords.Unfamiliar {
+		m.unfamiliar.Inc()
 	}
 	m.outcomes.WithLabelValues(outcome).Inc()
 }

@@ -23,7 +23,6 @@ import (
 	"reask/internal/datasets"
 	"reask/models"
 	"reask/models/nn"
-	"reask/models/rewriter"
 	"reask/models/torch"
 	"reask/schemas"
 )
@@ -40,6 +39,8 @@ type Result struct {
 	Skipped bool `json:"skipped"`
 	// Fallback is why the model's text could not be used. It is empty if it could.
 	Fallback schemas.Fallback `json:"fallback,omitempty"`
+	// Keywords has the weights behind the text. It is nil unless the rewriter is keywords and was asked.
+	Keywords *schemas.Keywords `json:"keywords,omitempty"`
 }
 
 // Rewriter is a model, an endpoint or a rule that is ready to rewrite, with its router if it has one.
@@ -52,9 +53,9 @@ type Rewriter struct {
 	closed bool
 }
 
-// Open takes an exported folder, any other Hugging Face folder, or a name on the hub. An empty name is the default
-// rewriter. The context is only for downloads. Each call reads the folder anew, and holds its own copy of the
-// weights until Close.
+// Open takes an exported folder, any other Hugging Face folder, a name on the hub, or "keywords" for the built-in
+// rewriter of that name. An empty name is the default rewriter. The context is only for downloads. Each call reads
+// the folder anew, and holds its own copy of the weights until Close.
 func Open(ctx context.Context, name string, options Options) (*Rewriter, error) {
 	parts, err := Load(ctx, name, options)
 	if err != nil {
@@ -100,13 +101,13 @@ func (r *Rewriter) RewriteQuery(ctx context.Context, query schemas.Query) (Resul
 	rewrite := rewrites[0]
 	return Result{
 		Rewrite: rewrite.Text, Changed: rewrite.Text != query.Question,
-		Skipped: rewrite.Skipped, Fallback: rewrite.Fallback,
+		Skipped: rewrite.Skipped, Fallback: rewrite.Fallback, Keywords: rewrite.Keywords,
 	}, nil
 }
 
 // batched is a network that takes the one query of each call together with those of other calls.
 type batched struct {
-	network *rewriter.Rewriter
+	network network
 	batcher *batcher
 }
 

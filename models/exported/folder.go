@@ -9,6 +9,7 @@ import (
 	_ "reask/models/endpoint" // a router's rewriter may be of any of these kinds
 	_ "reask/models/httpapi"
 	"reask/models/rewriter"
+	"reask/models/rewriter/keywords/weigher"
 	"reask/models/rewriter/route"
 	_ "reask/models/rewriter/rules"
 	"reask/schemas"
@@ -57,6 +58,9 @@ func WriteRouter(dir string, spec models.RewriterSpec, access *schemas.Access, e
 	}
 	if err := store.Copy(path, store.Join(dir, schemas.RouterFile)); err != nil {
 		return false, err
+	}
+	if weighing, is := weigher.KeywordsOf(routed.Rewriter.Spec); is {
+		return true, weighing.Copy(env, store.Join(dir, ModelFolder))
 	}
 	network, is := NetworkOf(routed.Rewriter.Spec)
 	if !is {

@@ -10,6 +10,7 @@ import (
 	"reask/internal/store"
 	"reask/models"
 	"reask/models/rewriter"
+	"reask/models/rewriter/keywords"
 	"reask/models/rewriter/route"
 	"reask/models/torch"
 	"reask/schemas"
@@ -22,6 +23,9 @@ type Options struct {
 
 	// Template is the prompt of a model that was trained elsewhere. Title and Turn lay out its {history}.
 	Template, Title, Turn string
+
+	// Form is one of schemas.Forms, in which keywords are then written. If it is empty, the model's own is used.
+	Form string
 
 	// KeyEnv names the variable whose value is sent as the key to the endpoint of an exported router. A folder
 	// that was exported with a key needs it, since the variables that a folder names are never read.
@@ -36,9 +40,19 @@ type Parts struct {
 	Files   []string // that it was read from
 
 	model   models.Rewriter
-	network *rewriter.Rewriter                    // the same, unless the model is an endpoint or a rule
+	network network                               // the same, if the model works on the tensor thread
 	around  func(models.Rewriter) models.Rewriter // puts whatever the folder has before the model
 }
+
+// network is a model that gains from batches, and has weights to free.
+type network interface {
+	models.Rewriter
+	// Settled gives the outcome of a question for which the network need not run.
+	Settled(query schemas.Query) (rewrite schemas.Rewrite, settled bool)
+	Free()
+}
+
+func (o Options) hasPrompt() bool { return o.Template+o.Title+o.Turn != "" }
 
 // Rewriter returns the model with whatever comes before it.
 func (p Parts) Rewriter() models.Rewriter { return p.around(p.model) }
@@ -50,13 +64,16 @@ func Load(ctx context.Context, name string, options Options) (p Parts, err error
 	if err != nil {
 		return p, err
 	}
-	p.Files = source.FilesOf(name)
 	p.around = func(model models.Rewriter) models.Rewriter { return model }
+	if name == schemas.KeywordsRewriter {
+		return p.withKeywords(keywords.Default(), options)
+	}
+	p.Files = source.FilesOf(name)
 	dir := source.Within(".", name)
 	if !HasRouter(dir) {
 		return p.withNetwork(ctx, name, options)
 	}
-	if options.Template+options.Title+options.Turn != "" {
+	if options.hasPrompt() {
 		return p, fmt.Errorf("%s has a router, which was trained for its rewriter's own prompt: give no other", name)
 	}
 	router, err := route.Read(store.Join(dir, schemas.RouterFile))
@@ -71,6 +88,9 @@ func Load(ctx context.Context, name string, options Options) (p Parts, err error
 	if spec == nil {
 		return p.withNetwork(ctx, store.Join(dir, ModelFolder), options)
 	}
+	if options.Form != "" {
+		return p, errFormWithoutKeywords
+	}
 	if spec, err = WithKey(spec, options.KeyEnv, ""); err != nil {
 		return p, fmt.Errorf("%s: %w, as --key-env (in Go, Options.KeyEnv)", name, err)
 	}
@@ -83,6 +103,16 @@ func (p Parts) withNetwork(ctx context.Context, name string, options Options) (P
 	if err != nil {
 		return p, err
 	}
+	if keywords.IsFolder(model.Dir) {
+		p.Files = slices.Concat(p.Files, source.FilesOf(model.Dir))
+		if err := model.Fetch(ctx, options.Download); err != nil {
+			return p, err
+		}
+		return p.withKeywords(keywords.Spec{Model: models.FileAt(model.Dir)}, options)
+	}
+	if options.Form != "" {
+		return p, errFormWithoutKeywords
+	}
 	settings, err := options.settings(model.Dir)
 	if err != nil {
 		return p, fmt.Errorf("%s: %w", name, err)
@@ -92,12 +122,13 @@ func (p Parts) withNetwork(ctx context.Context, name string, options Options) (P
 	}
 	p.Files = slices.Concat(p.Files, source.FilesOf(model.Dir))
 	// Package loaded shares weights by their path, and so would give the old ones of a folder that has been replaced.
-	err = torch.Do(func() (err error) {
-		if p.network, err = rewriter.Load(model.Dir, settings, p.Backend); err != nil {
+	err = torch.Do(func() error {
+		loaded, err := rewriter.Load(model.Dir, settings, p.Backend)
+		if err != nil {
 			return err
 		}
-		p.network.Weights.Freeze()
-		p.model = p.network
+		loaded.Weights.Freeze()
+		p.model, p.network = loaded, loaded
 		return nil
 	})
 	return p, err

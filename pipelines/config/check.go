@@ -42,6 +42,9 @@ func (p Place) check(t reflect.Type, rules reflect.StructTag) error {
 }
 
 func (p Place) checkList(t reflect.Type, rules reflect.StructTag) error {
+	if p.node.Kind == yaml.ScalarNode && t == namesType { // it stays single, since its kind may not take a list
+		return p.check(t.Elem(), rules)
+	}
 	if p.node.Kind == yaml.ScalarNode && rules.Get("single") != "" {
 		item := *p.node
 		*p.node = yaml.Node{Kind: yaml.SequenceNode, Tag: "!!seq", Line: item.Line, Content: []*yaml.Node{&item}}

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
+
+	"reask/schemas"
 )
 
 // Kind is one sort of entry in a section. The keys of its struct are all that such an entry may have.
@@ -21,10 +23,10 @@ func (k Kind) keys() reflect.Type { return reflect.TypeOf(k.Defaults).Elem() }
 var kinds = map[string][]Kind{} // by section
 
 // Register adds a kind to a section. Call it in an init function.
-// Two kinds of a section that share a key must give it the same type.
+// Two kinds of a section that share a key must give it the same type, unless one takes a name and the other schemas.Names.
 func Register(section string, kind Kind) {
 	for key, field := range fieldsOf(kind.keys()) {
-		if other, shared := fieldsOf(anyKindOf(section))[key]; shared && other.Type != field.Type {
+		if other, shared := fieldsOf(anyKindOf(section))[key]; shared && widest(other.Type) != widest(field.Type) {
 			panic(fmt.Sprintf("%s.%s is a %v for %s, and a %v for another kind: rename it",
 				section, key, field.Type, kind.Name, other.Type))
 		}
@@ -32,12 +34,25 @@ func Register(section string, kind Kind) {
 	kinds[section] = append(kinds[section], kind)
 }
 
+var namesType = reflect.TypeFor[schemas.Names]()
+
+func widest(t reflect.Type) reflect.Type {
+	if t == reflect.TypeFor[string]() {
+		return namesType
+	}
+	return t
+}
+
 // anyKindOf is a struct with the keys of all kinds of a section. Values are checked against it as the file is
 // read, so that a typing error costs no reading of data. A key has the rules of the first kind that has it.
 func anyKindOf(section string) reflect.Type {
 	union := map[string]reflect.StructField{}
 	for _, kind := range slices.Backward(kinds[section]) {
-		maps.Copy(union, fieldsOf(kind.keys()))
+		for key, field := range fieldsOf(kind.keys()) {
+			if union[key].Type != namesType {
+				union[key] = field
+			}
+		}
 	}
 	var fields []reflect.StructField
 	for i, key := range slices.Sorted(maps.Keys(union)) {

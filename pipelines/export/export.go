@@ -20,6 +20,7 @@ import (
 	"reask/models/exported"
 	"reask/models/nn/pretrained"
 	"reask/models/rewriter"
+	"reask/models/rewriter/keywords/weigher"
 	"reask/models/torch"
 	"reask/pipelines"
 	"reask/pipelines/export/card"
@@ -55,6 +56,10 @@ func (e Export) Run(ctx context.Context) (out Exported, err error) {
 		if strings.EqualFold(router.Name, e.Name) {
 			return e.router(ctx, run, router)
 		}
+	}
+	spec, _ := specNamed(run, e.Name) // find tells of a name that the run lacks
+	if weighing, is := weigher.KeywordsOf(spec); is {
+		return e.keywords(ctx, run, weighing)
 	}
 	c, model, data, err := e.find(run)
 	if err != nil {

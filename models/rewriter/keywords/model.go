@@ -89,7 +89,7 @@ func readSettings(files fs.FS) (s Settings, err error) {
 		return s, fmt.Errorf("%s is from a later release of reask: upgrade this one", SettingsFile)
 	case err != nil:
 		return s, damaged(SettingsFile, err)
-	case s.Features < 1 || !schemas.IsForm(s.Form):
+	case s.Features < 1 || CheckForm(s.Form) != nil:
 		return s, damaged(SettingsFile, errors.New("it needs features and a form"))
 	case s.Encoding != nil && (s.Encoding.Layers < 1 || s.Encoding.Tokens < 1):
 		return s, damaged(SettingsFile, errors.New("its encoder needs layers and tokens"))

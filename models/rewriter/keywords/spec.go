@@ -115,10 +115,7 @@ type rewriter struct {
 // NewRewriter writes what a model weighs in a form, or in the model's own form if that is empty.
 func NewRewriter(env models.Env, model *Settings, form string, weigh Weigher) (models.Rewriter, error) {
 	form = cmp.Or(form, model.Form)
-	if !schemas.IsForm(form) {
-		return nil, fmt.Errorf("%.40q is no form of keywords: name one of %v", form, schemas.Forms)
-	}
-	return rewriter{&model.Vocabulary, Forms[form], weigh, env.Count}, nil
+	return rewriter{&model.Vocabulary, Forms[form], weigh, env.Count}, CheckForm(form)
 }
 
 func (r rewriter) Rewrite(ctx context.Context, queries []schemas.Query) ([]schemas.Rewrite, error) {

@@ -2,6 +2,7 @@ package keywords
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -12,16 +13,25 @@ import (
 // Form says how weights become a text. A search by words counts a word as often as it is written. A dense search
 // wants a question that reads as one, and is thrown off by many words.
 type Form struct {
-	Question bool // the text begins with the question as it was asked
-	Repeats  int  // how often the heaviest word occurs in all
-	Words    int  // the most words that come from earlier messages
+	Question bool    // the text begins with the question as it was asked
+	Repeats  int     // how often the heaviest word occurs in all
+	Words    int     // the most words that come from earlier messages
+	Least    float64 // the share of the heaviest weight that such a word needs
 }
 
 // Forms has the forms by their names.
 var Forms = map[string]Form{
-	schemas.MixedForm:    {Question: true, Repeats: 4, Words: 6},
-	schemas.RepeatedForm: {Repeats: 8, Words: 32},
-	schemas.AppendedForm: {Question: true, Repeats: 1, Words: 4},
+	schemas.MixedForm:    {Question: true, Repeats: 6, Words: 12, Least: 0.1},
+	schemas.RepeatedForm: {Repeats: 8, Words: 32, Least: 0.06},
+	schemas.AppendedForm: {Question: true, Repeats: 1, Words: 4, Least: 0.25},
+}
+
+// CheckForm refuses a name that is not among Forms.
+func CheckForm(name string) error {
+	if _, known := Forms[name]; !known {
+		return fmt.Errorf("%.40q is no form of keywords: name one of %s", name, strings.Join(schemas.Forms, ", "))
+	}
+	return nil
 }
 
 // leastReported is the least weight that schemas.Keywords lists.
@@ -49,9 +59,10 @@ func (form Form) Write(c *Conversation, weights []float32) schemas.Rewrite {
 		switch asked := c.Terms[i].asked; {
 		case asked > 0 && keepsQuestion:
 			repeats[i] -= asked
-		case asked == 0 && added == form.Words:
+		case asked == 0 && (added == form.Words || share < form.Least):
 			repeats[i] = 0
 		case asked == 0:
+			repeats[i] = max(1, repeats[i])
 			added++
 		}
 	}

@@ -57,10 +57,7 @@ type Card struct {
 
 // Measure runs the model in a folder on the example. Call it outside torch.Do.
 func (c *Card) Measure(ctx context.Context, dir string, backend torch.Backend) error {
-	c.Machine = fmt.Sprintf("%d cores of %s, in %v", runtime.NumCPU(), cpuid.CPU.BrandName, backend.PrecisionName())
-	if gpus, _ := torch.GPUs(); backend.Device != torch.CPU {
-		c.Machine = fmt.Sprintf("%s, in %v", gpus[backend.Device].Name, backend.PrecisionName())
-	}
+	c.Machine = machineOf(backend)
 	return torch.Do(func() error {
 		_, times, err := c.run(ctx, dir, backend, 1+timings)
 		if err != nil {
@@ -71,6 +68,14 @@ func (c *Card) Measure(ctx context.Context, dir string, backend torch.Backend) e
 		c.Rewrite, _, err = c.run(ctx, dir, torch.Reference, 1)
 		return err
 	})
+}
+
+func machineOf(backend torch.Backend) string {
+	if backend.Device == torch.CPU {
+		return fmt.Sprintf("%d cores of %s, in %v", runtime.NumCPU(), cpuid.CPU.BrandName, backend.PrecisionName())
+	}
+	gpus, _ := torch.GPUs()
+	return fmt.Sprintf("%s, in %v", gpus[backend.Device].Name, backend.PrecisionName())
 }
 
 func (c *Card) run(
@@ -95,23 +100,7 @@ func (c *Card) run(
 
 // Write puts README.md and rewrite.py into a folder.
 func (c *Card) Write(dir string) error {
-	own := report.Of(&schemas.Results{})
-	shown := map[string]bool{} // its systems and their baselines
-	for _, s := range c.Results.Systems {
-		if strings.EqualFold(s.Rewriter, c.Name) {
-			shown[s.Name], shown[s.Baseline] = true, true
-		}
-	}
-	for _, s := range c.Results.Systems {
-		if shown[s.Name] {
-			own.Systems = append(own.Systems, s)
-		}
-	}
-	for _, r := range c.Results.Rewriters {
-		if strings.EqualFold(r.Name, c.Name) {
-			own.Rewriters = append(own.Rewriters, r)
-		}
-	}
+	own := resultsOf(c.Results, c.Name)
 	var settings strings.Builder
 	return cmp.Or(
 		store.EncodeJSON(&settings, c.Settings),
@@ -132,4 +121,26 @@ func (c *Card) Write(dir string) error {
 			})
 		}),
 	)
+}
+
+// resultsOf keeps what a run says of one rewriter.
+func resultsOf(results schemas.Results, name string) *report.Report {
+	own := report.Of(&schemas.Results{})
+	shown := map[string]bool{} // its systems and their baselines
+	for _, s := range results.Systems {
+		if strings.EqualFold(s.Rewriter, name) {
+			shown[s.Name], shown[s.Baseline] = true, true
+		}
+	}
+	for _, s := range results.Systems {
+		if shown[s.Name] {
+			own.Systems = append(own.Systems, s)
+		}
+	}
+	for _, r := range results.Rewriters {
+		if strings.EqualFold(r.Name, name) {
+			own.Rewriters = append(own.Rewriters, r)
+		}
+	}
+	return own
 }
