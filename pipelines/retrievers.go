@@ -5,7 +5,9 @@ import (
 	"strings"
 
 	"reask/models/retriever/bm25"
+	"reask/models/retriever/fuse"
 	"reask/models/retriever/opensearch"
+	"reask/models/retriever/rerank"
 	"reask/schemas"
 	"reask/transforms"
 )
@@ -16,6 +18,8 @@ func init() {
 	register(Retrievers, "a search behind HTTP", HasKey("http"), defaultHTTPRetrieverKeys())
 	register(Retrievers, "a run", HasKey("run"), runKeys{})
 	register(Retrievers, "OpenSearch", HasKey("opensearch"), openSearchKeys{Requests: schemas.DefaultRequests()})
+	register(Retrievers, "a fusion", HasKey("fuse"), fuseKeys{K: fuse.DefaultK})
+	register(Retrievers, "a reranker", HasKey("rerank"), rerankKeys{Depth: rerank.DefaultDepth})
 }
 
 func isBM25(e Entry) bool {
@@ -84,5 +88,33 @@ func (k *runKeys) Build(e Entry) transforms.Retriever {
 	}
 	retriever := transforms.ReadRun(e.Scope, k.Run, sets...)
 	k.Run = retriever.From
+	return retriever
+}
+
+type fuseKeys struct {
+	Retrievers []string `yaml:"fuse,flow"`
+	K          int      `yaml:"k" min:"0" max:"10000"`
+}
+
+func (k *fuseKeys) Build(e Entry) transforms.Retriever {
+	var retrievers []transforms.Retriever
+	for _, name := range k.Retrievers {
+		retrievers = append(retrievers, e.Retriever("fuse", name))
+	}
+	return transforms.Fuse(e.Scope, k.K, retrievers...)
+}
+
+type rerankKeys struct {
+	From      string `yaml:"from"` // a cross-encoder's folder or hub name
+	Retriever string `yaml:"rerank"`
+	Depth     int    `yaml:"depth" min:"1" max:"100"`
+}
+
+func (k *rerankKeys) Build(e Entry) transforms.Retriever {
+	if k.From == "" {
+		e.Failf("from", "it is missing: name a cross-encoder, such as %s", rerank.Example)
+	}
+	retriever := transforms.Rerank(e.Scope, k.From, e.Retriever("rerank", k.Retriever), k.Depth)
+	k.From = retriever.From
 	return retriever
 }
