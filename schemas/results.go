@@ -8,21 +8,24 @@ import (
 
 // Results is the content of results.json. Scores run from 0 to 100.
 type Results struct {
-	Format     int                `json:"format"`
-	Name       string             `json:"name"`
-	Run        string             `json:"run"`
-	Seed       uint64             `json:"seed"`
-	Margin     float64            `json:"margin"`
-	Precision  string             `json:"precision"` // that its models ran in; several, if machines differed
-	Systems    []SystemResult     `json:"systems"`
-	Rewriters  []RewriterResult   `json:"rewriters"`
-	Routers    []RouterResult     `json:"routers"`
-	Headroom   []HeadroomResult   `json:"headroom"`
-	Sweeps     []SweepResult      `json:"sweeps"`
-	Copying    []Copying          `json:"copying"`
-	Robustness []RobustnessResult `json:"robustness"`
-	Swings     []Swings           `json:"swings"`
-	Models     []Model            `json:"models"`
+	Format    int      `json:"format"`
+	Name      string   `json:"name"`
+	Run       string   `json:"run"`
+	Seed      uint64   `json:"seed"`
+	Seeds     []uint64 `json:"seeds,omitempty"` // with which training was repeated
+	Margin    float64  `json:"margin"`
+	Precision string   `json:"precision"` // that its models ran in; several, if machines differed
+	// Recommendations has one for each baseline that other systems are compared with.
+	Recommendations []Recommendation   `json:"recommendations"`
+	Systems         []SystemResult     `json:"systems"`
+	Rewriters       []RewriterResult   `json:"rewriters"`
+	Routers         []RouterResult     `json:"routers"`
+	Headroom        []HeadroomResult   `json:"headroom"`
+	Sweeps          []SweepResult      `json:"sweeps"`
+	Copying         []Copying          `json:"copying"`
+	Robustness      []RobustnessResult `json:"robustness"`
+	Swings          []Swings           `json:"swings"`
+	Models          []Model            `json:"models"`
 	// Specs has each rewriter by its name, as data that names its models by their keys.
 	Specs    map[string]json.RawMessage `json:"specs"`
 	Gradings []Grading                  `json:"gradings,omitempty"`
@@ -62,10 +65,7 @@ type SystemResult struct {
 	Fallbacks
 	Published *Published `json:"published,omitempty"`
 
-	// P95 adds up the milliseconds of its parts: a service's 95th percentile, and a local model's mean.
-	P95 float64 `json:"p95_ms"`
-	// CostPer1000 is what its services charge for 1,000 questions. It is null if a model among them has no price.
-	CostPer1000 *float64 `json:"cost_per_1000"`
+	Bill
 
 	// The difference from the baseline. All null for a system without one, but for the verdict unusable.
 	Baseline   string   `json:"baseline,omitempty"`

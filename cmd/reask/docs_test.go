@@ -17,6 +17,7 @@ import (
 	"reask/internal/datasets/datasetstest"
 	"reask/internal/metrics"
 	"reask/internal/openai/openaitest"
+	"reask/internal/report"
 	"reask/internal/store"
 	"reask/models/httpapi/httpapitest"
 	"reask/models/modeltest/tiny"
@@ -59,17 +60,22 @@ func TestInitRunsToAVerdictWhateverTheDataHas(t *testing.T) {
 	p.onHub()
 	for name, c := range map[string]struct {
 		data           string
+		flags          []string
 		systems, train int
 	}{
-		"two dialogues: #1": {spreadsheet(2, false), 2, 0},
-		"few rewrites":      {spreadsheet(12, true), 3, 0},
-		"many":              {spreadsheet(160, true), 3, 1},
+		"two dialogues: #1": {spreadsheet(2, false), nil, 2, 0},
+		"few rewrites":      {spreadsheet(12, true), nil, 3, 0},
+		"many":              {spreadsheet(160, true), []string{"--train"}, 4, 1},
 	} {
 		p.write("data/"+name+".csv", c.data)
 		file := "plans/" + name + ".yaml"
-		p.finish(p.start("init", "data/"+name+".csv", "--out", file), 0)
+		p.finish(p.start(append([]string{"init", "data/" + name + ".csv", "--out", file}, c.flags...)...), 0)
 		p.fails(p.start("init", "data/"+name+".csv", "--out", file), 2, "exists")
-		results := p.run(file, "--set", "rewriters.model.decoding={beams: 1, max_tokens: 12}")
+		short := []string{file, "--set", "rewriters.model.decoding={beams: 1, max_tokens: 12}"}
+		if c.train > 0 {
+			short = append(short, "--set", "rewriters.trained.train.steps=2", "--set", "data.mine.sample.test=10")
+		}
+		results := p.run(short...)
 		if len(results.Systems) != c.systems || results.Systems[1].Verdict == nil || len(results.Models) != c.train {
 			t.Errorf("%s: %v", name, &results)
 		}
@@ -87,18 +93,27 @@ func TestInitRunsToAVerdictWhateverTheDataHas(t *testing.T) {
 	p.fails(p.start("init", "bare.csv", "--out", "bare.yaml"), 2, "bare.csv", "no answers")
 }
 
-func TestInitTrainsARewriterForASearchWithEnoughFollowUps(t *testing.T) {
+func TestInitTestsASearchWithoutADownloadAndTrainsOnlyWhenAsked(t *testing.T) {
 	p := newProject(t, 1)
-	p.onHub()
-	p.must(pipelinetest.WriteChats(p.dir, 900))
-	p.finish(p.start("init", "chats.jsonl", "--corpus", "docs.jsonl", "--answers", "people",
-		"--reader", "deepset/roberta-base-squad2"), 0)
-	results := p.run("experiment.yaml", "--set", "rewriters.model.train.steps=2", "--set", "data.mine.sample.test=16")
-	if len(results.Systems) != 7 || results.Systems[4].AgainstRule == nil || len(results.Models) != 1 {
-		t.Errorf("%v", &results)
+	p.Setenv("HF_HUB_CACHE", p.path("empty"))
+	p.must(pipelinetest.WriteChats(p.dir, 48))
+	first := []string{"init", "chats.jsonl", "--corpus", "docs.jsonl", "--answers", "people"}
+	said := p.decode(new(any), first...)
+	if results := p.run("experiment.yaml"); systemOf(results, "keywords").AgainstRule == nil ||
+		len(results.Models) > 0 || !strings.Contains(said, "with --train") {
+		t.Errorf("init said %s, and the run has %v", said, report.Of(&results))
 	}
-	p.write("all.yaml", regexp.MustCompile(`# (tuned):`).ReplaceAllString(p.read("experiment.yaml"), "$1:"))
-	p.finish(p.start("plan", "all.yaml"), 0)
+	said = p.decode(new(any), append(first, "--train", "--out", "trained.yaml")...)
+	if results := p.run("trained.yaml"); systemOf(results, "adapted").Verdict == nil ||
+		len(results.Models) != 1 || !strings.Contains(said, "training will take about") {
+		t.Errorf("init said %s, and the run has %v", said, report.Of(&results))
+	}
+
+	p.onHub()
+	p.decode(new(any), append(first, "--reader", "deepset/roberta-base-squad2", "--out", "read.yaml")...)
+	if results := p.run("read.yaml", "--set", "data.mine.sample.test=2"); len(results.Systems) != 8 {
+		t.Errorf("got %v", report.Of(&results))
+	}
 }
 
 // asTheManualAssumes gives a project the files that the manual's commands name,

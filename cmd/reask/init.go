@@ -26,7 +26,7 @@ type initCommand struct {
 	Data     string `arg:"" help:"Chat logs, dialogues with their answers, or labelled texts."`
 	Out      string `default:"experiment.yaml" placeholder:"FILE" help:"The file to write (default: ${default})."`
 	Reader   string `placeholder:"MODEL" help:"Your reader: a folder, or a name on the Hugging Face hub (default: deepset/roberta-base-squad2)."`
-	Rewriter string `placeholder:"MODEL" xor:"rewriter" help:"A rewriter to use as it is: a model, or the URL of your own rewriting step (default: one that is trained on the data if there is enough of it, and else ${rewriter})."`
+	Rewriter string `placeholder:"MODEL" xor:"rewriter" help:"A rewriter to use as it is: a model, or the URL of your own rewriting step (default: keywords for a search, and else ${rewriter})."`
 	Endpoint string `placeholder:"URL" xor:"rewriter" and:"endpoint" help:"An OpenAI-compatible API to use as the rewriter, such as http://localhost:8080/v1."`
 	Model    string `placeholder:"NAME" and:"endpoint" help:"The model to ask for there."`
 	KeyEnv   string `placeholder:"VARIABLE" help:"The environment variable that holds its API key, if it needs one."`
@@ -37,6 +37,7 @@ type initCommand struct {
 	JudgeModel   string   `placeholder:"NAME" and:"judge" help:"The model to ask for there."`
 	JudgeKeyEnv  string   `placeholder:"VARIABLE" help:"The environment variable that holds the judge's API key, if it needs one."`
 	Qrels        []string `sep:"none" placeholder:"FILE" help:"Which passages are relevant to each turn (default: derived from the logged answers). Repeatable."`
+	Train        bool     `help:"Also train a rewriter on three quarters of the data, and say how long that will take."`
 	answersFlag
 	columnsFlag
 }
@@ -70,7 +71,7 @@ func (c initCommand) Run(s session) error {
 	name, _, _ := strings.Cut(strings.TrimLeft(filepath.Base(c.Data), "."), ".")
 	var text bytes.Buffer
 	first := starter.Starter{
-		Name: name, Data: c.fromFile(c.Data), Columns: c.Columns, Answers: c.Answers,
+		Name: name, Data: c.fromFile(c.Data), Columns: c.Columns, Answers: c.Answers, Train: c.Train,
 		Reader: c.fromFile(c.Reader), Rewriter: c.fromFile(c.Rewriter), Services: services,
 	}
 	if err := c.addSearch(s, &first); err != nil {

@@ -23,7 +23,7 @@ func (p project) judges(search string, overrides ...string) {
 	if s := systemOf(results, "paste-questions"); *s.Verdict != schemas.Helps || s.Counted != 40 {
 		p.Errorf("got %+v", s)
 	}
-	if s := systemOf(results, "rewritten"); s.Verdict == nil || s.Metric != schemas.JudgedNDCGMetric {
+	if s := systemOf(results, "keywords"); s.Verdict == nil || s.Metric != schemas.JudgedNDCGMetric {
 		p.Errorf("got %+v", s)
 	}
 }

@@ -77,6 +77,7 @@ type runCommand struct {
 	Pin     string `placeholder:"NAME" help:"Name this run for later gates, unless it fails its own. gc keeps it."`
 	History string `placeholder:"DIR" help:"Folder or gs:// address of the history that this run adds to (default: history in --out)."`
 	Refresh bool   `help:"Ask every endpoint and search of the tests again, as --gate and --pin do, and have the judge grade each passage again."`
+	Details bool   `help:"Print every table, and what its terms mean."`
 	runnerFlags
 }
 
@@ -127,13 +128,21 @@ func (c runCommand) Run(s session) error {
 	s.progress.close()
 	reused := cached(results.Stages)
 	s.progress.say(fmt.Sprintf("%d stages ran, %d were cached", len(results.Stages)-reused, reused))
-	for _, warning := range results.Warnings {
+	page := report.Of(results)
+	text, warnings := page.Screen(), page.UnshownWarnings()
+	if c.Details {
+		text = page.String()
+	}
+	if s.json {
+		warnings = page.Warnings
+	}
+	for _, warning := range warnings {
 		s.progress.say("warning: " + warning)
 	}
 	if c.Until == "" {
 		s.progress.say("wrote " + store.Join(c.Out, report.ResultsFile) + " and " + store.Join(c.Out, report.PageFile))
 	}
-	return c.conclude(s, results, report.Of(results).String(), report.Of(results).Summary(), outcomeOfRun(results))
+	return c.conclude(s, results, text, page.Summary(), outcomeOfRun(results))
 }
 
 type planCommand struct {

@@ -139,6 +139,7 @@ func (r *Report) CopyingTable() Table {
 
 // CorrelationTable says whether the score rises with copying.
 func (r *Report) CorrelationTable() Table {
+	const fewestPoints = 10 // below which a correlation is mostly chance
 	t := newTable("correlation of "+r.copyingLabel()+" among", "#points", "#with copy rate", "#with edit distance")
 	coefficient := func(x *float64) string {
 		if x == nil {
@@ -147,7 +148,7 @@ func (r *Report) CorrelationTable() Table {
 		return fmt.Sprintf("%+.2f", *x)
 	}
 	for _, c := range r.Copying {
-		if c.CopyCorrelation != nil || c.EditCorrelation != nil {
+		if len(c.Points) >= fewestPoints && (c.CopyCorrelation != nil || c.EditCorrelation != nil) {
 			t.add(c.Of, fmt.Sprint(len(c.Points)), coefficient(c.CopyCorrelation), coefficient(c.EditCorrelation))
 		}
 	}

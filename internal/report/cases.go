@@ -19,6 +19,8 @@ const (
 	turnsShown   = 12
 	wordsShown   = 200
 	passageShown = 3000 // characters
+	hitsShown    = 3
+	hitShown     = 160 // characters
 )
 
 // Case is a turn on which two systems differ.
@@ -27,6 +29,7 @@ type Case struct {
 	Metric        string
 	Turn          schemas.Question
 	Before, After schemas.Score
+	Texts         map[string]string // of passages by their ids, as far as they are at hand
 }
 
 // Gain is by how much the score rose.
@@ -83,6 +86,31 @@ func (c Case) Moved() (moved Move) {
 		}
 	}
 	return moved
+}
+
+// Hit is a passage that a system found.
+type Hit struct {
+	ID, Text string
+	Relevant bool
+}
+
+// Found returns the first passages of one side of the case.
+func (c Case) Found(side schemas.Score) (hits []Hit) {
+	ranked := side.Output().Ranked()
+	for _, id := range ranked[:min(len(ranked), hitsShown)] {
+		relevant := ranking.ReciprocalRank([]string{id}, c.Turn.Judgements) > 0
+		hits = append(hits, Hit{id, shortened(c.Texts[id], hitShown), relevant})
+	}
+	return hits
+}
+
+// Shown lists the ids of the passages whose texts the page shows.
+func (c Case) Shown() []string {
+	ids := []string{c.Moved().ID}
+	for _, hit := range slices.Concat(c.Found(c.Before), c.Found(c.After)) {
+		ids = append(ids, hit.ID)
+	}
+	return ids
 }
 
 // rank spells a rank of a Move.

@@ -38,8 +38,8 @@ func (r *Report) CostTable() Table {
 	return t.withoutEmpty()
 }
 
-// costsMatter is true of a run with an endpoint or a student.
-func (r *Report) costsMatter() bool {
+// CostsMatter is true of a run with an endpoint or a student.
+func (r *Report) CostsMatter() bool {
 	return slices.ContainsFunc(r.Costs, func(c schemas.Spending) bool { return c.Usage != nil }) ||
 		slices.ContainsFunc(r.Systems, func(s schemas.SystemResult) bool { return s.AgainstTeacher != nil })
 }

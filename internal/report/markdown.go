@@ -49,17 +49,17 @@ func (g Gate) Markdown() string {
 // quoted matches a text in Go's quotes, which is how a warning gives any id or text from the data.
 var quoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"(?:, "(?:[^"\\]|\\.)*")*`)
 
-// Summary is the verdict and the main tables, for CI. It quotes nothing from the data.
+// Summary is the advice and the main tables, for CI. It quotes nothing from the data.
 func (r *Report) Summary() string {
-	var warnings []string
-	for _, warning := range r.Warnings {
-		warnings = append(warnings, quoted.ReplaceAllString(warning, "(see the report)"))
-	}
-	return r.summary(warnings)
+	return r.summary(func(warning string) string { return quoted.ReplaceAllString(warning, "(see the report)") })
 }
 
-func (r *Report) summary(warnings []string) string {
+// summary passes each sentence that may quote the data through a filter.
+func (r *Report) summary(filter func(string) string) string {
 	text := "# " + Literal(r.Name) + "\n\n"
+	for _, advice := range r.AllAdvice() {
+		text += advice.markdown(filter) + "\n"
+	}
 	if r.Gate != nil {
 		text += Gate{r.Gate}.Markdown() + "\n"
 	}
@@ -70,22 +70,36 @@ func (r *Report) summary(warnings []string) string {
 	for _, sentence := range slices.Concat(r.GradingSentences(), r.FallbackSentences()) {
 		text += "\n" + Literal(sentence) + "\n"
 	}
-	for _, warning := range warnings {
-		text += "\nWarning: " + Literal(warning) + "\n"
+	for _, warning := range r.Warnings {
+		text += "\nWarning: " + Literal(filter(warning)) + "\n"
 	}
 	text += section("Systems", r.SystemTable())
 	text += section("Search", r.SearchTable())
 	text += section("Routing", r.RoutingTable())
-	if r.costsMatter() {
+	if r.CostsMatter() {
 		text += section("Latency and cost", r.CostTable())
 	}
 	text += section("What was tested", r.SetupTable())
 	return text + section("Robustness", r.RobustnessTable())
 }
 
+func (a Advice) markdown(filter func(string) string) string {
+	text := "**" + Literal(a.Title) + "** " + Literal(strings.Join(a.Reasons, " ")) + "\n"
+	if a.Command != "" {
+		text += "\nTo ship it:\n\n    " + Printable(a.Command) + "\n"
+	}
+	if len(a.Caveats) > 0 {
+		text += "\n"
+	}
+	for _, caveat := range a.Caveats {
+		text += "- " + Literal(filter(caveat)) + "\n"
+	}
+	return text
+}
+
 // Markdown has every table of the page.
 func (r *Report) Markdown() string {
-	text := r.summary(r.Warnings)
+	text := r.summary(func(whole string) string { return whole })
 	if len(r.Systems) > 0 {
 		text += "\n## Terms\n\n" + r.termLines("- ", Literal)
 	}

@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"io/fs"
 	"regexp"
+	"strings"
 
 	"reask/internal/artifact"
 	"reask/internal/store"
@@ -34,6 +35,7 @@ var page = template.Must(template.New("page.html").Funcs(template.FuncMap{
 	"headroomTable": headroomTable, "headroomFinding": headroomFinding, "headroomChart": headroomChart,
 	"routingChart": routingChart, "routingFinding": routingFinding,
 	"draw": Chart.draw, "trend": (*Report).trend, "stageGraph": (*Report).stageGraph,
+	"tradeoffs": (*Report).tradeoffs, "join": strings.Join,
 	"systemPlot": (*Report).systemPlot, "robustnessPlot": (*Report).robustnessPlot,
 	"gate":   func(gate *schemas.Gate) Gate { return Gate{gate} },
 	"span":   func(from, to float64) float64 { return to - from },

@@ -52,7 +52,28 @@ func (t Table) withoutEmpty() Table {
 }
 
 // String lays the table out for a terminal.
-func (t Table) String() string {
+func (t Table) String() string { return t.render(nil) }
+
+// within lays the table out in so many columns of a terminal. It folds the headings, and if need be the first column.
+func (t Table) within(width int) string {
+	widths := make([]int, len(t.Columns))
+	rest := width
+	for i, column := range slices.Backward(t.Columns) {
+		for word := range strings.FieldsSeq(column.Name) {
+			widths[i] = max(widths[i], text.StringWidthWithoutEscSequences(word))
+		}
+		for _, row := range t.Rows {
+			widths[i] = max(widths[i], text.StringWidthWithoutEscSequences(row[i]))
+		}
+		const padding = 2
+		widths[i] = min(widths[i], rest-padding)
+		rest -= widths[i] + padding
+	}
+	return t.render(widths)
+}
+
+// render takes the greatest width of each column, or nil.
+func (t Table) render(widths []int) string {
 	w := table.NewWriter()
 	w.Style().Options = table.Options{SeparateHeader: true}
 	w.Style().Format.Header = text.FormatDefault
@@ -61,10 +82,14 @@ func (t Table) String() string {
 	var configs []table.ColumnConfig
 	for i, column := range t.Columns {
 		header = append(header, column.Name)
+		config := table.ColumnConfig{Number: i + 1, VAlignHeader: text.VAlignBottom, WidthMaxEnforcer: text.WrapSoft}
 		if column.Number {
-			right := table.ColumnConfig{Number: i + 1, Align: text.AlignRight, AlignHeader: text.AlignRight}
-			configs = append(configs, right)
+			config.Align, config.AlignHeader = text.AlignRight, text.AlignRight
 		}
+		if widths != nil {
+			config.WidthMax = widths[i]
+		}
+		configs = append(configs, config)
 	}
 	w.AppendHeader(header)
 	w.SetColumnConfigs(configs)

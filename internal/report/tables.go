@@ -90,10 +90,16 @@ func (r *Report) SystemTable() Table {
 // showsChange is false for an unjudged system, whose change with its interval would read as a verdict.
 func showsChange(s schemas.SystemResult) bool { return s.Delta != nil && s.Unjudged == "" }
 
+// againstRuleWords are no verdicts, so that a system has one verdict in all tables.
+var againstRuleWords = map[string]string{
+	schemas.Helps: "beats that rule", schemas.Hurts: "loses to that rule",
+	schemas.Equivalent: "ties with that rule", schemas.Inconclusive: "is not clearly apart",
+}
+
 // SearchTable has the other measures of the systems that rank passages, and how wordy their queries are.
 func (r *Report) SearchTable() Table {
 	t := newTable("system", "judgements", "#judged turns", "#recall@5", "#recall@10", "#MRR", "#MRR@5",
-		"#words", "#repeated %", "#against the best rule", "verdict")
+		"#words", "#repeated %", "#against the best rule", "so it")
 	for _, s := range r.Systems {
 		if s.Metrics == nil {
 			continue
@@ -103,7 +109,7 @@ func (r *Report) SearchTable() Table {
 			judgements = "derived"
 		}
 		if s.AgainstRule != nil {
-			change, verdict = difference(&s.AgainstRule.Difference), s.AgainstRule.Verdict
+			change, verdict = difference(&s.AgainstRule.Difference), againstRuleWords[s.AgainstRule.Verdict]
 		}
 		measured := func(name string) string {
 			if value, has := s.Metrics[name]; has {
@@ -218,9 +224,12 @@ func PlanTable(stages []schemas.PlannedStage) Table {
 	return t.withoutEmpty()
 }
 
-// String gives the closing tables, a few rewrites of the last system that changed any, and the verdict.
+// String gives the details of a run: its advice, all its main tables, a few rewrites, and the verdict.
 func (r *Report) String() string {
 	var sections []string
+	for _, advice := range r.AllAdvice() {
+		sections = append(sections, advice.screen())
+	}
 	for _, t := range []Table{
 		r.SystemTable(), r.SearchTable(), r.RoutingTable(), r.SetupTable(), r.PublishedTable(),
 		r.SeedTable(), r.RewriterTable(), r.SweepTable(), r.RobustnessTable(),
@@ -232,7 +241,7 @@ func (r *Report) String() string {
 	if len(r.Systems) > 0 {
 		sections = append(sections, r.termLines(" ", Printable))
 	}
-	if r.costsMatter() {
+	if r.CostsMatter() {
 		sections = append(sections, r.CostTable().String())
 	}
 	for _, h := range r.Headroom {

@@ -16,8 +16,12 @@ func (r *Report) Headline() string {
 	if r.StoredSince == nil {
 		return r.verdict()
 	}
-	return fmt.Sprintf("%s These scores rest on stored replies, the oldest from %s (%s): --refresh asks again.",
-		r.verdict(), r.StoredSince.UTC().Format("2006-01-02 15:04 UTC"), humanize.Time(*r.StoredSince))
+	return r.verdict() + " " + r.age()
+}
+
+func (r *Report) age() string {
+	return fmt.Sprintf("These scores rest on stored replies, the oldest from %s (%s): --refresh asks again.",
+		r.StoredSince.UTC().Format("2006-01-02 15:04 UTC"), humanize.Time(*r.StoredSince))
 }
 
 // verdict is about one system: the best of those that try a rewriter, or else of all.
@@ -164,10 +168,13 @@ func whyUnjudged(s schemas.SystemResult) string {
 }
 
 // BaselineOf is the zero SystemResult for a system that has no baseline.
-func (r *Report) BaselineOf(s schemas.SystemResult) schemas.SystemResult {
-	for _, other := range r.Systems {
-		if other.Name == s.Baseline {
-			return other
+func (r *Report) BaselineOf(s schemas.SystemResult) schemas.SystemResult { return r.System(s.Baseline) }
+
+// System returns the system of a name, or the zero SystemResult.
+func (r *Report) System(name string) schemas.SystemResult {
+	for _, s := range r.Systems {
+		if s.Name == name {
+			return s
 		}
 	}
 	return schemas.SystemResult{}

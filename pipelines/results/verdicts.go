@@ -11,7 +11,6 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/metrics"
-	"reask/internal/report"
 	"reask/internal/store"
 	"reask/pipelines"
 	"reask/schemas"
@@ -40,7 +39,7 @@ func (g gatherer) addSystems() error {
 	comparisons := make([]*schemas.Comparison, len(systems))
 	for i, s := range systems {
 		result := s.result(g.root)
-		result.P95, result.CostPer1000 = g.bill(s)
+		result.Bill = g.bill(s)
 		var baseline *scored
 		j := slices.IndexFunc(systems, func(other scored) bool { return strings.EqualFold(other.Name, s.Baseline) })
 		if j >= 0 {
@@ -53,11 +52,6 @@ func (g gatherer) addSystems() error {
 				family = append(family, comparisons[i])
 				result.Slices = metrics.Slices(pairs, g.Seed)
 			}
-			cases := s.cases(baseline)
-			if err := g.addPassages(cases, s.Scores[0].Passages); err != nil {
-				return err
-			}
-			g.Cases = append(g.Cases, cases...)
 		}
 		result.Seeds, result.Spread = s.bySeed(g.root, g.graph.Seeds, baseline)
 		g.Systems = append(g.Systems, result)
@@ -69,7 +63,8 @@ func (g gatherer) addSystems() error {
 	}
 	g.addCopyingOfSystems()
 	g.addRivals(systems)
-	return nil
+	g.addRecommendations(systems, comparisons)
+	return g.addCases(systems)
 }
 
 // giveVerdict takes the system's comparison with its baseline, which is nil if it has none.
@@ -201,13 +196,6 @@ func (s scored) means() (means []float64) {
 		means = append(means, summary.Mean())
 	}
 	return means
-}
-
-// cases gives the first seed's largest wins and losses.
-func (s scored) cases(baseline *scored) []report.Case {
-	of := s.Name + " against " + baseline.Name
-	questions := schemas.Questions(schemas.Group(s.turns)...)
-	return report.LargestCases(of, s.Scores[0].MetricName(), questions, baseline.tables[0], s.tables[0])
 }
 
 // varies reports whether the seeds gave the system different models.

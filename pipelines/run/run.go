@@ -104,6 +104,7 @@ func Run(ctx context.Context, graph *pipelines.Graph, o Options) (*schemas.Resul
 	}
 	gathered.Run = r.ID
 	gathered.StoredSince = r.storedSince(asked.Asked)
+	results.Advise(gathered, o.Out)
 	if o.Until != "" { // part of a run does not replace the latest results
 		return gathered.Results, gathered.Write(r.dir())
 	}

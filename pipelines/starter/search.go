@@ -16,16 +16,14 @@ import (
 
 // writeSearch is Write for data with a corpus, or with a search of its own.
 func (s Starter) writeSearch(out io.Writer, dialogues []schemas.Dialogue) (notes []string, err error) {
-	judged, followUps := 0, 0
+	judged := 0
 	for _, q := range schemas.Questions(dialogues...) {
 		if s.isJudged(q.Turn) {
 			judged++
-			followUps += min(1, len(q.History))
 		}
 	}
 	d := artifact.DescribeDialogues(dialogues)
-	trains := !s.namesRewriter() && s.Judge.URL == "" && s.Corpus != "" &&
-		followUps >= followUpsToTrain && d.Dialogues >= dialoguesToTrain
+	hasPassages := s.Corpus != "" || s.Judge.URL != "" && s.Qrels == nil // a judge keeps those that it has graded
 	switch {
 	case judged == 0 && s.Qrels != nil:
 		return nil, fmt.Errorf("none of its turns is judged: it has ids such as %.80q, and the judgements %s",
@@ -33,11 +31,14 @@ func (s Starter) writeSearch(out io.Writer, dialogues []schemas.Dialogue) (notes
 	case judged == 0:
 		return nil, errors.New("a verdict needs judgements, and it has no answers to derive them from: " +
 			"add --judge or --qrels")
+	case s.Train && !hasPassages:
+		return nil, errors.New("--train needs the passages' texts: add --corpus, or --judge in place of --qrels")
+	case s.Train && d.Dialogues < dialoguesToTrain:
+		return nil, fmt.Errorf("--train needs %d dialogues, and it has %d: remove --train", dialoguesToTrain, d.Dialogues)
 	case d.Dialogues < metrics.MinDialogues:
 		notes = append(notes, tooFew(d.Dialogues))
-	case trains:
-		notes = append(notes, "the data has enough follow-ups to train a rewriter on, "+
-			"so a quarter of it is held out for the test")
+	case hasPassages && d.Dialogues >= dialoguesToTrain:
+		notes = append(notes, s.training(judged, keywordsTraining))
 	}
 	if note := s.whoJudges(dialogues[0][0].Format); note != "" {
 		notes = append(notes, note)
@@ -50,8 +51,7 @@ func (s Starter) writeSearch(out io.Writer, dialogues []schemas.Dialogue) (notes
 		search = "ours"
 	}
 	return notes, pages.ExecuteTemplate(out, "search.yaml.tmpl", map[string]any{
-		"Starter": s, "Counts": d, "Judged": judged, "Trains": trains, "Search": search,
-		"Large": d.Dialogues > 4*sample || !trains && d.Dialogues > sample, "Sample": sample,
+		"Starter": s, "Counts": d, "Judged": judged, "Search": search, "Sample": s.sample(d.Dialogues, sample),
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strconv"
 	"text/template"
+	"time"
 
 	"reask/internal/artifact"
 	"reask/internal/datasets"
@@ -31,10 +32,16 @@ var pages = template.Must(template.New("").Funcs(functions).ParseFS(templates, "
 const (
 	rewritesToTrain  = 300
 	passagesToTrain  = 60
-	followUpsToTrain = 300
-	dialoguesToTrain = 60
+	dialoguesToTrain = 40  // of which a quarter are the fewest for a verdict
 	firstTest        = 200 // dialogues
 	firstJudged      = 100 // likewise, where each costs requests to a judge
+)
+
+// What training takes on two cores for each question, over all its epochs. docs/performance.md has the method.
+const (
+	gpt2Training     = 3 * 104 * time.Millisecond
+	keywordsTraining = 6 * time.Millisecond
+	trainingSetup    = 3 * time.Second
 )
 
 // SchemaFile is what a first experiment tells editors to check it by. It belongs in the same folder.
@@ -53,6 +60,7 @@ type Starter struct {
 	Name, Data       string // Data as the file is to spell it
 	Reader, Rewriter string // empty for defaults
 	Services
+	Train   bool // the experiment also trains a rewriter
 	Columns map[string]string
 	Answers string // who wrote them, if the user has said so
 
@@ -87,24 +95,51 @@ func (s Starter) writeReading(out io.Writer, dialogues []schemas.Dialogue) (note
 				"or passages and answers, and it %w", err)
 		}
 	}
-	trains := !s.namesRewriter() && d.Rewrites >= rewritesToTrain && d.Passages >= passagesToTrain
+	canTrain := d.Rewrites >= rewritesToTrain && d.Passages >= passagesToTrain
 	switch {
+	case s.Train && !canTrain:
+		return nil, fmt.Errorf("--train needs %d rewrites on %d passages, and it has %d on %d: remove --train",
+			rewritesToTrain, passagesToTrain, d.Rewrites, d.Passages)
 	case labelled:
 		s.Reader = cmp.Or(s.Reader, "distilbert/distilbert-base-uncased-finetuned-sst-2-english")
 	case d.Dialogues < metrics.MinDialogues:
 		notes = append(notes, tooFew(d.Dialogues))
-	case trains:
-		notes = append(notes, "the data has enough rewrites to train a rewriter on, "+
-			"so a quarter of it is held out for the test")
+	case canTrain:
+		notes = append(notes, s.training(d.Rewrites, gpt2Training))
 	}
 	s.Reader = cmp.Or(s.Reader, "deepset/roberta-base-squad2")
 	return notes, pages.ExecuteTemplate(out, "starter.yaml.tmpl", map[string]any{
-		"Starter": s, "Counts": d, "Labelled": labelled, "Trains": trains,
-		"Large": d.Dialogues > 4*firstTest || !trains && d.Dialogues > firstTest, "Sample": firstTest,
+		"Starter": s, "Counts": d, "Labelled": labelled, "Sample": s.sample(d.Dialogues, firstTest),
 	})
 }
 
-func (s Starter) namesRewriter() bool { return s.Rewriter != "" || s.Endpoint.URL != "" }
+// NamesRewriter reports whether the user has named a rewriter to test.
+func (s Starter) NamesRewriter() bool { return s.Rewriter != "" || s.Endpoint.URL != "" }
+
+// sample returns the limit on the test's dialogues, or 0 if the test is within it anyway.
+func (s Starter) sample(dialogues, limit int) int {
+	if s.Train {
+		dialogues /= 4
+	}
+	if dialogues <= limit {
+		return 0
+	}
+	return limit
+}
+
+// training says how long it takes to train on three quarters of some questions.
+func (s Starter) training(questions int, each time.Duration) string {
+	takes := trainingSetup + each*time.Duration(questions)*3/4
+	if takes > 2*time.Minute {
+		takes = takes.Round(time.Minute)
+	}
+	if s.Train {
+		return fmt.Sprintf("training will take about %v on two cores, and a quarter of the dialogues "+
+			"are held out for the test", takes.Round(time.Second))
+	}
+	return fmt.Sprintf("this trains nothing; with --train it would also train a rewriter on the data, "+
+		"in about %v on two cores", takes.Round(time.Second))
+}
 
 func tooFew(dialogues int) string {
 	return fmt.Sprintf("with %d dialogues the verdict can hardly be more than inconclusive: "+

@@ -1,0 +1,82 @@
+package results
+
+import (
+	"slices"
+	"strings"
+
+	"reask/internal/artifact"
+	"reask/internal/report"
+	"reask/models/retriever"
+	"reask/schemas"
+	"reask/transforms"
+)
+
+// addCases gives the report the largest wins and losses of each recommended system, with its first seed.
+// Where the baseline is to stay, they are those of the best system beside it.
+func (g gatherer) addCases(systems []scored) error {
+	named := func(name string) scored {
+		return systems[slices.IndexFunc(systems, func(s scored) bool { return s.Name == name })]
+	}
+	for _, advice := range g.Recommendations {
+		s, baseline := named(g.Featured(advice).Name), named(advice.Baseline)
+		questions := schemas.Questions(schemas.Group(s.turns)...)
+		cases := report.LargestCases(s.Name+" against "+baseline.Name, advice.Metric,
+			questions, baseline.tables[0], s.tables[0])
+		if err := g.addPassages(cases, baseline.Scores[0], s.Scores[0]); err != nil {
+			return err
+		}
+		g.Cases = append(g.Cases, cases...)
+	}
+	return nil
+}
+
+// addPassages gives the cases of a search the texts of what was found first, and of the relevant passage that moved.
+func (g gatherer) addPassages(cases []report.Case, before, after transforms.Scores) error {
+	ids, turns := map[string]bool{}, map[string]bool{}
+	for _, c := range cases {
+		if c.IsSearch() {
+			turns[c.Turn.ID] = true
+			for _, id := range c.Shown() {
+				ids[id] = true
+			}
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	texts := map[string]string{}
+	for _, scores := range []transforms.Scores{before, after} {
+		if err := g.addTextsOfHits(texts, scores, turns); err != nil {
+			return err
+		}
+	}
+	if key := after.Passages.Key(); key != "" {
+		passages, err := retriever.LookUp(artifact.Stream[schemas.Passage](g.root, key, schemas.PassagesFolder), ids)
+		if err != nil {
+			return err
+		}
+		for id, passage := range passages {
+			texts[id] = strings.TrimPrefix(passage.Title+": "+passage.Text, ": ")
+		}
+	}
+	for i := range cases {
+		cases[i].Texts = texts
+		cases[i].Turn.Passage = texts[cases[i].Moved().ID]
+	}
+	return nil
+}
+
+// addTextsOfHits takes the texts that a search gave with its hits for some turns.
+func (g gatherer) addTextsOfHits(texts map[string]string, of transforms.Scores, turns map[string]bool) error {
+	for row, err := range artifact.Stream[schemas.Prediction](g.root, of.Searching.Key(), of.On.Part) {
+		if err != nil || len(row.HitScores) > 0 && len(row.HitTexts) == 0 { // this search gives none
+			return err
+		}
+		if turns[row.ID] {
+			for _, hit := range row.Output().Hits {
+				texts[hit.ID] = hit.Text
+			}
+		}
+	}
+	return nil
+}
