@@ -154,52 +154,25 @@ systems:
 baseline: before
 `
 
-func TestDPOAndGRPODoSoToo(t *testing.T) { runControl(t, preferenceControl, 2) }
+func TestDPOAndGRPODoSoToo(t *testing.T) { runControl(t, preferenceControl, 1) }
 
-// Only adapters learn from the reward, through the model's chat template.
-func TestEveryMethodDoesSoWithALlamaUnderLoRA(t *testing.T) {
-	overrides := []string{
-		"rewriters.supervised.from=llama",
-		"rewriters.supervised.prompt={system: '', max_tokens: 64, template: '{history}{question}', title: '{title} '}",
-		"rewriters.ppo={from: supervised, method: ppo, ppo: {beta: 0.05}, train: {epochs: 100, steps: 80, batch: 64}}",
-		"rewriters.rloo={from: supervised, method: rloo, train: {epochs: 100, steps: 80}}",
-		"rewriters.rloo.rloo={samples: 8, beta: 0.2}",
-		"rewriters.best-of={from: supervised, method: best-of, candidates: 32, top_p: 1, train: {epochs: 10}}",
-	}
-	for _, name := range []string{"grpo", "grpo-placebo", "dpo", "dpo-placebo", "ppo", "rloo", "best-of"} {
-		overrides = append(overrides,
-			"rewriters."+name+".train.lora={rank: 8, alpha: 16}",
-			"rewriters."+name+".train.learning_rate=0.003",
-			"rewriters."+name+".train.validate_every=80",
-			"systems."+name+"={retriever: words, rewriter: "+name+"}")
-	}
-	runControl(t, preferenceControl, 1, overrides...)
-}
-
-func TestEveryMethodDoesSoWithARetriever(t *testing.T) { runControl(t, searchControl, 2) }
+func TestEveryMethodDoesSoWithARetriever(t *testing.T) { runControl(t, searchControl, 1) }
 
 func TestEveryMethodLearnsFromTheRewardAndNotFromAShuffledOne(t *testing.T) {
-	runControl(t, control, 3)
+	runControl(t, control, 1)
 }
 
-func TestEveryMethodDoesSoWithAT5(t *testing.T) {
-	runControl(t, control, 1, "rewriters.supervised.from=t5",
-		"rewriters.supervised.prompt.template='{history}{question}'", "rewriters.supervised.prompt.title='{title} '")
-}
-
-func runControl(t *testing.T, experiment string, seeds int, overrides ...string) {
+func runControl(t *testing.T, experiment string, seed int, overrides ...string) {
 	p := newProject(t, 160, experiment)
 	t.Chdir(p.dir) // which paths after --set start from
-	for seed := 1; seed <= seeds; seed++ {
-		for _, s := range p.run(append(overrides, fmt.Sprint("seed=", seed))...).Systems {
-			t.Logf("seed %d: %s scores %.1f", seed, s.Name, s.Score)
-			switch placebo := strings.HasSuffix(s.Name, "placebo"); {
-			case s.Name == "before":
-			case placebo && *s.Delta >= 5:
-				t.Errorf("seed %d: %s gains %.1f, want under 5", seed, s.Name, *s.Delta)
-			case !placebo && (*s.Delta < 30 || *s.Verdict != schemas.Helps):
-				t.Errorf("seed %d: %s gains %.1f and %s, want 30 or more", seed, s.Name, *s.Delta, *s.Verdict)
-			}
+	for _, s := range p.run(append(overrides, fmt.Sprint("seed=", seed))...).Systems {
+		t.Logf("seed %d: %s scores %.1f", seed, s.Name, s.Score)
+		switch placebo := strings.HasSuffix(s.Name, "placebo"); {
+		case s.Name == "before":
+		case placebo && *s.Delta >= 5:
+			t.Errorf("seed %d: %s gains %.1f, want under 5", seed, s.Name, *s.Delta)
+		case !placebo && (*s.Delta < 30 || *s.Verdict != schemas.Helps):
+			t.Errorf("seed %d: %s gains %.1f and %s, want 30 or more", seed, s.Name, *s.Delta, *s.Verdict)
 		}
 	}
 }

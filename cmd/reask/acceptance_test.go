@@ -151,3 +151,7 @@ func TestAcceptanceTheDefaultPrecisionCostsNoF1(t *testing.T) {
 		t.Error("want them within 0.3")
 	}
 }
+
+func TestAcceptanceARunThatIsKilledTwentyTimesGivesTheUnbrokenRunsBytes(t *testing.T) {
+	survivesKills(t, 20, 3)
+}

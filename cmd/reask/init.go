@@ -96,29 +96,36 @@ func (c initCommand) Run(s session) error {
 
 // services checks the addresses that the flags give, and asks nothing of them.
 func (c initCommand) services() (all starter.Services, err error) {
-	all.Endpoint = schemas.Endpoint{URL: c.Endpoint, Model: c.Model, Access: schemas.Access{KeyEnv: c.KeyEnv}}
-	all.Judge = schemas.Endpoint{URL: c.Judge, Model: c.JudgeModel, Access: schemas.Access{KeyEnv: c.JudgeKeyEnv}}
-	all.Search = httpapi.DefaultRetriever(c.Search)
-	all.Search.KeyEnv = c.SearchKeyEnv
-	checks := []struct {
-		flag, given string
-		err         error
-	}{
-		{"--endpoint", c.Endpoint + c.KeyEnv, endpoint.Check(all.Endpoint)},
-		{"--judge", c.Judge + c.JudgeKeyEnv, endpoint.Check(all.Judge)},
-		{"--search", c.Search + c.SearchKeyEnv, all.Search.Check()},
+	key, judgeKey := schemas.Access{KeyEnv: c.KeyEnv}, schemas.Access{KeyEnv: c.JudgeKeyEnv}
+	isOwn := strings.HasPrefix(c.Rewriter, "http://") || strings.HasPrefix(c.Rewriter, "https://")
+	// The rewriter's key never goes to another address.
+	if c.JudgeKeyEnv == "" && (c.Judge == c.Endpoint || c.Endpoint == "" && !isOwn) {
+		judgeKey = key
 	}
-	if strings.HasPrefix(c.Rewriter, "http://") || strings.HasPrefix(c.Rewriter, "https://") {
-		all.Production = httpapi.Rewriter{API: httpapi.API{URL: c.Rewriter, Access: all.Endpoint.Access}}
-		checks[0].flag, checks[0].err = "--rewriter", all.Production.Check()
-		checks[0].given = c.Rewriter
-	}
-	for _, check := range checks {
-		if check.given != "" && check.err != nil {
-			return all, fmt.Errorf("%s: %w", check.flag, check.err)
+	named := func(flag string, err error) error {
+		if err != nil {
+			return fmt.Errorf("%s: %w", flag, err)
 		}
+		return nil
 	}
-	return all, nil
+	switch {
+	case isOwn:
+		all.Production = httpapi.Rewriter{API: httpapi.API{URL: c.Rewriter, Access: key}}
+		err = named("--rewriter", all.Production.Check())
+	case c.Endpoint != "" || c.KeyEnv != "" && c.Judge == "":
+		all.Endpoint = schemas.Endpoint{URL: c.Endpoint, Model: c.Model, Access: key}
+		err = named("--endpoint", endpoint.Check(all.Endpoint))
+	}
+	if err == nil && c.Judge+c.JudgeKeyEnv != "" {
+		all.Judge = schemas.Endpoint{URL: c.Judge, Model: c.JudgeModel, Access: judgeKey}
+		err = named("--judge", endpoint.Check(all.Judge))
+	}
+	if err == nil && c.Search+c.SearchKeyEnv != "" {
+		all.Search = httpapi.DefaultRetriever(c.Search)
+		all.Search.KeyEnv = c.SearchKeyEnv
+		err = named("--search", all.Search.Check())
+	}
+	return all, err
 }
 
 // addSearch checks any corpus, and reads the judgements.

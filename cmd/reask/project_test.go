@@ -116,6 +116,7 @@ func checkpoints(out, key string) (paths []string) {
 // same requires two runs to have the same scores, and the same bytes in every file of every stage.
 func (p project) same(got, want schemas.Results) {
 	p.Helper()
+	got.Recommendations, want.Recommendations = nil, nil // which tell of times and folders
 	if len(got.Stages) != len(want.Stages) || len(want.Systems) == 0 ||
 		report.Of(&got).String() != report.Of(&want).String() {
 		p.Fatalf("got\n%v\nwant\n%v", report.Of(&got), report.Of(&want))

@@ -30,16 +30,20 @@ var longer = []string{
 
 func with(args []string, more ...string) []string { return slices.Concat(args, more) }
 
-func TestARunThatIsKilledTwentyTimesGivesTheUnbrokenRunsBytes(t *testing.T) {
+func TestARunThatIsKilledGivesTheUnbrokenRunsBytes(t *testing.T) { survivesKills(t, 5, 1) }
+
+// survivesKills kills runs so many times, and goes on until enough of the kills have hit a training.
+func survivesKills(t *testing.T, times, timesInTraining int) {
 	p := newProject(t, 40)
 	started := time.Now()
 	want := p.run(longer...)
 	whole, random := time.Since(started), seeded.Stream(1, "kills")
 
 	kills, inTraining := 0, 0
-	for round := 0; kills < 20; round++ {
+	enough := func() bool { return kills >= times && inTraining >= timesInTraining || kills >= 10*times }
+	for round := 0; !enough(); round++ {
 		args := with(longer, "--out", fmt.Sprint("round", round), "--checkpoint-every", "20ms")
-		for finished := false; !finished && kills < 20; {
+		for finished := false; !finished && !enough(); {
 			runs, _ := store.List(p.path(fmt.Sprint("round", round, "/runs")))
 			c := p.start(with([]string{"run"}, args...)...)
 			p.await("a start", func() bool { // what comes before changes nothing
@@ -58,7 +62,7 @@ func TestARunThatIsKilledTwentyTimesGivesTheUnbrokenRunsBytes(t *testing.T) {
 		}
 		p.same(p.run(args...), want)
 	}
-	if t.Logf("%d of the kills left a checkpoint", inTraining); inTraining < 3 {
+	if t.Logf("%d of the kills left a checkpoint", inTraining); inTraining < timesInTraining {
 		t.Error("that is too few to test resuming")
 	}
 }

@@ -141,9 +141,7 @@ func checkMissable(t *testing.T, random *rand.Rand, dialogues int, others func()
 }
 
 func TestTheGateKeepsItsPromisesOnFewDialogues(t *testing.T) {
-	for _, dialogues := range []int{3, 10, 25} {
-		simulateGate(t, dialogues, 1500)
-	}
+	simulateGate(t, 10, 1500) // the acceptance tests have more sizes
 }
 
 func TestAStrictGatePassesWhatRulesOutADropBeyondTheMargin(t *testing.T) {

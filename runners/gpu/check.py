@@ -80,7 +80,7 @@ class Checks:
         self.note(True, "the tests of a GPU's way")
 
     def positive_control(self) -> None:
-        tests = "TestEveryStageRunsInOneJob|TestEveryMethod"
+        tests = "TestEveryStageRunsInOneJob|EveryMethod"
         self.run("pipelines.test", "-test.v", "-test.run", tests, REASK_TEST_DEVICE=self.device, OMP_NUM_THREADS="1")
         self.note(True, "the positive control")
 

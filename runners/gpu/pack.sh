@@ -20,7 +20,7 @@ built=$(mktemp -d)
 trap 'rm -rf "$built"' EXIT
 go build -ldflags='-s -w' -o "$built/reask" ./cmd/reask
 go build -ldflags='-s -w' -o "$built/speed" ./bench/speed
-go test -c -ldflags='-s -w' -o "$built/pipelines.test" ./pipelines
+go test -c -tags acceptance -ldflags='-s -w' -o "$built/pipelines.test" ./pipelines
 go test -c -ldflags='-s -w' -o "$built/gpuway.test" ./models/modeltest/gpuway
 "$built/reask" doctor
 cp --parents bench/peers/*.py "$built"
