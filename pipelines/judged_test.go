@@ -11,6 +11,7 @@ import (
 	"reask/internal/openai/openaitest"
 	"reask/internal/ranking"
 	"reask/internal/report"
+	"reask/internal/runs"
 	"reask/models/httpapi/httpapitest"
 	"reask/pipelines"
 	"reask/pipelines/pipelinetest"
@@ -180,6 +181,12 @@ func TestAGateScoresBothRunsByTheSameGradesWhichOnlyARefreshAsksForAgain(t *test
 	same, sent := j.gated("live", "")
 	if !same.Gate.Passed || sent != 0 || len(search.Received()) != 2*searched || same.StoredSince != nil {
 		t.Errorf("an unchanged night sent %d requests to the judge, and has %+v", sent, same.Gate)
+	}
+
+	history, err := runs.History{Dir: j.path("out/history"), Experiment: same.Name}.Before("9")
+	j.must(err)
+	if len(history) != 4 || history[0].Test != history[3].Test {
+		t.Errorf("the history of one test has %+v", history)
 	}
 
 	// By its own pool, a search that has lost the best passages would find all that there is.

@@ -56,7 +56,7 @@ func (r Run) Outcomes() (rows []schemas.Outcome) {
 	for _, s := range r.Results.Systems {
 		row := schemas.Outcome{
 			Run: r.ID, Time: began, Experiment: r.Results.Name, System: s.Name, Data: s.Data, Split: s.Split,
-			Test:      r.Maker(s.Scores).Inputs[schemas.DataInput].Stage,
+			Test:      r.testOf(s),
 			Questions: s.Questions, Metric: s.Metric, Score: s.Score,
 			CopyRate: s.CopyRate, FallbackRate: s.FallbackRate,
 			Baseline: s.Baseline, Delta: s.Delta, Low: s.Low, High: s.High, Verdict: s.Verdict,
@@ -74,4 +74,15 @@ func (r Run) Outcomes() (rows []schemas.Outcome) {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+// testOf returns the key of the stage that has a system's turns with their labels. A judge's labels are made anew
+// from what each run finds, so for those it is the key of the split.
+func (r Run) testOf(s schemas.SystemResult) string {
+	labelled := r.Maker(s.Scores).Inputs[schemas.DataInput].Stage
+	if s.Metric != schemas.JudgedNDCGMetric {
+		return labelled
+	}
+	pool := r.Parent(r.Keyed(labelled), schemas.DataInput)
+	return pool.Inputs[schemas.DataInput].Stage
 }
