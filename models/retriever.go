@@ -3,8 +3,8 @@ package models
 import (
 	"context"
 	"iter"
-	"slices"
 
+	"reask/internal/ranking"
 	"reask/schemas"
 )
 
@@ -40,7 +40,7 @@ type Request struct {
 // Found has an item for each query, of what the request asked for.
 type Found struct {
 	Hits  [][]schemas.Hit // best first, so their scores never rise
-	Ranks []int           // of the first relevant passage, from 1; 0 if none is found
+	Ranks []int           // as ranking.FirstRank gives them: from 1, and 0 if nothing relevant is found
 }
 
 // Texts returns the question of each query.
@@ -56,8 +56,7 @@ func (r Request) Texts() []string {
 func (r Request) Among(hits [][]schemas.Hit) Found {
 	found := Found{Hits: hits, Ranks: make([]int, len(r.Relevant))}
 	for i, relevant := range r.Relevant {
-		isRelevant := func(hit schemas.Hit) bool { return slices.Contains(relevant, hit.ID) }
-		found.Ranks[i] = slices.IndexFunc(hits[i], isRelevant) + 1
+		found.Ranks[i] = ranking.FirstRank(ranking.IDs(hits[i]), relevant)
 	}
 	for i := range hits {
 		found.Hits[i] = hits[i][:min(len(hits[i]), r.Depth)]

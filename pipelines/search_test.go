@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -244,13 +245,11 @@ func TestMistakesInASearchAreRefused(t *testing.T) {
 	p.says([]string{fmt.Sprint(err)}, "the corpus has none of the relevant passages")
 }
 
-func TestIDsWithSpacesAreScoredThoughNoRunCanHoldThem(t *testing.T) {
+func TestIDsWithSpacesAreScoredAndWrittenToTheRun(t *testing.T) {
 	p := newSearch(t)
 	p.write("docs.jsonl", strings.NewReplacer("-route", " route", "-builder", " builder").Replace(p.read("docs.jsonl")))
 	results := p.run("data.chats.qrels=null")
 	p.scores(system(results, "questions"), 100)
-	p.says(results.Warnings, "there is no TREC run")
-	if path := system(results, "questions").Predictions; path != "" {
-		t.Errorf("the results name %s", path)
-	}
+	written, err := os.ReadFile(system(results, "questions").Predictions)
+	p.says([]string{string(written), fmt.Sprint(err)}, "%20route")
 }

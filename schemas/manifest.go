@@ -34,7 +34,7 @@ type Input struct {
 	Digest string `json:"digest,omitempty"` // of an outside file or folder's content
 	Commit string `json:"commit,omitempty"` // of a hub model
 	Path   string `json:"path,omitempty"`   // where the outside input is; it does not enter the key
-	// Texts is true of a folder of text files. Any other folder is a model's.
+	// Texts is true of a folder of documents. Any other folder is a model's.
 	Texts bool `json:"texts,omitempty"`
 }
 

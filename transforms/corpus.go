@@ -7,6 +7,7 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/corpora"
+	"reask/internal/documents"
 	"reask/internal/records"
 	"reask/internal/source"
 	"reask/models"
@@ -28,15 +29,21 @@ func (f *Files) findCorpus(s Scope) {
 		return
 	}
 	f.Pinned.Corpus = f.corpus.Pinned
-	// Only a stage reads all of it. The first passage shows most mistakes.
-	for _, err := range corpora.Passages(f.corpusTask().file(f.corpus.Input)) {
-		s.Refuse("corpus", err)
-		break
-	}
+	// Only a stage reads all of it.
+	notes, err := corpora.Survey(s.ctx, f.corpusTask().file(f.corpus.Input))
+	s.Refuse("corpus", err)
+	s.noteAll("corpus", notes)
 }
 
 func (f Files) corpusTask() CorpusTask {
-	return CorpusTask{ReadAs{Member: f.corpus.Member, Columns: f.Pinned.CorpusColumns}}
+	task := CorpusTask{ReadAs: ReadAs{Member: f.corpus.Member, Columns: f.Pinned.CorpusColumns}}
+	if corpora.IsDocuments(task.file(f.corpus.Input)) {
+		task.Documents = documents.Version
+		if !f.corpus.Input.Texts {
+			task.Name = path.Base(f.corpus.Input.Path)
+		}
+	}
+	return task
 }
 
 // HasCorpus reports whether the data names passages to search.
@@ -68,7 +75,13 @@ func (d *Data) addIndexes(retriever string, spec models.Spec, inputs stage.Input
 }
 
 // CorpusTask streams a corpus into blocks of passages.
-type CorpusTask struct{ ReadAs }
+type CorpusTask struct {
+	ReadAs
+	// Documents is the version of the reading of documents. It is 0 for a table, whose key so does not depend on it.
+	Documents int `json:"documents,omitempty"`
+	// Name is that of a single document. Its ids and its format follow from the name, which its digest leaves out.
+	Name string `json:"name,omitempty"`
+}
 
 // IndexTask indexes a whole corpus at once.
 type IndexTask struct {
@@ -90,7 +103,7 @@ func (CorpusTask) Kind() (string, int) { return "corpus", 2 }
 // Run implements stage.Task.
 func (t CorpusTask) Run(ctx context.Context, w *stage.Work) error {
 	var findings records.Findings
-	passages := corpora.PassagesNoting(t.file(w.Stage.Inputs[schemas.CorpusInput]), &findings)
+	passages := corpora.PassagesNoting(ctx, t.file(w.Stage.Inputs[schemas.CorpusInput]), &findings)
 	err := retriever.EachBlock(ctx, passages, func(name string, block []schemas.Passage) error {
 		return stage.Write(w, name, block)
 	})

@@ -13,7 +13,7 @@ type Locations struct {
 	Train, Validation, Test string
 	Columns                 map[string]string // the files' own names for columns, by reask's
 
-	// What retrievers need. A corpus may also be a folder of text files.
+	// What retrievers need. A corpus may also be a folder of documents.
 	Corpus        string
 	CorpusColumns map[string]string
 	Qrels         []string

@@ -116,7 +116,7 @@ func readJudgements(s session, names []string) (map[string][]schemas.Judgement, 
 }
 
 type corpusFlags struct {
-	Corpus        string          `placeholder:"FILE" help:"The passages to search: BEIR's JSON Lines, a table, Parquet, or a folder of text files."`
+	Corpus        string          `placeholder:"FILE" help:"The passages to search: BEIR's JSON Lines, a table, Parquet, or a folder of Markdown, HTML, PDF and text."`
 	CorpusColumns records.Columns `mapsep:"," placeholder:"OURS=YOURS" help:"The corpus's own names for id, title and text."`
 }
 

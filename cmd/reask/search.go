@@ -175,10 +175,15 @@ func (c searchCommand) index(s session, env models.Env, index models.Index) erro
 	if err != nil {
 		return err
 	}
+	notes, err := corpora.Survey(s.ctx, file)
+	if err != nil {
+		return badInput{err}
+	}
+	tell(s, c.Corpus, notes)
 	var findings records.Findings
 	defer func() { tell(s, c.Corpus, findings.Notes) }()
 	passages := func(yield func(schemas.Passage, error) bool) {
-		for passage, err := range corpora.PassagesNoting(file, &findings) {
+		for passage, err := range corpora.PassagesNoting(s.ctx, file, &findings) {
 			if err != nil {
 				err = badInput{err}
 			}

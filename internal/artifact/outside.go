@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"reask/internal/corpora"
+	"reask/internal/documents/listing"
 	"reask/internal/modelfiles"
 	"reask/internal/store"
 	"reask/schemas"
@@ -14,14 +14,14 @@ import (
 // Outside identifies a data file, or a model's folder, by its content.
 func Outside(path string) (schemas.Input, error) { return identify(path, false) }
 
-// OutsideCorpus is Outside for a path that, if it is a folder, holds text files.
+// OutsideCorpus is Outside for a path that, if it is a folder, holds documents.
 func OutsideCorpus(path string) (schemas.Input, error) { return identify(path, true) }
 
 // Members lists the files that count of an outside folder.
 func Members(input schemas.Input) ([]string, error) {
 	if input.Texts {
-		names, _, err := corpora.Files(input.Path)
-		return names, err
+		documents, err := listing.Folder(input.Path)
+		return documents.Names, err
 	}
 	return store.ModelFiles(input.Path)
 }

@@ -1,10 +1,11 @@
 // Package corpora reads the passages of a corpus as a stream: from a table, from the files that LangChain and
-// LlamaIndex save, or from a folder of texts.
+// LlamaIndex save, or from documents.
 package corpora
 
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -18,7 +19,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"reask/internal/records"
-	"reask/internal/store"
 	"reask/schemas"
 )
 
@@ -37,17 +37,18 @@ var corpusNames = map[records.Column][]string{
 
 const corpusColumns = `a corpus needs the columns id and text; other names go in "columns", as in text=NAME`
 
-// Passages streams a corpus: a file in any of its formats, or a folder of text files. File.Columns may name
-// its id, title and text. An error ends the sequence, and is one line that names the file and the place.
+// Passages streams a corpus: a file in any of its formats, a document, or a folder of documents. File.Columns may
+// name its id, title and text. An error ends the sequence, and is one line that names the file and the place.
 func Passages(f records.File) iter.Seq2[schemas.Passage, error] {
-	return PassagesNoting(f, new(records.Findings))
+	return PassagesNoting(context.Background(), f, new(records.Findings))
 }
 
 // PassagesNoting streams a corpus as Passages does, and fills in the findings after the last passage.
-func PassagesNoting(f records.File, findings *records.Findings) iter.Seq2[schemas.Passage, error] {
+// The findings do not repeat the notes of Survey.
+func PassagesNoting(ctx context.Context, f records.File, findings *records.Findings) iter.Seq2[schemas.Passage, error] {
 	return func(yield func(schemas.Passage, error) bool) {
 		c := newCorpus(f, yield)
-		err := c.read()
+		err := c.read(ctx)
 		switch {
 		case errors.Is(err, errStopped):
 		case err != nil:
@@ -101,19 +102,23 @@ func (c *corpus) impliedHeader(first []byte) (header []string, separator rune) {
 	return []string{string(idColumn), string(textColumn)}, '\t'
 }
 
-func (c *corpus) read() error {
+// read adds the passages of a table or of documents.
+func (c *corpus) read(ctx context.Context) error {
+	if IsDocuments(c.File) {
+		return c.readDocuments(ctx)
+	}
+	return c.readRecords()
+}
+
+func (c *corpus) readRecords() error {
 	var err error
 	c.Names, err = namesOf(c.Columns)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.Path, err)
 	}
-	entry, err := store.Stat(c.Path)
-	switch {
-	case err == nil && entry.IsDir:
-		err = c.readFolder()
-	case c.isDocstoreFile():
+	if c.isDocstoreFile() {
 		err = c.readDocstoreFile()
-	default:
+	} else {
 		err = c.Each(c.addRecord)
 	}
 	switch {

@@ -3,6 +3,7 @@ package corpora_test
 import (
 	"archive/zip"
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ var twoPassages = []schemas.Passage{
 }
 
 func passagesOf(f records.File) (all []schemas.Passage, findings records.Findings, err error) {
-	for passage, err := range corpora.PassagesNoting(f, &findings) {
+	for passage, err := range corpora.PassagesNoting(context.Background(), f, &findings) {
 		if err != nil {
 			return all, findings, err
 		}
@@ -132,40 +133,6 @@ func TestFaultyCorporaAreRejected(t *testing.T) {
 		_, _, err := passagesOf(records.File{Path: path, Columns: c.columns})
 		rejected(t, err, path, c.want)
 	}
-}
-
-func TestAFolderOfTextFilesIsACorpus(t *testing.T) {
-	dir := t.TempDir()
-	_, _, err := passagesOf(records.File{Path: dir})
-	rejected(t, err, dir, "has no .txt or .md file")
-
-	put := func(name, text string) string {
-		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return path
-	}
-	put("a/b.md", "\ufeff# Söl")
-	put("a.TXT", "Rye.")
-	put("empty.txt", "")
-	put("a/logo.png", "\xff")
-	put(".git/notes.txt", "Hidden.")
-	got, notes := readCorpus(t, dir, nil)
-	equal(t, "passages", got, []schemas.Passage{
-		{ID: "a.TXT", Text: "Rye."}, {ID: "a/b.md", Text: "# Söl"}, {ID: "empty.txt"},
-	})
-	equal(t, "notes", notes, []string{
-		"2 files are hidden or neither .txt nor .md, and are left out",
-		"1 passages have neither title nor text, and cannot be found",
-	})
-
-	faulty := put("z.txt", "Fine.\nS\xf6l")
-	_, _, err = passagesOf(records.File{Path: dir})
-	rejected(t, err, faulty, "line 2: not valid UTF-8")
 }
 
 // writeCorpus writes so many passages, each of which has this text.

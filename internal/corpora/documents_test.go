@@ -1,85 +1,111 @@
 package corpora_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"reask/internal/corpora"
+	"reask/internal/documents"
+	"reask/internal/documents/listing"
 	"reask/internal/records"
-	"reask/internal/records/recordstest"
 	"reask/internal/store"
 	"reask/schemas"
 )
 
-const (
-	langChainDocuments = `{"id": null, "metadata": {"title": "Mill", "at": {"n": 1}}, "page_content": "It grinds rye."}
-		{"metadata": {"title": "Weir", "at": {"n": 2}}, "page_content": "abc", "type": "Document"}` + "\n"
-
-	docstore = `{"docstore/ref_doc_info": {"d": {"node_ids": ["7"]}}, "docstore/data": {
-		"7": {"__data__": {"id_": "7", "metadata": {"title": "Mill"}, "text": "It grinds rye."}, "__type__": "1"},
-		"8": {"__type__": "1", "__data__": "{\"id_\": \"8\", \"text\": \"It is old.\"}"},
-		"9": {"__type__": "4", "__data__": {"id_": "9", "text_resource": {"text": "It is shut."}}}},
-		"docstore/metadata": {"7": {"doc_hash": "1f"}}}`
-)
-
-func TestLangChainsDocumentsGetIDsFromTheirContent(t *testing.T) {
-	got, notes := readCorpus(t, write(t, langChainDocuments+`{"page_content": "abc"}`), nil)
-	equal(t, "passages", len(got), 2)
-	equal(t, "the start of the SHA-256", got[1], schemas.Passage{ID: "ba7816bf8f01cfea", Text: "abc"})
-	equal(t, "notes", notes[:2], []string{
-		"1 passages have no id and repeat an earlier one, and are left out",
-		"2 passages have no id, and get one from their content",
-	})
-
-	const dumped = `{"lc": 1, "type": "constructor", "id": ["langchain", "Document"], "kwargs": %s}`
-	for name, content := range map[string]string{
-		"JavaScript": `[{"pageContent": "abc", "metadata": {}}, {"pageContent": "It is old.", "id": "own"}]`,
-		"dumps": fmt.Sprintf("["+dumped+","+dumped+"]",
-			`{"page_content": "abc"}`, `{"id": "own", "page_content": "It is old."}`),
-		"a table": "id,page_content\n,abc\nown,It is old.\n",
-	} {
-		others, _ := readCorpus(t, write(t, content), nil)
-		equal(t, name, others, []schemas.Passage{got[1], {ID: "own", Text: "It is old."}})
-	}
-}
-
-func TestAColumnMayLieWithinAnObject(t *testing.T) {
-	path := write(t, langChainDocuments)
-	got, _ := readCorpus(t, path, records.Columns{"id": "metadata.at.n", "title": "metadata.title"})
-	equal(t, "passages", got, []schemas.Passage{
-		{ID: "1", Title: "Mill", Text: "It grinds rye."}, {ID: "2", Title: "Weir", Text: "abc"},
-	})
-	_, _, err := passagesOf(records.File{Path: path, Columns: records.Columns{"id": "metadata.key"}})
-	rejected(t, err, path, `there is no column "metadata.key"`)
-}
-
-func TestLlamaIndexsDocstoreIsACorpus(t *testing.T) {
-	want := []schemas.Passage{
-		{ID: "7", Text: "It grinds rye."}, {ID: "8", Text: "It is old."}, {ID: "9", Text: "It is shut."},
-	}
-	// A plain file may be larger than a record.
-	large := strings.Replace(docstore, `["7"]`, "["+strings.Repeat("7,", 1<<20)+"7]", 1)
-	for _, content := range []string{docstore, recordstest.Gzip(t, docstore), "\ufeff" + docstore, large} {
-		path := write(t, content)
-		got, _ := readCorpus(t, path, nil)
-		equal(t, "passages", got, want)
-		for _, err := range corpora.Passages(records.File{Path: path}) {
-			equal(t, "the error", err, nil)
-			break
+func folderOf(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, content := range files {
+		if err := store.WriteBytes(filepath.Join(dir, name), []byte(content)); err != nil {
+			t.Fatal(err)
 		}
 	}
-	for content, want := range map[string]string{
-		docstore[:200]:                    "persist the docstore again",
-		`{"docstore/data": {"7": {}}}`:    `node "7": it has no "__data__"`,
-		`{"docstore/metadata": {"7": 1}}`: "holds no passages",
-	} {
-		path := write(t, content)
-		_, _, err := passagesOf(records.File{Path: path})
-		rejected(t, err, path, want)
+	return dir
+}
+
+func survey(t *testing.T, path string) []string {
+	t.Helper()
+	notes, err := corpora.Survey(t.Context(), records.File{Path: path})
+	if err != nil {
+		t.Fatal(err)
 	}
+	return notes
+}
+
+func TestAFolderOfDocumentsIsACorpus(t *testing.T) {
+	dir := folderOf(t, map[string]string{
+		"a/Getting started.md": "\ufeff# Söl\nA ferry.\n## Cargo\nSalt.", "a.TXT": "Rye.", "b.html": "<p>Oats.",
+		"empty.txt": "", "blank.mdx": "import A from 'a'", "latin.txt": "S\xf6l", "huge.md": "x", "cut.pdf": "%PDF-1.4",
+		"a/logo.png": "x", "a/more.png": "x", "terms.docx": "x", ".git/notes.txt": "Hidden.", "two\nlines.md": "x",
+	})
+	if err := os.Truncate(filepath.Join(dir, "huge.md"), 1<<40); err != nil {
+		t.Fatal(err)
+	}
+	got, notes := readCorpus(t, dir, nil)
+	equal(t, "passages", got, []schemas.Passage{
+		{ID: "a.TXT#1", Text: "Rye."},
+		{ID: "a/Getting started.md#1", Title: "Söl", Text: "A ferry."},
+		{ID: "a/Getting started.md#2", Title: "Söl > Cargo", Text: "Salt."},
+		{ID: "b.html#1", Text: "Oats."},
+	})
+	equal(t, "notes of reading", notes, []string{
+		"1 " + string(documents.NotUTF8) + `: "latin.txt"`,
+		"1 " + string(listing.Empty) + `: "blank.mdx"`,
+	})
+	equal(t, "notes of listing", survey(t, dir), []string{
+		"1 " + string(listing.NoPDF) + `: "cut.pdf"`,
+		"1 " + string(listing.TooLarge) + `: "huge.md"`,
+		"1 " + string(listing.UnfitName) + `: "two\nlines.md"`,
+		"1 " + string(listing.Empty) + `: "empty.txt"`,
+		"1 " + string(listing.Hidden) + `: ".git/notes.txt"`,
+		"3 " + string(listing.OtherFormat) + `: "terms.docx", "a/logo.png", "a/more.png"`,
+	})
+
+	notes, err := corpora.Check(t.Context(), records.File{Path: dir})
+	equal(t, "the error", err, nil)
+	for _, want := range []string{"3 documents give 4 passages", `"blank.mdx", "empty.txt"`, "latin.txt", "cut.pdf"} {
+		if !strings.Contains(strings.Join(notes, "\n"), want) {
+			t.Errorf("%q lack %q", notes, want)
+		}
+	}
+}
+
+func TestAFolderWithNothingLeftIsAnError(t *testing.T) {
+	for want, files := range map[string]map[string]string{
+		"there is no document with text": {},
+		`"terms.docx"`:                   {"terms.docx": "x"},
+		`"app.html"`:                     {"app.html": "<script>start()</script>"},
+	} {
+		file := records.File{Path: folderOf(t, files)}
+		_, _, err := passagesOf(file)
+		rejected(t, err, file.Path, want)
+		_, err = corpora.Survey(t.Context(), file)
+		rejected(t, err, file.Path, want)
+		_, err = corpora.Check(t.Context(), file)
+		rejected(t, err, file.Path, want)
+	}
+}
+
+func TestOneDocumentIsACorpusAndATableStaysATable(t *testing.T) {
+	dir := folderOf(t, map[string]string{
+		"help.md": "Rye.", "help.txt": "Rye, oats\nand salt, too.", "table.txt": "id,text\n7,Rye.", "odd.txt": "a\tb\nc\td",
+	})
+	for name, want := range map[string]schemas.Passage{
+		"help.md":   {ID: "help.md#1", Text: "Rye."},
+		"help.txt":  {ID: "help.txt#1", Text: "Rye, oats\nand salt, too."},
+		"table.txt": {ID: "7", Text: "Rye."},
+	} {
+		got, _ := readCorpus(t, filepath.Join(dir, name), nil)
+		equal(t, name, got, []schemas.Passage{want})
+		equal(t, "whether a guess is noted", len(survey(t, filepath.Join(dir, name))) > 0, name == "help.txt")
+	}
+	odd := filepath.Join(dir, "odd.txt")
+	_, _, err := passagesOf(records.File{Path: odd})
+	rejected(t, err, odd, "id and text")
+	_, _, err = passagesOf(records.File{Path: dir, Columns: records.Columns{"text": "body"}})
+	rejected(t, err, dir, "documents have no columns")
 }
 
 func TestLinkedFoldersOfACorpusAreReadOnce(t *testing.T) {
@@ -97,12 +123,12 @@ func TestLinkedFoldersOfACorpusAreReadOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	got, notes := readCorpus(t, filepath.Join(dir, "help"), nil)
+	got, _ := readCorpus(t, filepath.Join(dir, "help"), nil)
 	equal(t, "passages", got, []schemas.Passage{
-		{ID: "legal/b.md", Text: "Rye."}, {ID: "more/c.md", Text: "Rye."}, {ID: "v2/a.md", Text: "Rye."},
+		{ID: "legal/b.md#1", Text: "Rye."}, {ID: "more/c.md#1", Text: "Rye."}, {ID: "v2/a.md#1", Text: "Rye."},
 	})
-	equal(t, "notes", notes, []string{
-		"1 files are hidden or neither .txt nor .md, and are left out",
-		"5 links lead to folders that are read already or that hold the link, and are not followed",
+	equal(t, "notes", survey(t, filepath.Join(dir, "help")), []string{
+		`1 files are hidden, and are left out: ".hidden"`,
+		"5 " + string(listing.RepeatedLink) + `: "latest", "legal/back", "more/itself", "more/legal/back", "up"`,
 	})
 }

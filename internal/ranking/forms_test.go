@@ -156,8 +156,8 @@ func TestARunWhoseOrderIsUnclearIsRefused(t *testing.T) {
 
 func TestARunMustShareAPassageWithItsJudgements(t *testing.T) {
 	judged := judgements{"q": {graded("manual", 1)}, "r": {graded("faq", 0)}}
-	err := ranking.CheckShared(run{"q": {hit("manual#3", 1)}}, judged)
-	mentions(t, err, "no passage in common", `"manual#3"`, `"manual"`)
+	err := ranking.CheckShared(run{"q": {hit("manual-3", 1)}}, judged)
+	mentions(t, err, "no passage in common", `"manual-3"`, `"manual"`)
 	must(t, ranking.CheckShared(run{"q": {hit("faq", 1)}}, judged)) // it is wrong, but its ids are right
 }
 

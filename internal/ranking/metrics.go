@@ -33,8 +33,9 @@ func Relevant(judgements []schemas.Judgement) []string {
 }
 
 // NDCG is trec_eval's ndcg_cut, from 0 to 1. A passage's gain is its grade, or 0 if that is negative.
+// It scores the ranking that AsJudged gives, as Recall and ReciprocalRank do.
 func NDCG(ids []string, judgements []schemas.Judgement, k int) float64 {
-	top := first(ids, k)
+	top := first(AsJudged(ids, Relevant(judgements)), k)
 	var gained float64
 	var grades []int
 	for _, judgement := range judgements {
@@ -67,9 +68,10 @@ func first[Item any](items []Item, k int) []Item { return items[:min(len(items),
 // Recall is the share of the relevant passages that are among the first k ids. It is 0 if none is relevant.
 func Recall(ids []string, judgements []schemas.Judgement, k int) float64 {
 	relevant := Relevant(judgements)
+	top := first(AsJudged(ids, relevant), k)
 	found := 0
 	for _, id := range relevant {
-		if slices.Contains(first(ids, k), id) {
+		if slices.Contains(top, id) {
 			found++
 		}
 	}
@@ -78,8 +80,7 @@ func Recall(ids []string, judgements []schemas.Judgement, k int) float64 {
 
 // ReciprocalRank is 1 over the rank of the first relevant id, or 0 if none of the ids is relevant.
 func ReciprocalRank(ids []string, judgements []schemas.Judgement) float64 {
-	relevant := Relevant(judgements)
-	rank := slices.IndexFunc(ids, func(id string) bool { return slices.Contains(relevant, id) }) + 1
+	rank := FirstRank(ids, Relevant(judgements))
 	if rank == 0 {
 		return 0
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"reask/schemas"
 )
@@ -18,7 +17,7 @@ var runFormat = format{
 	value: "score",
 	ranks: true,
 	layouts: []layout{
-		{columns: 6, turn: 0, passage: 2, rank: 4, value: 4, trec: true},
+		{columns: 6, turn: 0, passage: 2, rank: 4, value: 4, tag: 6, trec: true},
 		{columns: 3, turn: 0, passage: 1, value: 2},
 	},
 	remedy: "write each line in TREC's form, with no space in an id: TURN Q0 PASSAGE RANK SCORE TAG, " +
@@ -110,7 +109,7 @@ func (r *results) checkRepeats(at place) error {
 }
 
 // CheckShared refuses a run that has results for judged turns, and yet names no passage that any turn's judgements
-// name. Its ids must be of another kind, as those of chunks are beside those of documents.
+// name, by its own id or by its document's. The run's ids must then be of another kind.
 // The error reads on from the run's name.
 func CheckShared(run map[string][]schemas.Hit, judgements map[string][]schemas.Judgement) error {
 	judged := map[string]bool{}
@@ -126,8 +125,9 @@ func CheckShared(run map[string][]schemas.Hit, judgements map[string][]schemas.J
 	if example == "" {
 		return nil
 	}
+	isJudged := func(hit schemas.Hit) bool { return judged[hit.ID] || judged[DocumentOf(hit.ID)] }
 	for _, hits := range run {
-		if slices.ContainsFunc(hits, func(hit schemas.Hit) bool { return judged[hit.ID] }) {
+		if slices.ContainsFunc(hits, isJudged) {
 			return nil
 		}
 	}
@@ -136,10 +136,15 @@ func CheckShared(run map[string][]schemas.Hit, judgements map[string][]schemas.J
 }
 
 // WriteRun writes hits[i], in Sort's order, as the results of turns[i]. Scores keep every digit.
-// It writes nothing if the form cannot hold one of them.
+// Ids with white space are escaped, which ReadRun undoes. It writes nothing if the form cannot hold a hit.
 func WriteRun(w io.Writer, tag string, turns []string, hits [][]schemas.Hit) error {
 	if err := checkRun(tag, turns, hits); err != nil {
 		return err
+	}
+	spell := func(id string) string { return id }
+	if needsEscaping(turns, hits) {
+		spell = escape
+		tag += escapedTag
 	}
 	out := bufio.NewWriter(w)
 	for i, turn := range turns {
@@ -147,7 +152,7 @@ func WriteRun(w io.Writer, tag string, turns []string, hits [][]schemas.Hit) err
 		Sort(sorted)
 		for above, hit := range sorted {
 			score := strconv.FormatFloat(hit.Score, 'g', -1, 64)
-			line := turn + " Q0 " + hit.ID + " " + strconv.Itoa(above+1) + " " + score + " " + tag + "\n"
+			line := spell(turn) + " Q0 " + spell(hit.ID) + " " + strconv.Itoa(above+1) + " " + score + " " + tag + "\n"
 			_, _ = out.WriteString(line) // Flush gives its error
 		}
 	}
@@ -158,8 +163,8 @@ func checkRun(tag string, turns []string, hits [][]schemas.Hit) error {
 	if len(turns) != len(hits) {
 		return fmt.Errorf("there are %d turns, but results for %d", len(turns), len(hits))
 	}
-	if err := checkCell("tag", tag); err != nil {
-		return err
+	if tag == "" || hasSpace(tag) || !isText(tag) {
+		return fmt.Errorf("a TREC run cannot hold the tag %q; use one word", tag)
 	}
 	seen := map[string]bool{}
 	for i, turn := range turns {
@@ -199,12 +204,8 @@ func checkHits(hits []schemas.Hit) error {
 }
 
 func checkCell(kind, cell string) error {
-	if strings.ContainsFunc(cell, unicode.IsSpace) {
-		return fmt.Errorf("a TREC run cannot hold the %s %q, as white space separates its columns; "+
-			"replace the white space with _ in every file that has it", kind, cell)
-	}
-	if cell == "" || !isText(cell) {
-		return fmt.Errorf("a TREC run cannot hold the %s %q; use UTF-8 text that is not empty", kind, cell)
+	if cell == "" || !isText(cell) || strings.Contains(cell, "\n") {
+		return fmt.Errorf("a TREC run cannot hold the %s %q; use one line of UTF-8 text that is not empty", kind, cell)
 	}
 	return nil
 }

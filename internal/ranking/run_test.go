@@ -57,9 +57,8 @@ func TestWriteRunRefusesWhatWouldNotReadBack(t *testing.T) {
 		hits      []schemas.Hit
 		want      string
 	}{
-		{"my tag", "q", nil, "replace the white space"},
-		{"t", "q\u00a01", nil, "replace the white space"},
-		{"t", "q", []schemas.Hit{hit("my notes.txt", 1)}, `passage id "my notes.txt"`},
+		{"my tag", "q", nil, "use one word"},
+		{"t", "q", []schemas.Hit{hit("my\nnotes.txt", 1)}, `passage id "my\nnotes.txt"`},
 		{"t", "", nil, "not empty"},
 		{"t", "#", nil, "another id"},
 		{"t", "first", nil, "two turns"},
@@ -78,6 +77,8 @@ func TestWriteRunRefusesWhatWouldNotReadBack(t *testing.T) {
 func FuzzWrittenRunsReadBack(f *testing.F) {
 	f.Add("q<::>1", "a", "b", 1.0, 1+1e-9)
 	f.Add("#1", `"a,b"`, "c;d|e", -1e300, 1e-300)
+	f.Add("q\u00a01", "my notes.md#1", "my%20notes.md#1", 1.0, 1.0)
+	f.Add(" ", "100%\t", "a+b", 1.0, 2.0)
 	f.Add("qid", "docno", "score", 1.0, 1.0)
 	f.Add("q", "a,0,b,1,2,c", "0", 2.0, 1.0)
 	f.Fuzz(func(t *testing.T, turn, first, second string, firstScore, secondScore float64) {

@@ -40,6 +40,7 @@ type layout struct {
 	columns              int
 	turn, passage, value int  // counted from 0; value is -1 if it is implied
 	rank                 int  // counted from 1, so that it is 0 if there is none
+	tag                  int  // likewise
 	trec                 bool // the second cell is TREC's iteration, and any white space separates cells
 }
 
@@ -251,7 +252,11 @@ func (t *table) row(cells []string, at place) (row, error) {
 	}
 	r.onlyRank = l.value < 0
 	r.isUnnamed = t.header == nil && !l.trec
-	return r, nil
+	var err error
+	if l.tag > 0 && strings.HasSuffix(cells[l.tag-1], escapedTag) {
+		err = r.unescape()
+	}
+	return r, err
 }
 
 // split gives a line's cells, without the space around them and without the empty ones at its end.

@@ -68,7 +68,9 @@ type Move struct {
 
 // Moved is the relevant passage that rose the most in a win, or fell the most in a loss.
 func (c Case) Moved() (moved Move) {
-	before, after := c.Before.Output().Ranked(), c.After.Output().Ranked()
+	relevant := ranking.Relevant(c.Turn.Judgements)
+	before := ranking.AsJudged(c.Before.Output().Ranked(), relevant)
+	after := ranking.AsJudged(c.After.Output().Ranked(), relevant)
 	nearness := func(rank int) float64 {
 		if rank == 0 {
 			return 0
@@ -76,13 +78,28 @@ func (c Case) Moved() (moved Move) {
 		return 1 / float64(rank)
 	}
 	largest := math.Inf(-1)
-	for _, id := range ranking.Relevant(c.Turn.Judgements) {
+	for _, id := range relevant {
 		move := Move{id, slices.Index(before, id) + 1, slices.Index(after, id) + 1}
 		if size := (nearness(move.After) - nearness(move.Before)) * c.Gain(); size > largest {
 			moved, largest = move, size
 		}
 	}
 	return moved
+}
+
+// Shown is the id of the passage that stands for the one that moved. Of a whole document, it is the passage that
+// the better of the two searches put first.
+func (c Case) Shown() string {
+	id, better := c.Moved().ID, c.After
+	if c.Gain() < 0 {
+		better = c.Before
+	}
+	for _, found := range better.Output().Ranked() {
+		if found == id || ranking.DocumentOf(found) == id {
+			return found
+		}
+	}
+	return id
 }
 
 // rank spells a rank of a Move.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"reask/internal/ranking"
 	"reask/schemas"
 )
 
@@ -35,6 +36,7 @@ func (t tested) adoptJudgements(earlier tested, criteria Criteria) (gone int, er
 
 // follow gives, for each judged passage of the earlier corpus, its id in the later one, unless it is gone.
 // A passage is known by its text, since ids may be row numbers, and an edited passage by its id.
+// A file that was one passage, as in earlier releases, is known by the ids of the passages that it has now.
 func follow(earlier, later tested) (map[string]string, error) {
 	unmoved := map[string]string{}
 	for _, q := range earlier.questions {
@@ -59,11 +61,16 @@ func follow(earlier, later tested) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if _, judged := unmoved[passage.ID]; judged {
-			sameID[passage.ID] = passage.ID
+		for _, id := range []string{passage.ID, ranking.DocumentOf(passage.ID)} {
+			if _, judged := unmoved[id]; judged {
+				sameID[id] = id
+			}
 		}
 		for _, id := range byContent[contentOf(passage)] {
-			if sameContent[id] != id { // among copies, it keeps its own id
+			switch {
+			case ranking.DocumentOf(passage.ID) == id: // it is still scored as a file, as it was then
+				sameContent[id] = id
+			case sameContent[id] != id: // among copies, it keeps its own id
 				sameContent[id] = passage.ID
 			}
 		}

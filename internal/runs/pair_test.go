@@ -117,6 +117,7 @@ func TestAJudgedPassageIsFollowedByItsTextAndElseByItsID(t *testing.T) {
 		want         map[string]string
 	}{
 		{"nothing changes", "a=apple b=bread c=cheese", map[string]string{"a": "a", "b": "b"}},
+		{"the files are cut into passages", "a#1=apple b#1=br b#2=ead", map[string]string{"a": "a", "b": "b"}},
 		{"an inserted row shifts the ids", "a=new b=apple c=bread", map[string]string{"a": "b", "b": "c"}},
 		{"a passage is edited", "a=apples b=bread", map[string]string{"a": "a", "b": "b"}},
 		{"a passage is removed", "b=bread c=cheese", map[string]string{"b": "b"}},

@@ -77,7 +77,7 @@ func FindFile(ctx context.Context, folder, location string, download hub.Progres
 	})
 }
 
-// FindCorpus is FindFile for a corpus, which may be far larger, or a folder of text files.
+// FindCorpus is FindFile for a corpus, which may be far larger, or a folder of documents.
 func FindCorpus(ctx context.Context, folder, location string, download hub.Progress) (File, error) {
 	return find(ctx, folder, location, download, artifact.OutsideCorpus)
 }

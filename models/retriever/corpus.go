@@ -7,6 +7,7 @@ import (
 	"iter"
 	"strings"
 
+	"reask/internal/ranking"
 	"reask/internal/shared"
 	"reask/internal/store"
 	"reask/models"
@@ -51,8 +52,10 @@ func EachBlock(
 }
 
 // LookUp gives those of a corpus's passages that have these ids, and holds no others.
+// An id that names a whole document gives one passage with the text of all the document's, and the first one's title.
 func LookUp(passages iter.Seq2[schemas.Passage, error], ids map[string]bool) (map[string]schemas.Passage, error) {
 	found := map[string]schemas.Passage{}
+	documents := map[string][]schemas.Passage{}
 	for passage, err := range passages {
 		if err != nil {
 			return nil, err
@@ -60,11 +63,31 @@ func LookUp(passages iter.Seq2[schemas.Passage, error], ids map[string]bool) (ma
 		if ids[passage.ID] {
 			found[passage.ID] = passage
 		}
+		if document := ranking.DocumentOf(passage.ID); ids[document] && found[document].ID == "" {
+			documents[document] = append(documents[document], passage)
+		}
 		if len(found) == len(ids) {
 			break
 		}
 	}
+	for id, parts := range documents {
+		if found[id].ID == "" {
+			found[id] = joined(id, parts)
+		}
+	}
 	return found, nil
+}
+
+// joined puts a document together again. A title that differs from the one before it stands in the text as a heading.
+func joined(id string, parts []schemas.Passage) schemas.Passage {
+	texts := make([]string, len(parts))
+	for i, part := range parts {
+		texts[i] = part.Text
+		if i > 0 && part.Title != parts[i-1].Title {
+			texts[i] = part.Whole()
+		}
+	}
+	return schemas.Passage{ID: id, Title: parts[0].Title, Text: strings.Join(texts, "\n")}
 }
 
 // ReadBlocks reads the tables that a stage wrote for the blocks of a corpus, and gives each to use.

@@ -55,6 +55,9 @@ func (c Consumer) ConsumeWithReward(
 	request := models.Request{Queries: queries, Depth: rewardDepth, Relevant: make([][]string, len(gold))}
 	for i, turn := range gold {
 		request.Relevant[i] = ranking.Relevant(turn.Judgements)
+		if slices.ContainsFunc(request.Relevant[i], ranking.NamesFile) {
+			request.Depth = models.Depth // the first ten files may have many passages each
+		}
 	}
 	found, err := c.Search(ctx, request)
 	if err != nil {

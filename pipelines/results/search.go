@@ -26,7 +26,7 @@ func (g gatherer) addPassages(cases []report.Case, corpus stage.Ref) error {
 	ids := map[string]bool{}
 	for _, c := range cases {
 		if c.IsSearch() {
-			ids[c.Moved().ID] = true
+			ids[c.Shown()] = true
 		}
 	}
 	if len(ids) == 0 || corpus.Key() == "" {
@@ -35,7 +35,7 @@ func (g gatherer) addPassages(cases []report.Case, corpus stage.Ref) error {
 	all := artifact.Stream[schemas.Passage](g.root, corpus.Key(), schemas.PassagesFolder)
 	passages, err := retriever.LookUp(all, ids)
 	for i, c := range cases {
-		passage := passages[c.Moved().ID]
+		passage := passages[c.Shown()]
 		cases[i].Turn.Passage = strings.TrimPrefix(passage.Title+": "+passage.Text, ": ")
 	}
 	return err

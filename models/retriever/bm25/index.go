@@ -143,6 +143,7 @@ func (x *Index) hits(results []result) []schemas.Hit {
 
 // Rank gives the rank, from 1, of the first of the relevant ids in a Search of any depth. It is 0 if none of them
 // is a passage that shares a term with the query. It runs on the caller's core, and panics after Close.
+// If an id names a whole document, the rank is among documents, as in ranking.FirstRank.
 func (x *Index) Rank(query string, relevant []string) int {
 	x.inUse.RLock()
 	defer x.inUse.RUnlock()

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"reask/internal/ranking"
 )
 
 // searcher is the memory in which one goroutine answers queries.
@@ -58,11 +60,9 @@ func (s *searcher) top(query string, k int) []result {
 func (s *searcher) rank(query string, relevant []string) int {
 	s.parse(query)
 	var best result
-	for _, id := range relevant {
-		place, found := s.index.file.ids.find(id)
-		if found {
-			best = max(best, newResult(s.score(s.index.passages[place]), uint32(place)))
-		}
+	places, byDocument := s.index.placesOf(relevant)
+	for _, place := range places {
+		best = max(best, newResult(s.score(s.index.passages[place]), uint32(place)))
 	}
 	if best.score() == 0 {
 		return 0
@@ -70,12 +70,19 @@ func (s *searcher) rank(query string, relevant []string) int {
 	s.limit = math.MaxInt
 	s.setFloor(best + 1)
 	rank := 1
+	documents := ranking.Documents{}
 	for start := 0; start < s.index.Len(); start += window {
 		s.results = s.results[:0]
 		s.searchWindow(start)
-		rank += len(s.results)
+		if !byDocument {
+			rank += len(s.results)
+			continue
+		}
+		for _, hit := range s.index.hits(s.results) {
+			documents.Add(hit.ID)
+		}
 	}
-	return rank
+	return rank + len(documents)
 }
 
 // parse sets the clauses, with the rarest term first.

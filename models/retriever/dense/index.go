@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"reask/internal/parallel"
+	"reask/internal/ranking"
 	"reask/models/torch"
 	"reask/schemas"
 )
@@ -33,6 +34,8 @@ type Index struct {
 	chunks  [][]float32    // [chunkPassages, width] each, but for the last
 	width   int
 	longest float64 // of the vectors' norms
+
+	parts map[string][]int // by document, the places of the passages whose ids are DOCUMENT#N
 }
 
 // Add copies a block of rows into the index. After an error, the index holds those before the one at fault.
@@ -41,6 +44,7 @@ func (x *Index) Add(rows []Row) error {
 	defer x.mutex.Unlock()
 	if len(x.ids) == 0 && len(rows) > 0 {
 		x.places, x.width = map[string]int{}, len(rows[0].Vector)
+		x.parts = map[string][]int{}
 	}
 	for _, row := range rows {
 		length, err := x.checkedNorm(row.Vector)
@@ -56,6 +60,9 @@ func (x *Index) Add(rows []Row) error {
 		last := len(x.chunks) - 1
 		x.chunks[last] = append(x.chunks[last], row.Vector...)
 		x.places[row.ID] = len(x.ids)
+		if document := ranking.DocumentOf(row.ID); document != row.ID {
+			x.parts[document] = append(x.parts[document], len(x.ids))
+		}
 		x.ids = append(x.ids, row.ID)
 		x.longest = max(x.longest, length)
 	}
@@ -111,7 +118,7 @@ func (x *Index) Search(ctx context.Context, queries [][]float32, k int) ([][]sch
 }
 
 // Ranks gives, for each query, the rank from 1 at which a search of any depth finds the first of its ids.
-// It is 0 if the index has none of them.
+// It is 0 if the index has none of them. If an id names a whole document, the rank is among documents.
 func (x *Index) Ranks(ctx context.Context, queries [][]float32, ids [][]string) ([]int, error) {
 	if len(ids) != len(queries) {
 		return nil, fmt.Errorf("%d queries came with %d lists of ids", len(queries), len(ids))
@@ -119,12 +126,16 @@ func (x *Index) Ranks(ctx context.Context, queries [][]float32, ids [][]string) 
 	x.mutex.RLock()
 	defer x.mutex.RUnlock()
 	ranks, targets := make([]int, len(queries)), make([]schemas.Hit, len(queries))
+	ahead := make([]ranking.Documents, len(queries)) // nil for a query whose passages each take up a rank
 	err := x.scan(ctx, queries, func(query, first int, estimates []float32, slack float64) {
 		if first == 0 {
 			targets[query], ranks[query] = x.bestOf(queries[query], ids[query])
+			if slices.ContainsFunc(ids[query], func(id string) bool { return x.parts[id] != nil }) {
+				ahead[query] = ranking.Documents{}
+			}
 		}
 		if ranks[query] > 0 {
-			ranks[query] += x.countAhead(targets[query], queries[query], first, estimates, slack)
+			ranks[query] += x.countAhead(targets[query], queries[query], first, estimates, slack, ahead[query])
 		}
 	})
 	if err != nil {
@@ -140,6 +151,9 @@ func (x *Index) bestOf(query []float32, ids []string) (best schemas.Hit, rank in
 		if place, found := x.places[id]; found {
 			hits = append(hits, x.hit(query, place))
 		}
+		for _, place := range x.parts[id] {
+			hits = append(hits, x.hit(query, place))
+		}
 	}
 	if len(hits) == 0 {
 		return best, 0
@@ -148,11 +162,15 @@ func (x *Index) bestOf(query []float32, ids []string) (best schemas.Hit, rank in
 }
 
 // countAhead counts the passages of a chunk that come before the target.
-func (x *Index) countAhead(target schemas.Hit, query []float32, first int, estimates []float32, slack float64) int {
+// Given the documents that are ahead already, it counts only the first passage of each further one.
+func (x *Index) countAhead(
+	target schemas.Hit, query []float32, first int, estimates []float32, slack float64, ahead ranking.Documents,
+) int {
 	count := 0
 	for i, estimate := range estimates {
 		lead := float64(estimate) - target.Score
-		if lead > slack || lead >= -slack && compareHits(x.hit(query, first+i), target) < 0 {
+		isAhead := lead > slack || lead >= -slack && compareHits(x.hit(query, first+i), target) < 0
+		if isAhead && (ahead == nil || ahead.Add(x.ids[first+i])) {
 			count++
 		}
 	}

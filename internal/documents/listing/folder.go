@@ -1,55 +1,71 @@
-package corpora
+// Package listing finds the documents of a folder, and the files that can be left out without being read.
+// It stands apart from package documents, so that a folder's digest links no parser.
+package listing
 
 import (
-	"fmt"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"reask/internal/records"
 	"reask/internal/store"
-	"reask/schemas"
 )
 
-// Files lists the .txt and .md files under a folder, each of which is a passage. Their names are their paths
-// within it, sorted, and are the passages' ids. It follows links, and counts what it leaves out by the reason.
-func Files(dir string) (names []string, leftOut map[string]int, err error) {
-	w := folderWalk{root: dir, pending: []string{""}, leftOut: map[string]int{}}
+// Listing is the documents under a folder.
+type Listing struct {
+	Dir     string
+	Names   []string // their paths within the folder, sorted
+	LeftOut LeftOut
+}
+
+// Folder lists the documents under a folder. It follows links.
+func Folder(dir string) (Listing, error) {
+	w := folderWalk{Listing: Listing{Dir: dir, LeftOut: LeftOut{}}, pending: []string{""}}
 	// Links come after the folder's own files, so that a file which lies in it keeps its own path as its id.
 	for i := 0; i < len(w.pending); i++ {
 		if err := w.read(w.pending[i]); err != nil {
-			return nil, nil, err
+			return Listing{}, err
 		}
 	}
-	slices.Sort(w.names)
-	return w.names, w.leftOut, nil
+	slices.Sort(w.Names)
+	return w.Listing, nil
 }
 
-const (
-	otherFilesNote    = "files are hidden or neither .txt nor .md, and are left out"
-	repeatedLinksNote = "links lead to folders that are read already or that hold the link, and are not followed"
-)
+// File lists one file as if it were alone in its folder.
+func File(file string) (Listing, error) {
+	entry, err := store.Stat(file)
+	if err != nil {
+		return Listing{}, err
+	}
+	l := Listing{Dir: store.Dir(file), LeftOut: LeftOut{}}
+	l.add(path.Base(file), entry.Size)
+	return l, nil
+}
 
-// folderWalk is one listing of a corpus's folder.
+func (l *Listing) add(name string, size int64) {
+	if reason := check(l.Dir, name, size); reason != "" {
+		l.LeftOut.Add(reason, name)
+		return
+	}
+	l.Names = append(l.Names, name)
+}
+
+// folderWalk is one listing of a folder.
 type folderWalk struct {
-	root    string
+	Listing
 	pending []string // the root, as the empty name, and then each linked folder's path within it
 	visited []string // the real paths of those that were read
-	names   []string
-	leftOut map[string]int
 }
 
 // read lists the root or a linked folder, as far as the next links.
 func (w *folderWalk) read(folder string) error {
-	dir := w.root
+	dir := w.Dir
 	if folder != "" {
-		dir = store.Join(w.root, folder)
+		dir = store.Join(w.Dir, folder)
 	}
 	target := realPath(dir)
 	if folder != "" && w.leadsBack(dir, target) {
-		w.leftOut[repeatedLinksNote]++
+		w.LeftOut.Add(RepeatedLink, folder)
 		return nil
 	}
 	files, err := store.Walk(dir)
@@ -58,14 +74,13 @@ func (w *folderWalk) read(folder string) error {
 	}
 	for _, file := range files {
 		name := path.Join(folder, file.Name)
-		extension := strings.ToLower(path.Ext(name))
 		switch {
-		case strings.Contains("/"+name, "/.") || !file.IsDir && extension != ".txt" && extension != ".md":
-			w.leftOut[otherFilesNote]++
+		case strings.Contains("/"+name, "/."):
+			w.LeftOut.Add(Hidden, name)
 		case file.IsDir:
 			w.pending = append(w.pending, name)
 		case !w.isVisited(path.Join(target, file.Name)): // an earlier link may have led there
-			w.names = append(w.names, name)
+			w.add(name, file.Size)
 		}
 	}
 	w.visited = append(w.visited, target)
@@ -96,26 +111,4 @@ func realPath(dir string) string {
 		return dir
 	}
 	return target
-}
-
-func (c *corpus) readFolder() error {
-	names, leftOut, err := Files(c.Path)
-	if err != nil {
-		return err
-	}
-	if len(names) == 0 {
-		return fmt.Errorf("%s: the folder has no .txt or .md file; "+
-			"name the corpus file in it, or save its texts so", c.Path)
-	}
-	maps.Copy(c.Counts, leftOut)
-	for _, name := range names {
-		text, err := records.ReadText(store.Join(c.Path, name))
-		if err != nil {
-			return err
-		}
-		if err := c.add(schemas.Passage{ID: name, Text: text}); err != nil {
-			return err
-		}
-	}
-	return nil
 }
