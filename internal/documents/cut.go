@@ -21,9 +21,6 @@ const (
 	titleTokens   = 2*headingTokens + 1
 )
 
-// mostPassages bounds the memory of a document that is all headings. 32 MB of prose make about 45,000.
-const mostPassages = 200_000
-
 const titleSeparator = " > "
 
 // cut gives a passage for each section of a document, and several for a long one.

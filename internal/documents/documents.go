@@ -25,8 +25,13 @@ const Version = 1
 // TimeLimit is how long one document may take.
 const TimeLimit = 2 * time.Minute
 
-// mostAtOnce bounds memory on a machine with many cores.
-const mostAtOnce = 8
+// These bound memory. 32 MB of prose make about 400,000 blocks and 35,000 passages.
+const (
+	mostAtOnce   = 8 // documents
+	mostBlocks   = 2_000_000
+	mostPassages = 200_000
+	mostRendered = 4 * listing.MostText // bytes of HTML, from Markdown
+)
 
 // The reasons to leave a document out that only reading it shows.
 const (
@@ -35,7 +40,7 @@ const (
 	Encrypted listing.Reason = "PDFs need a password, and are left out until they are saved without one"
 	Scanned   listing.Reason = "PDFs are scans or have no readable text, and are left out until OCR adds some"
 	TooSlow   listing.Reason = "documents take over 2 minutes to read, and are left out until they are divided"
-	TooLong   listing.Reason = "documents make over 200,000 passages, and are left out until they are divided"
+	TooLong   listing.Reason = "documents have too many sections or paragraphs, and are left out until they are divided"
 	// PartlyScanned is of a document whose other pages are read.
 	PartlyScanned listing.Reason = "PDFs have pages with images and no text, and those pages are left out"
 )
@@ -165,7 +170,7 @@ func outlineOf(ctx context.Context, format listing.Format, content []byte) (read
 	case format == listing.HTML:
 		return readHTML(ctx, text)
 	case format == listing.Text:
-		return readText(text), nil
+		return readText(text)
 	}
 	return readMarkdown(ctx, text, format == listing.MDX)
 }

@@ -157,6 +157,8 @@ func TestHTMLLosesWhatSurroundsItsContent(t *testing.T) {
 func TestTextHasParagraphsAndUnderlinedHeadings(t *testing.T) {
 	wantPassages(t, "a.txt", "Ferry\r\n=====\r\n\r\nOne\r\ntwo.\r\n\r\nFares\r\n-----\r\n# 2 <b>euros",
 		"Ferry: One\ntwo.", "Ferry > Fares: # 2 <b>euros")
+	wantPassages(t, "log.txt", "\x1b[32mRye\x1b[0m\x00", ": Rye")
+	wantPassages(t, "unmarked.txt", "R\x00y\x00e\x00")
 	wantPassages(t, "wide.txt", "\xff\xfeS\x00\xf6\x00l\x00", ": Söl")
 }
 
@@ -237,6 +239,13 @@ func TestADocumentPastItsTimeIsLeftOut(t *testing.T) {
 		if got := readWithin(t, 0, name, "Rye."); got.LeftOut != TooSlow || got.Passages != nil {
 			t.Errorf("got %v", got)
 		}
+	}
+}
+
+func TestADocumentThatIsAllHeadingsIsLeftOut(t *testing.T) {
+	blocks := slices.Repeat([]block{{level: 1, text: "a"}}, mostPassages+1)
+	if passages, err := cut(t.Context(), "a", outline{blocks: blocks}); !errors.Is(err, TooLong) {
+		t.Errorf("got %d passages and %v", len(passages), err)
 	}
 }
 

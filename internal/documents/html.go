@@ -52,6 +52,9 @@ func readHTML(ctx context.Context, source string) (outline, error) {
 		if err := ctx.Err(); err != nil {
 			return outline{}, err
 		}
+		if len(p.blocks) > mostBlocks {
+			return outline{}, TooLong
+		}
 		switch token := tokens.Token(); token.Type {
 		case html.TextToken:
 			p.write(token.Data)

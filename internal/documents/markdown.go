@@ -41,6 +41,9 @@ func readMarkdown(ctx context.Context, source string, isMDX bool) (outline, erro
 		if err := markdown.Convert([]byte(part), &rendered, state); err != nil {
 			return outline{}, err
 		}
+		if rendered.Len() > mostRendered {
+			return outline{}, TooLong
+		}
 	}
 	read, err := readHTML(ctx, rendered.String())
 	read.title = cmp.Or(title, read.title)

@@ -17,6 +17,9 @@ import (
 // lineEnds also takes a form feed, which ends a page of a text, for the end of a paragraph.
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\f", "\n\n")
 
+// terminalCode matches the colours and the padding that a program's output may have.
+var terminalCode = regexp.MustCompile(`\x00|\x1b\[[0-9;]*m`)
+
 // decode gives a file's text with Unix line ends. It is UTF-8, unless a byte order mark or a page's charset says more.
 func decode(content []byte, format listing.Format) (string, error) {
 	declared := encoding.Nop
@@ -25,8 +28,12 @@ func decode(content []byte, format listing.Format) (string, error) {
 	}
 	decoded, _, err := transform.Bytes(utf.BOMOverride(declared.NewDecoder()), content)
 	text := string(decoded)
-	if err != nil || !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+	isBinary := strings.Count(text, "\x00") > 1+len(text)/100 // as UTF-16 without its mark is
+	if err != nil || !utf8.ValidString(text) || isBinary {
 		return "", NotUTF8
+	}
+	if strings.ContainsAny(text, "\x00\x1b") {
+		text = terminalCode.ReplaceAllString(text, "")
 	}
 	return lineEnds.Replace(text), nil
 }
@@ -34,7 +41,7 @@ func decode(content []byte, format listing.Format) (string, error) {
 var underline = regexp.MustCompile(`^(={3,}|-{3,}|~{3,})$`)
 
 // readText takes empty lines for the ends of paragraphs, and a paragraph's underlined first line for a heading.
-func readText(text string) (read outline) {
+func readText(text string) (read outline, err error) {
 	var lines []string
 	end := func(level int) {
 		if len(lines) > 0 {
@@ -44,6 +51,8 @@ func readText(text string) (read outline) {
 	}
 	for line := range strings.Lines(text) {
 		switch line = squeeze(line); {
+		case len(read.blocks) > mostBlocks:
+			return outline{}, TooLong
 		case line == "":
 			end(0)
 		case !underline.MatchString(line):
@@ -55,7 +64,7 @@ func readText(text string) (read outline) {
 		}
 	}
 	end(0)
-	return read
+	return read, nil
 }
 
 // beginning gives at most so many bytes of a text. It ends after white space if it can, and else after a character.
