@@ -38,7 +38,8 @@ func TestJudgementsOfWholeFilesScoreAFolderOfDocuments(t *testing.T) {
 	if warnings := strings.Join(results.Warnings, "\n"); strings.Contains(warnings, "not in the corpus") {
 		t.Errorf("got %s", warnings)
 	}
-	p.says([]string{p.read("out/report.html")}, "ship 0000.md", "from rank 20 to rank 1", "Mast: It was built by yard0000")
+	p.says([]string{p.read("out/report.html")},
+		"ship 0000.md", "from rank 20 to rank 1", "Mast: It was built by yard0000")
 
 	run, _, err := ranking.ReadRun(plain.Predictions)
 	p.must(err)

@@ -3,15 +3,20 @@ package pipelines
 import (
 	"cmp"
 	"maps"
+	"slices"
+	"strings"
 
 	"reask/models"
 	"reask/models/endpoint"
+	"reask/pipelines/config"
 	"reask/schemas"
 	"reask/transforms"
 )
 
 func init() {
-	register(Judges, "an endpoint", always, judgeKeys{Endpoint: defaultEndpoint(), Prompt: endpoint.DefaultJudging()})
+	register(Judges, "an endpoint", always, judgeKeys{
+		Endpoint: defaultEndpoint(), Prompt: endpoint.DefaultJudging(), PassagePrompt: endpoint.DefaultGrading(),
+	})
 }
 
 func defaultEndpoint() schemas.Endpoint {
@@ -41,15 +46,27 @@ func checkOneSource(e Entry) {
 }
 
 // judgeKeys is an endpoint that says whether a free-text answer agrees with the references.
+// It grades passages for the data that names it.
 type judgeKeys struct {
 	schemas.Endpoint `yaml:",inline"`
 	Prompt           schemas.Asking `yaml:"prompt"`
+	PassagePrompt    schemas.Asking `yaml:"passage_prompt"`
 }
 
 func (k *judgeKeys) Build(e Entry) models.MetricSpec {
+	if strings.Contains(k.Prompt.Template, "{passage}") {
+		e.Failf("prompt", "it is for judging answers: to change how passages are graded, call it passage_prompt")
+	}
 	spec := endpoint.Judge{Prompt: k.Prompt}
 	spec.Endpoint = k.Endpoint
 	return transforms.EndpointJudge(e.Scope, spec)
+}
+
+// BuildGrader implements GraderKeys.
+func (k *judgeKeys) BuildGrader(s transforms.Scope) transforms.Judge {
+	spec := endpoint.Grader{Prompt: k.PassagePrompt}
+	spec.Endpoint = k.Endpoint
+	return transforms.EndpointGrader(s, spec)
 }
 
 func isEndpointReader(e Entry) bool {
@@ -90,6 +107,9 @@ type endpointRewriterKeys struct {
 	From             string `yaml:"from,omitempty"` // another rewriter that is an endpoint
 	schemas.Endpoint `yaml:",inline"`
 	Prompt           schemas.Prompt `yaml:"prompt"`
+
+	// prompts has the prompt of each entry that this one starts from, and then its own.
+	prompts []config.Place
 }
 
 func (k *endpointRewriterKeys) Build(e Entry) transforms.Rewriter {
@@ -101,10 +121,14 @@ func (k *endpointRewriterKeys) Build(e Entry) transforms.Rewriter {
 		e.omit(key)
 	}
 	if start, starts := inherited[endpointRewriterKeys](e.b.rewriters, e); starts {
-		k.From, k.Endpoint, k.Prompt = "", inherit(e, start.Endpoint), start.Prompt
-		e.Under("prompt").Overlay(&k.Prompt)
+		k.From, k.Endpoint, k.prompts = "", inherit(e, start.Endpoint), slices.Clone(start.prompts)
 	}
-	spec := endpoint.Rewriter{Prompt: k.Prompt}
-	spec.Endpoint = k.Endpoint
+	k.prompts = append(k.prompts, e.Under("prompt"))
+	spec := endpoint.RewriterWith(func(defaults *schemas.Prompt) {
+		for _, given := range k.prompts {
+			given.Overlay(defaults)
+		}
+	})
+	spec.Endpoint, k.Prompt = k.Endpoint, spec.Prompt
 	return transforms.EndpointRewriter(e.Scope, spec)
 }

@@ -11,10 +11,12 @@ const (
 	CandidatesInput  = "candidates"
 	PredictionsInput = "predictions"
 	RewritesInput    = "rewrites" // for a join, files; otherwise a stage with rewritten turns
+	EncoderInput     = "encoder"
 	WordsInput       = "words"
 	CorpusInput      = "corpus"
 	IndexInput       = "index"
 	QrelsInput       = "qrels"
+	PoolInput        = "pool"
 	ScoresInput      = "scores"
 )
 
@@ -37,6 +39,7 @@ const (
 	SummaryFile    = "summary.json"
 	IndexFile      = "index.bm25"
 	RunFile        = "run.trec"
+	QrelsFile      = "qrels.tsv"
 	PassagesFolder = "passages" // of a corpus, or of its vectors
 	ChoiceFile     = "choice.json"
 )

@@ -131,7 +131,9 @@ func TestAcceptanceDoc2DialScoresAlikeInEveryFormat(t *testing.T) {
 	must(t, err)
 
 	var scores []float64
-	writers := map[string]func(article, string) error{".md": article.markdown, ".html": article.html, ".pdf": article.pdf}
+	writers := map[string]func(article, string) error{
+		".md": article.markdown, ".html": article.html, ".pdf": article.pdf,
+	}
 	for _, extension := range slices.Sorted(maps.Keys(writers)) {
 		dir := t.TempDir()
 		for name, a := range articles {

@@ -90,7 +90,8 @@ func TestAFolderWithNothingLeftIsAnError(t *testing.T) {
 
 func TestOneDocumentIsACorpusAndATableStaysATable(t *testing.T) {
 	dir := folderOf(t, map[string]string{
-		"help.md": "Rye.", "help.txt": "Rye, oats\nand salt, too.", "table.txt": "id,text\n7,Rye.", "odd.txt": "a\tb\nc\td",
+		"help.md": "Rye.", "help.txt": "Rye, oats\nand salt, too.",
+		"table.txt": "id,text\n7,Rye.", "odd.txt": "a\tb\nc\td",
 	})
 	for name, want := range map[string]schemas.Passage{
 		"help.md":   {ID: "help.md#1", Text: "Rye."},

@@ -133,7 +133,8 @@ export const Box = ({children}) => {
 An open { stays.
 
 export default Box`, "´", "`"),
-		"Ferry: It's built in of oak , where 1 < 2, {x} and <Code {x}> stay.\nimport x from 'y'\nSalt.\nAn open { stays.")
+		"Ferry: It's built in of oak , where 1 < 2, {x} and <Code {x}> stay.\n"+
+			"import x from 'y'\nSalt.\nAn open { stays.")
 }
 
 func TestHTMLLosesWhatSurroundsItsContent(t *testing.T) {
@@ -163,7 +164,9 @@ func TestTextHasParagraphsAndUnderlinedHeadings(t *testing.T) {
 }
 
 func TestLongSectionsAreCutAtSentences(t *testing.T) {
-	for _, sentence := range []string{"The ferry carries salt\nto the island. ", "渡し船は島へ塩を運びます。", "नाव नमक ले जाती है। "} {
+	for _, sentence := range []string{
+		"The ferry carries salt\nto the island. ", "渡し船は島へ塩を運びます。", "नाव नमक ले जाती है। ",
+	} {
 		passages := readWithin(t, TimeLimit, "a.txt", "Söl\n===\n"+strings.Repeat(sentence, 100)).Passages
 		for _, passage := range passages[:len(passages)-1] {
 			rest := strings.ReplaceAll(passage.Text, strings.TrimSpace(sentence), "")
@@ -263,7 +266,8 @@ func FuzzReadDocument(f *testing.F) {
 			passages, err := cut(t.Context(), "a", read)
 			must(t, err)
 			for _, passage := range passages {
-				if passage.Text == "" || !utf8.ValidString(passage.Whole()) || estimate(passage.Whole()) > passageTokens {
+				whole := passage.Whole()
+				if passage.Text == "" || !utf8.ValidString(whole) || estimate(whole) > passageTokens {
 					t.Fatalf("format %d gave %q", format, passage)
 				}
 			}

@@ -51,7 +51,8 @@ func readMarkdown(ctx context.Context, source string, isMDX bool) (outline, erro
 }
 
 var (
-	frontMatter = regexp.MustCompile(`^\s*(?:---|\+\+\+)[ \t]*\n((?:(?:#.*)?\n)*(?:[\w"'-]+[ \t]*[:=]|\[)(?s:.*?)\n)??` +
+	frontMatter = regexp.MustCompile(`^\s*(?:---|\+\+\+)[ \t]*\n` +
+		`((?:(?:#.*)?\n)*(?:[\w"'-]+[ \t]*[:=]|\[)(?s:.*?)\n)??` +
 		`(?:---|\+\+\+|\.\.\.)[ \t]*(?:\n|$)`)
 	titleLine = regexp.MustCompile(`(?m)^title[ \t]*[:=][ \t]*(.*(?:\n[ \t]+.*)*)`)
 )

@@ -92,7 +92,8 @@ func TestAFaultyPDFIsLeftOutForItsReason(t *testing.T) {
 		{page(func(p pdf) { p.scan(t) }), PartlyScanned, 1},
 		{page(func(p pdf) { p.AddPage() }), "", 1},
 	} {
-		if got := readWithin(t, TimeLimit, "a.pdf", c.content); got.LeftOut != c.reason || len(got.Passages) != c.passages {
+		got := readWithin(t, TimeLimit, "a.pdf", c.content)
+		if got.LeftOut != c.reason || len(got.Passages) != c.passages {
 			t.Errorf("got %v, and want %q with %d passages", got, c.reason, c.passages)
 		}
 	}
@@ -106,8 +107,8 @@ func TestAPDFThatNeverEndsIsInterrupted(t *testing.T) {
 3 0 obj <</Type/Page/Parent 2 0 R/Resources<</XObject<</X 5 0 R>>>>/Contents 4 0 R>> endobj
 `
 	for object := 4; object < 10; object++ {
-		content += fmt.Sprintf("%d 0 obj <</Subtype/Form/BBox[0 0 9 9]/Resources<</XObject<</X %d 0 R>>>>/Length 600>>\n"+
-			"stream\n%s\nendstream endobj\n", object, object+1, strings.Repeat("/X Do ", 100))
+		content += fmt.Sprintf("%d 0 obj <</Subtype/Form/BBox[0 0 9 9]/Resources<</XObject<</X %d 0 R>>>>"+
+			"/Length 600>>\nstream\n%s\nendstream endobj\n", object, object+1, strings.Repeat("/X Do ", 100))
 	}
 	content += "10 0 obj <</Subtype/Form/Length 0>>\nstream\n\nendstream endobj\ntrailer <</Root 1 0 R>>\n%%EOF"
 	if got := readWithin(t, 100*time.Millisecond, "a.pdf", content); got.LeftOut != TooSlow {

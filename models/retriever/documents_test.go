@@ -36,7 +36,8 @@ func TestALongFileTakesOneRankOfAReward(t *testing.T) {
 		return request.Among([][]schemas.Hit{hits}), nil
 	})
 	gold := []schemas.Turn{{Judgements: []schemas.Judgement{{Passage: "short.md", Grade: 1}}}}
-	outputs, rewards, err := retriever.Consumer{Retriever: search}.ConsumeWithReward(t.Context(), []schemas.Query{{}}, gold)
+	consumer := retriever.Consumer{Retriever: search}
+	outputs, rewards, err := consumer.ConsumeWithReward(t.Context(), []schemas.Query{{}}, gold)
 	if err != nil {
 		t.Fatal(err)
 	}
