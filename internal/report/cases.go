@@ -19,6 +19,8 @@ const (
 	turnsShown   = 12
 	wordsShown   = 200
 	passageShown = 3000 // characters
+	hitsShown    = 3
+	hitShown     = 160 // characters
 )
 
 // Case is a turn on which two systems differ.
@@ -27,6 +29,7 @@ type Case struct {
 	Metric        string
 	Turn          schemas.Question
 	Before, After schemas.Score
+	Texts         map[string]string // of passages by their ids, as far as they are at hand
 }
 
 // Gain is by how much the score rose.
@@ -87,9 +90,9 @@ func (c Case) Moved() (moved Move) {
 	return moved
 }
 
-// Shown is the id of the passage that stands for the one that moved. Of a whole document, it is the passage that
+// MovedPassage is the id of the passage that stands for what moved. Of a whole document, it is the passage that
 // the better of the two searches put first.
-func (c Case) Shown() string {
+func (c Case) MovedPassage() string {
 	id, better := c.Moved().ID, c.After
 	if c.Gain() < 0 {
 		better = c.Before
@@ -100,6 +103,31 @@ func (c Case) Shown() string {
 		}
 	}
 	return id
+}
+
+// Hit is a passage that a system found.
+type Hit struct {
+	ID, Text string
+	Relevant bool
+}
+
+// Found returns the first passages of one side of the case.
+func (c Case) Found(side schemas.Score) (hits []Hit) {
+	ranked := side.Output().Ranked()
+	for _, id := range ranked[:min(len(ranked), hitsShown)] {
+		relevant := ranking.ReciprocalRank([]string{id}, c.Turn.Judgements) > 0
+		hits = append(hits, Hit{id, shortened(c.Texts[id], hitShown), relevant})
+	}
+	return hits
+}
+
+// Shown lists the ids of the passages whose texts the page shows.
+func (c Case) Shown() []string {
+	ids := []string{c.MovedPassage()}
+	for _, hit := range slices.Concat(c.Found(c.Before), c.Found(c.After)) {
+		ids = append(ids, hit.ID)
+	}
+	return ids
 }
 
 // rank spells a rank of a Move.
