@@ -164,7 +164,7 @@ func times(usage schemas.Usage, factor float64) schemas.Usage {
 
 // usualPassage returns the mean bytes of the corpus's first passages.
 func (d *Data) usualPassage() int {
-	if !d.HasCorpus() {
+	if !d.HasCorpus() || d.files.corpusTask().Documents > 0 { // which are cut to one size, and may be slow to read
 		return usualPassage
 	}
 	bytes, count := 0, 0

@@ -267,8 +267,13 @@ func (c searchCommand) index(s session, env models.Env, index models.Index, find
 	if err != nil {
 		return err
 	}
+	surveyed, err := corpora.Survey(s.ctx, file)
+	if err != nil {
+		return badInput{err}
+	}
+	defer func() { findings.Notes = append(surveyed, findings.Notes...) }()
 	passages := func(yield func(schemas.Passage, error) bool) {
-		for passage, err := range corpora.PassagesNoting(file, findings) {
+		for passage, err := range corpora.PassagesNoting(s.ctx, file, findings) {
 			if err != nil {
 				err = badInput{err}
 			}

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
-	"strings"
 
 	"reask/schemas"
 )
@@ -39,18 +38,9 @@ func (x *Index) Shares() iter.Seq2[string, float64] {
 // Passages returns the numbers of the passages that an id names: the passage with that id, and the pieces of the
 // document with that id, which are called ID#1, ID#2 and so on.
 func (x *Index) Passages(id string) (passages []uint32) {
-	ids := x.file.ids
-	if place, found := ids.find(id); found {
+	places, _ := x.placesOf([]string{id})
+	for _, place := range places {
 		passages = append(passages, x.passages[place])
-	}
-	for place, _ := ids.find(id + "#"); place < ids.len(); place++ {
-		piece, within := strings.CutPrefix(string(ids.at(place)), id+"#")
-		if !within {
-			break
-		}
-		if piece != "" && strings.Trim(piece, "0123456789") == "" {
-			passages = append(passages, x.passages[place])
-		}
 	}
 	return passages
 }
