@@ -149,12 +149,11 @@ func (c initCommand) addSearch(s session, first *starter.Starter) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, err := range corpora.Passages(corpus) {
-		if err != nil {
-			return badInput{err}
-		}
-		break
+	notes, err := corpora.Check(s.ctx, corpus)
+	if err != nil {
+		return badInput{err}
 	}
+	tell(s, c.Corpus, notes)
 	first.Corpus = c.fromFile(c.Corpus)
 	first.CorpusColumns = c.CorpusColumns
 	return nil

@@ -29,11 +29,13 @@ func Top(output schemas.Output) []schemas.Hit {
 func ContentOf(text string) string { return store.DigestOf(text)[:16] }
 
 // EntryOf returns a hit's entry in a pool, with the text to grade. corpus has the passages that are at hand, by id.
-// The text is the corpus's if that holds the hit's, so that all searches over one corpus share a grade.
+// The text is the corpus's if the hit has none, or has most of that text, so that all searches over one corpus share
+// a grade. A hit that is a small chunk of its document is graded by itself.
 func EntryOf(hit schemas.Hit, corpus map[string]schemas.Passage) (entry schemas.Pooled, text string, found bool) {
 	text = hit.Text
 	passage, inCorpus := corpus[hit.ID]
-	inCorpus = inCorpus && strings.Contains(passage.Whole(), hit.Text)
+	isMost := 2*len(hit.Text) >= len(passage.Text) && strings.Contains(passage.Whole(), hit.Text)
+	inCorpus = inCorpus && (hit.Text == "" || isMost)
 	if inCorpus {
 		text = passage.Whole()
 	}

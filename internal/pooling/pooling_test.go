@@ -19,11 +19,12 @@ func graded(id, text string, grade int) schemas.Pooled {
 func TestSearchesOverOneCorpusShareAnEntryAndOtherTextsDoNot(t *testing.T) {
 	pool := pooling.Join([]schemas.Pooled{
 		graded("a", "", schemas.Ungraded), graded("a", "She built it.", 3), graded("a", "Another text", 0),
+		graded("a", "She", 1),
 	}, []schemas.Pooled{graded("a", "Ann\nShe built it.", 1)})
-	if len(pool) != 2 {
+	if len(pool) != 3 {
 		t.Fatalf("the pool is %+v", pool)
 	}
-	for text, want := range map[string]int{"": 3, "built": 3, "Another text": 0} {
+	for text, want := range map[string]int{"": 3, "She built": 3, "She": 1, "Another text": 0} {
 		output := schemas.Output{Hits: []schemas.Hit{{ID: "a", Text: text}}}
 		if got := pooling.Entries(pool, output)[0].Grade; got != want {
 			t.Errorf("a hit with the text %q has the grade %d, want %d", text, got, want)

@@ -17,7 +17,13 @@ func TestUsersTextStaysText(t *testing.T) {
 		{Name: "rl", Rewriter: "ppo", Examples: []schemas.Example{{Question: question, Rewrite: "fine"}}},
 	}}
 	dir := t.TempDir()
-	if err := report.Of(&results).Write(dir); err != nil {
+	whole := report.Of(&results)
+	side := func(rewrite string) schemas.Score {
+		return schemas.Score{Prediction: schemas.Prediction{Rewrite: rewrite, Prediction: question}}
+	}
+	whole.Cases = []report.Case{{Before: side(question), After: side("fine"), Texts: map[string]string{question: question}}}
+	whole.Cases[0].Turn.Judgements = []schemas.Judgement{{Passage: question, Grade: 1}}
+	if err := whole.Write(dir); err != nil {
 		t.Fatal(err)
 	}
 	page, err := os.ReadFile(filepath.Join(dir, report.PageFile))
