@@ -17,9 +17,11 @@ const roundLife = 12 * time.Hour
 
 // rounds is the content of an output folder's file of rounds. A name is the time at which that round began.
 type rounds struct {
-	Latest   string `json:"latest,omitempty"`   // the round of a run that does not ask again
-	Open     string `json:"open,omitempty"`     // a fresh round that has not ended
-	Regrades bool   `json:"regrades,omitempty"` // that round asks its judges again too
+	Latest string `json:"latest,omitempty"` // the round of a run that does not ask again
+	Open   string `json:"open,omitempty"`   // a fresh round that has not ended
+	// That round asks its judges again, or else it keeps their grades. Both are false if it has no judge.
+	Regrades    bool `json:"regrades,omitempty"`
+	KeepsGrades bool `json:"keeps_grades,omitempty"`
 }
 
 // readRounds takes a missing or damaged file for a folder without rounds, whose results still state their age.
@@ -39,10 +41,10 @@ func RefreshedRound(out string) schemas.Round { return freshRound(artifact.Root(
 func freshRound(root artifact.Root, regrade bool) schemas.Round {
 	state := readRounds(root)
 	began, err := time.Parse(artifact.RunLayout, state.Open)
-	resumes := time.Since(began) < roundLife && (state.Regrades || !regrade)
+	resumes := time.Since(began) < roundLife && (!regrade || !state.KeepsGrades)
 	waiting := store.Exists(root.JobFile()) // a job may wait long to be collected
 	if err == nil && (resumes || waiting) {
-		return schemas.Round{Name: state.Open, Fresh: true, Regrade: state.Regrades}
+		return schemas.Round{Name: state.Open, Fresh: true, Regrade: state.Regrades || regrade && !state.KeepsGrades}
 	}
 	return schemas.Round{Name: newRoundName(), Fresh: true, Regrade: regrade}
 }
@@ -66,7 +68,8 @@ func (r *run) beginRound() error {
 		return nil
 	}
 	state := readRounds(r.root)
-	state.Open, state.Regrades = round.Name, round.Regrade
+	hasJudge := len(r.graph.Gradings()) > 0
+	state.Open, state.Regrades, state.KeepsGrades = round.Name, hasJudge && round.Regrade, hasJudge && !round.Regrade
 	return store.WriteJSON(r.root.RoundsFile(), state)
 }
 
