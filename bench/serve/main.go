@@ -26,6 +26,7 @@ type options struct {
 	Beams     []int  `default:"1,5"`
 	Clients   int    `default:"32"`
 	Peers     bool   `default:"true" negatable:""`
+	Keywords  string `placeholder:"MODEL" help:"In place of the race, measure keywords or a folder of such a model."`
 }
 
 // The questions that warm a server up, that one client asks, and that many do.
@@ -36,6 +37,10 @@ func main() {
 	command := kong.Parse(&o, kong.Vars{"data": os.Getenv("REASK_TEST_DATA")})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
+	if o.Keywords != "" {
+		command.FatalIfErrorf(o.keywords(ctx))
+		return
+	}
 	fmt.Printf("| Beams | Server | Median ms, one client | Questions a second, %d clients | Median ms then "+
 		"| As reask rewrite, of %d | Peak MB |\n|---|---|---|---|---|---|---|\n", o.Clients, alone+together)
 	for _, beams := range o.Beams {

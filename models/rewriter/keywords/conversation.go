@@ -103,7 +103,9 @@ func (c *Conversation) add(m Message, words int) {
 		end--
 	}
 	m.Words, m.whole = bm25.Words(m.Text[:end], words)
-	m.whole = m.whole && end == len(m.Text)
+	if m.whole && end < len(m.Text) { // the last word may be only the beginning of one
+		m.Words, m.whole = m.Words[:max(0, len(m.Words)-1)], false
+	}
 	m.Text = m.Text[:end]
 	if len(m.Words) > 0 || m.Speaker == Asker {
 		c.Messages = append(c.Messages, m)
