@@ -35,20 +35,21 @@ func must(t testing.TB, err error) {
 }
 
 // language has the messages of the positive control. The first question names a ship, and the answer three ports.
-// Each follow-up asks about one of the four, and only its common words say which.
+// A follow-up asks about the ship or about the last port, and names neither.
 type language struct {
 	opening, answer string
-	followUps       [4]string
+	followUps       [2]string
 }
 
 var (
-	english = language{"Tell me about the ship %s.", "It sails from %s by way of %s to %s.", [4]string{
-		"How old is the ship?", "How old is the first port?", "How old is the second port?", "How old is the last port?",
-	}}
-	german = language{"Erzähl mir etwas über das Schiff %s.", "Es fährt von %s über %s nach %s.", [4]string{
-		"Wie alt ist das Schiff?", "Wie alt ist der erste Hafen?", "Wie alt ist der zweite Hafen?",
-		"Wie alt ist der letzte Hafen?",
-	}}
+	english = language{
+		"Tell me about %s.", "It sails from %s by way of %s to %s.",
+		[2]string{"How old is she?", "How deep is the water there?"},
+	}
+	german = language{
+		"Erzähl mir etwas über %s.", "Sie fährt von %s über %s nach %s.",
+		[2]string{"Wie alt ist sie?", "Wie tief ist das Wasser dort?"},
+	}
 )
 
 // control returns a set of 160 training and 40 validation dialogues, and 40 more to test on.
@@ -61,8 +62,8 @@ func control(t *testing.T, l language) (set weigher.Set, test []schemas.Question
 			name := fmt.Sprint("N", 1000+4*i+j)
 			names, passages = append(names, name), append(passages, schemas.Passage{ID: name, Text: name})
 		}
-		turn := schemas.Turn{ID: fmt.Sprint(i), DialogueID: fmt.Sprint(i), Question: l.followUps[i%4]}
-		turn.Judgements = []schemas.Judgement{{Passage: names[i%4].(string), Grade: 1}}
+		turn := schemas.Turn{ID: fmt.Sprint(i), DialogueID: fmt.Sprint(i), Question: l.followUps[i%2]}
+		turn.Judgements = []schemas.Judgement{{Passage: names[i%2*3].(string), Grade: 1}}
 		said := schemas.Exchange{Question: fmt.Sprintf(l.opening, names[0]), Answer: fmt.Sprintf(l.answer, names[1:]...)}
 		questions = append(questions, schemas.Question{Turn: turn, History: []schemas.Exchange{said}})
 	}
@@ -88,7 +89,7 @@ func shuffled(questions []schemas.Question) []schemas.Question {
 func newJob(t *testing.T, epochs int, rate float64) train.Job {
 	settings := schemas.DefaultRankingTraining(false)
 	settings.Epochs, settings.Patience, settings.LearningRate = epochs, epochs, rate
-	settings.Batch, settings.ValidateEvery, settings.Dropout = 16, 1000, 0
+	settings.Batch, settings.ValidateEvery, settings.Dropout = 40, 1000, 0
 	return train.Job{Settings: settings, Seed: 1, Out: t.TempDir()}
 }
 
@@ -142,8 +143,9 @@ func TestThePositiveControlPassesAndFailsOnShuffledJudgements(t *testing.T) {
 		must(t, err)
 		scores = append(scores, score(t, set, open(t, job.Out), test))
 	}
-	// Finding the four names in any order scores (1 + 0.63 + 0.5 + 0.43) / 4, or 64.
-	if scores[0] < 99 || scores[1] > 75 {
+	// Finding the four names in any order scores (1 + 0.63 + 0.5 + 0.43) / 4, or 64. Without regard to the
+	// follow-up, the best order scores (1 + 0.63) / 2, or 82.
+	if scores[0] < 99 || scores[1] > 85 {
 		t.Errorf("real judgements give %.1f, and shuffled ones %.1f", scores[0], scores[1])
 	}
 }
@@ -165,7 +167,7 @@ func checkLearns(t *testing.T, l language, encoder *weigher.Encoder, job train.J
 	}
 }
 
-func TestItLearnsAnotherLanguage(t *testing.T) { checkLearns(t, german, nil, newJob(t, 12, 0.005)) }
+func TestItLearnsAnotherLanguage(t *testing.T) { checkLearns(t, german, nil, newJob(t, 10, 0.005)) }
 
 func conversations(t *testing.T) []*keywords.Conversation {
 	set, _ := control(t, english)
@@ -218,7 +220,7 @@ func TestTensorsWeighAsPlainGoAndNeitherNewWordsNorANewEncoderChangeThat(t *test
 func TestATrainedEncoderCountsAndWeighsABatchAsItWeighsEachAlone(t *testing.T) {
 	defer torch.ImitateGPU(tiny.GPUMemory)()
 	set, _ := control(t, english)
-	job, all := newJob(t, 2, 0.001), conversations(t)
+	job, all := newJob(t, 4, 0.001), conversations(t)
 	dir := tiny.Folder(t, tiny.Spec{Type: "distilbert", Gain: 5})
 	_, err := fit(t.Context(), job, builtIn(t), &weigher.Encoder{Dir: dir, Encoding: schemas.Encoding{Layers: 1, Tokens: 48}}, set)
 	must(t, err)
@@ -236,7 +238,7 @@ func TestATrainedEncoderCountsAndWeighsABatchAsItWeighsEachAlone(t *testing.T) {
 func TestAModelThatTrainingSpoilsIsNotHandedOver(t *testing.T) {
 	set, test := control(t, english)
 	set.Train = shuffled(set.Train)
-	job := newJob(t, 1, 0.1)
+	job := newJob(t, 2, 0.1)
 	steps, err := fit(t.Context(), job, builtIn(t), nil, set)
 	must(t, err)
 	if slices.ContainsFunc(steps, func(step schemas.Step) bool { return step.Kept }) {
@@ -269,8 +271,8 @@ func TestInterruptedTrainingOnTwoSetsResumesToTheSameFiles(t *testing.T) {
 	}
 	_, err = fit(t.Context(), parted, keywords.Untrained(1), nil, first, second)
 	must(t, err)
-	if len(begun) != 20 {
-		t.Errorf("it took the steps %v, want each of twenty once", begun)
+	if len(begun) != 8 {
+		t.Errorf("it took the steps %v, want each of eight once", begun)
 	}
 	for _, name := range []string{"model.safetensors", keywords.SettingsFile} {
 		got, err := store.Digest(filepath.Join(parted.Out, name))
