@@ -19,10 +19,11 @@ GPU_TORCH = 2.11.0
 
 PREFIX = /usr/local
 DIST = out/dist
+KEYWORDS = out/keywords
 VERSION = $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PACKAGE = reask-$(VERSION)-linux-amd64
 
-.PHONY: build install dist demo test parity acceptance bench bench-models bench-search bench-serve bench-commands bench-scale lint images image-cpu image-cuda gpu-checks clean
+.PHONY: build install dist demo keywords test parity acceptance bench bench-models bench-search bench-serve bench-commands bench-scale lint images image-cpu image-cuda gpu-checks clean
 
 build:
 	@$(WITH_TORCH) go build -ldflags=-X=main.release=$(VERSION) -o bin/reask ./cmd/reask
@@ -53,6 +54,15 @@ parity:
 # Parity, and the long checks with real models.
 acceptance:
 	@$(WITH_TORCH) go test -tags acceptance -count=1 -p 1 -timeout 3h -v -run 'Parity|Acceptance' ./...
+
+# Trains the built-in keywords again, from the public data in REASK_TEST_DATA. Build again to embed them.
+keywords: build
+	go run ./experiments/keywords "$(REASK_TEST_DATA)" $(KEYWORDS)/sets
+	cp experiments/keywords/*.yaml $(KEYWORDS)
+	OMP_NUM_THREADS=1 bin/reask run $(KEYWORDS)/builtin.yaml --out $(KEYWORDS)/builtin --device cpu
+	rm -rf $(KEYWORDS)/release
+	bin/reask export builtin --from $(KEYWORDS)/builtin --out $(KEYWORDS)/release
+	cp $(addprefix $(KEYWORDS)/release/builtin/,keywords.json model.safetensors) models/rewriter/keywords/builtin
 
 # Each installs its peers.
 bench: bench-models bench-search bench-serve

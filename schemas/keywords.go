@@ -39,7 +39,7 @@ type Encoding struct {
 }
 
 // DefaultEncoding keeps a MiniLM under 10 ms a question on two cores.
-func DefaultEncoding() Encoding { return Encoding{Layers: 4, Tokens: 128} }
+func DefaultEncoding() Encoding { return Encoding{Layers: 6, Tokens: 128} }
 
 // DefaultRankingTraining is for the method ranking, with or without an encoder.
 func DefaultRankingTraining(encoder bool) Training {
