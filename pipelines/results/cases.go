@@ -61,7 +61,7 @@ func (g gatherer) addPassages(cases []report.Case, before, after transforms.Scor
 	}
 	for i := range cases {
 		cases[i].Texts = texts
-		cases[i].Turn.Passage = texts[cases[i].Moved().ID]
+		cases[i].Turn.Passage = texts[cases[i].MovedPassage()]
 	}
 	return nil
 }
