@@ -8,6 +8,9 @@ TEST = OMP_NUM_THREADS=1 go test -timeout 20m
 # A module of its own, which may use only what reask exports.
 OUTSIDE = experiments/extension
 
+# The folders that have Python.
+PYTHON = bench cmd/reask/testdata experiments/python internal/openai/llamacpp models/httpapi pipelines/export/card runners/gpu
+
 GO_LINTER = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 DOCKERFILE_LINTER = dockerfile-utils@0.16.3
 TOOLS = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/reask/tools
@@ -98,8 +101,8 @@ lint:
 	@GOBIN=$(TOOLS) go install $(GO_LINTER)
 	@$(WITH_TORCH) $(TOOLS)/golangci-lint run && cd $(OUTSIDE) && go vet ./... && $(TOOLS)/golangci-lint run
 	@test -x $(TOOLS)/python/bin/mypy || { python3 -m venv $(TOOLS)/python && $(TOOLS)/python/bin/pip install --quiet ruff mypy; }
-	@$(TOOLS)/python/bin/ruff check bench internal/openai/llamacpp models/httpapi pipelines/export/card runners/gpu
-	@$(TOOLS)/python/bin/mypy --disallow-untyped-defs --ignore-missing-imports bench internal/openai/llamacpp models/httpapi pipelines/export/card runners/gpu
+	@$(TOOLS)/python/bin/ruff check $(PYTHON)
+	@$(TOOLS)/python/bin/mypy --disallow-untyped-defs --ignore-missing-imports $(PYTHON)
 	@for file in runners/image experiments/nightly; do npx --yes --quiet $(DOCKERFILE_LINTER) lint $$file/Dockerfile || exit 1; done
 
 # Worker images, tagged $(IMAGE):cpu and $(IMAGE):cuda.

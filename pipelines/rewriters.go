@@ -23,7 +23,7 @@ func init() {
 	register(Rewriters, "an endpoint", isEndpointRewriter, remote)
 	register(Rewriters, "a rewriter behind HTTP", HasKey("http"), httpRewriterKeys{apiKeys: defaultAPIKeys()})
 	register(Rewriters, "a rule", HasKey("rule"), ruleKeys{})
-	register(Rewriters, "an exported router", isExportedRouter, exportedRouterKeys{})
+	register(Rewriters, "an exported router, service or rule", isExported, exportedKeys{})
 	router := routerKeys{Method: schemas.MethodRoute, Route: schemas.DefaultRoute()}
 	register(Rewriters, "the method route", hasMethod(schemas.MethodRoute), router)
 }

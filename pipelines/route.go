@@ -54,20 +54,24 @@ func (k *routerKeys) behind(e Entry) (transforms.Rewriter, string) {
 	return network, network.Name
 }
 
-// isExportedRouter reports whether an entry starts from a folder that export wrote for a router.
-func isExportedRouter(e Entry) bool {
+// isExported reports whether an entry starts from a folder that export wrote for a router, a service or a rule.
+func isExported(e Entry) bool {
 	from := e.Text("from")
-	return from != "" && e.b.rewriters.start(e) == "" && exported.HasRouter(source.Within(e.Folder("from"), from))
+	if from == "" || e.b.rewriters.start(e) != "" {
+		return false
+	}
+	dir := source.Within(e.Folder("from"), from)
+	return exported.HasRouter(dir) || exported.HasSpec(dir)
 }
 
-// exportedRouterKeys name the key themselves, since whoever wrote the folder chose its endpoint's address.
-type exportedRouterKeys struct {
+// exportedKeys name the key themselves, since whoever wrote the folder chose its endpoint's address.
+type exportedKeys struct {
 	From      string `yaml:"from"`
 	KeyEnv    string `yaml:"key_env,omitempty"`
 	KeySecret string `yaml:"key_secret,omitempty"`
 }
 
-func (k *exportedRouterKeys) Build(e Entry) transforms.Rewriter {
+func (k *exportedKeys) Build(e Entry) transforms.Rewriter {
 	dir, err := store.Abs(source.Within(e.Folder("from"), k.From))
 	e.Refuse("from", err)
 	k.From = dir
@@ -75,6 +79,12 @@ func (k *exportedRouterKeys) Build(e Entry) transforms.Rewriter {
 	e.Refuse("from", err)
 	spec, err = exported.WithKey(spec, k.KeyEnv, k.KeySecret)
 	e.Refuse("key_env", err)
+	if e.Failed() {
+		return nil
+	}
+	if !exported.HasRouter(dir) {
+		return transforms.Custom{Name: e.name, Spec: spec}
+	}
 
 	name := e.name + "/rewriter"
 	var inner transforms.Rewriter = transforms.Custom{Name: name, Spec: spec}

@@ -27,14 +27,16 @@ type Results struct {
 	Swings          []Swings           `json:"swings"`
 	Models          []Model            `json:"models"`
 	// Specs has each rewriter by its name, as data that names its models by their keys.
-	Specs    map[string]json.RawMessage `json:"specs"`
-	Gradings []Grading                  `json:"gradings,omitempty"`
-	Required []Check                    `json:"required,omitempty"`
-	Costs    []Spending                 `json:"costs"`
-	Stages   []PlannedStage             `json:"stages"`
-	Notes    []string                   `json:"notes"`    // about the data
-	Warnings []string                   `json:"warnings"` // about training, and the history
-	Gate     *Gate                      `json:"gate,omitempty"`
+	Specs map[string]json.RawMessage `json:"specs"`
+	// Access says, by a rewriter's name, how the service in it was asked. It names the variable of a key, and holds none.
+	Access   map[string]Access `json:"access,omitempty"`
+	Gradings []Grading         `json:"gradings,omitempty"`
+	Required []Check           `json:"required,omitempty"`
+	Costs    []Spending        `json:"costs"`
+	Stages   []PlannedStage    `json:"stages"`
+	Notes    []string          `json:"notes"`    // about the data
+	Warnings []string          `json:"warnings"` // about training, and the history
+	Gate     *Gate             `json:"gate,omitempty"`
 	// StoredSince is when the oldest reply behind the scores was received, if that was before this run.
 	StoredSince *time.Time `json:"stored_since,omitempty"`
 }

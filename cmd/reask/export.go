@@ -11,9 +11,9 @@ import (
 )
 
 type exportCommand struct {
-	Rewriter  string `arg:"" help:"The name of a rewriter or a router that the run trained."`
+	Rewriter  string `arg:"" help:"The name of a rewriter of the run: a model, keywords, a rule, a service or a router."`
 	From      string `default:"out" placeholder:"DIR" help:"A run's --out for its latest run, or a folder under its runs (default: ${default})."`
-	Out       string `required:"" placeholder:"DIR" help:"A new folder. The model goes into a folder of its name there."`
+	Out       string `required:"" placeholder:"DIR" help:"The rewriter goes into a new folder of its name in this one."`
 	ModelOnly bool   `help:"Leave out the training data that a best-of rewriter comes with."`
 	precisionFlag
 	deviceFlag
@@ -33,14 +33,23 @@ func (c exportCommand) Run(s session) error {
 		return err
 	}
 	var text strings.Builder
-	if exported.Router {
-		fmt.Fprintf(&text, "wrote the router, its rewriter and its card to %s\n", report.Printable(exported.Model))
-	} else if exported.Model != "" {
+	switch folder := report.Printable(exported.Model); {
+	case exported.Router:
+		fmt.Fprintf(&text, "wrote the router, its rewriter and its card to %s\n", folder)
+	case exported.Milliseconds > 0:
 		fmt.Fprintf(&text, "wrote the model and its card to %s; a question takes it %.0f ms\n",
-			report.Printable(exported.Model), math.Ceil(exported.Milliseconds))
+			folder, math.Ceil(exported.Milliseconds))
+	case folder != "":
+		fmt.Fprintf(&text, "wrote the rewriter and its card to %s\n", folder)
 	}
 	for _, file := range exported.Files {
 		fmt.Fprintf(&text, "wrote %d rows to %s\n", file.Rows, report.Printable(file.Path))
+	}
+	if exported.KeyEnv != "" {
+		fmt.Fprintf(&text, "its service needs a key, which must be in the variable %s\n", report.Printable(exported.KeyEnv))
+	}
+	if exported.Command != "" {
+		fmt.Fprintf(&text, "to serve it:\n  %s\n", report.Printable(exported.Command))
 	}
 	return s.print(exported, text.String())
 }

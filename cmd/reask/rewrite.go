@@ -11,7 +11,7 @@ import (
 type rewriterFlags struct {
 	Rewriter string `placeholder:"MODEL" help:"A folder, a name on the Hugging Face hub, or keywords (default: ${rewriter})."`
 	Form     string `placeholder:"FORM" help:"How keywords are written: mixed, repeated or appended (default: as they were trained)."`
-	KeyEnv   string `placeholder:"VARIABLE" help:"The variable with the key for an exported router's endpoint."`
+	KeyEnv   string `placeholder:"VARIABLE" help:"The variable with the key for an exported folder's service."`
 	Template string `group:"Prompt" placeholder:"TEXT" help:"The prompt of a model that was trained elsewhere, with {question} and perhaps {history}."`
 	Title    string `group:"Prompt" placeholder:"TEXT" help:"How {history} lays out each {title}."`
 	Turn     string `group:"Prompt" placeholder:"TEXT" help:"How {history} lays out each earlier {question} and {answer}."`

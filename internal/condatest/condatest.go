@@ -44,6 +44,17 @@ func Install(name string, packages []string, finish func(prefix string) error) (
 	return prefix, store.WriteBytes(complete, nil)
 }
 
+// Python returns the interpreter of an environment that has these requirements from PyPI.
+func Python(name string, requirements []string) (string, error) {
+	python := func(prefix string) string { return filepath.Join(prefix, "bin", "python") }
+	name += "-" + store.DigestOf(requirements)[:12]
+	prefix, err := Install(name, []string{"python=3.12", "pip"}, func(prefix string) error {
+		install := []string{"-I", "-m", "pip", "install", "--quiet"}
+		return Run(python(prefix), append(install, requirements...)...)
+	})
+	return python(prefix), err
+}
+
 func create(prefix string, packages []string) error {
 	if err := os.RemoveAll(prefix); err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 
 	"reask/internal/store"
 	"reask/models"
-	_ "reask/models/endpoint" // a router's rewriter may be of any of these kinds
+	_ "reask/models/endpoint" // a folder's rewriter may be of any of these kinds
 	_ "reask/models/httpapi"
 	"reask/models/rewriter"
 	"reask/models/rewriter/keywords/weigher"
@@ -16,6 +16,7 @@ import (
 )
 
 // The folder of an exported router has schemas.RouterFile, and one of these for its rewriter.
+// The folder of a service or a rule has SpecFile alone.
 const (
 	ModelFolder = "rewriter"      // a network
 	SpecFile    = "rewriter.json" // a service or a rule
@@ -38,6 +39,9 @@ type remote interface {
 
 // HasRouter reports whether a folder is that of an exported router.
 func HasRouter(dir string) bool { return store.Exists(store.Join(dir, schemas.RouterFile)) }
+
+// HasSpec reports whether a folder holds a service or a rule, with or without a router.
+func HasSpec(dir string) bool { return store.Exists(store.Join(dir, SpecFile)) }
 
 // NetworkOf returns the spec of a rewriter that is one network, which is exported as a Hugging Face folder.
 func NetworkOf(spec models.RewriterSpec) (network rewriter.Spec, is bool) {
@@ -75,18 +79,18 @@ func WriteRouter(dir string, spec models.RewriterSpec, access *schemas.Access, e
 
 // WriteSpec puts a rewriter that has no weights into such a folder. Only a service has an access.
 func WriteSpec(dir string, spec models.RewriterSpec, access *schemas.Access) error {
-	if err := checkSpec(spec); err != nil {
+	if err := CheckSpec(spec); err != nil {
 		return err
 	}
 	return store.WriteJSON(store.Join(dir, SpecFile), specFile{models.Stored[models.RewriterSpec]{Spec: spec}, access})
 }
 
-// checkSpec refuses a rewriter that a SpecFile cannot hold. The variables of secret headers would be the folder's
+// CheckSpec refuses a rewriter that a SpecFile cannot hold. The variables of secret headers would be the folder's
 // choice, and not the user's.
-func checkSpec(spec models.RewriterSpec) error {
+func CheckSpec(spec models.RewriterSpec) error {
 	if tree := models.TreeOf(spec); len(tree.Files) > 0 || tree.UsesTensors() {
-		return fmt.Errorf("a %s has files of its own, which reask cannot export or serve behind a router: "+
-			"route to a model, an endpoint or a rule", spec.Kind().Name)
+		return fmt.Errorf("a %s has files of its own, which reask cannot export or serve: "+
+			"name a model, an endpoint or a rule", spec.Kind().Name)
 	}
 	if service, is := spec.(remote); is && service.HasSecretHeaders() {
 		return errors.New("an exported endpoint cannot have secret_headers, since a folder may not choose which " +
@@ -117,10 +121,10 @@ func WithKey(spec models.RewriterSpec, keyEnv, keySecret string) (models.Rewrite
 // ReadSpec gives the rewriter of such a folder, or nil if that is a network. It still names the folder's
 // secrets, so it must go through WithKey before it is opened.
 func ReadSpec(dir string) (models.RewriterSpec, error) {
-	path := store.Join(dir, SpecFile)
-	if !store.Exists(path) {
+	if !HasSpec(dir) {
 		return nil, nil
 	}
+	path := store.Join(dir, SpecFile)
 	var file specFile
 	if err := store.ReadJSON(path, &file); err != nil {
 		return nil, err
@@ -128,7 +132,7 @@ func ReadSpec(dir string) (models.RewriterSpec, error) {
 	if file.Rewriter.Spec == nil {
 		return nil, fmt.Errorf("%s names no endpoint or rule: export it again", path)
 	}
-	if err := checkSpec(file.Rewriter.Spec); err != nil {
+	if err := CheckSpec(file.Rewriter.Spec); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if service, is := file.Rewriter.Spec.(remote); is && file.Access != nil {

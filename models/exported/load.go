@@ -27,7 +27,7 @@ type Options struct {
 	// Form is one of schemas.Forms, in which keywords are then written. If it is empty, the model's own is used.
 	Form string
 
-	// KeyEnv names the variable whose value is sent as the key to the endpoint of an exported router. A folder
+	// KeyEnv names the variable whose value is sent as the key to an exported folder's service. A folder
 	// that was exported with a key needs it, since the variables that a folder names are never read.
 	KeyEnv string
 
@@ -70,17 +70,20 @@ func Load(ctx context.Context, name string, options Options) (p Parts, err error
 	}
 	p.Files = source.FilesOf(name)
 	dir := source.Within(".", name)
-	if !HasRouter(dir) {
+	if !HasRouter(dir) && !HasSpec(dir) {
 		return p.withNetwork(ctx, name, options)
 	}
 	if options.hasPrompt() {
-		return p, fmt.Errorf("%s has a router, which was trained for its rewriter's own prompt: give no other", name)
+		return p, fmt.Errorf("%s has a router, a service or a rule, which runs only as it was tested: "+
+			"remove --template, --title and --turn", name)
 	}
-	router, err := route.Read(store.Join(dir, schemas.RouterFile))
-	if err != nil {
-		return p, err
+	if HasRouter(dir) {
+		router, err := route.Read(store.Join(dir, schemas.RouterFile))
+		if err != nil {
+			return p, err
+		}
+		p.around = router.Before
 	}
-	p.around = router.Before
 	spec, err := ReadSpec(dir)
 	if err != nil {
 		return p, err

@@ -1,4 +1,4 @@
-// Package export writes a trained rewriter as a folder with a model card, and what it was trained on.
+// Package export writes a rewriter of a run as a folder with a model card, and what it was trained on.
 package export
 
 import (
@@ -7,20 +7,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"reask/internal/artifact"
 	"reask/internal/modelfiles"
 	"reask/internal/runs"
 	"reask/internal/source"
-	"reask/internal/spelling"
 	"reask/internal/store"
 	"reask/models"
 	"reask/models/exported"
 	"reask/models/nn/pretrained"
 	"reask/models/rewriter"
 	"reask/models/rewriter/keywords/weigher"
+	"reask/models/rewriter/route"
 	"reask/models/torch"
 	"reask/pipelines"
 	"reask/pipelines/export/card"
@@ -37,30 +36,73 @@ type Export struct {
 // Exported is what an Export wrote.
 type Exported struct {
 	Model        string  `json:"model"`            // its folder; empty if the run stopped before it was trained
-	Router       bool    `json:"router,omitempty"` // the folder has one before its rewriter, and no latency
-	Milliseconds float64 `json:"latency_ms"`
-	Files        []File  `json:"files"` // of training data
+	Router       bool    `json:"router,omitempty"` // the folder has one before its rewriter
+	Milliseconds float64 `json:"latency_ms"`       // 0 for a router, a service or a rule, which are not timed
+	Files        []File  `json:"files"`            // of training data
+
+	Command string `json:"command,omitempty"` // that serves the folder
+	KeyEnv  string `json:"key_env,omitempty"` // the variable in which that command expects a service's key
 }
 
-// Run writes a trained rewriter as a folder of its name, with a model card. Beside that, and never
+// Run writes a rewriter as a folder of its name, with a model card. Beside that, and never
 // in it, since such a folder gets published, it writes what a best-of rewriter was trained on.
-func (e Export) Run(ctx context.Context) (out Exported, err error) {
+func (e Export) Run(ctx context.Context) (Exported, error) {
 	run, err := runs.Open(e.From)
 	if err != nil {
-		return out, pipelines.Refuse(err)
+		return Exported{}, pipelines.Refuse(err)
 	}
-	if run.Results.Specs == nil {
-		run.Results.Specs = traceSpecs(run)
+	if err := migrate(&run); err != nil {
+		return Exported{}, err
 	}
-	for _, router := range run.Results.Routers {
-		if strings.EqualFold(router.Name, e.Name) {
-			return e.router(ctx, run, router)
-		}
+	r, err := rewriterNamed(run, e.Name)
+	if errors.Is(err, errAbsent) { // the run may have stopped before it was trained, and have its training data
+		return e.network(ctx, run)
 	}
-	spec, _ := specNamed(run, e.Name) // find tells of a name that the run lacks
-	if weighing, is := weigher.KeywordsOf(spec); is {
+	if err == nil {
+		err = e.checkOut(e.folder())
+	}
+	if err == nil {
+		err = findOutside(ctx, run, r)
+	}
+	if err != nil {
+		return Exported{}, pipelines.Refuse(err)
+	}
+	out, err := e.write(ctx, run, r)
+	if err != nil {
+		return out, err
+	}
+	out.Command, out.KeyEnv = serveCommand(out.Model, run, r)
+	return out, nil
+}
+
+func (e Export) write(ctx context.Context, run runs.Run, r recorded) (Exported, error) {
+	if _, is := exported.NetworkOf(r.spec); is {
+		return e.network(ctx, run)
+	}
+	if weighing, is := weigher.KeywordsOf(r.spec); is {
 		return e.keywords(ctx, run, weighing)
 	}
+	if routed, is := r.spec.(route.Spec); is {
+		return e.router(ctx, run, r, routed)
+	}
+	return e.weightless(ctx, run, r)
+}
+
+// weightless writes a service or a rule, whose spec is all that there is to it.
+func (e Export) weightless(ctx context.Context, run runs.Run, r recorded) (Exported, error) {
+	if err := exported.CheckSpec(r.spec); err != nil {
+		return Exported{}, pipelines.Refuse(err)
+	}
+	c := card.Weightless{Name: r.name, Spec: r.spec, NeedsKey: r.needsKey(), Results: run.Results}
+	out := Exported{Model: store.Join(e.Out, e.folder()), Files: []File{}}
+	return out, store.Fill(e.Out, func(draft string) error {
+		dir := store.Join(draft, e.folder())
+		return errors.Join(exported.WriteSpec(dir, r.spec, r.access), c.Write(dir), ctx.Err())
+	})
+}
+
+// network writes a model that writes its rewrites, and any training data that comes with it.
+func (e Export) network(ctx context.Context, run runs.Run) (out Exported, err error) {
 	c, model, data, err := e.find(run)
 	if err != nil {
 		return out, pipelines.Refuse(err)
@@ -103,12 +145,18 @@ func (e Export) folder() string {
 	return folder
 }
 
-func (e Export) checkOut() error {
+// checkOut refuses to replace anything. Out may hold other exports, since a run can recommend several.
+func (e Export) checkOut(folders ...string) error {
 	if _, err := store.Abs(e.Out); err != nil {
 		return fmt.Errorf("--out: %w", err)
 	}
-	if !store.IsEmpty(e.Out) {
-		return fmt.Errorf("--out %s is not an empty folder: name a new one", e.Out)
+	if entry, err := store.Stat(e.Out); err == nil && !entry.IsDir {
+		return fmt.Errorf("--out %s is a file: name a folder", e.Out)
+	}
+	for _, folder := range folders {
+		if path := store.Join(e.Out, folder); store.Exists(path) || !store.IsEmpty(path) {
+			return fmt.Errorf("%s exists already: remove it, or name another --out", path)
+		}
 	}
 	return nil
 }
@@ -137,35 +185,13 @@ func (e Export) find(run runs.Run) (c card.Card, model string, data *winners, er
 	}
 	c = card.Card{Name: e.Name, Results: run.Results}
 	model, err = findRewriter(run, &c)
-	if err != nil && (data == nil || !errors.Is(err, errUntrained)) {
+	if err != nil && (data == nil || !errors.Is(err, errAbsent)) {
 		return c, "", nil, err
 	}
-	return c, model, data, e.checkOut()
-}
-
-var errUntrained = errors.New("is not among the trained rewriters of that run")
-
-// specNamed returns the rewriter that a run recorded under a name, if a stage of that run trained any of it.
-func specNamed(run runs.Run, name string) (models.RewriterSpec, error) {
-	var names []string
-	for other, text := range run.Results.Specs {
-		var stored models.Stored[models.RewriterSpec]
-		if json.Unmarshal(text, &stored) != nil || !isTrained(run, stored.Spec) { // or of another program's kind
-			continue
-		}
-		if strings.EqualFold(other, name) {
-			return stored.Spec, nil
-		}
-		names = append(names, other)
+	if data == nil {
+		return c, model, nil, nil
 	}
-	slices.Sort(names)
-	return nil, fmt.Errorf("%q %w: %s", name, errUntrained, spelling.Suggest(name, names))
-}
-
-func isTrained(run runs.Run, spec models.RewriterSpec) bool {
-	return slices.ContainsFunc(models.TreeOf(spec).Files, func(file models.Held) bool {
-		return run.Keyed(file.ID).Key != ""
-	})
+	return c, model, data, e.checkOut(schemas.TrainPart, schemas.ValidationPart)
 }
 
 // envOf finds the files that a run's specs name. It refuses any that is no longer what the run had.
@@ -203,20 +229,27 @@ func checkUnchanged(input schemas.Input) error {
 
 // findRewriter gives the folder of the card's model, and fills in its settings and its origin.
 func findRewriter(run runs.Run, c *card.Card) (dir string, err error) {
-	spec, err := specNamed(run, c.Name)
+	r, err := rewriterNamed(run, c.Name)
 	if err != nil {
 		return "", err
 	}
-	network, is := exported.NetworkOf(spec)
-	if !is {
-		return "", fmt.Errorf("%s is a %s, which reask cannot export: name the model in it", c.Name, spec.Kind().Name)
-	}
+	network, _ := exported.NetworkOf(r.spec) // Run has sent every other kind elsewhere
 	if dir, c.Settings, err = network.Locate(envOf(run)); err != nil {
 		return "", err
 	}
-	c.Base, c.BaseIntact = baseOf(run, run.Keyed(network.Model.ID))
 	c.Adapter = pretrained.HasAdapter(dir)
-	return dir, nil
+	if made := run.Keyed(network.Model.ID); made.Key != "" {
+		c.Trained = true
+		c.Base, c.BaseIntact = baseOf(run, made)
+		return dir, nil
+	}
+	input, _ := source.InputOf(network.Model, run.Stages...) // Locate has found it
+	c.Base = source.HubName(input)
+	knows, err := rewriter.KnowsPrompt(dir)
+	if err == nil && !knows && c.Settings.Prompt.Template == "" { // an exported folder would claim that it does
+		err = fmt.Errorf("%s: %w: export a rewriter that was trained from it", c.Name, rewriter.ErrUnknownPrompt)
+	}
+	return dir, err
 }
 
 // baseOf is the name on the hub of the model that a stage's training began with, if it has one.

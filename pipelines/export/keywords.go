@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -8,16 +9,12 @@ import (
 	"reask/internal/source"
 	"reask/internal/store"
 	"reask/models/rewriter/keywords"
-	"reask/pipelines"
 	"reask/pipelines/export/card"
 	"reask/schemas"
 )
 
-// keywords writes a keywords model that the run has trained or chosen.
+// keywords writes a keywords model, which may be the built-in one.
 func (e Export) keywords(ctx context.Context, run runs.Run, spec keywords.Spec) (Exported, error) {
-	if err := e.checkOut(); err != nil {
-		return Exported{}, pipelines.Refuse(err)
-	}
 	env := envOf(run)
 	model, dir, err := spec.Load(env)
 	if err != nil {
@@ -35,7 +32,7 @@ func (e Export) keywords(ctx context.Context, run runs.Run, spec keywords.Spec) 
 	if c.Form = spec.Form; c.Form == "" {
 		c.Form = model.Form
 	}
-	if err := c.Measure(ctx, dir, e.Backend); err != nil {
+	if err := c.Measure(ctx, cmp.Or(dir, schemas.KeywordsRewriter), e.Backend); err != nil {
 		return Exported{}, err
 	}
 	out := Exported{Model: store.Join(e.Out, e.folder()), Milliseconds: c.Milliseconds, Files: []File{}}

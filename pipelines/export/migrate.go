@@ -2,14 +2,54 @@ package export
 
 import (
 	"encoding/json"
+	"fmt"
+	"maps"
 
+	"go.yaml.in/yaml/v3"
+
+	"reask/internal/artifact"
 	"reask/internal/runs"
+	"reask/internal/store"
 	"reask/models"
 	"reask/models/rewriter"
 	"reask/models/rewriter/route"
 	"reask/schemas"
 	"reask/transforms"
 )
+
+// migrate adds to the results of an earlier release what today's record of their rewriters.
+func migrate(run *runs.Run) (err error) {
+	if run.Results.Specs == nil {
+		run.Results.Specs = traceSpecs(*run)
+	}
+	if run.Results.Access == nil {
+		run.Results.Access, err = traceAccess(*run)
+	}
+	return err
+}
+
+// traceAccess recovers how a run asked its services, from the experiment that it recorded and from its routers.
+func traceAccess(run runs.Run) (map[string]schemas.Access, error) {
+	var experiment struct{ Rewriters map[string]schemas.Access }
+	// A run that a Go program built has no such file.
+	if path := store.Join(store.Join(run.Root.Runs(), run.ID), artifact.ExperimentFile); store.Exists(path) {
+		text, err := store.Read(path)
+		if err == nil {
+			err = yaml.Unmarshal(text, &experiment)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	access := map[string]schemas.Access{}
+	maps.Copy(access, experiment.Rewriters)
+	for _, router := range run.Results.Routers {
+		if router.Access != nil {
+			access[router.Name] = *router.Access
+		}
+	}
+	return access, nil
+}
 
 // traceSpecs recovers the rewriters of a run whose results record none, from the settings of its stages.
 // Releases up to commit b9937ad stored such runs. A rewriter that cannot be recovered is left out.

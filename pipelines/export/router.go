@@ -3,38 +3,36 @@ package export
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"reask/internal/runs"
 	"reask/internal/store"
+	"reask/models"
 	"reask/models/exported"
+	"reask/models/rewriter/route"
 	"reask/pipelines"
 	"reask/pipelines/export/card"
 	"reask/schemas"
 )
 
 // router writes a router with its rewriter, as a folder that package exported opens.
-func (e Export) router(ctx context.Context, run runs.Run, result schemas.RouterResult) (Exported, error) {
-	spec, err := specNamed(run, result.Name)
-	switch {
-	case run.Maker(result.Path).Key == "":
-		err = fmt.Errorf("%s was not trained in that run: it is in %s already", result.Name, store.Dir(result.Path))
-	case err != nil:
-		err = fmt.Errorf("%s sends turns to %s, whose rewrites come from a file, and so cannot be served: "+
-			"route to a model, an endpoint or a rule", result.Name, result.Rewriter)
-	default:
-		err = e.checkOut()
-	}
-	if err != nil {
-		return Exported{}, pipelines.Refuse(err)
+func (e Export) router(ctx context.Context, run runs.Run, r recorded, spec route.Spec) (Exported, error) {
+	if len(models.TreeOf(spec).Services()) > 0 {
+		if err := exported.CheckSpec(spec.Rewriter.Spec); err != nil {
+			return Exported{}, pipelines.Refuse(err)
+		}
 	}
 	out := Exported{Model: store.Join(e.Out, e.folder()), Router: true, Files: []File{}}
 	return out, store.Fill(e.Out, func(draft string) error {
 		dir := store.Join(draft, e.folder())
-		isNetwork, err := exported.WriteRouter(dir, spec, result.Access, envOf(run))
+		isNetwork, err := exported.WriteRouter(dir, spec, r.access, envOf(run))
 		if err != nil {
 			return err
 		}
-		return errors.Join(card.WriteRouter(dir, run.Results, result, isNetwork), ctx.Err())
+		router, err := route.Read(store.Join(dir, schemas.RouterFile))
+		if err != nil {
+			return err
+		}
+		c := card.Router{Name: r.name, Model: router, Network: isNetwork, NeedsKey: r.needsKey(), Results: run.Results}
+		return errors.Join(c.Write(dir), ctx.Err())
 	})
 }

@@ -154,15 +154,15 @@ func Advise(run *report.Report, out string) {
 }
 
 func exportCommand(rewriter, out string) string {
-	command := "reask export " + forShell(rewriter) + " --out release"
+	command := "reask export " + ForShell(rewriter) + " --out release"
 	if out != "out" {
-		command += " --from " + forShell(out)
+		command += " --from " + ForShell(out)
 	}
 	return command
 }
 
-// forShell quotes a word that a shell would read as more than text.
-func forShell(word string) string {
+// ForShell quotes a word that a shell would read as more than text.
+func ForShell(word string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:"
 	if strings.Trim(word, plain) == "" {
 		return word

@@ -49,6 +49,7 @@ func Gather(graph *pipelines.Graph, root artifact.Root, stages []schemas.Planned
 		Swings:          []schemas.Swings{},
 		Models:          []schemas.Model{},
 		Specs:           map[string]json.RawMessage{},
+		Access:          map[string]schemas.Access{},
 		Costs:           []schemas.Spending{},
 		Warnings:        []string{},
 	}
@@ -176,6 +177,9 @@ func (g gatherer) addSpecs() (err error) {
 		}
 		if g.Specs[name], err = json.Marshal(models.Store(spec)); err != nil {
 			return err
+		}
+		if access := accessTo(spec); access != nil {
+			g.Access[name] = *access
 		}
 	}
 	return nil

@@ -9,7 +9,6 @@ import (
 	"reask/models/rewriter/route"
 	"reask/pipelines"
 	"reask/schemas"
-	"reask/transforms"
 )
 
 // fewFollowUps is too few to choose a threshold on: the loss that they show is then mostly chance.
@@ -29,7 +28,7 @@ func (g gatherer) addRouters() error {
 		}
 		result := schemas.RouterResult{
 			Name: entry.Name, Rewriter: entry.Of, Metric: router.Metric, Path: path,
-			Validation: router.Validation, Access: accessTo(entry.Rewriter), Tests: []schemas.RouterTest{},
+			Validation: router.Validation, Access: accessTo(entry.Rewriter.Deployed()), Tests: []schemas.RouterTest{},
 		}
 		g.warnOfRouter(result)
 		for _, test := range entry.Tests {
@@ -54,8 +53,8 @@ func (g gatherer) addRouters() error {
 	return nil
 }
 
-func accessTo(rewriter transforms.Rewriter) *schemas.Access {
-	for _, service := range models.TreeOf(rewriter.Deployed()).Services() {
+func accessTo(rewriter models.RewriterSpec) *schemas.Access {
+	for _, service := range models.TreeOf(rewriter).Services() {
 		_, access := service.Reach()
 		return &access
 	}

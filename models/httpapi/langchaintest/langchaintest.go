@@ -41,11 +41,7 @@ func must(t testing.TB, err error) {
 // Start installs Python and the libraries into the user's cache if need be, and serves passages until the test ends.
 func Start(t testing.TB, passages []schemas.Passage) Server {
 	t.Helper()
-	name := "langchain-" + store.DigestOf(requirements)[:12]
-	prefix, err := condatest.Install(name, []string{"python=3.12", "pip"}, func(prefix string) error {
-		install := []string{"-I", "-m", "pip", "install", "--quiet"}
-		return condatest.Run(python(prefix), append(install, requirements...)...)
-	})
+	python, err := condatest.Python("langchain", requirements)
 	must(t, err)
 	var rows []map[string]string
 	for _, passage := range passages {
@@ -54,7 +50,7 @@ func Start(t testing.TB, passages []schemas.Passage) Server {
 	file := filepath.Join(t.TempDir(), "passages.json")
 	must(t, store.WriteJSON(file, rows))
 
-	command := exec.CommandContext(t.Context(), python(prefix), "-I", "-c", program, file)
+	command := exec.CommandContext(t.Context(), python, "-I", "-c", program, file)
 	command.Env = []string{"PATH=" + os.Getenv("PATH")} // LangChain would send traces if a variable said so
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	command.Stderr = os.Stderr
@@ -69,5 +65,3 @@ func Start(t testing.TB, passages []schemas.Passage) Server {
 	address := "http://127.0.0.1:" + strings.TrimSpace(port)
 	return Server{Search: address + "/search", Documents: address + "/documents"}
 }
-
-func python(prefix string) string { return filepath.Join(prefix, "bin", "python") }

@@ -28,7 +28,7 @@ var (
 	//go:embed README.md.tmpl
 	text string
 
-	functions = template.FuncMap{"literal": report.Literal}
+	functions = template.FuncMap{"literal": report.Literal, "label": report.Label, "scores": scores}
 	page      = template.Must(template.New("card").Funcs(functions).Parse(text))
 )
 
@@ -43,7 +43,8 @@ const timings = 9
 
 // Card describes a rewriter.
 type Card struct {
-	Name string
+	Name    string
+	Trained bool // by the run; any other model is as it came
 	// Adapter is true of a model that was trained with LoRA. Its base is intact if that is still the one on the hub.
 	Adapter, BaseIntact bool
 	Base                string // on the hub; empty if it came from a folder
@@ -100,7 +101,12 @@ func (c *Card) run(
 
 // Write puts README.md and rewrite.py into a folder.
 func (c *Card) Write(dir string) error {
-	own := resultsOf(c.Results, c.Name)
+	own := report.Of(&schemas.Results{})
+	for _, r := range c.Results.Rewriters {
+		if strings.EqualFold(r.Name, c.Name) {
+			own.Rewriters = append(own.Rewriters, r)
+		}
+	}
 	var settings strings.Builder
 	return cmp.Or(
 		store.EncodeJSON(&settings, c.Settings),
@@ -108,39 +114,17 @@ func (c *Card) Write(dir string) error {
 		store.Write(store.Join(dir, "README.md"), func(out io.Writer) error {
 			return page.Execute(out, struct {
 				*Card
-				Example           schemas.Query
-				Asked             schemas.Exchange
-				Systems, Rewrites report.Table
-				Fallbacks         []string
-				Timings           int
-				SettingsJSON      string
+				Example      schemas.Query
+				Asked        schemas.Exchange
+				Rewrites     report.Table
+				Fallbacks    []string
+				Timings      int
+				SettingsJSON string
 			}{
 				c, example, example.History[0],
-				own.SystemTable(), own.RewriterTable(), own.FallbackSentences(),
+				own.RewriterTable(), own.FallbackSentences(),
 				timings, settings.String(),
 			})
 		}),
 	)
-}
-
-// resultsOf keeps what a run says of one rewriter.
-func resultsOf(results schemas.Results, name string) *report.Report {
-	own := report.Of(&schemas.Results{})
-	shown := map[string]bool{} // its systems and their baselines
-	for _, s := range results.Systems {
-		if strings.EqualFold(s.Rewriter, name) {
-			shown[s.Name], shown[s.Baseline] = true, true
-		}
-	}
-	for _, s := range results.Systems {
-		if shown[s.Name] {
-			own.Systems = append(own.Systems, s)
-		}
-	}
-	for _, r := range results.Rewriters {
-		if strings.EqualFold(r.Name, name) {
-			own.Rewriters = append(own.Rewriters, r)
-		}
-	}
-	return own
 }

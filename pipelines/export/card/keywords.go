@@ -8,7 +8,6 @@ import (
 	"text/template"
 	"time"
 
-	"reask/internal/report"
 	"reask/internal/store"
 	"reask/models/exported"
 	"reask/models/torch"
@@ -71,8 +70,7 @@ func (c *Keywords) Write(dir string) error {
 		return keywordsPage.Execute(out, struct {
 			*Keywords
 			Example schemas.Query
-			Systems report.Table
 			Timings int
-		}{c, keywordsExample, resultsOf(c.Results, c.Name).SystemTable(), timings})
+		}{c, keywordsExample, timings})
 	})
 }

@@ -7,7 +7,7 @@ import (
 
 	"reask/internal/report"
 	"reask/internal/store"
-	"reask/models/exported"
+	"reask/models/rewriter/route"
 	"reask/schemas"
 )
 
@@ -18,17 +18,28 @@ var (
 	routerPage = template.Must(template.New("router").Funcs(functions).Parse(routerText))
 )
 
-// WriteRouter puts a router's README.md into a folder. network is true if its rewriter is one.
-func WriteRouter(dir string, results schemas.Results, router schemas.RouterResult, network bool) error {
-	own := report.Of(&schemas.Results{Routers: []schemas.RouterResult{router}})
-	needsKey := router.Access != nil && exported.NeedsKey(*router.Access)
+// Router describes a router with its rewriter.
+type Router struct {
+	Name     string
+	Model    *route.Router
+	Network  bool // its rewriter is one
+	NeedsKey bool
+	Results  schemas.Results
+}
+
+// Write puts README.md into a folder.
+func (c Router) Write(dir string) error {
+	own := report.Of(&schemas.Results{}) // which stays empty for a later seed's router
+	for _, router := range c.Results.Routers {
+		if router.Name == c.Name {
+			own.Routers = append(own.Routers, router)
+		}
+	}
 	return store.Write(store.Join(dir, "README.md"), func(out io.Writer) error {
 		return routerPage.Execute(out, struct {
-			schemas.RouterResult
-			Results           schemas.Results
-			Label             string
-			Network, NeedsKey bool
-			Table             report.Table
-		}{router, results, report.Label(router.Metric), network, needsKey, own.RoutingTable()})
+			Router
+			Own   []schemas.RouterResult
+			Table report.Table
+		}{c, own.Routers, own.RoutingTable()})
 	})
 }
