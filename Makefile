@@ -22,7 +22,7 @@ DIST = out/dist
 VERSION = $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PACKAGE = reask-$(VERSION)-linux-amd64
 
-.PHONY: build install dist demo test parity acceptance bench bench-models bench-search bench-serve bench-commands bench-scale lint images image-cpu image-cuda gpu-checks clean
+.PHONY: build install dist demo test docs parity acceptance bench bench-models bench-search bench-serve bench-commands bench-scale lint images image-cpu image-cuda gpu-checks clean
 
 build:
 	@$(WITH_TORCH) go build -ldflags=-X=main.release=$(VERSION) -o bin/reask ./cmd/reask
@@ -45,6 +45,10 @@ demo: build
 test:
 	@cd $(OUTSIDE) && go list -deps reask/models/exported >/dev/null
 	@$(WITH_TORCH) $(TEST) ./... && cd $(OUTSIDE) && $(TEST) ./...
+
+# Writes the manual's tables of keys and flags from the code. "make test" fails while they are stale.
+docs:
+	@$(WITH_TORCH) $(TEST) ./pipelines/config ./cmd/reask -run 'TheManuals.*AreThoseOfTheCode' -rewrite-manual
 
 # Against transformers, PyTorch, sacrebleu and rouge-score. Installs them and downloads models.
 parity:

@@ -49,8 +49,12 @@ func checkOneSource(e Entry) {
 // It grades passages for the data that names it.
 type judgeKeys struct {
 	schemas.Endpoint `yaml:",inline"`
-	Prompt           schemas.Asking `yaml:"prompt"`
-	PassagePrompt    schemas.Asking `yaml:"passage_prompt"`
+	// Prompt is how a judge is asked about an answer: `system`, `turn`, and a `template` with `{answer}` and perhaps
+	// `{references}`, `{question}` and `{history}`.
+	Prompt schemas.Asking `yaml:"prompt"`
+	// PassagePrompt is how a judge is asked for a grade from 0 to 3: `system`, `turn`, and a `template` with
+	// `{question}`, `{passage}` and perhaps `{history}`.
+	PassagePrompt schemas.Asking `yaml:"passage_prompt"`
 }
 
 func (k *judgeKeys) Build(e Entry) models.MetricSpec {
@@ -77,9 +81,12 @@ func isEndpointReader(e Entry) bool {
 type endpointReaderKeys struct {
 	From             string `yaml:"from,omitempty"` // another reader that is an endpoint
 	schemas.Endpoint `yaml:",inline"`
-	Prompt           schemas.Asking `yaml:"prompt"`
-	History          int            `yaml:"history" min:"0"`
-	Judge            string         `yaml:"judge,omitempty"`
+	// Prompt is how a reader is asked: `system`, `turn`, and a `template` with `{question}` and perhaps `{history}` and
+	// `{passage}`. Without `{passage}`, the data needs none.
+	Prompt schemas.Asking `yaml:"prompt"`
+	// History is how many earlier turns a reader gets.
+	History int    `yaml:"history" min:"0"`
+	Judge   string `yaml:"judge,omitempty"`
 }
 
 func (k *endpointReaderKeys) Build(e Entry) transforms.Reader {

@@ -8,7 +8,9 @@ import (
 
 // apiKeys are those of every entry that is a team's own API.
 type apiKeys struct {
-	URL                    string       `yaml:"http"`
+	// URL is the address of your own search or rewriter.
+	URL string `yaml:"http"`
+	// Request and Params are templates of the JSON that is posted, and of the URL's parameters.
 	Request                schemas.Body `yaml:"request,omitempty"`
 	Params                 schemas.Body `yaml:"params,omitempty"`
 	schemas.RequestHeaders `yaml:",inline"`
@@ -27,7 +29,8 @@ func (k apiKeys) api() httpapi.API {
 type httpRetrieverKeys struct {
 	apiKeys       `yaml:",inline"`
 	httpapi.Paths `yaml:",inline"`
-	TopK          int `yaml:"top_k" min:"1" max:"1000"`
+	// TopK is how many results a search is asked for.
+	TopK int `yaml:"top_k" min:"1" max:"1000"`
 }
 
 func defaultHTTPRetrieverKeys() httpRetrieverKeys {
@@ -48,7 +51,8 @@ func (k *httpRetrieverKeys) Build(e Entry) transforms.Retriever {
 }
 
 type httpRewriterKeys struct {
-	apiKeys    `yaml:",inline"`
+	apiKeys `yaml:",inline"`
+	// ReplyField is the path to a rewriter's rewrite, which is `rewrite` by default.
 	ReplyField string `yaml:"reply_field,omitempty"`
 }
 

@@ -54,7 +54,8 @@ func claimsKeywords(e Entry) bool {
 
 // keywordsKeys are keywords that are used as they are. A sweep may choose their form.
 type keywordsKeys struct {
-	From   string        `yaml:"from"`
+	From string `yaml:"from"`
+	// Form writes the query as `mixed`, `repeated` or `appended`. By default, training chooses.
 	Form   string        `yaml:"form,omitempty" oneof:"mixed repeated appended"`
 	Data   schemas.Names `yaml:"data,omitempty,flow" single:"allowed"`
 	Reward string        `yaml:"reward,omitempty"` // the retriever that validates
@@ -129,8 +130,9 @@ type rankingKeys struct {
 	Method       string `yaml:"method" oneof:"ranking" marks:"kind"`
 	keywordsKeys `yaml:",inline"`
 	Encoder      *schemas.Encoding `yaml:"encoder,omitempty"`
-	Untrained    bool              `yaml:"untrained,omitempty"`
-	Train        schemas.Training  `yaml:"train"`
+	// Untrained starts `ranking` from random weights, and not from the built-in ones.
+	Untrained bool             `yaml:"untrained,omitempty"`
+	Train     schemas.Training `yaml:"train"`
 }
 
 func (k *rankingKeys) Build(e Entry) transforms.Rewriter { return buildKeywords(e, k) }

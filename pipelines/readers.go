@@ -19,13 +19,19 @@ func init() {
 // readerKeys is a model that finds answers, or else labels texts. Without Train it is used as it is.
 // Its settings for reading have no defaults here, since it inherits them from its model.
 type readerKeys struct {
-	From            string          `yaml:"from,omitempty"`  // another reader, a folder or a hub name
-	Judge           string          `yaml:"judge,omitempty"` // that scores its answers, in place of F1
-	Data            string          `yaml:"data,omitempty"`
-	Rewriter        string          `yaml:"rewriter,omitempty"` // whose output it is trained and validated on
-	EXCORD          *schemas.EXCORD `yaml:"excord,omitempty"`   // trains on both that output and the questions
+	// From is the model to start from.
+	From string `yaml:"from,omitempty"`
+	// Judge scores the reader's answers in place of F1, as a reward too.
+	Judge string `yaml:"judge,omitempty"`
+	// Data is the data set to train on.
+	Data string `yaml:"data,omitempty"`
+	// Rewriter trains and validates the reader on this rewriter's output. A system still names its own rewriter.
+	Rewriter string `yaml:"rewriter,omitempty"`
+	// EXCORD trains on both the questions and that output, and validates on the questions. `{}` takes the defaults.
+	EXCORD          *schemas.EXCORD `yaml:"excord,omitempty"`
 	schemas.Reading `yaml:",inline"`
-	Train           *schemas.Training `yaml:"train,omitempty"`
+	// Train trains the reader. `{}` takes the defaults. An untrained reader needs a span head.
+	Train *schemas.Training `yaml:"train,omitempty"`
 }
 
 func readerDefaults(at config.Place) Keys[transforms.Reader] {

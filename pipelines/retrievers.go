@@ -37,9 +37,11 @@ func (b *builder) addRetrievers() {
 }
 
 type bm25Keys struct {
-	From string  `yaml:"from"`
-	K1   float64 `yaml:"k1" min:"0" max:"1000"`
-	B    float64 `yaml:"b" min:"0" max:"1"`
+	// From is `bm25`, a sentence-transformers model, or with `rerank` a cross-encoder.
+	From string `yaml:"from"`
+	// K1 and B say how much a term's repeats and a passage's length count in BM25.
+	K1 float64 `yaml:"k1" min:"0" max:"1000"`
+	B  float64 `yaml:"b" min:"0" max:"1"`
 }
 
 func (k *bm25Keys) Build(e Entry) transforms.Retriever {
@@ -49,7 +51,8 @@ func (k *bm25Keys) Build(e Entry) transforms.Retriever {
 }
 
 type denseKeys struct {
-	From          string  `yaml:"from"` // a sentence-transformers folder or hub name
+	From string `yaml:"from"` // a sentence-transformers folder or hub name
+	// QueryPrefix and PassagePrefix replace what a model reads before each query and each passage.
 	QueryPrefix   *string `yaml:"query_prefix,omitempty" empty:"allowed"`
 	PassagePrefix *string `yaml:"passage_prefix,omitempty" empty:"allowed"`
 }
@@ -61,9 +64,14 @@ func (k *denseKeys) Build(e Entry) transforms.Retriever {
 }
 
 type openSearchKeys struct {
-	Address           string           `yaml:"opensearch"` // that of an index
-	Fields            []string         `yaml:"fields,omitempty,flow" single:"allowed"`
-	IDField           string           `yaml:"id_field,omitempty"`
+	// Address is the address of an OpenSearch server, followed by an index or an alias.
+	Address string `yaml:"opensearch"`
+	// Fields are the fields to search, by default `[title, text]`. Their scores are added, and `title^2` is a boost.
+	Fields []string `yaml:"fields,omitempty,flow" single:"allowed"`
+	// IDField is the field with the ids that the judgements use, by default `_id`.
+	IDField string `yaml:"id_field,omitempty"`
+	// CredentialsEnv and CredentialsSecret are the variable, and the version in Secret Manager, with `user:password` or
+	// Elastic's `ApiKey KEY`.
 	CredentialsEnv    string           `yaml:"credentials_env,omitempty"`
 	CredentialsSecret string           `yaml:"credentials_secret,omitempty"`
 	Requests          schemas.Requests `yaml:"requests"`
@@ -78,7 +86,8 @@ func (k *openSearchKeys) Build(e Entry) transforms.Retriever {
 }
 
 type runKeys struct {
-	Run string `yaml:"run"` // a file of results from elsewhere
+	// Run is a file of results from another search.
+	Run string `yaml:"run"`
 }
 
 func (k *runKeys) Build(e Entry) transforms.Retriever {
@@ -92,8 +101,10 @@ func (k *runKeys) Build(e Entry) transforms.Retriever {
 }
 
 type fuseKeys struct {
+	// Retrievers lists the retrievers to fuse.
 	Retrievers []string `yaml:"fuse,flow"`
-	K          int      `yaml:"k" min:"0" max:"10000"`
+	// K is what a fusion adds to each rank.
+	K int `yaml:"k" min:"0" max:"10000"`
 }
 
 func (k *fuseKeys) Build(e Entry) transforms.Retriever {
@@ -105,9 +116,11 @@ func (k *fuseKeys) Build(e Entry) transforms.Retriever {
 }
 
 type rerankKeys struct {
-	From      string `yaml:"from"` // a cross-encoder's folder or hub name
+	From string `yaml:"from"` // a cross-encoder's folder or hub name
+	// Retriever is the retriever whose results are reranked.
 	Retriever string `yaml:"rerank"`
-	Depth     int    `yaml:"depth" min:"1" max:"100"`
+	// Depth is how many results are reranked.
+	Depth int `yaml:"depth" min:"1" max:"100"`
 }
 
 func (k *rerankKeys) Build(e Entry) transforms.Retriever {

@@ -41,8 +41,10 @@ func (b *builder) optionalRewriter(s transforms.Scope, name string) transforms.R
 }
 
 type ruleKeys struct {
-	Rule  string `yaml:"rule" oneof:"history questions"`
-	Turns int    `yaml:"turns,omitempty" min:"1"` // the latest so many; 0 is all
+	// Rule pastes the earlier `questions`, or the whole `history`, before the question.
+	Rule string `yaml:"rule" oneof:"history questions"`
+	// Turns limits a rule to the latest turns.
+	Turns int `yaml:"turns,omitempty" min:"1"`
 }
 
 func (k *ruleKeys) Build(e Entry) transforms.Rewriter {
@@ -58,7 +60,8 @@ type heritage struct {
 // networkKeys are those of every entry that may have a network. Its prompt and decoding have no defaults here,
 // since it inherits them from its model.
 type networkKeys struct {
-	From              string `yaml:"from,omitempty"` // another rewriter, a folder or a hub name
+	// From is the model to start from, or `keywords`.
+	From              string `yaml:"from,omitempty"`
 	schemas.Rewriting `yaml:",inline"`
 }
 
@@ -127,7 +130,8 @@ func (k *networkKeys) record(e Entry, network *transforms.Network) {
 // modelKeys is a model that is used as it is, rewrites that were made elsewhere, or both.
 type modelKeys struct {
 	networkKeys `yaml:",inline"`
-	Rewrites    string `yaml:"rewrites,omitempty"` // a data set or a file; the model takes the turns that it lacks
+	// Rewrites is a data set or a file with rewrites from elsewhere.
+	Rewrites string `yaml:"rewrites,omitempty"`
 }
 
 func (k *modelKeys) Build(e Entry) transforms.Rewriter {
@@ -163,9 +167,14 @@ func (b *builder) givenRewrites(e Entry, location string) transforms.Given {
 }
 
 type perturbationKeys struct {
-	Perturb     string           `yaml:"perturb" oneof:"upc slw wif spp"`
-	Rate        float64          `yaml:"rate,omitempty" above:"0" max:"1"` // of characters or listed words to change
-	Words       string           `yaml:"words,omitempty"`                  // a file, in place of the built-in list
+	// Perturb is `upc` for upper case, `slw` for slang, `wif` for inflections, or `spp` for paraphrases by the model in
+	// `from`.
+	Perturb string `yaml:"perturb" oneof:"upc slw wif spp"`
+	// Rate is the share of characters or listed words to change. By default it is 0.1 for `upc`, 1 for `slw` and 0.5
+	// for `wif`.
+	Rate float64 `yaml:"rate,omitempty" above:"0" max:"1"`
+	// Words is a file that replaces the built-in English list of words.
+	Words       string           `yaml:"words,omitempty"`
 	networkKeys `yaml:",inline"` // of a model that paraphrases
 }
 

@@ -62,7 +62,8 @@ func isExportedRouter(e Entry) bool {
 
 // exportedRouterKeys name the key themselves, since whoever wrote the folder chose its endpoint's address.
 type exportedRouterKeys struct {
-	From      string `yaml:"from"`
+	From string `yaml:"from"`
+	// KeyEnv and KeySecret name the key of an exported router's endpoint.
 	KeyEnv    string `yaml:"key_env,omitempty"`
 	KeySecret string `yaml:"key_secret,omitempty"`
 }

@@ -13,9 +13,11 @@ import (
 // choiceKeys are those of an entry that may have a sweep. By themselves they only choose among ways to use a network.
 type choiceKeys struct {
 	networkKeys `yaml:",inline"`
-	Data        string `yaml:"data,omitempty"`
-	Reward      string `yaml:"reward,omitempty"` // a reader or a retriever
-	// Sweep lists values for the entry's other keys. The combination that validates best is the rewriter.
+	// Data is the data set to train and validate on. Keywords take several.
+	Data string `yaml:"data,omitempty"`
+	// Reward is the reader or retriever that guides, rewards or chooses. By default it is the only one.
+	Reward string `yaml:"reward,omitempty"`
+	// Sweep lists values to try for the entry's other keys.
 	Sweep schemas.Sweep `yaml:"sweep,omitempty"`
 }
 

@@ -63,6 +63,8 @@ type method interface {
 
 // trainingKeys are those of every method.
 type trainingKeys struct {
+	// Method trains a model by `supervised`, `guided`, `best-of`, `dpo`, `ppo`, `rloo` or `grpo`. `ranking` trains
+	// keywords, and `route` a router.
 	Method     string `yaml:"method" oneof:"supervised guided best-of dpo ppo rloo grpo ranking route" marks:"kind"`
 	choiceKeys `yaml:",inline"`
 	Train      schemas.Training `yaml:"train"`
@@ -79,7 +81,8 @@ func (k *trainingKeys) begin(e Entry) transforms.Network {
 
 type supervisedKeys struct {
 	trainingKeys `yaml:",inline"`
-	Teacher      string `yaml:"teacher,omitempty"` // the rewriter whose output it learns, in place of the data's
+	// Teacher is the rewriter whose output `supervised` learns, in place of the data's rewrites.
+	Teacher string `yaml:"teacher,omitempty"`
 }
 
 func (k *supervisedKeys) Build(e Entry) transforms.Rewriter {
@@ -144,7 +147,9 @@ func (k *guidedKeys) network(e Entry) transforms.Network {
 // rewardKeys are those of the methods that learn from what a consumer makes of rewrites.
 type rewardKeys struct {
 	trainingKeys `yaml:",inline"`
-	Signal       string `yaml:"signal,omitempty" oneof:"score f1 probability rank none"`
+	// Signal is the reward: the `score`, also spelled `f1`, a reader's `probability` of the gold answer, a retriever's
+	// `rank`, or `none` for always 0. It defaults to `score`, or for a retriever to `rank`.
+	Signal string `yaml:"signal,omitempty" oneof:"score f1 probability rank none"`
 }
 
 // rewarded returns the network that training starts from, with the consumer and the data that reward it.
@@ -166,7 +171,9 @@ func (k *rewardKeys) rewarded(e Entry) (transforms.Network, transforms.Consumer,
 type bestOfKeys struct {
 	rewardKeys       `yaml:",inline"`
 	schemas.Sampling `yaml:",inline"`
-	Selection        string `yaml:"selection" oneof:"original-wins-ties first-sample"`
+	// Selection is `original-wins-ties`, or the paper's `first-sample`, in which the original is no candidate and the
+	// earliest sample wins ties.
+	Selection string `yaml:"selection" oneof:"original-wins-ties first-sample"`
 }
 
 func (k *bestOfKeys) Build(e Entry) transforms.Rewriter { return build(e, k) }
@@ -220,7 +227,8 @@ func (k *rlooKeys) network(e Entry) transforms.Network {
 
 type grpoKeys struct {
 	rewardKeys `yaml:",inline"`
-	GRPO       schemas.GRPO `yaml:"grpo"`
+	// GRPO has `samples`, `temperature`, `beta` and `shuffle_rewards`, as `rloo` does.
+	GRPO schemas.GRPO `yaml:"grpo"`
 }
 
 func (k *grpoKeys) Build(e Entry) transforms.Rewriter { return build(e, k) }

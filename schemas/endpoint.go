@@ -7,10 +7,14 @@ import (
 
 // Endpoint is a model behind an OpenAI-compatible API.
 type Endpoint struct {
-	URL   string `yaml:"endpoint,omitempty" json:"url"` // such as http://localhost:8080/v1
+	// URL is the API's address, with its `/v1`. Its only query may be Azure's `api-version`.
+	URL string `yaml:"endpoint,omitempty" json:"url"`
+	// Model is the name to ask for.
 	Model string `yaml:"model,omitempty" json:"model"`
-	Body  Body   `yaml:"body,omitempty" json:"body,omitempty"`
-	// ReplyField is the path to the text within a reply that is JSON, such as query or result.queries.0.
+	// Body adds fields to each request, and `null` removes one. By default `temperature` is 0, and
+	// `max_completion_tokens` is 1024, or 2048 for a reader. `max_tokens` replaces the latter.
+	Body Body `yaml:"body,omitempty" json:"body,omitempty"`
+	// ReplyField is the path to the text in a reply that is JSON.
 	ReplyField string `yaml:"reply_field,omitempty" json:"reply_field,omitempty"`
 
 	RequestHeaders `yaml:",inline"`
@@ -19,9 +23,11 @@ type Endpoint struct {
 
 // RequestHeaders says which headers each request to a service has. It says where secrets are, and holds none.
 type RequestHeaders struct {
-	// KeyHeader carries the key, as Azure's api-key does. Without one, the key is a bearer token.
-	KeyHeader     string            `yaml:"key_header,omitempty" json:"key_header,omitempty"`
-	Headers       map[string]string `yaml:"headers,omitempty" json:"headers,omitempty"`
+	// KeyHeader is the header that carries the key, in place of a bearer token.
+	KeyHeader string `yaml:"key_header,omitempty" json:"key_header,omitempty"`
+	// Headers are further headers, which are stored with the settings.
+	Headers map[string]string `yaml:"headers,omitempty" json:"headers,omitempty"`
+	// SecretHeaders are further headers, each with its value in a variable `env`, a `secret`, or both.
 	SecretHeaders map[string]Secret `yaml:"secret_headers,omitempty" json:"secret_headers,omitempty"`
 }
 
@@ -40,11 +46,13 @@ type Secret struct {
 
 // Access is all about a service that changes no reply, and so enters no key.
 type Access struct {
-	KeyEnv string `yaml:"key_env,omitempty" json:"key_env,omitempty"` // the variable that holds the API key
-	// KeySecret is a version in Google's Secret Manager, which is read where that variable is not set.
+	// KeyEnv is the environment variable that holds the API key.
+	KeyEnv string `yaml:"key_env,omitempty" json:"key_env,omitempty"`
+	// KeySecret is the key's version in Secret Manager, for where that variable is not set.
 	KeySecret string   `yaml:"key_secret,omitempty" json:"key_secret,omitempty"`
 	Requests  Requests `yaml:"requests,omitempty" json:"requests"`
-	Price     Price    `yaml:"price,omitempty" json:"price"`
+	// Price is the price, in any currency, of a million `input` or `output` tokens, or `per_1000_requests`.
+	Price Price `yaml:"price,omitempty" json:"price"`
 }
 
 // OrDefault returns the access with the default bounds on requests, unless it has bounds of its own.
@@ -55,10 +63,14 @@ func (a Access) OrDefault() Access {
 
 // Requests bounds how one process asks a service.
 type Requests struct {
-	PerMinute float64 `yaml:"per_minute" json:"per_minute" min:"0"` // 0 is no limit
-	Parallel  int     `yaml:"parallel" json:"parallel" min:"1" max:"1024"`
-	Retries   int     `yaml:"retries" json:"retries" min:"0" max:"100"`
-	Timeout   float64 `yaml:"timeout" json:"timeout" above:"0" max:"86400"` // seconds for one attempt
+	// PerMinute bounds the rate. 0 is no limit.
+	PerMinute float64 `yaml:"per_minute" json:"per_minute" min:"0"`
+	// Parallel bounds the requests under way.
+	Parallel int `yaml:"parallel" json:"parallel" min:"1" max:"1024"`
+	// Retries is how often a failed request is repeated.
+	Retries int `yaml:"retries" json:"retries" min:"0" max:"100"`
+	// Timeout is the seconds for each attempt.
+	Timeout float64 `yaml:"timeout" json:"timeout" above:"0" max:"86400"`
 }
 
 // DefaultRequests suits a hosted API, which answers 429 to slow a client down.

@@ -9,15 +9,27 @@ package schemas
 //	single        one value may stand for a list of it
 //	empty         a text may be empty
 //	marks         an entry of this kind must have the key, with its default value
+//
+// The comment above a field is its row in docs/experiments.md, which "make docs" writes. A comment that opens with
+// the names of several fields describes them all. A comment beside a field stays in the code.
 
 // Experiment names data sets and models, and the systems to compare. The entries of readers, retrievers,
 // rewriters and judges come in kinds, each of which is a struct that package pipelines registers.
 type Experiment struct {
-	Name       string                 `yaml:"name"`
-	Seed       uint64                 `yaml:"seed"`
-	Seeds      []uint64               `yaml:"seeds,omitempty,flow"`    // to repeat training with
-	Scale      float64                `yaml:"scale" above:"0" max:"1"` // of the data and of step counts
-	Precision  string                 `yaml:"precision" oneof:"auto fp32 bf16 int8"`
+	// Name heads the report. It is the file's name by default.
+	Name string `yaml:"name"`
+	// Seed decides splits, samples, new heads, shuffling, dropout and sampling.
+	Seed uint64 `yaml:"seed"`
+	// Seeds repeats all training with each of these seeds, on the same splits.
+	Seeds []uint64 `yaml:"seeds,omitempty,flow"`
+	// Scale is the share of each part's dialogues to keep, and at least one is kept. `steps`, `validate_every`,
+	// `mixer.every` and a `warmup` in steps shrink with it.
+	Scale float64 `yaml:"scale" above:"0" max:"1"`
+	// Precision is the type of matrix products: `fp32`, `bf16`, or `auto` for bf16 where the hardware has it. `int8`
+	// rounds frozen models, and needs a CPU with AVX2. Trained weights and losses stay fp32.
+	Precision string `yaml:"precision" oneof:"auto fp32 bf16 int8"`
+	// Data, Readers, Retrievers, Rewriters, Judges, Systems, Headroom, Robustness and Require are the sections, which
+	// hold entries by name.
 	Data       map[string]Data        `yaml:"data"`
 	Readers    map[string]any         `yaml:"readers,omitempty"`
 	Retrievers map[string]any         `yaml:"retrievers,omitempty"`
@@ -26,10 +38,12 @@ type Experiment struct {
 	Systems    map[string]System      `yaml:"systems"`
 	Headroom   map[string]Headroom    `yaml:"headroom,omitempty"`
 	Robustness map[string]Robustness  `yaml:"robustness,omitempty"`
-	Require    map[string]Requirement `yaml:"require,omitempty"` // by the name of a system or of a rewriter
-	Baseline   string                 `yaml:"baseline,omitempty"`
-	Margin     float64                `yaml:"margin" min:"0" max:"100"` // within which scores are equivalent
-	Dataflow   Dataflow               `yaml:"dataflow,omitempty"`
+	Require    map[string]Requirement `yaml:"require,omitempty"`
+	// Baseline is the system that the others are compared with. By default it is the first without a rewriter.
+	Baseline string `yaml:"baseline,omitempty"`
+	// Margin is the difference in score within which two systems are equivalent.
+	Margin   float64  `yaml:"margin" min:"0" max:"100"`
+	Dataflow Dataflow `yaml:"dataflow,omitempty"`
 }
 
 // DefaultMargin is one point of the metric.
@@ -54,31 +68,38 @@ const DefaultValidation = 0.05
 
 // Data is a data set, by its splits. Each is a path, or a gs or https address.
 type Data struct {
-	From       string `yaml:"from,omitempty"` // another data set, whose settings it starts from
-	Train      string `yaml:"train,omitempty"`
-	Validation string `yaml:"validation,omitempty"` // or the share of Train to hold out
-	Test       string `yaml:"test,omitempty"`       // likewise
-	// Within keeps only the dialogues that this data set has rewrites for.
+	// From is an earlier data set, whose keys this one starts from.
+	From string `yaml:"from,omitempty"`
+	// Train is the training file.
+	Train string `yaml:"train,omitempty"`
+	// Validation is a file, or the share of `train` to hold out. It picks checkpoints and thresholds.
+	Validation string `yaml:"validation,omitempty"`
+	// Test is a file, or the share of `train` to hold out.
+	Test string `yaml:"test,omitempty"`
+	// Within is another data set. Only the dialogues that it has rewrites for are kept, after splitting and before
+	// sampling.
 	Within string `yaml:"within,omitempty"`
-	// Reward is the share of Train that readers never see. If there is one,
-	// rewriters earn their rewards on it alone.
+	// Reward is the share of `train` that readers never see. Training on a reward then uses only this share.
 	Reward float64 `yaml:"reward,omitempty" min:"0" below:"1"`
-	Sample Sample  `yaml:"sample,omitempty"`
-	// Overlap is what becomes of training dialogues that share a passage with test data.
+	// Sample is how many dialogues to keep of `train`, `reward`, `validation` and `test`, as in `{test: 50}`.
+	Sample Sample `yaml:"sample,omitempty"`
+	// Overlap says whether to `drop` or `keep` training and validation dialogues that overlap with any test file. Keep
+	// them if only the passages recur.
 	Overlap string `yaml:"overlap,omitempty" oneof:"drop keep"`
-	// Labels renames those of labelled texts, to what a classifier calls them.
+	// Labels renames the labels of labelled texts for a classifier, as in `{1: negative}`.
 	Labels map[string]string `yaml:"labels,omitempty"`
-	// Columns gives the files' own names for columns, by reask's.
+	// Columns gives your own names for columns, as in `{question: Frage}`.
 	Columns map[string]string `yaml:"columns,omitempty"`
 
-	// Corpus is the passages that retrievers search: a file, or a folder of text files.
-	Corpus        string            `yaml:"corpus,omitempty"`
+	// Corpus is the passages that retrievers search: a file, or a folder of documents.
+	Corpus string `yaml:"corpus,omitempty"`
+	// CorpusColumns gives the corpus's own names for `id`, `title` and `text`.
 	CorpusColumns map[string]string `yaml:"corpus_columns,omitempty"`
-	// Qrels say which passages are relevant to each turn. Without any, that is derived from the answers.
+	// Qrels is one or more files of judgements, or graded sheets.
 	Qrels []string `yaml:"qrels,omitempty,flow" single:"allowed"`
-	// Judge names the judge that grades what the systems find. Qrels then serve to check that judge, and to train.
+	// Judge is the judge that grades what the systems find. Any `qrels` then check it, and serve training.
 	Judge string `yaml:"judge,omitempty"`
-	// Answers says who wrote the answers. An assistant's answers cannot judge the search that they came from.
+	// Answers says who wrote the answers: an `assistant`, which is the default, or `people`, as in a published set.
 	Answers string `yaml:"answers,omitempty" oneof:"assistant people"`
 }
 
@@ -152,18 +173,27 @@ const (
 
 // System is a reader, a retriever or both, with the rewriter, if any, that comes before them.
 type System struct {
+	// Reader and Retriever are what is tested. With both, the reader answers from what was found.
 	Reader    string `yaml:"reader,omitempty"`
 	Retriever string `yaml:"retriever,omitempty"`
-	Passages  int    `yaml:"passages,omitempty" min:"1" max:"100"` // of the retriever's, that the reader gets
-	Rewriter  string `yaml:"rewriter,omitempty"`
-	// Predictions is a file of answers that were given elsewhere, in place of all of those.
-	Predictions string    `yaml:"predictions,omitempty"`
-	Judge       string    `yaml:"judge,omitempty"` // in place of its reader's metric
-	Data        string    `yaml:"data,omitempty"`
-	Split       string    `yaml:"split,omitempty" oneof:"test validation"`
-	Answers     string    `yaml:"answers,omitempty" oneof:"gold own"` // that later turns see in their history
-	Baseline    string    `yaml:"baseline,omitempty"`
-	Published   Published `yaml:"published,omitempty"`
+	// Passages is how many of the retriever's passages the reader gets.
+	Passages int `yaml:"passages,omitempty" min:"1" max:"100"`
+	// Rewriter replaces the question with its rewrite. The history keeps the original questions.
+	Rewriter string `yaml:"rewriter,omitempty"`
+	// Predictions is a file of answers, in place of a reader, a retriever and a rewriter. A missing turn scores 0.
+	Predictions string `yaml:"predictions,omitempty"`
+	// Judge scores the answers, in place of the reader's metric.
+	Judge string `yaml:"judge,omitempty"`
+	// Data is the data set.
+	Data string `yaml:"data,omitempty"`
+	// Split is `test`, or `validation` to compare settings without touching test data.
+	Split string `yaml:"split,omitempty" oneof:"test validation"`
+	// Answers is what later turns see as earlier answers: the `gold` ones, or the system's `own`.
+	Answers string `yaml:"answers,omitempty" oneof:"gold own"`
+	// Baseline overrides the experiment's baseline with a system on the same data and split.
+	Baseline string `yaml:"baseline,omitempty"`
+	// Published has figures to show beside the measured ones: `f1`, `em`, `heq_q`, `heq_d`, and F1 by CoQA's `domains`.
+	Published Published `yaml:"published,omitempty"`
 }
 
 // The answers that a system's history can hold.
@@ -184,22 +214,29 @@ type Published struct {
 
 // Headroom asks what a reader would gain if the best of several rewrites could be picked.
 type Headroom struct {
+	// Reader and Retriever score the rewrites. Name one of the two.
 	Reader    string `yaml:"reader,omitempty"`
 	Retriever string `yaml:"retriever,omitempty"`
-	Rewriter  string `yaml:"rewriter"`
-	Data      string `yaml:"data,omitempty"`
-	Sampling  `yaml:",inline"`
+	// Rewriter is the model that is sampled.
+	Rewriter string `yaml:"rewriter"`
+	// Data is the data set. Its validation part is used, or else its test part.
+	Data     string `yaml:"data,omitempty"`
+	Sampling `yaml:",inline"`
 }
 
 // Robustness asks how much a reader or a classifier loses to edits that keep the meaning.
 type Robustness struct {
-	Reader    string   `yaml:"reader,omitempty"`
-	Retriever string   `yaml:"retriever,omitempty"`
-	Rewriters []string `yaml:"rewriters,omitempty,flow"` // all perturbations, if none are named
-	Data      string   `yaml:"data,omitempty"`
-	Split     string   `yaml:"split,omitempty" oneof:"test validation"`
-	Baseline  string   `yaml:"baseline,omitempty"` // another entry, whose drops these are set against
-	// Published has a paper's F1 by rewriter, and under Unperturbed without one.
+	// Reader and Retriever are what is tested. Name one of the two.
+	Reader    string `yaml:"reader,omitempty"`
+	Retriever string `yaml:"retriever,omitempty"`
+	// Rewriters are the perturbations to test with, which by default are all.
+	Rewriters []string `yaml:"rewriters,omitempty,flow"`
+	// Data and Split are the data set, and its `test` or `validation` part.
+	Data  string `yaml:"data,omitempty"`
+	Split string `yaml:"split,omitempty" oneof:"test validation"`
+	// Baseline is another entry on the same data, whose drops these are compared with.
+	Baseline string `yaml:"baseline,omitempty"`
+	// Published has F1 to show beside the measured one, by rewriter, and under `none` without one.
 	Published map[string]float64 `yaml:"published,omitempty"`
 }
 

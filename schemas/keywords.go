@@ -34,8 +34,10 @@ var Forms = []string{MixedForm, RepeatedForm, AppendedForm}
 
 // Encoding is how much of an encoder a keywords rewriter uses.
 type Encoding struct {
-	Layers int `yaml:"layers" json:"layers" min:"1"`  // its first so many, or all if it has fewer
-	Tokens int `yaml:"tokens" json:"tokens" min:"16"` // of the conversation, newest first
+	// Layers is how many of the encoder's first layers are used.
+	Layers int `yaml:"layers" json:"layers" min:"1"`
+	// Tokens is how many of the conversation's newest tokens the encoder reads.
+	Tokens int `yaml:"tokens" json:"tokens" min:"16"`
 }
 
 // DefaultEncoding keeps a MiniLM under 10 ms a question on two cores.

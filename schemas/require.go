@@ -4,8 +4,11 @@ import "slices"
 
 // Requirement bounds what a system may gain, lose and cost in one run. A nil bound is not checked.
 type Requirement struct {
-	Gain         *float64 `yaml:"gain,omitempty" min:"-100" max:"100"`       // the least, over its baseline
-	FallbackRate *float64 `yaml:"fallback_rate,omitempty" min:"0" max:"100"` // the most, as are the others
+	// Gain is the least gain over the baseline.
+	Gain *float64 `yaml:"gain,omitempty" min:"-100" max:"100"`
+	// FallbackRate, P95 and CostPer1000 are the most fallbacks in percent, latency in milliseconds, and cost of 1,000
+	// questions.
+	FallbackRate *float64 `yaml:"fallback_rate,omitempty" min:"0" max:"100"`
 	P95          *float64 `yaml:"p95_ms,omitempty" above:"0"`
 	CostPer1000  *float64 `yaml:"cost_per_1000,omitempty" min:"0"`
 }

@@ -5,9 +5,9 @@ const RouterFile = "router.json"
 
 // Route says how a router's threshold is chosen on the validation data.
 type Route struct {
-	// Loss is the points of the metric that it may lose against the best threshold. It skips as much as that allows.
+	// Loss is the points that skipping may lose on the validation turns, against the best threshold.
 	Loss float64 `yaml:"loss" json:"loss" min:"0" max:"100"`
-	// Skip is the share of follow-ups to skip, whatever that costs. It replaces Loss.
+	// Skip is the share of follow-ups to skip, whatever that costs. It replaces `route.loss`.
 	Skip float64 `yaml:"skip,omitempty" json:"skip,omitempty" above:"0" below:"1"`
 }
 

@@ -15,9 +15,9 @@ type compareCommand struct {
 	Baseline  string   `arg:"" help:"A run, by its pin, id or folder; with --data, a file of predictions; or with --qrels, a TREC run."`
 	Candidate string   `arg:"" help:"A later run, or another such file."`
 	Data      string   `placeholder:"FILE" help:"The dialogues that two files of predictions answer."`
-	Qrels     []string `sep:"none" placeholder:"FILE" help:"The judgements by which two TREC runs are scored. Repeatable."`
+	Qrels     []string `sep:"none" placeholder:"FILE" help:"Relevance judgements: BEIR's, TREC's, a table or JSON. Repeatable."`
 	Out       string   `default:"out" placeholder:"DIR" help:"Where pins and ids of runs are looked up (default: ${default})."`
-	Rewrites  string   `placeholder:"FILE" help:"The candidate's rewrites, as reask rewrite writes them, to see the difference on changed questions alone."`
+	Rewrites  string   `placeholder:"FILE" help:"The candidate's rewrites, for the difference on changed questions."`
 	Margin    float64  `default:"1" placeholder:"POINTS" help:"The difference within which the two are equivalent (default: ${default})."`
 	Gate      bool     `help:"Exit with 3 if the candidate hurts or has collapsed."`
 	answersFlag

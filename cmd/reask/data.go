@@ -19,7 +19,7 @@ type columnsFlag struct {
 
 // dataFlags name a data file, and say how to read it.
 type dataFlags struct {
-	Data string `required:"" placeholder:"FILE" help:"The dialogues: chat logs, your own as CSV, Excel, Parquet or JSON Lines, or a published set such as CoQA, QuAC or MTRAG."`
+	Data string `required:"" placeholder:"FILE" help:"The dialogues: chat logs, a table, JSON Lines, or a published set."`
 	columnsFlag
 }
 

@@ -285,20 +285,13 @@ func (p project) documentedLines() []string {
 	return lines
 }
 
-func TestTheManualHasEveryFlagAndAShellCanCompleteIt(t *testing.T) {
-	var manual string
-	for _, page := range []string{"commands.md", "dataflow.md"} {
-		text, err := os.ReadFile("../../docs/" + page)
-		if manual += string(text); err != nil {
-			t.Fatal(err)
-		}
-	}
+func TestAShellCanCompleteEveryFlag(t *testing.T) {
 	p := project{t, t.TempDir()}
 	for _, command := range kong.Must(&commands{}, helpVariables()).Model.Children {
 		offered := p.shell(0, "reask", "COMP_LINE=reask "+command.Name+" --")
 		for _, flag := range command.Flags {
-			if !strings.Contains(manual, "--"+flag.Name) || !strings.Contains(offered, "--"+flag.Name+"\n") {
-				t.Errorf("%s --%s is not in the manual, or not among %q", command.Name, flag.Name, offered)
+			if !strings.Contains(offered, "--"+flag.Name+"\n") {
+				t.Errorf("%s --%s is not among %q", command.Name, flag.Name, offered)
 			}
 		}
 	}

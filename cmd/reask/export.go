@@ -11,10 +11,10 @@ import (
 )
 
 type exportCommand struct {
-	Rewriter  string `arg:"" help:"The name of a rewriter or a router that the run trained."`
+	Rewriter  string `arg:"" help:"The rewriter's name. A sweep gives its winner, and NAME/seed-2 a later seed's model."`
 	From      string `default:"out" placeholder:"DIR" help:"A run's --out for its latest run, or a folder under its runs (default: ${default})."`
-	Out       string `required:"" placeholder:"DIR" help:"A new folder. The model goes into a folder of its name there."`
-	ModelOnly bool   `help:"Leave out the training data that a best-of rewriter comes with."`
+	Out       string `required:"" placeholder:"DIR" help:"A new or empty folder."`
+	ModelOnly bool   `help:"Leave out a best-of rewriter's training data."`
 	precisionFlag
 	deviceFlag
 }

@@ -17,8 +17,8 @@ var (
 
 // gateFlags are what run and compare share.
 type gateFlags struct {
-	Strict  bool   `help:"With --gate, pass only a system whose interval rules out a drop beyond the margin."`
-	Summary string `placeholder:"FILE" help:"Also write the verdict and its table as Markdown, for CI."`
+	Strict  bool   `help:"With --gate, also fail unless a drop beyond the margin is ruled out."`
+	Summary string `placeholder:"FILE" help:"Also write the verdict as Markdown."`
 }
 
 // summaryMark ends every summary. Markdown does not show it.

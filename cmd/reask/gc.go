@@ -14,7 +14,7 @@ import (
 
 type gcCommand struct {
 	outFlag
-	Keep   *int `placeholder:"N" help:"Keep only the latest N runs of each experiment, pinned ones, and the one behind results.json (default: all)."`
+	Keep   *int `placeholder:"N" help:"Keep only each experiment's latest N runs, pinned or renamed runs, and the run behind results.json with any baseline that it failed against."`
 	Delete bool `help:"Remove what is listed."`
 }
 

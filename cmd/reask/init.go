@@ -19,25 +19,25 @@ import (
 )
 
 type answersFlag struct {
-	Answers string `placeholder:"WHO" enum:"assistant,people," default:"" help:"Who wrote the answers: assistant or people. An assistant's own answers give no verdict."`
+	Answers string `placeholder:"WHO" enum:"assistant,people," default:"" help:"Who wrote the answers: assistant or people. An assistant's answers give no verdict."`
 }
 
 type initCommand struct {
 	Data     string `arg:"" help:"Chat logs, dialogues with their answers, or labelled texts."`
 	Out      string `default:"experiment.yaml" placeholder:"FILE" help:"The file to write (default: ${default})."`
-	Reader   string `placeholder:"MODEL" help:"Your reader: a folder, or a name on the Hugging Face hub (default: deepset/roberta-base-squad2)."`
-	Rewriter string `placeholder:"MODEL" xor:"rewriter" help:"A rewriter to use as it is: a model, or the URL of your own rewriting step (default: keywords for a search, and else ${rewriter})."`
-	Endpoint string `placeholder:"URL" xor:"rewriter" and:"endpoint" help:"An OpenAI-compatible API to use as the rewriter, such as http://localhost:8080/v1."`
-	Model    string `placeholder:"NAME" and:"endpoint" help:"The model to ask for there."`
-	KeyEnv   string `placeholder:"VARIABLE" help:"The environment variable that holds its API key, if it needs one."`
+	Reader   string `placeholder:"MODEL" help:"Your reader (default: deepset/roberta-base-squad2)."`
+	Rewriter string `placeholder:"MODEL" xor:"rewriter" help:"A model, or the URL of your own rewriter (default: keywords for a search, else ${rewriter})."`
+	Endpoint string `placeholder:"URL" xor:"rewriter" and:"endpoint" help:"An OpenAI-compatible API to use as the rewriter."`
+	Model    string `placeholder:"NAME" and:"endpoint" help:"The endpoint's model."`
+	KeyEnv   string `placeholder:"VARIABLE" help:"The variable with the rewriter's API key."`
 	corpusFlags
-	Search       string   `placeholder:"URL" help:"The address of your own search, in place of a corpus or beside it."`
-	SearchKeyEnv string   `placeholder:"VARIABLE" help:"The environment variable that holds the search's API key, if it needs one."`
-	Judge        string   `placeholder:"URL" and:"judge" help:"An OpenAI-compatible API that grades what the search finds, so that no labels are needed."`
-	JudgeModel   string   `placeholder:"NAME" and:"judge" help:"The model to ask for there."`
-	JudgeKeyEnv  string   `placeholder:"VARIABLE" help:"The environment variable that holds the judge's API key, if it needs one."`
-	Qrels        []string `sep:"none" placeholder:"FILE" help:"Which passages are relevant to each turn (default: derived from the logged answers). Repeatable."`
-	Train        bool     `help:"Also train a rewriter on three quarters of the data, and say how long that will take."`
+	Search       string   `placeholder:"URL" help:"The address of your own search."`
+	SearchKeyEnv string   `placeholder:"VARIABLE" help:"The variable with the search's API key."`
+	Judge        string   `placeholder:"URL" and:"judge" help:"An OpenAI-compatible API that grades what the search finds."`
+	JudgeModel   string   `placeholder:"NAME" and:"judge" help:"The judge's model."`
+	JudgeKeyEnv  string   `placeholder:"VARIABLE" help:"The variable with the judge's API key."`
+	Qrels        []string `sep:"none" placeholder:"FILE" help:"Relevance judgements: BEIR's, TREC's, a table or JSON. Repeatable."`
+	Train        bool     `help:"Also train on three quarters of the data, and say how long that takes."`
 	answersFlag
 	columnsFlag
 }

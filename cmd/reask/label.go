@@ -17,7 +17,7 @@ type labelCommand struct {
 	Out        string   `required:"" placeholder:"SHEET" help:"The sheet to write, whose name ends in .xlsx, .csv or .tsv."`
 	Data       string   `placeholder:"NAME" help:"The data set to grade, if the experiment searches several."`
 	Stages     string   `default:"out" placeholder:"DIR" help:"The --out of reask run, whose searches serve again (default: ${default})."`
-	Set        []string `sep:"none" placeholder:"KEY=VALUE" help:"Override a setting, such as data.mine.sample.test=50. Repeatable."`
+	Set        []string `sep:"none" placeholder:"KEY=VALUE" help:"Override a key with YAML, as in seed=2, or remove it with null. Paths start from the current folder. Repeatable."`
 	deviceFlag
 }
 

@@ -40,7 +40,7 @@ type commands struct {
 	Rewrite    rewriteCommand    `cmd:"" help:"Rewrite the questions of a data file with a rewriter."`
 	Search     searchCommand     `cmd:"" help:"Search a corpus for the questions of a data file."`
 	Compare    compareCommand    `cmd:"" help:"Say whether one run, or one file of answers or search results, is better than another."`
-	Export     exportCommand     `cmd:"" help:"Write a trained rewriter or router as a folder with a model card."`
+	Export     exportCommand     `cmd:"" help:"Write a rewriter as a folder with a model card."`
 	Serve      serveCommand      `cmd:"" help:"Rewrite questions over HTTP, for an assistant in production."`
 	GC         gcCommand         `cmd:"" name:"gc" help:"List, and on request remove, what no kept run uses."`
 	Doctor     doctorCommand     `cmd:"" help:"Show libtorch and the devices, and check that they compute correctly."`

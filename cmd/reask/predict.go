@@ -25,7 +25,7 @@ import (
 )
 
 type precisionFlag struct {
-	Precision string `enum:"auto,fp32,bf16,int8" default:"auto" help:"Of matrix products: auto, fp32, bf16 or int8. auto is bf16 where the hardware has it."`
+	Precision string `enum:"auto,fp32,bf16,int8" default:"auto" help:"The type of matrix products: auto, fp32, bf16 or int8."`
 }
 
 // predictFlags are what answer, rewrite and search share.

@@ -16,13 +16,13 @@ import (
 )
 
 type outFlag struct {
-	Out string `default:"out" placeholder:"DIR" help:"Folder or gs:// address for stages and results, which experiments can share (default: ${default})."`
+	Out string `default:"out" placeholder:"DIR" help:"The folder for stages and results (default: ${default})."`
 }
 
 type experimentFlags struct {
 	Experiment string `arg:"" help:"The experiment's YAML file."`
 	outFlag
-	Set []string `sep:"none" placeholder:"KEY=VALUE" help:"Override a setting, such as readers.base.train.epochs=1. Repeatable."`
+	Set []string `sep:"none" placeholder:"KEY=VALUE" help:"Override a key with YAML, as in seed=2, or remove it with null. Paths start from the current folder. Repeatable."`
 }
 
 // asking says how much of what is stored a command asks for again.
@@ -63,20 +63,20 @@ func (f experimentFlags) load(s session, a asking) (*pipelines.Graph, error) {
 }
 
 type deviceFlag struct {
-	Device string `default:"auto" help:"Where models run: auto, cpu or cuda:N."`
+	Device string `default:"auto" help:"Where models run: cpu, cuda:N, or auto for the first GPU if there is one."`
 }
 
 type runCommand struct {
 	experimentFlags
 	deviceFlag
-	Until           string        `placeholder:"STAGE" help:"Stop after this stage, such as finetune/base, or after all of a kind, such as finetune."`
-	CheckpointEvery time.Duration `default:"10m" placeholder:"TIME" help:"How often training saves what it needs to resume (default: ${default})."`
-	Shards          int           `placeholder:"N" help:"The most pieces to cut a stage into (default: one for every 16 dialogues, or for every 256 on a GPU)."`
-	Gate            string        `placeholder:"RUN" help:"Compare with an earlier run, by its pin, id or folder, and exit with 3 if a system hurts or has collapsed."`
+	Until           string        `placeholder:"STAGE" help:"Stop after a stage or a kind of stage, such as finetune, and leave results.json alone."`
+	CheckpointEvery time.Duration `default:"10m" placeholder:"TIME" help:"How often training saves a checkpoint; 0s is every step (default: ${default})."`
+	Shards          int           `placeholder:"N" help:"The most pieces of a stage, which changes no result (default: one for 16 dialogues, or 256 on a GPU)."`
+	Gate            string        `placeholder:"RUN" help:"Exit with 3 if a system is worse than in this pin, id or folder."`
 	gateFlags
-	Pin     string `placeholder:"NAME" help:"Name this run for later gates, unless it fails its own. gc keeps it."`
-	History string `placeholder:"DIR" help:"Folder or gs:// address of the history that this run adds to (default: history in --out)."`
-	Refresh bool   `help:"Ask every endpoint and search of the tests again, as --gate and --pin do, and have the judge grade each passage again."`
+	Pin     string `placeholder:"NAME" help:"Name this run for later gates, unless it fails."`
+	History string `placeholder:"DIR" help:"The history to add this run to (default: history in --out)."`
+	Refresh bool   `help:"Ask every service of the tests again, the judge too."`
 	Details bool   `help:"Print every table, and what its terms mean."`
 	runnerFlags
 }
@@ -147,8 +147,8 @@ func (c runCommand) Run(s session) error {
 
 type planCommand struct {
 	experimentFlags
-	Gate    string `placeholder:"RUN" help:"Plan a gated or pinned run, which asks its endpoints and searches again."`
-	Refresh bool   `help:"Plan a refreshed run, which asks its judge again too."`
+	Gate    string `placeholder:"RUN" help:"Plan a gated or pinned run."`
+	Refresh bool   `help:"Plan a refreshed run."`
 }
 
 func (planCommand) Help() string { return examples("reask plan experiment.yaml --set scale=0.1") }

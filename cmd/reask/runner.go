@@ -18,10 +18,10 @@ type runnerFlags struct {
 	Workers int    `group:"Dataflow and portable" placeholder:"N" help:"The most workers to use (default: 2)."`
 
 	Project     string `group:"Dataflow" placeholder:"ID" help:"The Google Cloud project."`
-	Region      string `group:"Dataflow" placeholder:"NAME" help:"Such as us-central1."`
+	Region      string `group:"Dataflow" placeholder:"NAME" help:"The region, such as us-central1."`
 	Accelerator string `group:"Dataflow" placeholder:"TYPE" help:"A GPU for every worker, such as nvidia-l4; none overrides the file's."`
 	Machine     string `group:"Dataflow" placeholder:"TYPE" help:"The workers' machine type (default: one that suits the accelerator)."`
-	Detach      bool   `group:"Dataflow" help:"Leave the job running. The same command later collects its results."`
+	Detach      bool   `group:"Dataflow" help:"Leave the job running, to be collected by the same command. --json gives job, state and link."`
 
 	Endpoint      string `group:"Portable" placeholder:"HOST:PORT" help:"The Beam job service."`
 	WorkerCommand string `group:"Portable" placeholder:"PATH" help:"Beam's boot program on the service's machines, in place of an image."`

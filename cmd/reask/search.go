@@ -36,9 +36,9 @@ type searchCommand struct {
 	Depth     *int     `placeholder:"N" help:"How many results it reorders (default: 30)."`
 	corpusFlags
 	predictFlags
-	Rewrites      string  `placeholder:"FILE" help:"Search for these in place of the questions, as reask rewrite writes them."`
-	QueryPrefix   *string `placeholder:"TEXT" help:"What a model reads before each query (default: the model's own)."`
-	PassagePrefix *string `placeholder:"TEXT" help:"What it reads before each passage (default: the model's own)."`
+	Rewrites      string  `placeholder:"FILE" help:"Search for these rewrites in place of the questions."`
+	QueryPrefix   *string `placeholder:"TEXT" help:"What a model reads before each query (default: its own)."`
+	PassagePrefix *string `placeholder:"TEXT" help:"What a model reads before each passage (default: its own)."`
 }
 
 func (searchCommand) Help() string {

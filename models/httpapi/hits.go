@@ -16,9 +16,12 @@ import (
 // Paths say where a reply has its results, in gjson's syntax. All but Hits lead from one result to a part of it.
 // An empty path reads nothing. Results may lack the default id or text, but not one that the user has named.
 type Paths struct {
-	Hits  string `yaml:"hits" json:"hits"`
-	ID    string `yaml:"id" json:"id" empty:"allowed"`
-	Text  string `yaml:"text" json:"text" empty:"allowed"`
+	// Hits is the path to the results in a reply.
+	Hits string `yaml:"hits" json:"hits"`
+	// ID and Text are the paths to a result's id and text.
+	ID   string `yaml:"id" json:"id" empty:"allowed"`
+	Text string `yaml:"text" json:"text" empty:"allowed"`
+	// Title and Score are the paths to a result's title and score.
 	Title string `yaml:"title,omitempty" json:"title,omitempty"`
 	Score string `yaml:"score,omitempty" json:"score,omitempty"`
 }

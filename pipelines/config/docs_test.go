@@ -35,38 +35,9 @@ func editor(t *testing.T) func(text []byte) error {
 	}
 }
 
-// keysOf calls visit with every key that a schema has, at any depth.
-func keysOf(schema any, visit func(string)) {
-	switch schema := schema.(type) {
-	case []map[string]any:
-		for _, choice := range schema {
-			keysOf(choice, visit)
-		}
-	case map[string]any:
-		properties, _ := schema["properties"].(map[string]any)
-		for key, inner := range properties {
-			visit(key)
-			keysOf(inner, visit)
-		}
-		keysOf(schema["additionalProperties"], visit)
-		keysOf(schema["anyOf"], visit)
-	}
-}
-
-func TestTheManualHasEveryKeyAndItsExamplesAreValid(t *testing.T) {
+func TestTheManualsExamplesAreValid(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/experiments.md")
 	must(t, err)
-	keys := map[string]bool{}
-	keysOf(config.Schema(), func(key string) { keys[key] = true })
-	for key := range keys {
-		if !regexp.MustCompile("[`.]" + key + "[`.]").Match(manual) {
-			t.Errorf("the manual lacks %s", key)
-		}
-	}
-	if len(keys) < 100 {
-		t.Errorf("the schema has only %d keys", len(keys))
-	}
-
 	paths, _ := filepath.Glob("../../experiments/*.yaml")
 	nested, _ := filepath.Glob("../../experiments/*/*.yaml")
 	paths = append(paths, nested...)

@@ -1,0 +1,4 @@
+package config
+
+// Kinds has the registered kinds by section, for the manual's tables.
+var Kinds = kinds
