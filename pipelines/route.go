@@ -66,7 +66,8 @@ func isExported(e Entry) bool {
 
 // exportedKeys name the key themselves, since whoever wrote the folder chose its endpoint's address.
 type exportedKeys struct {
-	From      string `yaml:"from"`
+	From string `yaml:"from"`
+	// KeyEnv and KeySecret name the key of an exported folder's service.
 	KeyEnv    string `yaml:"key_env,omitempty"`
 	KeySecret string `yaml:"key_secret,omitempty"`
 }

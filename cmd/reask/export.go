@@ -11,10 +11,10 @@ import (
 )
 
 type exportCommand struct {
-	Rewriter  string `arg:"" help:"The name of a rewriter of the run: a model, keywords, a rule, a service or a router."`
+	Rewriter  string `arg:"" help:"The rewriter's name. A sweep gives its winner, and NAME/seed-2 a later seed's model."`
 	From      string `default:"out" placeholder:"DIR" help:"A run's --out for its latest run, or a folder under its runs (default: ${default})."`
 	Out       string `required:"" placeholder:"DIR" help:"The rewriter goes into a new folder of its name in this one."`
-	ModelOnly bool   `help:"Leave out the training data that a best-of rewriter comes with."`
+	ModelOnly bool   `help:"Leave out a best-of rewriter's training data."`
 	precisionFlag
 	deviceFlag
 }
