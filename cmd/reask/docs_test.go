@@ -162,7 +162,7 @@ func (p project) asTheManualAssumes() (env []string) {
 	}
 	root := os.DirFS(datasetstest.Root(p.T))
 	p.must(fs.WalkDir(root, "experiments", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if err != nil || entry.IsDir() || path == "experiments/nightly/nightly.yaml" {
 			return err
 		}
 		content, err := fs.ReadFile(root, path)
@@ -180,7 +180,7 @@ func (p project) asTheManualAssumes() (env []string) {
 		name = "experiments/" + name + ".yaml"
 		p.write(name, regexp.MustCompile(`retrieval/[^\s,\]}]+`).ReplaceAllStringFunc(p.read(name), madeUp))
 	}
-	p.write("nightly.yaml", p.read("experiments/nightly/nightly.yaml"))
+	p.nightlyExample()
 	return strings.Fields(`COQA_TRAIN=coqa-train.json COQA_DEV=coqa-dev.json ` +
 		`QUAC_TRAIN=quac-train.json QUAC_TEST=quac-val.json DOQA_COOKING=quac-val.json
 		CANARD_TRAIN=canard-train.json CANARD_DEV=canard-dev.json QRECC=qrecc.json ` +

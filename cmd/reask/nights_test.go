@@ -11,9 +11,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"reask/internal/metrics"
 	"reask/internal/store"
 	"reask/internal/store/storetest"
+	"reask/models/httpapi/httpapitest"
 	"reask/models/modeltest/tiny"
+	"reask/pipelines/pipelinetest"
 	"reask/schemas"
 )
 
@@ -123,6 +126,25 @@ func example(p project, name string) string {
 	return string(text)
 }
 
+// nightlyExample writes the example's nightly.yaml, with mocks for its services, and returns the rewriter's mock.
+// The project must have the files of WriteChats.
+func (p project) nightlyExample() (rewriter *httpapitest.Server) {
+	byWords := httpapitest.ByWords(httpapitest.ReadPassages(p.T, p.path("docs.jsonl")))
+	search := httpapitest.NewServer(p.T, "/search", httpapitest.Searching(byWords))
+	rewriter = httpapitest.NewServer(p.T, "/rewrite", httpapitest.Rewriting(resolving))
+	text := strings.NewReplacer(
+		"http://localhost:8000/search", search.URL,
+		"http://localhost:8000/rewrite", rewriter.URL,
+		"p95_ms: 800", "p95_ms: 800000", // a busy machine must not fail the test
+	).Replace(example(p, "nightly.yaml"))
+	if strings.Count(text, "://") != strings.Count(text, "://127.0.0.1:") {
+		p.Fatalf("a service has no mock:\n%s", text)
+	}
+	p.write("nightly.yaml", text)
+	p.write("qrels.tsv", p.read("judged.tsv"))
+	return rewriter
+}
+
 // shell runs a script that must end with this status.
 func (p project) shell(status int, script string, env ...string) string {
 	p.Helper()
@@ -137,7 +159,9 @@ func (p project) shell(status int, script string, env ...string) string {
 
 func TestTheSchedulingExamplesPassAGoodNightAndFailABadOne(t *testing.T) {
 	bucket := storetest.Bucket(t)
-	p, _ := inProduction(t)
+	p := newProject(t, 1)
+	p.must(pipelinetest.WriteChats(p.dir, metrics.MinDialogues))
+	rewriter := p.nightlyExample()
 
 	var workflow struct {
 		Jobs map[string]struct{ Steps []struct{ Run string } }
@@ -167,13 +191,10 @@ func TestTheSchedulingExamplesPassAGoodNightAndFailABadOne(t *testing.T) {
 	p.shell(0, "sh cloud.sh project region "+bucket, env...)
 	_, args, _ := strings.Cut(p.read("gcloud.log"), "--args=")
 	args, _, _ = strings.Cut(args, "\n")
-	upload := func() {
-		p.must(store.RemoveAll(bucket+"/production"), store.CopyModel(p.path("production"), bucket+"/production"),
-			store.Copy(p.path("nightly.yaml"), bucket+"/nightly.yaml"),
-			store.Copy(p.path("support.jsonl"), bucket+"/support.jsonl"))
+	for _, name := range []string{"nightly.yaml", "chats.jsonl", "qrels.tsv"} {
+		p.must(store.Copy(p.path(name), bucket+"/"+name))
 	}
 
-	upload()
 	p.run(bucket+"/nightly.yaml", "--out", bucket+"/out", "--pin", "production")
 	p.shell(0, steps, append(env, "PIN=true")...)
 	p.shell(0, steps, env...)
@@ -182,15 +203,14 @@ func TestTheSchedulingExamplesPassAGoodNightAndFailABadOne(t *testing.T) {
 	}
 	p.finish(p.start(strings.Split(args, ",")...), 0)
 
-	p.worsen()
-	upload()
+	rewriter.Deploy(httpapitest.Rewriting(func([]schemas.Message) string { return misleads("") }))
 	p.shell(3, steps, env...)
-	p.finish(p.start(strings.Split(args, ",")...), 3)
+	p.fails(p.start(strings.Split(args, ",")...), 3, "production")
 	mail := p.shell(1, cron[0], env...)
 	if !strings.Contains(mail, "The gate failed") || !strings.Contains(p.read("step.md"), "The gate failed") {
 		t.Errorf("cron would mail %s", mail)
 	}
-	if rows := p.history(bucket + "/out/history"); len(rows) != 3 {
+	if rows := p.history(bucket + "/out/history"); len(rows) != 3*2 { // nights and systems
 		t.Errorf("the bucket's history is %+v", rows)
 	}
 }
@@ -199,8 +219,12 @@ func TestANewCommitOfAHubModelIsEvaluatedAgain(t *testing.T) {
 	p := newProject(t, 1)
 	p.onHub()
 	p.write("dialogues.csv", spreadsheet(3, false))
-	greedy := strings.Replace(example(p, "nightly.yaml"), "flan-t5-base}", "flan-t5-base, decoding: {beams: 1}}", 1)
-	p.write("nightly.yaml", greedy)
+	p.write("nightly.yaml", `
+data: {support: {test: dialogues.csv}}
+readers: {ours: {from: deepset/roberta-base-squad2}}
+rewriters: {ours: {from: google/flan-t5-base, decoding: {beams: 1}}}
+systems: {plain: {reader: ours}, rewritten: {reader: ours, rewriter: ours}}
+`)
 	p.night(0, "--pin", "production")
 
 	dir, commit := "hub/models--google--flan-t5-base", strings.Repeat("b", 40)
