@@ -77,7 +77,7 @@ func (d describer) keys(prefix string, value reflect.Value) (all []key) {
 	for field, inner := range value.Fields() {
 		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 		k := key{prefix + name, value.Type(), field, inner}
-		isGroup := d.comment(k) == "" && element(field.Type).Kind() == reflect.Struct
+		isGroup := d.comment(k) == "" && field.Type.Kind() != reflect.Map && element(field.Type).Kind() == reflect.Struct
 		switch {
 		case name == "" && options != "inline", isGroup && d.tabled[element(field.Type)]:
 		case options == "inline":
