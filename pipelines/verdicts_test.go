@@ -36,7 +36,7 @@ func TestAnAssistantsAnswersNameNoWinner(t *testing.T) {
 	p.equal("the verdict", *pasted.Verdict, schemas.Unjudged)
 	p.equal("set against a rule", system(results, "file").AgainstRule != nil, false)
 	shown := report.Of(results)
-	p.says([]string{shown.Headline()}, "unjudged", "add qrels", "answers: people")
+	p.says([]string{shown.Headline()}, "unjudged", "add a judge, or qrels", "answers: people")
 	p.neverSays(shown.Headline(), "questions", "plain")
 	p.neverSays(shown.String()+shown.Markdown(), "helps", "hurts", fmt.Sprintf("%+.1f", *pasted.Delta))
 	p.neverSays(p.read("out/report.html"), fmt.Sprintf("%.1f [", *pasted.Delta))

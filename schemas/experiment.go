@@ -83,8 +83,8 @@ type Data struct {
 	Reward float64 `yaml:"reward,omitempty" min:"0" below:"1"`
 	// Sample is how many dialogues to keep of `train`, `reward`, `validation` and `test`, as in `{test: 50}`.
 	Sample Sample `yaml:"sample,omitempty"`
-	// Overlap says whether to `drop` or `keep` training and validation dialogues that overlap with any test file. Keep
-	// them if only the passages recur.
+	// Overlap says whether to `drop`, as by default, or `keep` training and validation dialogues that overlap with any
+	// test file. Keep them if only the passages recur.
 	Overlap string `yaml:"overlap,omitempty" oneof:"drop keep"`
 	// Labels renames the labels of labelled texts for a classifier, as in `{1: negative}`.
 	Labels map[string]string `yaml:"labels,omitempty"`

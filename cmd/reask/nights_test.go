@@ -131,7 +131,7 @@ func example(p project, name string) string {
 func (p project) nightlyExample() (rewriter *httpapitest.Server) {
 	byWords := httpapitest.ByWords(httpapitest.ReadPassages(p.T, p.path("docs.jsonl")))
 	search := httpapitest.NewServer(p.T, "/search", httpapitest.Searching(byWords))
-	rewriter = httpapitest.NewServer(p.T, "/rewrite", httpapitest.Rewriting(resolving))
+	rewriter = httpapitest.NewServer(p.T, "/rewrite", httpapitest.Rewriting(resolvingFollowUps))
 	text := strings.NewReplacer(
 		"http://localhost:8000/search", search.URL,
 		"http://localhost:8000/rewrite", rewriter.URL,
@@ -143,6 +143,13 @@ func (p project) nightlyExample() (rewriter *httpapitest.Server) {
 	p.write("nightly.yaml", text)
 	p.write("qrels.tsv", p.read("judged.tsv"))
 	return rewriter
+}
+
+func resolvingFollowUps(messages []schemas.Message) string {
+	if len(messages) == 1 {
+		return messages[0].Content
+	}
+	return resolving(messages)
 }
 
 // shell runs a script that must end with this status.

@@ -113,9 +113,7 @@ func TestEverySortOfRewriterShipsAsItWasTested(t *testing.T) {
 	if advice.Action != schemas.UseAction {
 		t.Fatalf("got %+v", advice)
 	}
-	if said := p.shell(0, advice.Command); !strings.HasSuffix(said, "  reask serve --rewriter release/"+advice.System+"\n") {
-		t.Errorf("%s printed %s", advice.Command, said)
-	}
+	p.has(p.shell(0, advice.Command), "to serve it:\n  reask serve --rewriter release/"+advice.System)
 	p.fails(p.start("export", advice.System, "--from", "our runs", "--out", "release"), 2, "exists already")
 	p.fails(p.start("export", "unused", "--from", "our runs", "--out", "release"), 2, "give it a system")
 

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -145,7 +146,11 @@ func (d describer) row(section string, keys []key, meaning string) []string {
 			}
 		}
 		if most := k.Tag.Get("max"); most != "" && k.Type.Kind() == reflect.Int && len(keys) == 1 {
-			meaning += " At most " + most + "."
+			bounds := " At most " + most + "."
+			if least, _ := strconv.Atoi(k.Tag.Get("min")); least > 1 {
+				bounds = fmt.Sprintf(" From %d to %s.", least, most)
+			}
+			meaning += bounds
 		}
 	}
 	return []string{strings.Join(paths, ", "), strings.Join(defaults, ", "), strings.ToUpper(meaning[:1]) + meaning[1:]}

@@ -132,7 +132,7 @@ func modelChanges(d describer) [][]string {
 		return d.changes(usual, settings)
 	}
 	return [][]string{
-		{"An untrained T5", untrained(tiny.Spec{Type: "t5-1.1"})},
+		{"A T5, with `keep` only if it is untrained", untrained(tiny.Spec{Type: "t5-1.1"})},
 		{"An untrained chat model", untrained(pipelinetest.ChatModel())},
 		{"`method: guided`", d.changes(usual, rewriter.Appending(usual))},
 	}

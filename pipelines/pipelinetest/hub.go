@@ -33,7 +33,7 @@ func PutRetrieversOnHub(cache string) error {
 // them. Without the hub, a model is otherwise taken to be only partly cached.
 func withModules(write func(dir string) error) func(dir string) error {
 	return func(dir string) error {
-		marks := filepath.Join(dir, "..", "..", ".no_exist", commit)
+		marks := filepath.Join(dir, "..", "..", ".no_exist", filepath.Base(dir))
 		err := write(dir)
 		optional := append([]string{modelfiles.Modules, modelfiles.EmbedderConfig}, modelfiles.SentenceConfigs...)
 		for _, file := range optional {
@@ -45,9 +45,8 @@ func withModules(write func(dir string) error) func(dir string) error {
 	}
 }
 
-var commit = strings.Repeat("a", 40)
-
 func putOnHub(cache, name string, write func(dir string) error) error {
+	commit := store.DigestOf(name)[:40] // which identifies a model, so each needs its own
 	dir := filepath.Join(cache, "models--"+strings.ReplaceAll(name, "/", "--"))
 	return errors.Join(
 		store.WriteBytes(filepath.Join(dir, "refs", "main"), []byte(commit)),
