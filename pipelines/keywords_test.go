@@ -154,7 +154,7 @@ func TestKeywordsRefuseWhatTheyCannotUse(t *testing.T) {
 		"rewriters.adapted.data=[chats, logs]":                               "logs",
 		"rewriters.adapted.train.lora={}":                                    "trained whole",
 		"rewriters.adapted.from=rewriter":                                    `this model is of type "gpt2"`,
-		"rewriters.keywords={rule: history}":                     "cannot train keywords",
+		"rewriters.keywords={rule: history}":                                 "cannot train keywords",
 		"rewriters.t={from: rewriter, method: guided, data: [chats, chats]}": "a single value",
 	} {
 		_, err := pipelines.Load(t.Context(), p.path("experiment.yaml"), []string{override}, nil)

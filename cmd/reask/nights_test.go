@@ -212,7 +212,7 @@ func TestTheSchedulingExamplesPassAGoodNightAndFailABadOne(t *testing.T) {
 
 	rewriter.Deploy(httpapitest.Rewriting(func([]schemas.Message) string { return misleads("") }))
 	p.shell(3, steps, env...)
-	p.fails(p.start(strings.Split(args, ",")...), 3, "production")
+	p.fails(p.start(strings.Split(args, ",")...), 3, "the gate failed")
 	mail := p.shell(1, cron[0], env...)
 	if !strings.Contains(mail, "The gate failed") || !strings.Contains(p.read("step.md"), "The gate failed") {
 		t.Errorf("cron would mail %s", mail)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +12,7 @@ import (
 	"reask/internal/openai/openaitest"
 	"reask/internal/store"
 	"reask/models/httpapi/httpapitest"
+	"reask/models/modeltest/tiny"
 	"reask/pipelines/export"
 	"reask/pipelines/pipelinetest"
 	"reask/schemas"
@@ -28,10 +28,10 @@ rewriters:
   rule: {rule: history, turns: 1}
   keywords: {from: keywords, form: appended}
   hub:
-    from: google/flan-t5-small
+    from: ours/writer
     prompt: {template: "{history} then {question}"}
-    decoding: {beams: 1, min_tokens: 1, max_tokens: 3, keep: 0}
-  folder: {from: rewriter, prompt: {template: "{question} after {history}"}, decoding: {beams: 2, max_tokens: 4}}
+    decoding: {beams: 1, min_tokens: 2, max_tokens: 40}
+  folder: {from: writer, prompt: {template: "{question} after {history}"}, decoding: {beams: 2, max_tokens: 40}}
   llm: {endpoint: %q, model: m, key_env: OUR_KEY, prompt: {system: Name the ship.}, price: {input: 1, output: 1}}
   team: {http: %q}
   unused: {from: distilbert/distilgpt2}
@@ -95,6 +95,8 @@ func (p project) has(text string, parts ...string) {
 func TestEverySortOfRewriterShipsAsItWasTested(t *testing.T) {
 	p := newProject(t, 1)
 	p.onHub()
+	writer := tiny.Spec{Type: "gpt2", Gain: 10, Noise: 0.3, Stop: 2.5} // which ends its texts, and so does not fall back
+	p.must(pipelinetest.PutOnHub(p.path("hub"), "ours/writer", writer), tiny.Write(p.path("writer"), writer))
 	p.must(pipelinetest.WriteChats(p.dir, 26))
 	llm := openaitest.NewServer(t, func(messages []schemas.Message) string {
 		if messages[0].Content != "Name the ship." {
@@ -132,8 +134,8 @@ func TestEverySortOfRewriterShipsAsItWasTested(t *testing.T) {
 			t.Errorf("got %q, want %q", out.Command, want)
 		}
 		tested := p.rewritesOf(results, name)
-		if slices.Contains([]string{"", "Who built it?"}, tested["ship0001#2"]) {
-			t.Errorf("%s changed nothing, so this test says nothing of it", name)
+		if systemOf(results, name).Changed == 0 {
+			t.Errorf("%s changed nothing, so this test says nothing of it: %v", name, systemOf(results, name).Fallbacks)
 		}
 		p.servesAsTested(out.Command, tested)
 		card := p.read("all/" + name + "/README.md")

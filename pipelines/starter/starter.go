@@ -4,6 +4,7 @@ package starter
 import (
 	"cmp"
 	"embed"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -89,11 +90,12 @@ func (s Starter) Write(out io.Writer, dialogues []schemas.Dialogue) (notes []str
 func (s Starter) writeReading(out io.Writer, dialogues []schemas.Dialogue) (notes []string, err error) {
 	d, format := artifact.DescribeDialogues(dialogues), dialogues[0][0].Format
 	labelled := format == schemas.Labelled
-	if !labelled {
-		if err := cmp.Or(datasets.NeedPassages(dialogues), datasets.NeedAnswers(dialogues)); err != nil {
-			return nil, fmt.Errorf("a verdict needs either a --search or a --corpus, "+
-				"or passages and answers, and it %w", err)
-		}
+	if format.IsLog() && dialogues[0][0].Passage == "" {
+		return nil, errors.New("it has conversations but no passages: " +
+			"name your search with --search, or give a --corpus to search")
+	}
+	if err := cmp.Or(datasets.NeedPassages(dialogues), datasets.NeedAnswers(dialogues)); !labelled && err != nil {
+		return nil, fmt.Errorf("without a --search or a --corpus, a verdict needs passages and answers, and it %w", err)
 	}
 	canTrain := d.Rewrites >= rewritesToTrain && d.Passages >= passagesToTrain
 	switch {
