@@ -96,7 +96,7 @@ func (k *networkKeys) start(e Entry, method string) heritage {
 
 // overlaid overwrites the settings that a network inherits with those that its entry gives.
 func (k *networkKeys) overlaid(e Entry, network transforms.Network, method string) transforms.Network {
-	network.Name = e.Scope.BareName()
+	network.Name = e.BareName()
 	if method == schemas.MethodGuided && (k.Prompt.Append || !e.Has("prompt.append")) {
 		network = network.Appending()
 	}

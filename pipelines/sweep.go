@@ -88,7 +88,7 @@ func eachVariant[Own any](
 ) (sweep Sweep, lists schemas.Sweep) {
 	combinations, err := config.Variants(e.Place)
 	e.Fail(err)
-	sweep.Name = e.Scope.Name()
+	sweep.Name = e.Name()
 	var sources []string
 	for i, combination := range combinations {
 		name := fmt.Sprint(e.name, "/", i+1)

@@ -124,7 +124,7 @@ func (k *supervisedKeys) scoreRewrites(e Entry, network transforms.Network) {
 	}
 	own := e.Named(network.Name + "/rewrites")
 	scores := transforms.EvaluateRewrites(own, transforms.Rewrite(own, network, part), part)
-	e.b.Rewriters = append(e.b.Rewriters, Rewriter{e.Scope.Name(), scores})
+	e.b.Rewriters = append(e.b.Rewriters, Rewriter{e.Name(), scores})
 }
 
 type guidedKeys struct {

@@ -141,7 +141,7 @@ func (t ReinforceTask) Run(ctx context.Context, w *stage.Work) error {
 	return t.run(ctx, w, t.Reward, func(job train.Job) (steps []schemas.Step, err error) {
 		trainer := rl.Trainer{Job: job, Signal: cmp.Or(t.Signal, schemas.ScoreSignal)}
 		err = torch.Yield(func() (err error) {
-			trainer.Reward, _, err = t.Reward.open(w)
+			trainer.Reward, _, err = t.open(w)
 			return err
 		})
 		if err == nil && t.Train.LoRA == nil {

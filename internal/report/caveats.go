@@ -44,7 +44,7 @@ func (r *Report) weaknesses(s schemas.SystemResult, of schemas.Recommendation) (
 	case s.Unjudged != "" && of.Action != schemas.NoAction:
 		return []string{fmt.Sprintf("The labels cannot judge %s, so it took no part in the choice.", s.Name)}
 	}
-	if s.Fallbacks.Count() > 0 {
+	if s.Count() > 0 {
 		sentences = append(sentences, fmt.Sprintf("In %s, %s %s.", s.Name, s.Rewriter, s.Phrase("questions")))
 	}
 	if s.Failed > 0 {

@@ -90,7 +90,7 @@ func (r *Report) OverviewTable() Table {
 		if s.Rewriter != "" {
 			changed = percent(s.Changed, s.Questions)
 		}
-		if count := s.Fallbacks.Count(); count > 0 { // over every seed
+		if count := s.Count(); count > 0 { // over every seed
 			fell = percent(count, s.Questions*max(1, len(r.Seeds)))
 		}
 		if anyCost {

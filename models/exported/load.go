@@ -130,7 +130,7 @@ func (p Parts) withNetwork(ctx context.Context, name string, options Options) (P
 		if err != nil {
 			return err
 		}
-		loaded.Weights.Freeze()
+		loaded.Freeze()
 		p.model, p.network = loaded, loaded
 		return nil
 	})

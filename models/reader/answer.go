@@ -67,7 +67,7 @@ func (r *Reader) guess(
 	ctx context.Context, questions []schemas.Query, also func(question int, windows []scored),
 ) ([]guess, error) {
 	guesses := make([]guess, len(questions))
-	atOnce := nn.QuestionsAtOnce(r.Weights.Device)
+	atOnce := nn.QuestionsAtOnce(r.Device)
 	for first := 0; first < len(questions); first += atOnce {
 		chunk := questions[first:min(first+atOnce, len(questions))]
 		all, err := r.score(ctx, r.windows(chunk))

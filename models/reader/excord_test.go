@@ -53,7 +53,7 @@ func TestEXCORDMatchesAPlainLoop(t *testing.T) {
 	eachHeads(t, func(t *testing.T, heads string, format schemas.Format) {
 		untrained(t, "roberta", narrow(heads), func(r *Reader) error {
 			questions, rewritten := rewrittenQuiz(format)
-			for _, p := range r.Weights.Parameters {
+			for _, p := range r.Parameters {
 				p.Value.Trainable()
 			}
 			for _, s := range []schemas.EXCORD{

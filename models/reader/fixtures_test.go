@@ -41,7 +41,7 @@ func untrained(t *testing.T, family string, settings schemas.Reading, use func(*
 			return err
 		}
 		defer r.Free()
-		for _, p := range r.Weights.Parameters {
+		for _, p := range r.Parameters {
 			switch {
 			case !strings.HasPrefix(p.Name, nn.HeadPrefix) && !strings.HasPrefix(p.Name, "qa_outputs"):
 			case strings.HasSuffix(p.Name, ".bias"):

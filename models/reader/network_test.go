@@ -134,14 +134,14 @@ func TestCoQAHeadsMatchAPlainLoop(t *testing.T) {
 func learnOnce(
 	t *testing.T, r *Reader, batch []schemas.Question, training schemas.Training,
 ) (loss float64, gradient []float64) {
-	for _, p := range r.Weights.Parameters {
+	for _, p := range r.Parameters {
 		p.Value.Trainable()
 	}
 	update := tiny.Gather(training.BatchTokens, func(figures []float32) { loss = float64(figures[0]) })
 	if err := (learner{r, training}).Learn(t.Context(), batch, nil, update); err != nil {
 		t.Error(err)
 	}
-	for _, p := range r.Weights.Parameters {
+	for _, p := range r.Parameters {
 		if p.Value.Grad() == nil {
 			t.Errorf("%s has no gradient", p.Name)
 			continue

@@ -75,7 +75,7 @@ func (r *Rewriter) expect() {
 
 // shared is how many tokens of each prompt take no room in a batch's KV cache but once.
 func (r *Rewriter) shared() int {
-	if r.Weights.Device.IsGPU() { // where each prompt has a row of its own
+	if r.Device.IsGPU() { // where each prompt has a row of its own
 		return 0
 	}
 	return len(r.opening)

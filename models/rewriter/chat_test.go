@@ -35,7 +35,7 @@ func TestAChatsExamplesGoThroughTheModelOnce(t *testing.T) {
 			return texts, torch.Counted.Work - before
 		}
 		want, whole := write()
-		r.Weights.Freeze()
+		r.Freeze()
 		write()
 		got, later := write()
 		if !slices.EqualFunc(got, want, slices.Equal) || later > 0.8*whole {

@@ -168,16 +168,16 @@ func (r *Rewriter) Save(dir string) error {
 }
 
 func (r *Rewriter) saveWeights(dir string) error {
-	if r.Weights.HasLoRA() {
+	if r.HasLoRA() {
 		task := "CAUSAL_LM"
 		if r.network.HasEncoder {
 			task = "SEQ_2_SEQ_LM"
 		}
 		config := store.Copy(store.Join(r.dir, nn.ConfigFile), store.Join(dir, nn.ConfigFile))
-		return cmp.Or(config, r.Weights.SaveAdapter(dir, task))
+		return cmp.Or(config, r.SaveAdapter(dir, task))
 	}
 	// To transformers, untying a T5 would also mean another scale for its outputs.
-	untie := !r.network.HasEncoder && r.Weights.Has("lm_head.weight")
+	untie := !r.network.HasEncoder && r.Has("lm_head.weight")
 	return cmp.Or(r.Weights.Save(dir), nn.CopyConfig(r.dir, dir, r.network.Class, untie))
 }
 

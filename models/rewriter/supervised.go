@@ -40,7 +40,7 @@ func (s supervised) Learn(_ context.Context, batch []schemas.Question, _ *schema
 
 func (s supervised) Validate(ctx context.Context, questions []schemas.Question, step *schemas.Step) error {
 	examples, targets := s.examples(questions)
-	return s.Weights.Training.Fit(func(tokens int) error {
+	return s.Training.Fit(func(tokens int) error {
 		var sums []*torch.Tensor
 		for _, part := range nn.Batches(examples, decode.Example.Len, tokens) {
 			if err := ctx.Err(); err != nil {

@@ -237,7 +237,7 @@ func inBatches[Written any](
 ) (written []Written, err error) {
 	prompts := parallel.Map(questions, r.Prompt)
 	length := func(prompt []int) int { return len(prompt) - r.shared() + breadth*r.Settings.Decoding.MaxTokens }
-	err = r.Weights.Writing.Fit(func(tokens int) error {
+	err = r.Writing.Fit(func(tokens int) error {
 		r.expect()
 		for _, batch := range nn.Chunks(prompts[len(written):], length, tokens) {
 			if err := ctx.Err(); err != nil {

@@ -200,7 +200,7 @@ func TestAReaderWaitsOnceAndGivesTheKernelsAnswers(t *testing.T) {
 				return err
 			}
 			defer r.Free()
-			r.Weights.Freeze()
+			r.Freeze()
 			torch.Counted = torch.Counts{}
 			answers, err = r.Consume(t.Context(), schemas.Queries(asked))
 			counts = torch.Counted

@@ -86,19 +86,19 @@ func TestParityOfTinyLoRA(t *testing.T) {
 			plain, _ := open(t, dir, modelType)
 			tiny.Do(t, func() { base = plain(b).Floats() })
 			withLoRA(t, dir, lora, func(r *rewriter.Rewriter) error {
-				for _, p := range r.Weights.Trainable() {
+				for _, p := range r.Trainable() {
 					tiny.Jitter(p, 0.1, 1)
 				}
-				r.Weights.AsLoaded(func() { off = logitsOf(r, modelType, b).Floats() })
+				r.AsLoaded(func() { off = logitsOf(r, modelType, b).Floats() })
 				fresh.Logits, fresh.Gradients = descend(r, modelType, b)
 				return r.Save(saved)
 			})
 			withLoRA(t, saved, schemas.DefaultLoRA(), func(r *rewriter.Rewriter) error {
 				continued.Logits, continued.Gradients = descend(r, modelType, b)
-				for _, p := range r.Weights.Trainable() {
+				for _, p := range r.Trainable() {
 					tiny.Jitter(p, 0.1, 2)
 				}
-				r.Weights.AsLoaded(func() { start = logitsOf(r, modelType, b).Floats() })
+				r.AsLoaded(func() { start = logitsOf(r, modelType, b).Floats() })
 				return nil
 			})
 
@@ -136,7 +136,7 @@ func logitsOf(r *rewriter.Rewriter, modelType string, b batch) *torch.Tensor {
 
 // descend does what the reference's task lora does.
 func descend(r *rewriter.Rewriter, modelType string, b batch) (logits, gradients parity.Sketches) {
-	trained := r.Weights.Trainable()
+	trained := r.Trainable()
 	for _, p := range trained {
 		p.Value.Trainable()
 	}

@@ -190,7 +190,7 @@ func TestParityOfTheModelCardsPython(t *testing.T) {
 	ourAdapter := func(t *testing.T) string {
 		dir := t.TempDir()
 		withLoRA(t, llama(t), schemas.DefaultLoRA(), func(r *rewriter.Rewriter) error {
-			for _, p := range r.Weights.Trainable() {
+			for _, p := range r.Trainable() {
 				tiny.Jitter(p, 0.1, 1)
 			}
 			return r.Save(dir)

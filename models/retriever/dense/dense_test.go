@@ -67,7 +67,7 @@ func TestBatchesArePooledAsAPlainLoopDoes(t *testing.T) {
 			`{"pooling_mode": ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]}`)
 		model := open(t, dir)
 		for _, budget := range []int{1, 20, 1000} {
-			model.Weights.Reading.Tokens = budget
+			model.Reading.Tokens = budget
 			wantVectors(t, modelType, embedPassages(t, model, texts...), embedByHand(t, dir, model, "", 0))
 			wantVectors(t, modelType, embedQueries(t, model, texts...), embedByHand(t, dir, model, "query ", 0))
 		}

@@ -152,7 +152,7 @@ func Untrained(seed uint64) *Model {
 // The new rows are copies of that for all other words, or zeros for the question's words, so no weight changes.
 func (m *Model) Extended(sets []Usage) *Model {
 	longer := &Model{Settings: m.Settings, Network: m.Network}
-	longer.Vocabulary = m.Vocabulary.extended(sets)
+	longer.Vocabulary = m.extended(sets)
 	added, n := len(longer.Common)-len(m.Common), &longer.Network
 	for _, table := range []*[]float32{&n.Word, &n.Before, &n.After} {
 		*table = slices.Concat(*table, slices.Repeat(row(*table, 0), added))

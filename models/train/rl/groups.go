@@ -116,7 +116,7 @@ func (t Trainer) newPart(groups []group, temperature float64) (p groupedPart) {
 	for _, e := range p.examples {
 		lengths = append(lengths, len(e.Target))
 	}
-	device := t.Policy.Weights.Device
+	device := t.Policy.Device
 	p.targets = nn.NewGrid(device, lengths)
 	p.drawn, p.scores = device.Ints(drawn), device.Floats(scores, len(groups), len(groups[0].scores))
 	p.reference = t.referenceLogProbs(p.examples, temperature)

@@ -14,7 +14,7 @@ import (
 func TestParityOfTinyPPO(t *testing.T) {
 	l, batch := newLearner(t, torch.Float32), questions(12)
 	l.settings.Temperature, l.settings.Gamma, l.settings.ClipValue = 0.9, 0.97, 0.15
-	l.Policy.Weights.LimitTraining(80) // three parts or so
+	l.Policy.LimitTraining(80) // three parts or so
 	tiny.Do(t, func() { jitter(l.Policy, 0.03, 2) })
 
 	var prompts, responses [][]int
@@ -41,7 +41,7 @@ func TestParityOfTinyPPO(t *testing.T) {
 		if err := l.Save(policies[len(got)]); err != nil {
 			t.Error(err)
 		}
-		got = append(got, pass{Losses: losses, Gradients: parity.Gradients(l.Policy.Weights.Parameters)})
+		got = append(got, pass{Losses: losses, Gradients: parity.Gradients(l.Policy.Parameters)})
 		jitter(l.Policy, 0.03, 3)
 	})
 

@@ -62,7 +62,7 @@ func (l *ppo) Learn(ctx context.Context, batch []schemas.Question, step *schemas
 	// 3. See what the policy and the reference made of each token, and 4. estimate its advantage.
 	examples, rollouts = pastImitation(examples, rollouts, imitated)
 	var entropy, kl, tokens float64
-	err = l.Policy.Weights.Training.Fit(func(budget int) error {
+	err = l.Policy.Training.Fit(func(budget int) error {
 		entropy = l.observe(split(examples, rollouts, budget))
 		return nil
 	})

@@ -22,7 +22,7 @@ func TestFirstRatioIsExactlyOneAndFirstKLExactlyZero(t *testing.T) {
 		t.Run(precision.String(), func(t *testing.T) {
 			l, batch := newLearner(t, precision), questions(8)
 			l.Job.Settings.Dropout = 0.5
-			l.Policy.Weights.LimitTraining(60)
+			l.Policy.LimitTraining(60)
 			if step := learn(t, l, batch, nil); *step.KL != 0 {
 				t.Errorf("the first KL is %v", *step.KL)
 			}
@@ -36,9 +36,9 @@ func TestFirstRatioIsExactlyOneAndFirstKLExactlyZero(t *testing.T) {
 func learnsFromWhatItObserved(t *testing.T, l *ppo, batch []schemas.Question) {
 	examples := rollOut(t, l, batch)
 	tiny.Do(t, func() {
-		optimiser := train.NewAdamW(l.Policy.Weights.Parameters, l.Job.Settings)
+		optimiser := train.NewAdamW(l.Policy.Parameters, l.Job.Settings)
 		for round := range 2 { // the second would meet any copy of the weights that outlived an update
-			parts := split(examples, blank(len(examples)), l.Policy.Weights.Training.Tokens)
+			parts := split(examples, blank(len(examples)), l.Policy.Training.Tokens)
 			l.observe(parts)
 			for _, p := range parts {
 				var old []float64
@@ -75,7 +75,7 @@ func TestNothingPullsTowardsTheOriginalQuestion(t *testing.T) {
 	l.Reward, l.settings.Miss = scoring(func(int, string) float64 { return 0 }), 0
 	learn(t, l, questions(6), func(losses []float32) {
 		loss := losses[0]
-		for name, gradient := range parity.Gradients(l.Policy.Weights.Parameters) {
+		for name, gradient := range parity.Gradients(l.Policy.Parameters) {
 			if loss != 0 || gradient[0] != 0 {
 				t.Errorf("the loss is %v, and %s has a gradient of norm %v", loss, name, gradient[0])
 			}
@@ -87,10 +87,10 @@ func TestNothingPullsTowardsTheOriginalQuestion(t *testing.T) {
 func TestPaddingAndAccumulationLeaveTheGradientAlone(t *testing.T) {
 	gather := func(batchTokens int) (loss float64, gradients parity.Sketches) {
 		l := newLearner(t, torch.Float32)
-		l.Policy.Weights.LimitTraining(batchTokens)
+		l.Policy.LimitTraining(batchTokens)
 		tiny.Do(t, func() { jitter(l.Policy, 0.03, 2) })
 		learn(t, l, questions(10), func(losses []float32) {
-			loss, gradients = float64(losses[0]), parity.Gradients(l.Policy.Weights.Parameters)
+			loss, gradients = float64(losses[0]), parity.Gradients(l.Policy.Parameters)
 		})
 		return loss, gradients
 	}

@@ -76,7 +76,7 @@ func (t Trainer) referenceLogProbs(examples []decode.Example, temperature float6
 		if t.Reference != nil {
 			_, _, logProbs = evaluate(t.Reference.Model, examples, temperature)
 		} else {
-			t.Policy.Weights.AsLoaded(func() { _, _, logProbs = evaluate(t.Policy.Model, examples, temperature) })
+			t.Policy.AsLoaded(func() { _, _, logProbs = evaluate(t.Policy.Model, examples, temperature) })
 		}
 		return logProbs
 	})

@@ -57,7 +57,7 @@ func withLearner(t *testing.T, use func(*rloo, []schemas.Question) error) {
 
 // takeGradient gives that of all parameters in a row, and clears it.
 func takeGradient(l *rloo) (gradient []float32) {
-	for _, p := range l.Policy.Weights.Parameters {
+	for _, p := range l.Policy.Parameters {
 		gradient = append(gradient, p.Value.Grad().Floats()...)
 		p.Value.Grad().Fill(0)
 	}
@@ -65,7 +65,7 @@ func takeGradient(l *rloo) (gradient []float32) {
 }
 
 func learnRLOO(t *testing.T, l *rloo, batch []schemas.Question) (step schemas.Step, gradient []float32) {
-	for _, p := range l.Policy.Weights.Parameters {
+	for _, p := range l.Policy.Parameters {
 		p.Value.Trainable()
 	}
 	step.Step = 1
@@ -114,7 +114,7 @@ func plainLoop(t *testing.T, l *rloo, batch []schemas.Question, scale float64) (
 
 func TestRLOOsLossAndGradientMatchAPlainLoop(t *testing.T) {
 	withLearner(t, func(l *rloo, batch []schemas.Question) error {
-		for _, p := range l.Policy.Weights.Parameters {
+		for _, p := range l.Policy.Parameters {
 			tiny.Jitter(p, 0.02, 2)
 		}
 		near := func(a, b float64) bool { return math.Abs(a-b) < 1e-4*(1+math.Abs(b)) }

@@ -56,7 +56,7 @@ func newLearner(t *testing.T, precision torch.DType) *ppo {
 		settings: settings, beta: settings.Beta,
 	}
 	tiny.Do(t, func() {
-		for _, p := range l.Policy.Weights.Parameters {
+		for _, p := range l.Policy.Parameters {
 			p.Value.Trainable()
 		}
 	})
@@ -65,7 +65,7 @@ func newLearner(t *testing.T, precision torch.DType) *ppo {
 
 // jitter moves every weight, those of the value head included. Call it inside torch.Do.
 func jitter(r *rewriter.Rewriter, deviation float64, seed uint64) {
-	for _, p := range r.Weights.Parameters {
+	for _, p := range r.Parameters {
 		tiny.Jitter(p, deviation, seed)
 	}
 }
@@ -98,11 +98,11 @@ func learn(t *testing.T, l *ppo, batch []schemas.Question, inspect func(losses [
 	t.Helper()
 	step := schemas.Step{Step: 1}
 	must(t, torch.Do(func() error {
-		return l.Learn(t.Context(), batch, &step, tiny.Gather(l.Policy.Weights.Training.Tokens, func(losses []float32) {
+		return l.Learn(t.Context(), batch, &step, tiny.Gather(l.Policy.Training.Tokens, func(losses []float32) {
 			if inspect != nil {
 				inspect(losses)
 			}
-			for _, p := range l.Policy.Weights.Parameters {
+			for _, p := range l.Policy.Parameters {
 				p.Value.Grad().Fill(0)
 			}
 		}))
