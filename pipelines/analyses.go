@@ -74,7 +74,8 @@ func (b *builder) robustness(entry config.Entry[schemas.Robustness]) Robustness 
 
 	evaluate := func(name string, rewriter transforms.Rewriter) transforms.Scores {
 		s := s.Named(entry.Name + "/" + name)
-		return transforms.Evaluate(s, transforms.MetricOf(consumer), transforms.Predict(s, rewriter, consumer, part), part)
+		predictions := transforms.Predict(s, rewriter, consumer, part)
+		return transforms.Evaluate(s, transforms.MetricOf(consumer), predictions, part)
 	}
 	robustness := Robustness{Name: entry.Name, Original: evaluate("unperturbed", nil), Published: resolved.Published}
 	for _, name := range resolved.Rewriters {

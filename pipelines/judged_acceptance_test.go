@@ -37,7 +37,10 @@ func (p project) allOfMTRAG() map[[2]string]int {
 		}))
 		texts := map[string]string{}
 		for _, passage := range httpapitest.ReadPassages(p.T, realPath(p.T, domain, "corpus.jsonl.gz")) {
-			passages = append(passages, map[string]string{"_id": passage.ID, "title": passage.Title, "text": passage.Text})
+			passages = append(
+				passages,
+				map[string]string{"_id": passage.ID, "title": passage.Title, "text": passage.Text},
+			)
 			texts[passage.ID] = passage.Whole()
 		}
 		dialogues, _, err := datasets.Dialogues(log)

@@ -30,7 +30,7 @@ type judging = func([]schemas.Message) string
 
 func newJudged(t *testing.T) judged {
 	j := judged{project: newSearch(t), model: new(atomic.Value)}
-	j.model.Store(judging(pipelinetest.GradeShips))
+	j.model.Store(pipelinetest.GradeShips)
 	j.judge = openaitest.NewServer(t, func(chat []schemas.Message) string { return j.model.Load().(judging)(chat) })
 	j.write("experiment.yaml", strings.Replace(searching, "qrels: judged.tsv", "judge: referee", 1)+
 		fmt.Sprintf("judges: {referee: {endpoint: %q, model: m, price: {input: 1, output: 2}}}\n", j.judge.URL))
@@ -90,7 +90,13 @@ func TestAJudgeGivesAVerdictAndANewSystemPaysOnlyForItsNewPassages(t *testing.T)
 	likely := plan.Likely
 	if sent != grading.Passages || plan.Requests < sent || likely.Requests > 2*sent || 2*likely.Requests < sent ||
 		*likely.Cost < float64(likely.Tokens)/1e6 {
-		t.Errorf("%d requests graded %d passages, after a plan of %d and %+v", sent, grading.Passages, plan.Requests, likely)
+		t.Errorf(
+			"%d requests graded %d passages, after a plan of %d and %+v",
+			sent,
+			grading.Passages,
+			plan.Requests,
+			likely,
+		)
 	}
 
 	// The grades are qrels, which find what the real judgements find.
@@ -133,13 +139,13 @@ func TestAJudgeSeesNeitherTheAnswerNorTheRewriteNorTheSystem(t *testing.T) {
 
 func TestAFailedGradeIsNeverIrrelevantAndIsAskedForAgain(t *testing.T) {
 	j := newJudged(t)
-	j.model.Store(judging(func(chat []schemas.Message) string {
+	j.model.Store(func(chat []schemas.Message) string {
 		history, _, passage := pipelinetest.Asked(chat)
 		if strings.Contains(history, "ship0003") && strings.Contains(passage, "yard0003") {
 			return "It is hard to say."
 		}
 		return pipelinetest.GradeShips(chat)
-	}))
+	})
 	results, _ := j.next()
 	pasted := system(results, "questions")
 	j.scores(pasted, 100)
@@ -152,7 +158,7 @@ func TestAFailedGradeIsNeverIrrelevantAndIsAskedForAgain(t *testing.T) {
 		t.Error("the qrels have the grade that failed")
 	}
 
-	j.model.Store(judging(pipelinetest.GradeShips))
+	j.model.Store(pipelinetest.GradeShips)
 	if mended, sent := j.next(); sent != 1 || system(mended, "questions").Failed != 0 {
 		t.Errorf("the next run sent %d requests, and has %+v", sent, mended.Gradings)
 	}
@@ -161,7 +167,7 @@ func TestAFailedGradeIsNeverIrrelevantAndIsAskedForAgain(t *testing.T) {
 func TestAJudgeThatTellsNoPassagesApartGivesNoVerdict(t *testing.T) {
 	for _, grade := range []string{"0", "3"} {
 		j := newJudged(t)
-		j.model.Store(judging(func([]schemas.Message) string { return grade }))
+		j.model.Store(func([]schemas.Message) string { return grade })
 		results, _ := j.next("data.chats.sample.test=4")
 		if s := system(results, "questions"); *s.Verdict != schemas.Unjudged || s.Unjudged != schemas.UniformGrades {
 			t.Errorf("all grades are %s, and %s", grade, report.Of(results).Headline())
@@ -212,9 +218,9 @@ func TestAGateScoresBothRunsByTheSameGradesWhichOnlyARefreshAsksForAgain(t *test
 
 	// A judge that has grown lenient moves both runs alike.
 	search.Deploy(httpapitest.Searching(byWords))
-	j.model.Store(judging(func(chat []schemas.Message) string {
+	j.model.Store(func(chat []schemas.Message) string {
 		return strings.Replace(pipelinetest.GradeShips(chat), "1", "2", 1)
-	}))
+	})
 	o := j.options()
 	o.Gate = "live"
 	refreshed, sent := j.asks(run.RefreshedRound(o.Out), o)

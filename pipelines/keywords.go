@@ -119,8 +119,9 @@ func (k *keywordsKeys) validate(e Entry, variant transforms.Keywords) (scores []
 		return nil
 	}
 	for _, data := range all {
-		predictions := transforms.Predict(e.Scope, variant, retriever, data.Validation())
-		scores = append(scores, transforms.Evaluate(e.Scope, transforms.MetricOf(retriever), predictions, data.Validation()))
+		part := data.Validation()
+		predictions := transforms.Predict(e.Scope, variant, retriever, part)
+		scores = append(scores, transforms.Evaluate(e.Scope, transforms.MetricOf(retriever), predictions, part))
 	}
 	return scores
 }

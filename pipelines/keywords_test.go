@@ -44,7 +44,11 @@ func (p project) servesAsTested(results *schemas.Results, name string) {
 	p.Helper()
 	_, err := export.Export{From: "out", Name: name, Out: "release-" + name, Backend: torch.Reference}.Run(p.Context())
 	p.must(err)
-	rewriter, err := exported.Open(p.Context(), filepath.Join("release-"+name, name), exported.Options{Precision: "fp32"})
+	rewriter, err := exported.Open(
+		p.Context(),
+		filepath.Join("release-"+name, name),
+		exported.Options{Precision: "fp32"},
+	)
 	p.must(err)
 	row := table[schemas.Prediction](p, named(results, "predict/"+name), "test/*")[1]
 	got, err := rewriter.Rewrite(p.Context(), []schemas.Message{
@@ -94,7 +98,10 @@ func TestAnEncoderIsTrainedOnTwoSetsAndSweptBesideAForm(t *testing.T) {
 	p := newWeighing(t)
 	p.must(tiny.Write(p.path("encoder"), tiny.Spec{Type: "bert"}))
 	for _, name := range []string{"chats.jsonl", "docs.jsonl", "judged.tsv"} { // with the same ids for other words
-		p.write("other-"+name, strings.NewReplacer(" ship00", " boat00", `"title":"ship`, `"title":"boat`).Replace(p.read(name)))
+		p.write(
+			"other-"+name,
+			strings.NewReplacer(" ship00", " boat00", `"title":"ship`, `"title":"boat`).Replace(p.read(name)),
+		)
 	}
 	results := p.run(
 		"data.boats={train: other-chats.jsonl, validation: 0.25, corpus: other-docs.jsonl, qrels: other-judged.tsv}",
@@ -147,9 +154,9 @@ func TestKeywordsRefuseWhatTheyCannotUse(t *testing.T) {
 	for override, want := range map[string]string{
 		"rewriters.keywords.form=poem":                                       `unknown value "poem"`,
 		"rewriters.keywords.data=chats":                                      "add method: ranking",
-		"rewriters.keywords.prompt.history=1":                                "it is not for keywords that are not trained",
+		"rewriters.keywords.prompt.history=1":                                "not for keywords that are not trained",
 		"rewriters.keywords.method=supervised":                               "only the method ranking trains them",
-		"rewriters.adapted.encoder.layers=2":                                 "only for an entry whose from is a pretrained encoder",
+		"rewriters.adapted.encoder.layers=2":                                 "whose from is a pretrained encoder",
 		"rewriters.adapted.data=[chats, chats]":                              "named twice",
 		"rewriters.adapted.data=[chats, logs]":                               "logs",
 		"rewriters.adapted.train.lora={}":                                    "trained whole",

@@ -68,7 +68,8 @@ func sweep(e Entry, keys method) transforms.Network {
 		network := variant.network(own)
 		if !e.Failed() && !own.Refuse("", network.CheckPrompt()) {
 			variant.choice().record(own, &network)
-			variants = append(variants, transforms.Variant{Network: network, Scores: variant.validate(validating, network)})
+			scores := variant.validate(validating, network)
+			variants = append(variants, transforms.Variant{Network: network, Scores: scores})
 		}
 		return variant.choice().From
 	})

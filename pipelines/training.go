@@ -140,7 +140,8 @@ func (k *guidedKeys) network(e Entry) transforms.Network {
 		e.Failf("reward", "guided needs a retriever, and %s is none: name one", k.Reward)
 	}
 	retriever := e.Retriever("reward", k.Reward)
-	data := e.b.chooseData(e.Scope, &k.Data, func(d *transforms.Data) error { return transforms.CheckGuide(retriever, d) })
+	canGuide := func(d *transforms.Data) error { return transforms.CheckGuide(retriever, d) }
+	data := e.b.chooseData(e.Scope, &k.Data, canGuide)
 	return transforms.TrainRewriter(e.Scope, k.Train, start, transforms.Guide(e.Scope, retriever, data))
 }
 
@@ -196,7 +197,8 @@ func (k *dpoKeys) Build(e Entry) transforms.Rewriter { return build(e, k) }
 func (k *dpoKeys) network(e Entry) transforms.Network {
 	start, consumer, data := k.rewarded(e)
 	candidates := transforms.Candidates(e.Scope, k.Sampling, start, consumer, data)
-	return transforms.DPO(e.Scope, transforms.DPOTraining{Train: k.Train, DPO: k.DPO, Signal: k.Signal}, start, candidates)
+	settings := transforms.DPOTraining{Train: k.Train, DPO: k.DPO, Signal: k.Signal}
+	return transforms.DPO(e.Scope, settings, start, candidates)
 }
 
 type ppoKeys struct {

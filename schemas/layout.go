@@ -57,7 +57,7 @@ type Summary struct {
 	CopyRate float64 `json:"copy_rate"`
 	Fallbacks
 	Scored     int                `json:"scored,omitempty"` // turns that have a score
-	Failed     int                `json:"failed,omitempty"` // turns that have none, since the reader or the judge failed
+	Failed     int                `json:"failed,omitempty"` // turns on which the reader or the judge failed
 	Answers    *AnswerScores      `json:"answers,omitempty"`
 	Abstention *Abstention        `json:"abstention,omitempty"`
 	Score      *float64           `json:"score,omitempty"`

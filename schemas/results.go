@@ -28,7 +28,7 @@ type Results struct {
 	Models          []Model            `json:"models"`
 	// Specs has each rewriter by its name, as data that names its models by their keys.
 	Specs map[string]json.RawMessage `json:"specs"`
-	// Access says, by a rewriter's name, how the service in it was asked. It names the variable of a key, and holds none.
+	// Access says, by a rewriter's name, how the service in it was asked. It holds no key.
 	Access   map[string]Access `json:"access,omitempty"`
 	Gradings []Grading         `json:"gradings,omitempty"`
 	Required []Check           `json:"required,omitempty"`

@@ -102,7 +102,10 @@ func (c consumer) checkRewritable() error {
 	tree := models.TreeOf(c.spec)
 	asks := tree.Any(func(kind models.Kind) bool { return !kind.Fixed && !kind.Free })
 	if !asks && tree.Any(func(kind models.Kind) bool { return kind.Fixed }) {
-		return fmt.Errorf("%s is a file of results, which no rewrite can change: name a retriever that searches", c.name)
+		return fmt.Errorf(
+			"%s is a file of results, which no rewrite can change: name a retriever that searches",
+			c.name,
+		)
 	}
 	return nil
 }

@@ -21,7 +21,12 @@ func EndpointReader(s Scope, spec endpoint.Reader) Reader {
 	s.Refuse("", endpoint.Check(spec.Endpoint))
 	s.Refuse("", spec.Check())
 	origin := Origin{From: spec.Endpoint.Name()}
-	return Reader{Name: cmp.Or(s.name, spec.Endpoint.Model), Spec: spec, Metric: metric.F1{}, Model: Model{Origin: origin}}
+	return Reader{
+		Name:   cmp.Or(s.name, spec.Endpoint.Model),
+		Spec:   spec,
+		Metric: metric.F1{},
+		Model:  Model{Origin: origin},
+	}
 }
 
 // EndpointGrader is a model behind such an API, as a judge of passages.

@@ -152,8 +152,11 @@ func (f firstHits) pools(root artifact.Root, corpus string) (map[turnOf][]schema
 		for _, hit := range hits {
 			entry, text, found := pooling.EntryOf(hit, passages)
 			if !found {
-				return nil, nil, fmt.Errorf("a search found %.80q, and neither it nor a corpus has that passage's text: "+
-					"name the corpus that it searches, or have it return the text", hit.ID)
+				return nil, nil, fmt.Errorf(
+					"a search found %.80q, and neither it nor a corpus has that passage's text: "+
+						"name the corpus that it searches, or have it return the text",
+					hit.ID,
+				)
 			}
 			pools[turn] = append(pools[turn], entry)
 			texts[entry.Content] = text

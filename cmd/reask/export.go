@@ -46,7 +46,11 @@ func (c exportCommand) Run(s session) error {
 		fmt.Fprintf(&text, "wrote %d rows to %s\n", file.Rows, report.Printable(file.Path))
 	}
 	if exported.KeyEnv != "" {
-		fmt.Fprintf(&text, "its service needs a key, which must be in the variable %s\n", report.Printable(exported.KeyEnv))
+		fmt.Fprintf(
+			&text,
+			"its service needs a key, which must be in the variable %s\n",
+			report.Printable(exported.KeyEnv),
+		)
 	}
 	if exported.Command != "" {
 		fmt.Fprintf(&text, "to serve it:\n  %s\n", report.Printable(exported.Command))

@@ -44,7 +44,8 @@ func TestALogASearchAndAJudgeAreAllThatAVerdictNeeds(t *testing.T) {
 		"--judge", judge.URL, "--judge-model", "m", "--endpoint", llm.URL, "--model", "m")
 	plan := p.start("plan", "experiment.yaml")
 	p.finish(plan, 0)
-	if !strings.Contains(said, "with reask's prompt") || !strings.Contains(plan.stdout.String(), "requests to the judge") {
+	if !strings.Contains(said, "with reask's prompt") ||
+		!strings.Contains(plan.stdout.String(), "requests to the judge") {
 		t.Errorf("init said %s\nand plan %s", said, &plan.stdout)
 	}
 	if asked := len(judge.Received()) + len(search.Received()); asked > 0 {
@@ -112,7 +113,8 @@ func TestRequireFailsANightWhoseLatencyOrCostIsTenTimesAsHigh(t *testing.T) {
 			_ = json.NewDecoder(r.Body).Decode(&request)
 			time.Sleep(wait)
 			fmt.Fprintf(w, `{"choices": [{"message": {"content": %q}, "finish_reason": "stop"}],
-				"usage": {"prompt_tokens": %d, "completion_tokens": 0}}`, text(request.Messages[len(request.Messages)-1:]), tokens)
+				"usage": {"prompt_tokens": %d, "completion_tokens": 0}}`,
+				text(request.Messages[len(request.Messages)-1:]), tokens)
 		}
 	}
 	llm := httpapitest.NewServer(t, "/v1", reply(0, 1000, resolving))

@@ -24,8 +24,9 @@ func TestKeywordsAreRewrittenAndServedByNameWithTheirWeights(t *testing.T) {
 		p.must(err)
 		return string(text)
 	}
-	reply := read(http.Post(url+"/rewrite", "application/json", strings.NewReader(chat))) //nolint:bodyclose // read does
-	metrics := read(http.Get(url + "/metrics"))                                           //nolint:bodyclose // likewise
+	//nolint:bodyclose // read does
+	reply := read(http.Post(url+"/rewrite", "application/json", strings.NewReader(chat)))
+	metrics := read(http.Get(url + "/metrics")) //nolint:bodyclose // likewise
 	stop()
 	for text, parts := range map[string][]string{
 		said:                    {"warning: 1 turns seem to be in a language", "method: ranking"},

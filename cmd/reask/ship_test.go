@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -95,7 +96,7 @@ func (p project) has(text string, parts ...string) {
 func TestEverySortOfRewriterShipsAsItWasTested(t *testing.T) {
 	p := newProject(t, 1)
 	p.onHub()
-	writer := tiny.Spec{Type: "gpt2", Gain: 10, Noise: 0.3, Stop: 2.5} // which ends its texts, and so does not fall back
+	writer := tiny.Spec{Type: "gpt2", Gain: 10, Noise: 0.3, Stop: 2.5} // which ends its texts
 	p.must(pipelinetest.PutOnHub(p.path("hub"), "ours/writer", writer), tiny.Write(p.path("writer"), writer))
 	p.must(pipelinetest.WriteChats(p.dir, 26))
 	llm := openaitest.NewServer(t, func(messages []schemas.Message) string {
@@ -142,8 +143,9 @@ func TestEverySortOfRewriterShipsAsItWasTested(t *testing.T) {
 		for _, s := range results.Systems {
 			p.has(card, fmt.Sprintf("| %s | %.1f |", s.Name, s.Score))
 		}
-		p.has(card, "| helps |", "95% interval", "seconds /1,000", "cost /1,000", "(qrels)", "This rewriter is in: "+name)
-		if strings.Contains(card, "127.0.0.1") || strings.Contains(card, "ship0") || strings.Contains(card, "trained it") {
+		p.has(card, "| helps |", "95% interval", "seconds /1,000", "cost /1,000", "(qrels)")
+		p.has(card, "This rewriter is in: "+name)
+		if regexp.MustCompile(`127\.0\.0\.1|ship0|trained it`).MatchString(card) {
 			t.Errorf("the card has an address, the data's text or a false origin:\n%s", card)
 		}
 		again = append(again, "--set", fmt.Sprintf("rewriters.live-%s={from: all/%[1]s}", name),
@@ -158,7 +160,8 @@ func TestEverySortOfRewriterShipsAsItWasTested(t *testing.T) {
 	p.fails(p.start(append([]string{"plan"}, again...)...), 2, "may not choose", "live-llm.key_env")
 	live := p.run(append(again, "--out", "our runs", "--set", "rewriters.live-llm.key_env=OUR_KEY")...)
 	for name := range flags {
-		if got, want := fmt.Sprint(p.rewritesOf(live, "live-"+name)), fmt.Sprint(p.rewritesOf(results, name)); got != want {
+		got, want := fmt.Sprint(p.rewritesOf(live, "live-"+name)), fmt.Sprint(p.rewritesOf(results, name))
+		if got != want {
 			t.Errorf("an experiment gets from all/%s\n%s, want\n%s", name, got, want)
 		}
 	}

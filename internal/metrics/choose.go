@@ -90,7 +90,8 @@ func leadOf(pairs []Pair) lead {
 		mean += sum.gain / turns
 	}
 	for _, sum := range sums {
-		squares += math.Pow(sum.gain-mean*sum.turns, 2)
+		residual := sum.gain - mean*sum.turns
+		squares += residual * residual
 	}
 	return lead{mean, math.Sqrt(squares*n/(n-1)) / turns, len(sums)}
 }
@@ -112,7 +113,8 @@ func DialoguesToSettle(c schemas.Comparison, margin float64) int {
 		return max(usefulDialogues, 2*c.Dialogues)
 	}
 	distance := max(c.Delta, margin-c.Delta, 0.5)
-	needed := float64(c.Dialogues) * max(1.5, math.Pow(*c.Detectable/distance, 2))
+	ratio := *c.Detectable / distance
+	needed := float64(c.Dialogues) * max(1.5, ratio*ratio)
 	unit := math.Pow(10, math.Floor(math.Log10(needed))-1)
 	return int(math.Ceil(needed/unit) * unit)
 }

@@ -47,7 +47,11 @@ func newTrial(random *rand.Rand, gains []float64, dialogues int, changed float64
 func (t trial) pairs(baseline, candidate int) []Pair {
 	pairs := make([]Pair, len(t.dialogues))
 	for turn, dialogue := range t.dialogues {
-		pairs[turn] = Pair{DialogueID: dialogue, Baseline: t.scores[baseline][turn], Candidate: t.scores[candidate][turn]}
+		pairs[turn] = Pair{
+			DialogueID: dialogue,
+			Baseline:   t.scores[baseline][turn],
+			Candidate:  t.scores[candidate][turn],
+		}
 	}
 	return pairs
 }
@@ -111,7 +115,8 @@ func holdToThePromises(t *testing.T, runs, systems, dialogues int, changed float
 	for name, gains := range worlds(systems) {
 		held, useless, best := rates(runs, gains, dialogues, changed)
 		about := fmt.Sprintf("%d systems, %d dialogues, %v changed, %s: the loss held in %.3f, "+
-			"a useless system was chosen in %.3f, and the best in %.3f", systems, dialogues, changed, name, held, useless, best)
+			"a useless system was chosen in %.3f, and the best in %.3f",
+			systems, dialogues, changed, name, held, useless, best)
 		t.Log(about)
 		if held < 0.95 || useless > 0.05 || name == "one leads by 10" && dialogues >= 50 && best < 0.8 {
 			t.Error(about)
@@ -127,7 +132,10 @@ func TestTheCheapestThatCannotBeToldFromTheBestIsChosen(t *testing.T) {
 	pairsOf := func(baseline, candidate int) (pairs []Pair) {
 		for d := range 20 {
 			score := func(system int) float64 { return gains[system] + noises[system]*float64(1-2*(d%2)) }
-			pairs = append(pairs, Pair{DialogueID: strconv.Itoa(d), Baseline: score(baseline), Candidate: score(candidate)})
+			pairs = append(
+				pairs,
+				Pair{DialogueID: strconv.Itoa(d), Baseline: score(baseline), Candidate: score(candidate)},
+			)
 		}
 		return pairs
 	}

@@ -38,7 +38,8 @@ func Pairs(turns []schemas.Turn, baseline, candidate [][]schemas.Score) (pairs [
 		for seed := range max(len(baseline), len(candidate)) {
 			before := baseline[seed%len(baseline)][i]
 			after := candidate[seed%len(candidate)][i]
-			pair.Same = pair.Same && before.Prediction.Prediction == after.Prediction.Prediction && before.Score == after.Score
+			pair.Same = pair.Same && before.Prediction.Prediction == after.Prediction.Prediction &&
+				before.Score == after.Score
 			pair.Changed = pair.Changed || !Copied(before.Rewrite, after.Rewrite)
 		}
 		pairs = append(pairs, pair)

@@ -67,7 +67,10 @@ func TestAgreementHasCohensKappa(t *testing.T) {
 	var people, judge [][]schemas.Judgement
 	for grades, times := range map[[2]int]int{{1, 1}: 20, {1, 0}: 5, {0, 1}: 10, {0, 0}: 15} {
 		for range times {
-			people = append(people, []schemas.Judgement{{Passage: "a", Grade: grades[0]}, {Passage: "unpooled", Grade: 1}})
+			people = append(
+				people,
+				[]schemas.Judgement{{Passage: "a", Grade: grades[0]}, {Passage: "unpooled", Grade: 1}},
+			)
 			judge = append(judge, []schemas.Judgement{{Passage: "a", Grade: grades[1]}})
 		}
 	}

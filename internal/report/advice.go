@@ -129,7 +129,8 @@ func lossOf(of schemas.Recommendation) string {
 	case of.Best == of.System:
 		return fmt.Sprintf("It has the highest score, and loses at most %.1f to the truly best.", most)
 	}
-	return fmt.Sprintf("It is the cheapest that cannot be told from the best, %s, and loses at most %.1f.", of.Best, most)
+	return fmt.Sprintf("It is the cheapest that cannot be told from the best, %s, and loses at most %.1f.",
+		of.Best, most)
 }
 
 func billOf(bill schemas.Bill) string {

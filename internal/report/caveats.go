@@ -58,7 +58,9 @@ func (r *Report) labels(of schemas.Recommendation) []string {
 	if of.Metric == schemas.DerivedNDCGMetric && of.Action != schemas.NoAction {
 		return []string{"The judgements were derived from the answers, and nobody has checked them."}
 	}
-	place := slices.IndexFunc(r.Gradings, func(g schemas.Grading) bool { return g.Data == of.Data && g.Split == of.Split })
+	place := slices.IndexFunc(r.Gradings, func(g schemas.Grading) bool {
+		return g.Data == of.Data && g.Split == of.Split
+	})
 	switch {
 	case place < 0 || of.Metric != schemas.JudgedNDCGMetric:
 		return nil

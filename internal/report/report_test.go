@@ -21,7 +21,9 @@ func TestUsersTextStaysText(t *testing.T) {
 	side := func(rewrite string) schemas.Score {
 		return schemas.Score{Prediction: schemas.Prediction{Rewrite: rewrite, Prediction: question}}
 	}
-	whole.Cases = []report.Case{{Before: side(question), After: side("fine"), Texts: map[string]string{question: question}}}
+	whole.Cases = []report.Case{
+		{Before: side(question), After: side("fine"), Texts: map[string]string{question: question}},
+	}
 	whole.Cases[0].Turn.Judgements = []schemas.Judgement{{Passage: question, Grade: 1}}
 	if err := whole.Write(dir); err != nil {
 		t.Fatal(err)

@@ -17,7 +17,10 @@ func (r *Report) RequireSentence() string {
 		if c.Value == nil {
 			unmet = append(unmet, fmt.Sprintf("the %s of %s is unknown, since %s", c.Measure, c.System, c.Unknown))
 		} else {
-			unmet = append(unmet, fmt.Sprintf("the %s of %s is %.4g, and must be %s", c.Measure, c.System, *c.Value, bound(c)))
+			unmet = append(
+				unmet,
+				fmt.Sprintf("the %s of %s is %.4g, and must be %s", c.Measure, c.System, *c.Value, bound(c)),
+			)
 		}
 	}
 	if len(unmet) == 0 {

@@ -99,7 +99,8 @@ func (r *Report) OverviewTable() Table {
 		if anyCost && s.CostPer1000 != nil {
 			cost = amount(*s.CostPer1000)
 		}
-		t.add(r.describe(s, label), score(s.Score), delta, interval, verdict, changed, fell, amount(s.SecondsPer1000), cost)
+		seconds := amount(s.SecondsPer1000)
+		t.add(r.describe(s, label), score(s.Score), delta, interval, verdict, changed, fell, seconds, cost)
 	}
 	return t.withoutEmpty()
 }
@@ -110,7 +111,9 @@ func percent(count, total int) string { return score(100 * float64(count) / floa
 func (r *Report) describe(s schemas.SystemResult, label string) string {
 	var apart []string
 	first := r.Systems[0]
-	severalSets := slices.ContainsFunc(r.Systems, func(other schemas.SystemResult) bool { return other.Data != first.Data })
+	severalSets := slices.ContainsFunc(r.Systems, func(other schemas.SystemResult) bool {
+		return other.Data != first.Data
+	})
 	if severalSets && s.Delta == nil {
 		apart = append(apart, "on "+s.Data)
 	}

@@ -68,7 +68,8 @@ func TestCaveatsAreWhatStandsBehindTheAdvice(t *testing.T) {
 	r.Warnings = []string{"index/mine: 3 documents were left out", "index/other: 9 documents were left out"}
 	r.Notes = []string{"data.mine.test: 2 copies count once", "data.other.test: 7 copies count once"}
 	got := r.Caveats(r.Recommendations[0])
-	if len(got) != 3 || !strings.Contains(got[0], "fell back on 10") || got[1] != r.Warnings[0] || got[2] != r.Notes[0] {
+	if len(got) != 3 || !strings.Contains(got[0], "fell back on 10") || got[1] != r.Warnings[0] ||
+		got[2] != r.Notes[0] {
 		t.Errorf("got %q", got)
 	}
 }

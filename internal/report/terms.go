@@ -16,7 +16,10 @@ var terms = []Term{
 	{"nDCG@10", "From 0 to 100: how near the relevant passages come to the top of the first ten results."},
 	{"derived nDCG@10", "From 0 to 100: how high a search ranks the passage that best matches the logged answer."},
 	{"judged nDCG@5", "From 0 to 100: how near the top of five results the passages come that a model found relevant."},
-	{"labelled nDCG@5", "From 0 to 100: how near the top of five results the passages come that people found relevant."},
+	{
+		"labelled nDCG@5",
+		"From 0 to 100: how near the top of five results the passages come that people found relevant.",
+	},
 	{"F1", "From 0 to 100: how far an answer has the words of the right one, and no others."},
 	{"judged accuracy", "The percentage of answers that a model, the judge, accepted."},
 	{"EM", "Exact match: the percentage of answers that are the right one word for word."},

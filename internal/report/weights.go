@@ -30,7 +30,11 @@ func (c Case) Weighed(message string) (stretches []Weighed) {
 	done := 0
 	for segments := words.FromString(message); len(weights) > 0 && segments.Next(); {
 		if weight := weights[strings.TrimSuffix(plain(segments.Value()), "'s")]; weight > 0 {
-			stretches = append(stretches, Weighed{Text: message[done:segments.Start()]}, Weighed{segments.Value(), weight})
+			stretches = append(
+				stretches,
+				Weighed{Text: message[done:segments.Start()]},
+				Weighed{segments.Value(), weight},
+			)
 			done = segments.End()
 		}
 	}

@@ -10,7 +10,9 @@ import (
 func TestWeightsAreMarkedOnTheConversationAndStayText(t *testing.T) {
 	c := Case{}
 	c.Turn.Question = "Did <b>the</b> gull’s mate sink?"
-	c.After.Keywords = &schemas.Keywords{Weights: []schemas.Weight{{Word: "Gull", Weight: 1}, {Word: "<i>", Weight: 0.25}}}
+	c.After.Keywords = &schemas.Keywords{
+		Weights: []schemas.Weight{{Word: "Gull", Weight: 1}, {Word: "<i>", Weight: 0.25}},
+	}
 	var html strings.Builder
 	if err := page.ExecuteTemplate(&html, "case", c); err != nil {
 		t.Fatal(err)

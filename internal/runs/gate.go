@@ -168,7 +168,11 @@ func (t tested) only(turns []int) tested {
 // rescore scores its outputs as those of the same turns in a later run were.
 func (t tested) rescore(later tested, criteria Criteria) error {
 	for seed, table := range t.tables {
-		rescored, err := criteria.Rescore(later.evaluate, later.questions, schemas.PredictionsOf([][]schemas.Score{table}))
+		rescored, err := criteria.Rescore(
+			later.evaluate,
+			later.questions,
+			schemas.PredictionsOf([][]schemas.Score{table}),
+		)
 		if err != nil {
 			return err
 		}

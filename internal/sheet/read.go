@@ -131,7 +131,10 @@ func parseGrade(cell string) (int, error) {
 func (g Grades) Finished() map[string][]schemas.Pooled {
 	finished := map[string][]schemas.Pooled{}
 	for turn, pool := range g.Pools {
-		lacksGrade := slices.ContainsFunc(pool, func(entry schemas.Pooled) bool { return entry.Grade == schemas.Ungraded })
+		lacksGrade := slices.ContainsFunc(
+			pool,
+			func(entry schemas.Pooled) bool { return entry.Grade == schemas.Ungraded },
+		)
 		if !lacksGrade && len(pool) >= g.rows[turn] {
 			finished[turn] = pool
 		}
@@ -147,7 +150,9 @@ func (g Grades) Progress() (notes []string, err error) {
 	case len(g.Pools):
 		return nil, nil
 	default:
-		return []string{fmt.Sprintf("%s: only %d of its %d turns have a grade in every row, and the others do not count",
-			g.path, finished, len(g.Pools))}, nil
+		return []string{
+			fmt.Sprintf("%s: only %d of its %d turns have a grade in every row, and the others do not count",
+				g.path, finished, len(g.Pools)),
+		}, nil
 	}
 }

@@ -28,7 +28,8 @@ func pooled(dialogues int, grade int) ([]schemas.Dialogue, map[string]string, ma
 		for turn := range 2 {
 			id := fmt.Sprint(d+1, "-", turn+1)
 			pools[id] = []schemas.Pooled{
-				{Passage: "007", Content: "01", Grade: grade, InCorpus: true}, {Passage: "\u00e9 1e5", Content: "02", Grade: grade},
+				{Passage: "007", Content: "01", Grade: grade, InCorpus: true},
+				{Passage: "\u00e9 1e5", Content: "02", Grade: grade},
 			}
 			dialogue = append(dialogue, schemas.Turn{
 				ID: id, DialogueID: fmt.Sprint(d), Format: schemas.Chat, Pool: pools[id],
@@ -101,7 +102,8 @@ func TestASheetIsShuffledByDialogueAndHoldsNoAnswerToItsQuestion(t *testing.T) {
 func TestNoCellIsAFormula(t *testing.T) {
 	dialogues, texts, _ := pooled(1, schemas.Ungraded)
 	rows := Rows(dialogues, texts, 1)
-	if text := written(t, "a.csv", rows); !strings.Contains(text, `"'=HYPERLINK`) || strings.Contains(text, ",-question") {
+	text := written(t, "a.csv", rows)
+	if !strings.Contains(text, `"'=HYPERLINK`) || strings.Contains(text, ",-question") {
 		t.Errorf("the table is %s", text)
 	}
 	book, err := excelize.OpenReader(strings.NewReader(written(t, "a.xlsx", rows)))

@@ -131,7 +131,12 @@ func writeWorkbook(out io.Writer, rows []Row) error {
 	scale.SetInput("Grade", schemas.GradeScale)
 	scale.SetError(excelize.DataValidationErrorStyleStop, "Grade", "A grade is 0, 1, 2 or 3.")
 	err = errors.Join(
-		scale.SetRange(0, schemas.HighestGrade, excelize.DataValidationTypeWhole, excelize.DataValidationOperatorBetween),
+		scale.SetRange(
+			0,
+			schemas.HighestGrade,
+			excelize.DataValidationTypeWhole,
+			excelize.DataValidationOperatorBetween,
+		),
 		book.AddDataValidation(name, scale),
 		book.SetColStyle(name, "A:D", wrapped),
 		book.SetColWidth(name, "A", "A", 60),

@@ -99,7 +99,8 @@ func (g openGrader) gradeOf(reply openai.Reply) int {
 		return schemas.Ungraded
 	}
 	grade := gradeIn(reply.Text, g.Endpoint.ReplyField)
-	g.countIf(grade == schemas.Ungraded, "of the judge's replies had no grade from 0 to 3, even when it was asked again")
+	g.countIf(grade == schemas.Ungraded,
+		"of the judge's replies had no grade from 0 to 3, even when it was asked again")
 	return grade
 }
 
@@ -133,7 +134,8 @@ func withTopic(query schemas.Query, history []schemas.Exchange) []schemas.Exchan
 	if topic == "" {
 		return history
 	}
-	return append([]schemas.Exchange{{Question: "My questions are about " + topic + ".", Answer: "Go ahead."}}, history...)
+	opening := schemas.Exchange{Question: "My questions are about " + topic + ".", Answer: "Go ahead."}
+	return append([]schemas.Exchange{opening}, history...)
 }
 
 // latestWithin returns the latest turns that fit into some bytes, and at least the very latest.

@@ -11,7 +11,7 @@ import (
 	"reask/models/rewriter"
 	"reask/models/rewriter/keywords/weigher"
 	"reask/models/rewriter/route"
-	_ "reask/models/rewriter/rules"
+	_ "reask/models/rewriter/rules" // or a rule
 	"reask/schemas"
 )
 

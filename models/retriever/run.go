@@ -28,7 +28,10 @@ func (RunFile) Kind() models.Kind { return models.Kind{Name: "run", Version: 1, 
 // ForData implements models.DataSpec.
 func (s RunFile) ForData(part, _ []schemas.Dialogue) (models.Spec, string, error) {
 	if !slices.ContainsFunc(slices.Concat(part...), func(turn schemas.Turn) bool { return s.Turns[turn.ID] }) {
-		return nil, "", fmt.Errorf("has no turn to test that the run has: its turns have ids such as %.80q", part[0][0].ID)
+		return nil, "", fmt.Errorf(
+			"has no turn to test that the run has: its turns have ids such as %.80q",
+			part[0][0].ID,
+		)
 	}
 	return s, "", nil
 }

@@ -78,7 +78,8 @@ func (d describer) keys(prefix string, value reflect.Value) (all []key) {
 	for field, inner := range value.Fields() {
 		name, options, _ := strings.Cut(field.Tag.Get("yaml"), ",")
 		k := key{prefix + name, value.Type(), field, inner}
-		isGroup := d.comment(k) == "" && field.Type.Kind() != reflect.Map && element(field.Type).Kind() == reflect.Struct
+		isGroup := d.comment(k) == "" && field.Type.Kind() != reflect.Map &&
+			element(field.Type).Kind() == reflect.Struct
 		switch {
 		case name == "" && options != "inline", isGroup && d.tabled[element(field.Type)]:
 		case options == "inline":
@@ -117,7 +118,11 @@ func (d describer) rows(section string, g group) (rows [][]string) {
 			return other.owner != k.owner || !slices.Contains(names, other.Name)
 		})
 		if len(subjects) != len(names) || names[0] != k.Name {
-			d.Errorf("the comment of %s opens with %s: name its own field first, and then only other keys", field, names)
+			d.Errorf(
+				"the comment of %s opens with %s: name its own field first, and then only other keys",
+				field,
+				names,
+			)
 		}
 		if row := d.row(section, subjects, parts[2]); !d.shown[field] {
 			rows = append(rows, row)
@@ -126,7 +131,12 @@ func (d describer) rows(section string, g group) (rows [][]string) {
 	}
 	for _, k := range keys {
 		if !d.seen[section+" "+k.path] {
-			d.Errorf("%s has no description: put a comment above %v.%s that opens with its name", k.path, k.owner, k.Name)
+			d.Errorf(
+				"%s has no description: put a comment above %v.%s that opens with its name",
+				k.path,
+				k.owner,
+				k.Name,
+			)
 		}
 	}
 	return rows

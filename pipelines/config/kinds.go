@@ -23,7 +23,8 @@ func (k Kind) keys() reflect.Type { return reflect.TypeOf(k.Defaults).Elem() }
 var kinds = map[string][]Kind{} // by section
 
 // Register adds a kind to a section. Call it in an init function.
-// Two kinds of a section that share a key must give it the same type, unless one takes a name and the other schemas.Names.
+// Two kinds of a section that share a key must give it the same type, unless one takes a name and the other
+// takes schemas.Names.
 func Register(section string, kind Kind) {
 	for key, field := range fieldsOf(kind.keys()) {
 		if other, shared := fieldsOf(anyKindOf(section))[key]; shared && widest(other.Type) != widest(field.Type) {
@@ -56,7 +57,10 @@ func anyKindOf(section string) reflect.Type {
 	}
 	var fields []reflect.StructField
 	for i, key := range slices.Sorted(maps.Keys(union)) {
-		fields = append(fields, reflect.StructField{Name: fmt.Sprint("F", i), Type: union[key].Type, Tag: union[key].Tag})
+		fields = append(
+			fields,
+			reflect.StructField{Name: fmt.Sprint("F", i), Type: union[key].Type, Tag: union[key].Tag},
+		)
 	}
 	return reflect.StructOf(fields)
 }

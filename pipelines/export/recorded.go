@@ -101,7 +101,9 @@ func serveCommand(folder string, run runs.Run, r recorded) (command, keyEnv stri
 	}
 	command = "reask serve --rewriter " + results.ForShell(folder)
 	tree := models.TreeOf(r.spec)
-	precise := slices.IndexFunc(run.Stages, func(s schemas.Stage) bool { return s.Precision != "" && s.Precision != "auto" })
+	precise := slices.IndexFunc(run.Stages, func(s schemas.Stage) bool {
+		return s.Precision != "" && s.Precision != "auto"
+	})
 	if tree.UsesTensors() && precise >= 0 {
 		command += " --precision " + results.ForShell(run.Stages[precise].Precision)
 	}

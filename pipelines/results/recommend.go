@@ -145,7 +145,8 @@ func (a adviser) offerSavings(options []metrics.Option, against []*schemas.Compa
 func Advise(run *report.Report, out string) {
 	for i := range run.Recommendations {
 		advice := &run.Recommendations[i]
-		if rewriter := run.System(advice.System).Rewriter; advice.Action == schemas.UseAction && run.Specs[rewriter] != nil {
+		rewriter := run.System(advice.System).Rewriter
+		if advice.Action == schemas.UseAction && run.Specs[rewriter] != nil {
 			advice.Command = exportCommand(rewriter, out)
 		}
 		advice.Caveats = run.Caveats(*advice)

@@ -32,7 +32,8 @@ func Label(ctx context.Context, graph *pipelines.Graph, data string, o Options) 
 	if err != nil {
 		return labels, pipelines.Refuse(err)
 	}
-	o.Until = graph.Stages[slices.IndexFunc(graph.Stages, func(s schemas.Stage) bool { return s.Key == pool.Key() })].Name
+	place := slices.IndexFunc(graph.Stages, func(s schemas.Stage) bool { return s.Key == pool.Key() })
+	o.Until = graph.Stages[place].Name
 	results, err := Run(ctx, graph, o)
 	if err != nil {
 		return labels, err

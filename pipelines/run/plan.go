@@ -31,7 +31,11 @@ func Plan(graph *pipelines.Graph, out string) ([]schemas.PlannedStage, error) {
 	done := map[string]bool{} // by key, which two names may share
 	for i, p := range planned {
 		if _, counted := done[p.Key]; !counted && !p.Cached {
-			grades, likely, err := graph.ForecastGrades(graph.Stages[i], root, func(key string) bool { return done[key] })
+			grades, likely, err := graph.ForecastGrades(
+				graph.Stages[i],
+				root,
+				func(key string) bool { return done[key] },
+			)
 			if err != nil {
 				return nil, err
 			}

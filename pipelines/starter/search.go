@@ -34,7 +34,11 @@ func (s Starter) writeSearch(out io.Writer, dialogues []schemas.Dialogue) (notes
 	case s.Train && !hasPassages:
 		return nil, errors.New("--train needs the passages' texts: add --corpus, or --judge in place of --qrels")
 	case s.Train && d.Dialogues < dialoguesToTrain:
-		return nil, fmt.Errorf("--train needs %d dialogues, and it has %d: remove --train", dialoguesToTrain, d.Dialogues)
+		return nil, fmt.Errorf(
+			"--train needs %d dialogues, and it has %d: remove --train",
+			dialoguesToTrain,
+			d.Dialogues,
+		)
 	case d.Dialogues < metrics.MinDialogues:
 		notes = append(notes, tooFew(d.Dialogues))
 	case hasPassages && d.Dialogues >= dialoguesToTrain:
@@ -81,5 +85,6 @@ func (s Starter) whoJudges(format schemas.Format) string {
 			"the assistant sent, so the run will measure agreement with the log and give no verdict; " +
 			"if people wrote the answers, add --answers people"
 	}
-	return "no --qrels say which passages are relevant to each turn, so such judgements will be derived from the answers"
+	return "no --qrels say which passages are relevant to each turn, " +
+		"so such judgements will be derived from the answers"
 }

@@ -67,7 +67,8 @@ func TestTheLossAndItsGradientAreThoseOfADenseComputation(t *testing.T) {
 			const step = 1e-6
 			moved := slices.Clone(weights)
 			moved[i] += step
-			if slope := (denseLoss(matrix, moved, relevant) - want) / step; math.Abs(float64(gradient[i])-slope) > 1e-4 {
+			slope := (denseLoss(matrix, moved, relevant) - want) / step
+			if math.Abs(float64(gradient[i])-slope) > 1e-4 {
 				t.Errorf("the gradient for %s is %v, want %v", stems[i], gradient[i], slope)
 			}
 		}

@@ -91,7 +91,8 @@ func TestAPassageKeepsItsFirstTextAndCountsOnceInEachSearch(t *testing.T) {
 
 func TestAFusionHasTextsOnlyIfAllItsSearchesDo(t *testing.T) {
 	with, without := retrievertest.Spec{Texts: true}, retrievertest.Spec{}
-	if !fuse.Of(1, with, fuse.Of(1, with, with)).Kind().Texts || fuse.Of(1, with, fuse.Of(1, with, without)).Kind().Texts {
+	if !fuse.Of(1, with, fuse.Of(1, with, with)).Kind().Texts ||
+		fuse.Of(1, with, fuse.Of(1, with, without)).Kind().Texts {
 		t.Error("the kinds are wrong")
 	}
 }

@@ -122,7 +122,10 @@ func checkTokenizer(dir string, config encoder.Config, maxTokens int) error {
 		return err
 	}
 	if special := len(config.Pair(tokenizer, nil, nil).IDs); maxTokens < special+2 {
-		return fmt.Errorf("it reads %d tokens, which leaves no room for a query and a passage: raise its limit", maxTokens)
+		return fmt.Errorf(
+			"it reads %d tokens, which leaves no room for a query and a passage: raise its limit",
+			maxTokens,
+		)
 	}
 	var cutting struct {
 		Side string `json:"truncation_side"`

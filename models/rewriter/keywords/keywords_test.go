@@ -53,7 +53,8 @@ func TestEachFormWritesTheWeightsAsItSays(t *testing.T) {
 		weights = append(weights, byStem[stem])
 	}
 	for form, want := range map[keywords.Form]string{
-		{Repeats: 4, Words: 9, Least: 0.1}:                 "sink salt Silver Gull sink Silver Gull sink Gull sink Gull",
+		{Repeats: 4, Words: 9, Least: 0.1}: "sink salt Silver Gull sink Silver Gull " +
+			"sink Gull sink Gull",
 		{Question: true, Repeats: 2, Words: 9, Least: 0.2}: "When did it sink? sink Silver Gull Gull",
 		{Question: true, Repeats: 1, Words: 1}:             "When did it sink? Gull",
 	} {
@@ -91,8 +92,8 @@ func TestAConversationInAnotherLanguageIsCountedAndStillRewritten(t *testing.T) 
 	}{
 		{gull, false},
 		{chat("kubectl rollout"), false}, // which is too short to tell
-		{chat("Wer hat die Silbermöwe gebaut?", "Sie wurde von einer Werft aus Kiel gebaut.", "Wann ist sie gesunken?"), true},
-		{chat("Qui a construit la Mouette ?", "Elle a été construite par un chantier de Brest.", "Quand a-t-elle coulé ?"), true},
+		{chat("Wer hat die Silbermöwe gebaut?", "Sie kommt von einer Kieler Werft.", "Wann ist sie gesunken?"), true},
+		{chat("Qui a construit la Mouette ?", "Elle vient des chantiers de Brest.", "Quand a-t-elle coulé ?"), true},
 		{chat("银鸥号是谁建造的？", "它是大连船厂建造的。", "它什么时候沉没的？"), true},
 	} {
 		env, counted := models.LocalEnv(), 0
@@ -181,7 +182,9 @@ func TestTheFeaturesOfVersionOneStayAsTheyAre(t *testing.T) {
 	long := chat(`Who wrote "The Gull's Way"?`, "NASA's Ann Lee did, in 1990. Shall I go on?",
 		"yes", randomWords(random, 200), "And her other books?", "", "Are they, like it, about Ann?")
 	long.Title, long.Section = "Ann Lee", "Works"
-	got := store.DigestOf([]keywords.Input{settings.Describe(keywords.Read(gull)), settings.Describe(keywords.Read(long))})
+	got := store.DigestOf(
+		[]keywords.Input{settings.Describe(keywords.Read(gull)), settings.Describe(keywords.Read(long))},
+	)
 	if want := "f73c047c25389f48"; got[:16] != want {
 		t.Errorf("the features have the digest %s, want %s", got[:16], want)
 	}

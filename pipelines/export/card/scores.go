@@ -100,9 +100,9 @@ func billOf(r *report.Report, all schemas.Results) string {
 // labelSources says, for each metric, what it compares an output with.
 var labelSources = map[string]string{
 	schemas.NDCGMetric:         "The labels are the relevance judgements (qrels) that came with the data.",
-	schemas.DerivedNDCGMetric:  "The labels are judgements that reask derived from the answers. Nobody has checked them.",
+	schemas.DerivedNDCGMetric:  "reask derived the labels from the answers. Nobody has checked them.",
 	schemas.JudgedNDCGMetric:   "The labels are model-labelled grades of the passages that the systems found.",
-	schemas.LabelledNDCGMetric: "The labels are grades of the passages that the systems found, from a sheet of reask label.",
+	schemas.LabelledNDCGMetric: "The labels are grades from a sheet of the passages that the systems found.",
 	schemas.F1Metric:           "The labels are the reference answers that came with the data.",
 	schemas.AccuracyMetric:     "The labels are the classes that came with the data.",
 	schemas.JudgedMetric:       "A model judged each answer against the reference answers that came with the data.",

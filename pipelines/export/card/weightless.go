@@ -30,5 +30,7 @@ func (c Weightless) IsService() bool { return len(models.TreeOf(c.Spec).Services
 
 // Write puts README.md into a folder.
 func (c Weightless) Write(dir string) error {
-	return store.Write(store.Join(dir, "README.md"), func(out io.Writer) error { return weightlessPage.Execute(out, c) })
+	return store.Write(store.Join(dir, "README.md"), func(out io.Writer) error {
+		return weightlessPage.Execute(out, c)
+	})
 }

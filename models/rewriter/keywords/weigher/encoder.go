@@ -177,8 +177,8 @@ func (r *reader) forward(batch []example, owners []int, dropout float64) *torch.
 		firsts = append(firsts, start)
 		start += len(e.reading.IDs)
 	}
-	tokens := out.Spread(r.token.Forward(out.States))                                        // [examples, tokens, width]
-	means := device.Floats(shares, len(batch), terms, out.Columns).MatMul(tokens)            // [examples, terms, width]
-	whole := r.whole.Forward(out.States.Rows(device.Ints(firsts))).Rows(device.Ints(owners)) // [all terms, width]
-	return means.Reshape(-1, width).Rows(device.Ints(cells)).Add(whole)
+	tokens := out.Spread(r.token.Forward(out.States))                             // [examples, tokens, width]
+	means := device.Floats(shares, len(batch), terms, out.Columns).MatMul(tokens) // [examples, terms, width]
+	whole := r.whole.Forward(out.States.Rows(device.Ints(firsts)))                // [examples, width]
+	return means.Reshape(-1, width).Rows(device.Ints(cells)).Add(whole.Rows(device.Ints(owners)))
 }

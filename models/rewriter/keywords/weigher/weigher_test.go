@@ -64,7 +64,9 @@ func control(t *testing.T, l language) (set weigher.Set, test []schemas.Question
 		}
 		turn := schemas.Turn{ID: fmt.Sprint(i), DialogueID: fmt.Sprint(i), Question: l.followUps[i%2]}
 		turn.Judgements = []schemas.Judgement{{Passage: names[i%2*3].(string), Grade: 1}}
-		said := schemas.Exchange{Question: fmt.Sprintf(l.opening, names[0]), Answer: fmt.Sprintf(l.answer, names[1:]...)}
+		said := schemas.Exchange{
+			Question: fmt.Sprintf(l.opening, names[0]), Answer: fmt.Sprintf(l.answer, names[1:]...),
+		}
 		questions = append(questions, schemas.Question{Turn: turn, History: []schemas.Exchange{said}})
 	}
 	index, err := bm25.BuildInMemory(t.Context(), retriever.Each(passages), 0.9, 0.4)
@@ -161,7 +163,8 @@ func checkLearns(t *testing.T, l language, encoder *weigher.Encoder, job train.J
 		rewrites, err := rewriter.Rewrite(t.Context(), schemas.Queries(test[:1]))
 		must(t, err)
 		got := score(t, set, rewriter, test)
-		if t.Logf("trained %v: %.1f", trained, got); (got > 95) != trained || rewrites[0].Keywords.Unfamiliar == trained {
+		t.Logf("trained %v: %.1f", trained, got)
+		if (got > 95) != trained || rewrites[0].Keywords.Unfamiliar == trained {
 			t.Errorf("trained %v: it scores %.1f, and gives %+v", trained, got, rewrites[0].Keywords)
 		}
 	}
@@ -222,7 +225,8 @@ func TestATrainedEncoderCountsAndWeighsABatchAsItWeighsEachAlone(t *testing.T) {
 	set, _ := control(t, english)
 	job, all := newJob(t, 4, 0.001), conversations(t)
 	dir := tiny.Folder(t, tiny.Spec{Type: "distilbert", Gain: 5})
-	_, err := fit(t.Context(), job, builtIn(t), &weigher.Encoder{Dir: dir, Encoding: schemas.Encoding{Layers: 1, Tokens: 48}}, set)
+	encoder := &weigher.Encoder{Dir: dir, Encoding: schemas.Encoding{Layers: 1, Tokens: 48}}
+	_, err := fit(t.Context(), job, builtIn(t), encoder, set)
 	must(t, err)
 	m, err := keywords.Load(job.Out)
 	must(t, err)
