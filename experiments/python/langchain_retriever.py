@@ -10,7 +10,6 @@ from langchain_core.documents import Document
 from langchain_core.messages import convert_to_openai_messages
 from langchain_core.retrievers import RetrieverLike
 from langchain_core.runnables import Runnable, RunnableLambda
-
 from reask_client import Reask
 
 

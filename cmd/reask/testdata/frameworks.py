@@ -14,14 +14,13 @@ from collections.abc import Callable
 from langchain_core.embeddings import Embeddings
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 from langchain_core.vectorstores import InMemoryVectorStore
+from langchain_retriever import with_reask
 from llama_index.core import VectorStoreIndex
 from llama_index.core.chat_engine import ContextChatEngine
 from llama_index.core.embeddings import MockEmbedding
 from llama_index.core.llms import ChatMessage, MockLLM
 from llama_index.core.memory import Memory
 from llama_index.core.schema import TextNode
-
-from langchain_retriever import with_reask
 from llamaindex_retriever import ReaskRetriever
 from reask_client import Reask
 
