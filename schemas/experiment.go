@@ -26,7 +26,7 @@ type Experiment struct {
 	// `mixer.every` and a `warmup` in steps shrink with it.
 	Scale float64 `yaml:"scale" above:"0" max:"1"`
 	// Precision is the type of matrix products: `fp32`, `bf16`, or `auto` for bf16 where the hardware has it. `int8`
-	// rounds frozen models, and needs a CPU with AVX2. Trained weights and losses stay fp32.
+	// rounds the products of frozen models, and needs a CPU with AVX2. Trained weights and losses stay fp32.
 	Precision string `yaml:"precision" oneof:"auto fp32 bf16 int8"`
 	// Data, Readers, Retrievers, Rewriters, Judges, Systems, Headroom, Robustness and Require are the sections, which
 	// hold entries by name.

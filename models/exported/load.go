@@ -126,7 +126,7 @@ func (p Parts) withNetwork(ctx context.Context, name string, options Options) (P
 	p.Files = slices.Concat(p.Files, source.FilesOf(model.Dir))
 	// Package loaded shares weights by their path, and so would give the old ones of a folder that has been replaced.
 	err = torch.Do(func() error {
-		loaded, err := rewriter.Load(model.Dir, settings, p.Backend)
+		loaded, err := rewriter.Load(model.Dir, settings, p.Backend.Freezing())
 		if err != nil {
 			return err
 		}

@@ -78,6 +78,12 @@ func (l Layout) Attend(q, k, v *torch.Tensor, heads int, dropout float64) *torch
 	}
 }
 
+// AttendBiased is Attend with a bias as for torch.AttendBiased. It needs kernels, and records no gradient.
+func (l Layout) AttendBiased(q, k, v, bias *torch.Tensor) *torch.Tensor {
+	count(2 * l.pairs * q.Shape()[1])
+	return torch.AttendBiased(q, k, v, l.starts, bias)
+}
+
 // AttendTo is attention from the grid's tokens q [tokens, width] to keys and values [rows, keys, width].
 // The bias broadcasts to the scores [rows, heads, columns, keys], which have its precision.
 func (g Grid) AttendTo(q, k, v *torch.Tensor, heads int, bias *torch.Tensor, dropout float64) *torch.Tensor {

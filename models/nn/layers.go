@@ -28,17 +28,23 @@ func (l LayerNorm) OfSum(x, y *torch.Tensor) *torch.Tensor {
 type RMSNorm struct {
 	Weight *Parameter
 
-	epsilon float64
+	epsilon   float64
+	precision torch.DType
 }
 
 // RMSNorm takes the normalisation layer of T5 and Llama.
 func (w *Weights) RMSNorm(name string, width int, epsilon float64) RMSNorm {
-	return RMSNorm{w.Take(name+".weight", One, width), epsilon}
+	return RMSNorm{w.Take(name+".weight", One, width), epsilon, w.Precision}
 }
 
 // Forward maps fp32 [n, width] to the same.
 func (l RMSNorm) Forward(x *torch.Tensor) *torch.Tensor {
-	return x.RMSNorm(l.Weight.Value, l.epsilon)
+	return x.RMSNorm(l.Weight.Value, l.epsilon, torch.Float32)
+}
+
+// Lowered is Forward for the products that follow, whose precision its result has.
+func (l RMSNorm) Lowered(x *torch.Tensor) *torch.Tensor {
+	return x.RMSNorm(l.Weight.Value, l.epsilon, l.precision)
 }
 
 // Embedding is a table with a vector for each id.

@@ -43,6 +43,9 @@ func (w *Weights) add(l Linear, in, out int) {
 	w.widths = append(w.widths, in+out)
 	if w.lora != nil {
 		w.adapt(l, in, out)
+	} else if w.Freezes {
+		l.freeze(w.Backend)
+		l.Weight.Value.Free()
 	}
 }
 
@@ -141,7 +144,7 @@ func (l Linear) multiply(x *torch.Tensor) *torch.Tensor {
 	case !reuse && l.Weight.frozen == nil: // the backward pass has the whole table, and so the centre's share too
 		x = x.Detach()
 	}
-	return y.Add(x.MatMul(l.centre().Reshape(-1, 1)))
+	return x.MatMul(l.centre().Reshape(-1, 1)).AddLowered(y)
 }
 
 // freeze packs the weight for good, and returns its bytes.

@@ -209,14 +209,18 @@ func (w *Weights) Trainable() (parameters []*Parameter) {
 // Freeze keeps only the packed weights of the linear layers, so that the model can no longer be
 // trained or saved. It returns the bytes that are left.
 func (w *Weights) Freeze() (bytes int) {
-	for _, p := range w.Parameters {
-		bytes += p.Value.Len() * p.Value.DType().Size()
-	}
 	for _, l := range w.linears {
-		value := l.Weight.Value
-		bytes -= value.Len() * value.DType().Size()
-		bytes += l.freeze(w.Backend)
-		value.Free()
+		if l.Weight.frozen == nil {
+			l.freeze(w.Backend)
+			l.Weight.Value.Free()
+		}
+	}
+	for _, p := range w.Parameters {
+		if p.frozen != nil {
+			bytes += p.frozen.Bytes()
+		} else {
+			bytes += p.Value.Len() * p.Value.DType().Size()
+		}
 	}
 	for _, l := range w.outputs { // whose table is also an embedding
 		bytes += l.freeze(w.Backend)

@@ -37,6 +37,12 @@ func Attend(q, k, v *Tensor, heads int, starts, ends *Tensor, dropout float64) *
 	return adopt(handle(out))
 }
 
+// AttendBiased is Attend within whole groups, without a gradient. The bias, fp32 [heads, 2·reach + 1], is added to
+// the scores by the key's place less the query's, from -reach.
+func AttendBiased(q, k, v, starts, bias *Tensor) *Tensor {
+	return adopt(handle(C.reask_attend_biased(raw(q), raw(k), raw(v), raw(starts), raw(bias))))
+}
+
 // AttendCached is our kernel for multi-head attention from q [queries, width] to the slots of a cache
 // [slots, 2·width], keys before values. In a narrower cache, neighbouring heads share theirs. slots lists
 // those of each query, padded on the left with repeats of the first.

@@ -101,7 +101,16 @@ func (d DType) Size() int {
 type Backend struct {
 	Device    Device
 	Precision DType
-	Int8      bool // frozen models round their matrices to that; only on a CPU, with fp32
+	Int8      bool // frozen models round their matrices to that; only on a CPU
+	// Freezes has a model pack each matrix as soon as it is loaded, so that the next one takes the same memory.
+	// Fresh memory is most of the time of loading. Such a model can be neither trained nor saved.
+	Freezes bool
+}
+
+// Freezing is the backend for a model that will only be run.
+func (b Backend) Freezing() Backend {
+	b.Freezes = true
+	return b
 }
 
 // PrecisionName is as settings spell it.
@@ -172,6 +181,7 @@ func NewBackend(device, precision string) (backend Backend, err error) {
 		if backend.Device != CPU || BestKernels() == Plain {
 			return backend, errors.New("int8 is for a CPU with AVX2: use the device cpu, or another precision")
 		}
+		fallthrough // for all that is no product with a frozen matrix
 	case "auto":
 		// Without instructions for it, bf16 is several times slower than fp32.
 		if bf16 {

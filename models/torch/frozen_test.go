@@ -63,23 +63,88 @@ func TestAFrozenWeightOfAnyTypePassesGradientsOn(t *testing.T) {
 
 var int8Backend = torch.Backend{Device: torch.CPU, Precision: torch.Float32, Int8: true}
 
-func TestInt8IsExactButForRoundingEachRowOfTheWeight(t *testing.T) {
+// roundedToInt8 rounds each block of a matrix's rows so that its largest value is 127 steps.
+func roundedToInt8(matrix *torch.Tensor, block int) *torch.Tensor {
+	values := matrix.Floats()
+	for row := range slices.Chunk(values, matrix.Shape()[1]) {
+		for part := range slices.Chunk(row, block) {
+			step := max(slices.Max(part), -slices.Min(part)) / 127
+			for i := range part {
+				part[i] = step * float32(math.RoundToEven(float64(part[i]/step)))
+			}
+		}
+	}
+	return torch.CPU.Floats(values, matrix.Shape()...)
+}
+
+func TestInt8IsExactButForRoundingEachRowOfTheWeightAndWithVNNIEachBlockOfTheInput(t *testing.T) {
 	eachKernels(t, func(k torch.Kernels) {
 		for _, size := range products {
-			weight := normal("weight", size[2], size[1])
-			rounded := weight.Floats()
-			for row := range slices.Chunk(rounded, size[1]) {
-				step := max(slices.Max(row), -slices.Min(row)) / 127
-				for i := range row {
-					row[i] = step * float32(math.RoundToEven(float64(row[i]/step)))
-				}
+			x := normal("x", size[0], size[1])
+			weight, bias := normal("weight", size[2], size[1]), normal("bias", size[2])
+			frozen, input := int8Backend.Freeze(weight), x
+			if k == torch.AVX512BF16 {
+				input = roundedToInt8(x, 64)
 			}
-			x, bias, frozen := normal("x", size[0], size[1]), normal("bias", size[2]), int8Backend.Freeze(weight)
-			want := x.MatMul(torch.CPU.Floats(rounded, size[2], size[1]).Transpose(0, 1)).Add(bias).Floats()
-			if apart := relative(frozen.Multiply(x, bias).Floats(), want); !(apart < 2e-4) {
+			got := frozen.Multiply(x, bias).Floats()
+			want := input.MatMul(roundedToInt8(weight, size[1]).Transpose(0, 1)).Add(bias).Floats()
+			if apart := relative(got, want); !(apart < 5e-4) {
 				t.Errorf("%v, %v: %v off", k, size, apart)
 			}
+			last := frozen.Multiply(x.Narrow(0, size[0]-1, 1), bias).Floats()
+			if !slices.Equal(last, got[len(got)-size[2]:]) {
+				t.Errorf("%v, %v: a row's result depends on the others", k, size)
+			}
 			frozen.Free()
+		}
+	})
+}
+
+func TestInt8TakesAndGivesBF16(t *testing.T) {
+	lowered := torch.Backend{Device: torch.CPU, Precision: torch.BFloat16, Int8: true}
+	eachKernels(t, func(k torch.Kernels) {
+		for _, size := range products {
+			x, weight := normal("x", size[0], size[1]).To(torch.BFloat16), normal("weight", size[2], size[1])
+			wide, narrow := int8Backend.Freeze(weight), lowered.Freeze(weight)
+			want := wide.Multiply(x, nil).To(torch.BFloat16).To(torch.Float32).Floats()
+			if got := narrow.Multiply(x, nil).To(torch.Float32).Floats(); !slices.Equal(got, want) {
+				t.Errorf("%v, %v: %v off", k, size, relative(got, want))
+			}
+			wide.Free()
+			narrow.Free()
+		}
+	})
+}
+
+func TestAddLoweredIsAddToTheLastBit(t *testing.T) {
+	eachKernels(t, func(k torch.Kernels) {
+		y := normal("y", 7, 41).To(torch.BFloat16)
+		for _, x := range []*torch.Tensor{normal("x", 7, 41), normal("column", 7, 1)} {
+			if !slices.Equal(x.AddLowered(y).Floats(), x.Add(y).Floats()) {
+				t.Errorf("%v: the sums with %v differ", k, x.Shape())
+			}
+		}
+	})
+}
+
+func TestBiasedAttentionMatchesLibtorch(t *testing.T) {
+	const heads, width, reach = 3, 3 * 20, 99
+	sizes := []int{1, 100, 33}
+	eachKernels(t, func(k torch.Kernels) {
+		qkv, bias := normal("qkv", 134, 3*width).Split(3), normal("bias", heads, 2*reach+1)
+		got, start := nn.NewLayout(torch.Reference, sizes).AttendBiased(qkv[0], qkv[1], qkv[2], bias), 0
+		for _, n := range sizes {
+			own := func(x *torch.Tensor) *torch.Tensor {
+				return x.Narrow(0, start, n).Reshape(1, n, heads, -1).Transpose(1, 2)
+			}
+			places := torch.CPU.Range(0, n)
+			offsets := places.Sub(places.Reshape(n, 1)).Offset(reach).Reshape(-1)
+			mask := bias.Transpose(0, 1).Rows(offsets).Transpose(0, 1).Reshape(1, heads, n, n)
+			want := torch.Attention(own(qkv[0]), own(qkv[1]), own(qkv[2]), mask.Clone(), false, 0)
+			if apart := relative(own(got).Floats(), want.Floats()); !(apart < 1e-5) {
+				t.Errorf("%v, %d tokens: %v off", k, n, apart)
+			}
+			start += n
 		}
 	})
 }
@@ -109,8 +174,8 @@ func TestALlamasKernelsMatchLibtorch(t *testing.T) {
 			angles := normal("angles", 5, half)
 			return x.Rotate(angles.Cos(), angles.Sin())
 		})
-		matchesLibtorch(t, fmt.Sprint("RMSNorm of ", half), x, func(x *torch.Tensor, _ torch.Backend) *torch.Tensor {
-			return x.RMSNorm(normal("gain", 4*half), 0.1)
+		matchesLibtorch(t, fmt.Sprint("RMSNorm of ", half), x, func(x *torch.Tensor, b torch.Backend) *torch.Tensor {
+			return x.RMSNorm(normal("gain", 4*half), 0.1, b.Precision)
 		})
 	}
 }

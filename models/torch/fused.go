@@ -108,9 +108,14 @@ func (t *Tensor) Split(count int) []*Tensor {
 	return parts
 }
 
-// RMSNorm scales the last dimension to a mean square of one, and then by the weight.
-func (t *Tensor) RMSNorm(weight *Tensor, epsilon float64) *Tensor {
-	return adopt(handle(C.reask_rms_norm(raw(t), raw(weight), C.double(epsilon))))
+// AddLowered is fp32 t, [n, width] or [n, 1], plus u [n, width] of any precision. Add would first copy u to fp32.
+func (t *Tensor) AddLowered(u *Tensor) *Tensor {
+	return adopt(handle(C.reask_add_lowered(raw(t), raw(u))))
+}
+
+// RMSNorm scales the last dimension to a mean square of one, and then by the weight. The result has the given type.
+func (t *Tensor) RMSNorm(weight *Tensor, epsilon float64, to DType) *Tensor {
+	return adopt(handle(C.reask_rms_norm(raw(t), raw(weight), C.double(epsilon), C.int(to))))
 }
 
 // SwiGLU is gate·σ(gate)·up, element by element (Shazeer 2020, "GLU Variants Improve Transformer").

@@ -81,11 +81,11 @@ func (m *Model) forward(p pass) *torch.Tensor {
 			if layer == m.Layers-1 && p.wanted != nil { // nothing looks at the others any more
 				x, attended = x.Rows(p.wanted), attended.Rows(p.wanted)
 			}
-			return x.Add(block.Out.Forward(attended).Dropout(p.dropout))
+			return x.AddLowered(block.Out.Forward(attended).Dropout(p.dropout))
 		})
 		x = torch.Replace(x, func() *torch.Tensor {
 			inner := activate(block.Up.Forward(block.MLPNorm.Forward(x))) // [tokens, inner]
-			return x.Add(block.Down.Forward(inner).Dropout(p.dropout))
+			return x.AddLowered(block.Down.Forward(inner).Dropout(p.dropout))
 		})
 	}
 	return m.Norm.Forward(x)

@@ -83,7 +83,8 @@ func newBlock(c Config, w *nn.Weights, name string) Block {
 type pass struct {
 	ids, positions *torch.Tensor // [tokens]
 	wanted         *torch.Tensor // the tokens whose final states are needed; nil for all
-	// attend maps a layer's queries [tokens, heads·d], and keys and values [tokens, keyHeads·d], to [tokens, heads·d].
+	// attend takes a layer's queries [tokens, heads·d], and its keys and values [tokens, keyHeads·d].
+	// It gives [tokens, heads·d].
 	attend func(layer int, q, k, v *torch.Tensor) *torch.Tensor
 }
 
@@ -94,19 +95,19 @@ func (m *Model) forward(p pass) *torch.Tensor {
 	x := torch.Compute(func() *torch.Tensor { return m.Tokens.Forward(p.ids) })
 	for layer, block := range m.Blocks {
 		x = torch.Replace(x, func() *torch.Tensor {
-			normed := block.AttentionNorm.Forward(x).To(m.weights.Precision) // once for three products
+			normed := block.AttentionNorm.Lowered(x) // once for three products
 			q := m.byHead(block.QueryNorm, block.Query.Forward(normed)).Rotate(cos, sin)
 			k := m.byHead(block.KeyNorm, block.Key.Forward(normed)).Rotate(cos, sin)
 			x, attended := x, p.attend(layer, q, k, block.Value.Forward(normed))
 			if layer == m.Layers-1 && p.wanted != nil { // nothing looks at the others any more
 				x, attended = x.Rows(p.wanted), attended.Rows(p.wanted)
 			}
-			return x.Add(block.Out.Forward(attended))
+			return x.AddLowered(block.Out.Forward(attended))
 		})
 		x = torch.Replace(x, func() *torch.Tensor {
-			normed := block.MLPNorm.Forward(x).To(m.weights.Precision)
+			normed := block.MLPNorm.Lowered(x)
 			inner := torch.SwiGLU(block.Gate.Forward(normed), block.Up.Forward(normed)) // [tokens, inner]
-			return x.Add(block.Down.Forward(inner))
+			return x.AddLowered(block.Down.Forward(inner))
 		})
 	}
 	return m.Norm.Forward(x)

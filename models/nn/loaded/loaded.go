@@ -72,7 +72,7 @@ func Get[Model Network](
 	}
 	device := DeviceOf(env)
 	found, err := device.Lease.get(key{kind, dir, device.Backend}, func() (Network, error) {
-		return load(dir, device.Backend)
+		return load(dir, device.Backend.Freezing())
 	})
 	model, _ = found.(Model)
 	return model, err

@@ -107,24 +107,24 @@ func (m *Model) forward(s Stack, p pass) *torch.Tensor {
 	x := torch.Compute(func() *torch.Tensor { return m.Tokens.Forward(p.ids).Dropout(p.dropout) })
 	for layer, block := range s.Blocks {
 		x = torch.Replace(x, func() *torch.Tensor {
-			a, h := block.Self, block.Self.Norm.Forward(x).To(m.backend.Precision)
+			a, h := block.Self, block.Self.Norm.Lowered(x)
 			attended := p.self(layer, m.query(a, h), a.Key.Forward(h), a.Value.Forward(h))
-			return x.Add(a.Out.Forward(attended).Dropout(p.dropout))
+			return x.AddLowered(a.Out.Forward(attended).Dropout(p.dropout))
 		})
 		if a := block.Cross; p.cross != nil {
 			x = torch.Replace(x, func() *torch.Tensor {
-				return x.Add(a.Out.Forward(p.cross(layer, m.query(a, a.Norm.Forward(x)))).Dropout(p.dropout))
+				return x.AddLowered(a.Out.Forward(p.cross(layer, m.query(a, a.Norm.Lowered(x)))).Dropout(p.dropout))
 			})
 		}
 		x = torch.Replace(x, func() *torch.Tensor {
-			h := block.MLPNorm.Forward(x).To(m.backend.Precision)
+			h := block.MLPNorm.Lowered(x)
 			inner := block.Up.Forward(h) // [tokens, inner]
 			if gated {
 				inner = inner.Mul(activate(block.Gate.Forward(h)))
 			} else {
 				inner = activate(inner)
 			}
-			return x.Add(block.Down.Forward(inner.Dropout(p.dropout)).Dropout(p.dropout))
+			return x.AddLowered(block.Down.Forward(inner.Dropout(p.dropout)).Dropout(p.dropout))
 		})
 	}
 	return s.Norm.Forward(x).Dropout(p.dropout)

@@ -30,16 +30,31 @@ func (m *Model) within(s Stack, p packed, bothWays bool, dropout float64) pass {
 	return pass{ids: m.backend.Device.Ints(p.IDs), dropout: dropout, self: self}
 }
 
+// reading is the encoder's pass for decoding, which needs no gradient. Our kernel then spends nothing on padding.
+func (m *Model) reading(p packed) pass {
+	if !m.backend.Device.HasKernels() {
+		return m.within(m.Encoder, p, true, 0)
+	}
+	sizes := make([]int, len(p.Paths))
+	for i, path := range p.Paths {
+		sizes[i] = len(path)
+	}
+	layout := nn.NewLayout(m.backend, sizes)
+	bias := m.Encoder.Distances.Forward(m.buckets(layout.Columns, true)).Transpose(0, 1).Clone() // [heads, offsets]
+	self := func(_ int, q, k, v *torch.Tensor) *torch.Tensor { return layout.AttendBiased(q, k, v, bias) }
+	return pass{ids: m.backend.Device.Ints(p.IDs), self: self}
+}
+
 // memory is what the decoder's layers see of some sources.
 type memory struct {
 	packed
 	keys []*torch.Tensor // for each layer [tokens, 2·heads·head width], keys before values
 }
 
-func (m *Model) encode(sources packed, dropout float64) memory {
+func (m *Model) encode(sources packed, prepare func(packed) pass) memory {
 	mem := memory{packed: sources}
 	states := torch.Compute(func() *torch.Tensor {
-		return m.forward(m.Encoder, m.within(m.Encoder, mem.packed, true, dropout)).To(m.backend.Precision)
+		return m.forward(m.Encoder, prepare(sources)).To(m.backend.Precision)
 	})
 	for _, block := range m.Decoder.Blocks {
 		mem.keys = append(mem.keys, torch.Compute(func() *torch.Tensor {
@@ -78,7 +93,7 @@ func (m *Model) States(examples []decode.Example, dropout float64) (states *torc
 	for i, e := range examples {
 		predicting = append(predicting, p.Paths[i][len(texts[i])-len(e.Target):]...)
 	}
-	mem := m.encode(m.pack(sources), dropout)
+	mem := m.encode(m.pack(sources), func(p packed) pass { return m.within(m.Encoder, p, true, dropout) })
 	return m.forward(m.Decoder, m.over(p, mem, device.Ints(rows), dropout)).Rows(device.Ints(predicting)), targets
 }
 
@@ -93,11 +108,14 @@ func (m *Model) Start(prompts [][]int) decode.Beginning {
 	own := nn.NewCache(m.backend, m.DecoderLayers, begun.PrefixTree)
 
 	logits := torch.Compute(func() *torch.Tensor {
-		mem := m.encode(read, 0)
+		mem := m.encode(read, m.reading)
 		for layer, kv := range mem.keys {
 			source.Fill(layer, kv)
 		}
 		p := m.over(begun, mem, device.Range(0, len(prompts)), 0)
+		if device.HasKernels() && len(begun.IDs) == len(prompts) { // with one token each, no source need be copied
+			p.cross = source.Attention(m.Heads, nil)
+		}
 		attend := p.self
 		p.self = func(layer int, q, k, v *torch.Tensor) *torch.Tensor {
 			own.Fill(layer, torch.Cat(1, k, v))

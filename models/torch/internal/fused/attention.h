@@ -4,8 +4,8 @@
 #pragma once
 #include "matrix.h"
 
-enum { BLOCK = 32 };  // queries
-enum { STRETCH = 8 }; // keys
+enum { BLOCK = 32 };      // queries
+enum { STRETCH = LANES }; // keys
 
 // Head is one task.
 typedef struct {
@@ -13,19 +13,19 @@ typedef struct {
 	int index, column;
 	int64_t start;
 	int tokens;
-	int keys, d; // rounded up to whole tiles
+	int keys, d; // rounded up to whole units
 	float scale;
 	Ints *ends; // counted from start
 } Head;
 
 KERNEL int64_t attention_scratch(int longest, int d) {
-	int64_t keys = round_up(longest, TILE_COLUMNS) + LANES, width = round_up(d, TILE_COLUMNS) + 2 * BLOCK;
+	int64_t keys = round_up(longest, UNIT) + LANES, width = round_up(d, UNIT) + 2 * BLOCK;
 	return 7 * (keys + BLOCK) * width;
 }
 
 INLINE Head open_head(const Attention *a, int64_t task, float **scratch) {
 	int index = task / a->groups, group = task % a->groups, tokens = a->starts[group + 1] - a->starts[group];
-	Head h = {a, index, index * a->d, a->starts[group], tokens, round_up(tokens, TILE_COLUMNS), round_up(a->d, TILE_COLUMNS), 1 / __builtin_sqrtf(a->d)};
+	Head h = {a, index, index * a->d, a->starts[group], tokens, round_up(tokens, UNIT), round_up(a->d, UNIT), 1 / __builtin_sqrtf(a->d)};
 	h.ends = (Ints *)take(scratch, 1, h.keys).at;
 	for (int j = 0; a->ends && j < h.keys; j++) h.ends[j / LANES][j % LANES] = j < tokens ? a->ends[h.start + j] - h.start : 0;
 	return h;
@@ -42,11 +42,15 @@ INLINE void put(Head h, Matrix m, Rows tensor, int first) {
 }
 
 // reach is how many keys the block that starts at a query can see.
-INLINE int reach(Head h, int first) { return h.of->ends ? least(h.keys, round_up(first + BLOCK, TILE_COLUMNS)) : h.keys; }
+INLINE int reach(Head h, int first) { return h.of->ends ? least(h.keys, round_up(first + BLOCK, UNIT)) : h.keys; }
 
 // weigh turns a query's scores into its softmax times a number, and returns the inverse of that.
 // If the row leaves keys out, origins has the first key of each of its vectors.
 INLINE float weigh(Head h, int query, Floats *row, int vectors, const int *origins) {
+	if (h.of->bias) {
+		const Rows bias = {(float *)h.of->bias + h.index * (2 * h.of->reach + 1) + h.of->reach - query};
+		for (int j = 0; j < vectors; j++) row[j] += load(bias, origins ? origins[j] : j * LANES, h.tokens) * (1 / h.scale);
+	}
 	if (h.of->ends)
 		for (int j = 0; j < vectors; j++) {
 			int key = origins ? origins[j] : j * LANES;
@@ -63,10 +67,10 @@ INLINE uint32_t query_seed(Head h, int query) { return row_seed(h.of->dropout, (
 // In a large tree those are few. It returns how many keys that makes.
 INLINE int visible(Head h, int first, int *origins) {
 	int vectors = 0;
-	for (int tile = 0; tile < reach(h, first); tile += TILE_COLUMNS) {
+	for (int tile = 0; tile < reach(h, first); tile += UNIT) {
 		bool seen = !h.of->ends;
-		for (int j = 0; j < TILE_VECTORS && !seen; j++) seen = any(h.ends[tile / LANES + j] > first);
-		for (int j = 0; j < TILE_VECTORS && seen; j++) origins[vectors++] = tile + j * LANES;
+		for (int j = 0; j < UNIT / LANES && !seen; j++) seen = any(h.ends[tile / LANES + j] > first);
+		for (int j = 0; j < UNIT / LANES && seen; j++) origins[vectors++] = tile + j * LANES;
 	}
 	return vectors * LANES;
 }
@@ -78,7 +82,7 @@ INLINE int run_length(const int *origins, int column, int columns) {
 	return length;
 }
 
-// out = dropout(softmax(q·kᵀ/√d))·v
+// out = dropout(softmax(q·kᵀ/√d + bias))·v
 KERNEL void attend(const Attention *a, int64_t begin, int64_t end, float *scratch) {
 	const bool pairs = a->pairs;
 	const Dropout dropout = a->dropout;
@@ -182,18 +186,19 @@ INLINE void attend_cached_query(const CachedAttention *r, int64_t query, float *
 	Matrix q = fill(take(&spare, heads, vectors * LANES), asked, heads, d), out = fill(take(&spare, heads, vectors * LANES), told, 0, 0);
 	Matrix p = take(&spare, heads, round_up(keys, LANES));
 
-	for (int h = 0; h < heads; h++) row_of(p, h)[p.columns / LANES - 1] = all(-INFINITY);
 	// Keys go in stretches that stay in the cache while each head takes its turn, with its own vectors in registers.
 	for (int first = 0; first < keys; first += STRETCH)
 		for (int h = 0; h < heads; h++) {
 			const int column = h / r->sharing * d;
-			Floats asking[vectors];
+			Floats asking[vectors], sums[STRETCH];
 			for (int c = 0; c < vectors; c++) asking[c] = row_of(q, h)[c];
-			for (int j = first; j < least(keys, first + STRETCH); j++) {
-				Floats sum = all(0);
-				for (int c = 0; c < vectors; c++) sum += asking[c] * load(from(cache, slots[j], column), c * LANES, d);
-				p.at[h * p.stride + j] = total(sum);
+#pragma GCC unroll 16
+			for (int j = 0; j < STRETCH; j++) {
+				const Rows key = from(cache, slots[least(first + j, keys - 1)], column);
+				sums[j] = all(0);
+				for (int c = 0; c < vectors; c++) sums[j] += asking[c] * load(key, c * LANES, d);
 			}
+			row_of(p, h)[first / LANES] = choose(lane + first < keys, totals(sums), all(-INFINITY));
 		}
 	for (int j = 0; r->bias && j < keys; j++)
 		for (int h = 0; h < heads; h++) p.at[h * p.stride + j] += __builtin_sqrtf(d) * r->bias[(slots + j - r->slots) * heads + h];

@@ -27,3 +27,16 @@ INLINE Ints add_word_products(Ints sum, Ints a, Ints b) { return sum + (Ints)_mm
 
 #define SET reask_avx512
 #include "set.h"
+
+// Every CPU with the bf16 instructions has VNNI too. No other calls what follows.
+#undef TARGET
+#define TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,avx512bf16,avx512vnni,fma")))
+
+// store_two is store for two vectors that follow each other.
+INLINE void store_two(Rows r, int column, int end, Floats first, Floats second) {
+	if (r.bf16 && end - column >= 2 * LANES) return _mm512_storeu_ps(from(r, 0, column).data, pair_along(first, second));
+	store(r, column, end, first);
+	if (column + LANES < end) store(r, column + LANES, end, second);
+}
+
+#include "quads.h"

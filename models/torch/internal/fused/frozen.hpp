@@ -2,7 +2,7 @@
 #pragma once
 #include "dispatch.h"
 
-// Frozen is what reask_pack gave, or else panels for narrow.h, which are of ints.
+// Frozen is what reask_pack gave, or else panels for narrow.h or quads.h, which are of ints.
 struct Frozen {
 	Tensor packed, scales;
 	int64_t in, out;
@@ -17,31 +17,44 @@ struct Frozen {
 	}
 };
 
+inline bool uses_quads(const Tensor &scales) { return scales.defined() && level == REASK_AVX512_BF16; }
+
+// steps_of is how many vectors a panel has. There are scales for int8, and none for bf16.
+inline int64_t steps_of(int64_t in, const Tensor &scales) {
+	if (uses_quads(scales)) return (in + QUAD_BLOCK - 1) / QUAD_BLOCK * QUAD_VECTORS;
+	return scales.defined() ? (in + 1) / 2 : in;
+}
+
 inline Tensor pack_narrow(const Tensor &weight, const Tensor &scales) {
 	TORCH_CHECK(has_kernels(weight) && (scales.defined() || weight.dtype() == at::kBFloat16), "this weight cannot be held narrow");
 	const int64_t out = weight.size(0), in = weight.size(1), lanes = kernels().lanes;
-	Frozen w = {at::empty({(out + 2 * lanes - 1) / (2 * lanes), scales.defined() ? (in + 1) / 2 : in, lanes}, at::kInt), scales, in, out};
-	w.copy(kernels().pack_narrow, weight.contiguous());
+	Frozen w = {at::empty({(out + 2 * lanes - 1) / (2 * lanes), steps_of(in, scales), lanes}, at::kInt), scales, in, out};
+	w.copy(uses_quads(scales) ? reask_pack_quads : kernels().pack_narrow, weight.contiguous());
 	return w.packed;
 }
 
 inline Tensor narrow_linear(Tensor x, const Frozen &w, const Tensor &bias) {
-	TORCH_CHECK(x.dtype() == at::kFloat && x.size(1) == w.in && w.packed.size(2) == kernels().lanes, "the input is not for this weight");
+	const bool quads = uses_quads(w.scales), laid_out = w.packed.size(1) == steps_of(w.in, w.scales) && w.packed.size(2) == kernels().lanes;
+	TORCH_CHECK((x.dtype() == at::kFloat || w.scales.defined()) && x.size(1) == w.in && laid_out, "the input is not for this weight");
 	x = x.contiguous();
-	Tensor out = at::empty({x.size(0), w.out}), integers, scales;
+	Tensor out = at::empty({x.size(0), w.out}, x.options()), integers, scales;
 	NarrowProduct p = {w.panels(), rows(x), rows(out), bias.defined() ? bias.data_ptr<float>() : nullptr, int(x.size(0))};
+	p.stride = p.weight.steps; // of a row that the product reads, in four bytes
 	if (w.scales.defined()) {
-		p.stride = p.weight.steps + kernels().lanes;
-		integers = at::empty({p.rows, p.stride}, at::kInt), scales = at::empty({p.rows});
+		const int64_t blocks = quads ? p.weight.steps / QUAD_VECTORS : 1;
+		p.stride = (quads ? blocks * QUAD_BLOCK / 4 : p.weight.steps) + kernels().lanes;
+		integers = at::empty({p.rows, p.stride}, at::kInt), scales = at::empty({p.rows, blocks});
 		p.integers = integers.data_ptr<int32_t>(), p.scales = scales.data_ptr<float>();
-		parallel(p.rows, w.in, [&](int64_t begin, int64_t end) { kernels().quantise(&p, begin, end); });
+		auto quantise = quads ? reask_quantise_quads : kernels().quantise;
+		parallel(p.rows, w.in, [&](int64_t begin, int64_t end) { quantise(&p, begin, end); });
 	}
 	// A block of rows stays in a core's cache while the weight goes by. Blocks are of one size, as threads get as many each.
-	const int64_t tile = 6, tiles = (p.rows + tile - 1) / tile, cached = std::max<int64_t>(6, (256 << 10) / (4 * tile * p.weight.steps));
+	const int64_t tile = 6, tiles = (p.rows + tile - 1) / tile, cached = std::max<int64_t>(6, (256 << 10) / (4 * tile * p.stride));
 	const int64_t blocks = (tiles + cached - 1) / cached;
 	if (blocks == 0) return out;
 	p.block = (tiles + blocks - 1) / blocks * tile;
-	parallel(blocks * w.packed.size(0), w.in * p.block, [&](int64_t begin, int64_t end) { kernels().narrow_product(&p, begin, end); });
+	auto product = quads ? reask_quad_product : kernels().narrow_product;
+	parallel(blocks * w.packed.size(0), w.in * p.block, [&](int64_t begin, int64_t end) { product(&p, begin, end); });
 	return out;
 }
 

@@ -32,13 +32,15 @@ void *reask_adapted_linear(void *x, void *packed, int in, int out, void *bias, v
 void *reask_frozen_linear(void *x, void *packed, void *scales, int in, int out, void *bias);
 void *reask_clone(void *x);
 void reask_split(void *x, int count, void **parts);
-void *reask_rms_norm(void *x, void *weight, double epsilon);
+void *reask_add_lowered(void *x, void *y);
+void *reask_rms_norm(void *x, void *weight, double epsilon, int dtype);
 void *reask_swiglu(void *gate, void *up);
 void *reask_rotate(void *x, void *cos, void *sin);
 void *reask_gelu(void *x, int approximate);
 void *reask_dropout(void *x, double p);
 void *reask_norm_of_sum(void *x, void *y, void *weight, void *bias, double epsilon);
 void *reask_attend(void *q, void *k, void *v, int heads, void *starts, void *ends, double dropout);
+void *reask_attend_biased(void *q, void *k, void *v, void *starts, void *bias);
 void *reask_attention(void *q, void *k, void *v, void *mask, int causal, double dropout);
 void *reask_flash_attention(void *q, void *k, void *v, int heads, void *starts, int longest, int causal, double dropout);
 void *reask_attend_cached(void *q, void *cache, int heads, void *slots, void *bias);

@@ -28,6 +28,8 @@ typedef struct {
 	int unasked; // the first tokens of the only group, which have no rows in q and out; 0 in a backward pass
 	const int64_t *starts; // of each group, and the end of the last
 	const int64_t *ends;   // token j is seen by the tokens from j to ends[j]; if NULL, by its whole group
+	const float *bias;     // [heads, 2·reach + 1], by the key's place less the query's, from -reach; or NULL
+	int reach;
 	Dropout dropout;
 	bool pairs; // multiply in bf16
 } Attention;
@@ -67,6 +69,13 @@ typedef struct {
 
 // A task is one row.
 typedef struct {
+	Rows x, y, out;
+	int columns;
+	bool one; // x has one number for the whole row, in fp32
+} Sum;
+
+// A task is one row.
+typedef struct {
 	Rows gate, up;
 	Rows out;        // in a backward pass, its gradient
 	Rows dgate, dup; // only in a backward pass
@@ -81,7 +90,7 @@ typedef struct {
 	float sign; // -1 turns back
 } Rotation;
 
-// Narrow is a weight [out, in] as narrow.h lays it out.
+// Narrow is a weight [out, in] as narrow.h or quads.h lays it out.
 typedef struct {
 	void *panels;
 	float *scales; // of each output's int8; null for bf16
@@ -97,11 +106,12 @@ typedef struct {
 // A task is one panel for one block of rows, or to quantise one row.
 typedef struct {
 	Narrow weight;
-	Rows x, out; // fp32
+	Rows x, out; // fp32, or for int8 either type
 	float *bias; // or null
 	int rows, block;
 
 	// For int8: x as pairs of int16, with room for whole vectors, and each row's scale.
+	// For quads.h: x as bytes, and the scale of each block of each row.
 	int32_t *integers;
 	int64_t stride;
 	float *scales;
@@ -119,6 +129,7 @@ typedef struct {
 	void (*gelu)(const Map *, int64_t begin, int64_t end);
 	void (*dropout)(const Map *, int64_t begin, int64_t end);
 	void (*norm_of_sum)(const Norm *, int64_t begin, int64_t end);
+	void (*add)(const Sum *, int64_t begin, int64_t end);
 	void (*top)(const Top *, int64_t begin, int64_t end);
 	void (*rms_norm)(const Norm *, int64_t begin, int64_t end);
 	void (*swiglu)(const Gated *, int64_t begin, int64_t end);
@@ -131,3 +142,9 @@ typedef struct {
 } Kernels;
 
 extern const Kernels reask_avx2, reask_avx512;
+
+// The kernels of quads.h, which take the place of the last three for int8 where a CPU has VNNI.
+enum { QUAD_BLOCK = 64, QUAD_VECTORS = 2 + QUAD_BLOCK / 2 }; // a block's inputs, and its vectors in a panel
+void reask_pack_quads(const NarrowCopy *, int64_t begin, int64_t end);
+void reask_quantise_quads(const NarrowProduct *, int64_t begin, int64_t end);
+void reask_quad_product(const NarrowProduct *, int64_t begin, int64_t end);

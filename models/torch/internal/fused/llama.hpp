@@ -3,10 +3,10 @@
 #include "dispatch.h"
 
 struct RMSNorm : torch::autograd::Function<RMSNorm> {
-	static Tensor forward(Context *context, Tensor x, Tensor weight, double epsilon) {
+	static Tensor forward(Context *context, Tensor x, Tensor weight, double epsilon, at::ScalarType type) {
 		context->save_for_backward({x, weight});
 		context->saved_data["epsilon"] = epsilon;
-		Tensor out = at::empty(x.sizes(), x.options());
+		Tensor out = at::empty(x.sizes(), type);
 		Norm n = {.x = rows(x), .weight = rows(weight.view({1, -1})), .out = rows(out), .columns = int(x.size(1)), .epsilon = float(epsilon)};
 		parallel(x.size(0), n.columns, [&](int64_t begin, int64_t end) { kernels().rms_norm(&n, begin, end); });
 		return out;
@@ -18,7 +18,7 @@ struct RMSNorm : torch::autograd::Function<RMSNorm> {
 		Tensor x = saved[0].to(at::kFloat), weight = saved[1], g = grads[0].to(at::kFloat);
 		Tensor scale = at::linalg_vector_norm(x, 2, 1, true).square_().div_(x.size(1)).add_(context->saved_data["epsilon"].toDouble()).rsqrt_();
 		Tensor unit = x * scale, h = g * weight, along = (h * unit).mean(1, true);
-		return {h.addcmul_(unit, along, -1).mul_(scale), weight.requires_grad() ? (g * unit).sum(0) : Tensor(), {}};
+		return {h.addcmul_(unit, along, -1).mul_(scale), weight.requires_grad() ? (g * unit).sum(0) : Tensor(), {}, {}};
 	}
 };
 

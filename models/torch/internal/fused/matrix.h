@@ -2,7 +2,7 @@
 #pragma once
 #include "vector.h"
 
-enum { TILE_ROWS = 4, TILE_COLUMNS = TILE_VECTORS * LANES };
+enum { TILE_ROWS = 4, UNIT = 2 * LANES }; // a matrix has a multiple of these rows and columns
 
 typedef struct {
 	float *at;
@@ -74,9 +74,9 @@ KERNEL Matrix right(Matrix to, Matrix m, bool pairs) {
 }
 
 // multiply_tile computes as much of c as registers hold, from row i and vector j on.
-INLINE void multiply_tile(Matrix c, Matrix a, Matrix b, int i, int j, bool add, bool pairs) {
-#define EACH_SUM _Pragma("GCC unroll 4") for (int r = 0; r < TILE_ROWS; r++) _Pragma("GCC unroll 4") for (int v = 0; v < TILE_VECTORS; v++)
-	Floats sums[TILE_ROWS][TILE_VECTORS];
+INLINE void multiply_tile(Matrix c, Matrix a, Matrix b, int i, int j, int rows, int vectors, bool add, bool pairs) {
+#define EACH_SUM _Pragma("GCC unroll 8") for (int r = 0; r < rows; r++) _Pragma("GCC unroll 4") for (int v = 0; v < vectors; v++)
+	Floats sums[2 * TILE_ROWS][TILE_VECTORS];
 	EACH_SUM sums[r][v] = add ? row_of(c, i + r)[j + v] : all(0);
 	for (int k = 0; k < a.columns; k++) EACH_SUM {
 		Floats x = (Floats)(((const int32_t __attribute__((may_alias)) *)row_of(a, i + r))[k] + (Ints){0}), y = row_of(b, k)[j + v];
@@ -88,10 +88,18 @@ INLINE void multiply_tile(Matrix c, Matrix a, Matrix b, int i, int j, bool add, 
 	EACH_SUM row_of(c, i + r)[j + v] = sums[r][v];
 }
 
+// multiply_tiles takes any last two vectors in tiles of twice the rows.
+INLINE void multiply_tiles(Matrix c, Matrix a, Matrix b, bool add, bool pairs) {
+	int i = 0, j = 0;
+	for (; j + TILE_VECTORS <= c.columns / LANES; j += TILE_VECTORS)
+		for (int i = 0; i < c.rows; i += TILE_ROWS) multiply_tile(c, a, b, i, j, TILE_ROWS, TILE_VECTORS, add, pairs);
+	if (TILE_VECTORS == 2 || j == c.columns / LANES) return;
+	for (; i + 2 * TILE_ROWS <= c.rows; i += 2 * TILE_ROWS) multiply_tile(c, a, b, i, j, 2 * TILE_ROWS, 2, add, pairs);
+	if (i < c.rows) multiply_tile(c, a, b, i, j, TILE_ROWS, 2, add, pairs);
+}
+
 // multiply sets c to a·b, or adds that to it. b may be larger than is needed.
 KERNEL Matrix multiply(Matrix c, Matrix a, Matrix b, bool add, bool pairs) {
-	for (int j = 0; j < c.columns / LANES; j += TILE_VECTORS)
-		for (int i = 0; i < c.rows; i += TILE_ROWS)
-			pairs ? multiply_tile(c, a, b, i, j, add, true) : multiply_tile(c, a, b, i, j, add, false);
+	pairs ? multiply_tiles(c, a, b, add, true) : multiply_tiles(c, a, b, add, false);
 	return c;
 }

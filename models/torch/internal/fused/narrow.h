@@ -137,10 +137,13 @@ KERNEL __attribute__((noinline)) void narrow_tile(const NarrowProduct *p, int ro
 	switch (rows) { TILE(1); TILE(2); TILE(3); TILE(4); TILE(5); TILE(6); }
 }
 
-KERNEL void narrow_product(const NarrowProduct *p, int64_t begin, int64_t end) {
+// each_tile does the tasks of a product.
+INLINE void each_tile(const NarrowProduct *p, int64_t begin, int64_t end, void (*tile)(const NarrowProduct *, int, int, int)) {
 	const int panels = round_up(p->weight.out, PANEL) / PANEL;
 	for (int64_t task = begin; task < end; task++) {
 		int first = task / panels * p->block, last = least(p->rows, first + p->block);
-		for (int row = first; row < last; row += PANEL_ROWS) narrow_tile(p, row, least(PANEL_ROWS, last - row), task % panels);
+		for (int row = first; row < last; row += PANEL_ROWS) tile(p, row, least(PANEL_ROWS, last - row), task % panels);
 	}
 }
+
+KERNEL void narrow_product(const NarrowProduct *p, int64_t begin, int64_t end) { each_tile(p, begin, end, narrow_tile); }

@@ -82,21 +82,27 @@ struct Drop : torch::autograd::Function<Drop> {
 	static Gradients backward(Context *context, Gradients grads) { return {map(kernels().dropout, {.dropout = dropout_of(context)}, grads[0]), {}}; }
 };
 
+// run_attention completes the arguments from the inputs: q, k, v, starts and ends.
+void run_attention(auto kernel, Attention a, const Gradients &in) {
+	a.q = rows(in[0]), a.k = rows(in[1]), a.v = rows(in[2]);
+	a.d = in[0].size(1) / a.heads, a.groups = in[3].numel() - 1;
+	a.starts = in[3].data_ptr<int64_t>(), a.ends = in[4].defined() ? in[4].data_ptr<int64_t>() : nullptr;
+	a.pairs = a.q.bf16 && level == REASK_AVX512_BF16;
+	a.sharing = in[0].size(1) / in[1].size(1), a.unasked = in[1].size(0) - in[0].size(0);
+	TORCH_CHECK(a.starts[a.groups] == in[1].size(0) && in[2].sizes() == in[1].sizes(), "the groups are not of these tokens");
+	TORCH_CHECK(a.sharing * in[1].size(1) == in[0].size(1) && a.heads % a.sharing == 0, "the heads do not share these keys evenly");
+	TORCH_CHECK(a.unasked == 0 || (a.unasked > 0 && a.groups == 1), "only one group's first tokens may lack queries");
+	TORCH_CHECK(!a.dq.data || in[0].sizes() == in[1].sizes(), "a gradient needs a query for every key");
+	int64_t longest = 0;
+	for (int i = 0; i < a.groups; i++) longest = std::max(longest, a.starts[i + 1] - a.starts[i]);
+	TORCH_CHECK(!a.bias || longest <= a.reach + 1, "the bias does not reach across a group");
+	with_scratch(a.heads * a.groups, longest * longest, kernels().attention_scratch(longest, a.d), kernel, a);
+}
+
 struct Attend : torch::autograd::Function<Attend> {
-	// run completes the arguments from the inputs: q, k, v, starts and ends.
 	static void run(Context *context, auto kernel, Attention a, const Gradients &in) {
-		a.q = rows(in[0]), a.k = rows(in[1]), a.v = rows(in[2]);
-		a.heads = context->saved_data["heads"].toInt(), a.d = in[0].size(1) / a.heads, a.groups = in[3].numel() - 1;
-		a.starts = in[3].data_ptr<int64_t>(), a.ends = in[4].defined() ? in[4].data_ptr<int64_t>() : nullptr;
-		a.dropout = dropout_of(context), a.pairs = a.q.bf16 && level == REASK_AVX512_BF16;
-		a.sharing = in[0].size(1) / in[1].size(1), a.unasked = in[1].size(0) - in[0].size(0);
-		TORCH_CHECK(a.starts[a.groups] == in[1].size(0) && in[2].sizes() == in[1].sizes(), "the groups are not of these tokens");
-		TORCH_CHECK(a.sharing * in[1].size(1) == in[0].size(1) && a.heads % a.sharing == 0, "the heads do not share these keys evenly");
-		TORCH_CHECK(a.unasked == 0 || (a.unasked > 0 && a.groups == 1), "only one group's first tokens may lack queries");
-		TORCH_CHECK(!a.dq.data || in[0].sizes() == in[1].sizes(), "a gradient needs a query for every key");
-		int64_t longest = 0;
-		for (int i = 0; i < a.groups; i++) longest = std::max(longest, a.starts[i + 1] - a.starts[i]);
-		with_scratch(a.heads * a.groups, longest * longest, kernels().attention_scratch(longest, a.d), kernel, a);
+		a.heads = context->saved_data["heads"].toInt(), a.dropout = dropout_of(context);
+		run_attention(kernel, a, in);
 	}
 
 	static Tensor forward(Context *context, Tensor q, Tensor k, Tensor v, int64_t heads, Tensor starts, std::optional<Tensor> ends, double p) {
@@ -192,11 +198,24 @@ void reask_split(void *x, int count, void **parts) {
 	});
 }
 
-void *reask_rms_norm(void *handle, void *gain, double epsilon) {
+void *reask_add_lowered(void *first, void *second) {
+	return result([&] {
+		Tensor x = tensor(first), y = tensor(second);
+		if (!has_kernels(x) || at::GradMode::is_enabled()) return x + y;
+		TORCH_CHECK(x.dtype() == at::kFloat && x.size(0) == y.size(0) && (x.size(1) == y.size(1) || x.size(1) == 1), "the terms of a sum differ in shape");
+		Tensor out = at::empty(y.sizes(), at::kFloat);
+		Sum s = {rows(x), rows(y), rows(out), int(y.size(1)), x.size(1) == 1};
+		parallel(y.size(0), s.columns, [&](int64_t begin, int64_t end) { kernels().add(&s, begin, end); });
+		return out;
+	});
+}
+
+void *reask_rms_norm(void *handle, void *gain, double epsilon, int dtype) {
 	return result([&] {
 		Tensor x = tensor(handle), weight = tensor(gain);
-		if (!has_kernels(x)) return at::rms_norm(x, weight.sizes(), weight, epsilon);
-		return RMSNorm::apply(x.reshape({-1, weight.numel()}), weight, epsilon).view(x.sizes());
+		const auto type = at::ScalarType(dtype);
+		if (!has_kernels(x)) return at::rms_norm(x, weight.sizes(), weight, epsilon).to(type);
+		return RMSNorm::apply(x.reshape({-1, weight.numel()}), weight, epsilon, type).view(x.sizes());
 	});
 }
 
@@ -247,6 +266,15 @@ void *reask_norm_of_sum(void *first, void *second, void *gain, void *shift, doub
 
 void *reask_attend(void *q, void *k, void *v, int heads, void *starts, void *ends, double dropout) {
 	return result([&] { return Attend::apply(tensor(q), tensor(k), tensor(v), int64_t(heads), tensor(starts), optional(ends), dropout); });
+}
+
+void *reask_attend_biased(void *q, void *k, void *v, void *starts, void *by_offset) {
+	return result([&] {
+		Tensor bias = tensor(by_offset).contiguous(), out = at::empty(tensor(q).sizes(), tensor(q).options());
+		Attention a = {.out = rows(out), .heads = int(bias.size(0)), .bias = bias.data_ptr<float>(), .reach = int(bias.size(1) / 2)};
+		run_attention(kernels().attend, a, {tensor(q), tensor(k), tensor(v), tensor(starts), {}});
+		return out;
+	});
 }
 
 void *reask_attention(void *q, void *k, void *v, void *mask, int causal, double dropout) {

@@ -59,6 +59,15 @@ KERNEL void norm_of_sum(const Norm *norm, int64_t begin, int64_t end) {
 	}
 }
 
+KERNEL void add(const Sum *sum, int64_t begin, int64_t end) {
+	const Sum s = *sum;
+	for (int64_t i = begin; i < end; i++)
+		for (int j = 0; j < s.columns; j += LANES) {
+			Floats x = s.one ? all(*(float *)from(s.x, i, 0).data) : load(from(s.x, i, 0), j, s.columns);
+			store(from(s.out, i, 0), j, s.columns, x + load(from(s.y, i, 0), j, s.columns));
+		}
+}
+
 // top lists the columns of the k largest values, largest first, and the earlier of two equal ones.
 KERNEL void top(const Top *t, int64_t begin, int64_t end) {
 	for (int64_t i = begin; i < end; i++) {

@@ -7,7 +7,7 @@
 
 const Kernels SET = {
 	attention_scratch, attend, attend_backward, attend_cached_scratch, attend_cached,
-	gelu, dropout, norm_of_sum, top,
+	gelu, dropout, norm_of_sum, add, top,
 	rms_norm, swiglu, rotate,
 	LANES, pack_narrow, widen_narrow, quantise, narrow_product,
 };

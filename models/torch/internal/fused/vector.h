@@ -44,6 +44,16 @@ INLINE void store(Rows r, int column, int end, Floats x) {
 	}
 }
 
+// totals gives the sum of each of LANES vectors, in a third of the operations that total would take. It overwrites them.
+INLINE Floats totals(Floats *x) {
+#pragma GCC unroll 4
+	for (int count = LANES / 2; count > 0; count /= 2)
+#pragma GCC unroll 8
+		for (int i = 0; i < count; i++)
+			x[i] = __builtin_shuffle(x[2 * i], x[2 * i + 1], 2 * lane) + __builtin_shuffle(x[2 * i], x[2 * i + 1], 2 * lane + 1);
+	return x[0];
+}
+
 // exponential is eˣ to about 2e-7 of itself, up to x = 60. Below -60 it is exactly
 // zero, which hides what is masked and keeps slow denormal numbers away.
 INLINE Floats exponential(Floats x) {
