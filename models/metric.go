@@ -26,7 +26,8 @@ type MetricSpec interface {
 
 // Summariser is a MetricSpec that has more to say about a test than its mean score.
 type Summariser interface {
-	// Summarise gets the turns that did not fail, with a prediction for each.
+	// Summarise gets the turns that did not fail, with a prediction for each. A metric that ranks gets them in
+	// parts, and may set only the summary's Metrics, as means over the part's Scored turns.
 	Summarise(turns []schemas.Turn, predictions []schemas.Prediction, summary *schemas.Summary)
 }
 

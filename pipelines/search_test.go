@@ -18,6 +18,7 @@ import (
 	"reask/pipelines/pipelinetest"
 	"reask/pipelines/run"
 	"reask/schemas"
+	"reask/transforms"
 )
 
 const searching = `
@@ -83,6 +84,27 @@ func TestASearchGetsAVerdictARunAndAReportOfMovedPassages(t *testing.T) {
 	p.must(err)
 	p.scores(plain, ranking.Mean(run, judgements).Metrics["ndcg@10"])
 	p.says([]string{p.read("out/report.html")}, "ship0000-builder", "from rank 20 to rank 1", "built by yard0000")
+}
+
+func TestAPartOfSeveralBatchesScoresAsItsWholeRunDoes(t *testing.T) {
+	const many = 40 * transforms.BlockDialogues // the first batch has 32 blocks
+	p := newSearch(t)
+	p.must(pipelinetest.WriteChats(p.dir, many))
+	plain := system(p.run(), "plain")
+	run, _, err := ranking.ReadRun(plain.Predictions)
+	p.must(err)
+	judgements, _, err := ranking.ReadJudgements("judged.tsv")
+	p.must(err)
+	if len(run) != 2*many || len(plain.Metrics) < 2 {
+		t.Fatalf("the run has %d turns, and the measures are %v", len(run), plain.Metrics)
+	}
+	whole := ranking.Mean(run, judgements).Metrics
+	p.scores(plain, whole["ndcg@10"])
+	for name, got := range plain.Metrics {
+		if math.Abs(got-whole[name]) > 1e-9 {
+			t.Errorf("%s is %v, and %v over the whole run", name, got, whole[name])
+		}
+	}
 }
 
 func TestWhatCannotBeFoundScoresZeroAndIsNamed(t *testing.T) {

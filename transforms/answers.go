@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"reask/internal/joins"
+	"reask/internal/store"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
@@ -21,8 +22,8 @@ func ReadAnswers(s Scope, location string, part Part) Predictions {
 	s.Refuse("predictions", err)
 	s.noteAll("predictions", findings.Notes)
 	lacking := slices.DeleteFunc(slices.Concat(part.Dialogues()...), func(turn schemas.Turn) bool {
-		_, answered := answers[turn.ID]
-		return answered
+		_, given := answers[turn.ID]
+		return given
 	})
 	if len(lacking) > 0 && err == nil {
 		s.notef("predictions", "%d of %d %s questions of %s have no answer there, and count as wrong",
@@ -43,7 +44,7 @@ type AnswersTask struct {
 func init() { stage.Register(AnswersTask{}) }
 
 // Kind implements stage.Task.
-func (AnswersTask) Kind() (string, int) { return "answers", 2 }
+func (AnswersTask) Kind() (string, int) { return "answers", 3 }
 
 // Run implements stage.Task.
 func (t AnswersTask) Run(_ context.Context, w *stage.Work) error {
@@ -55,6 +56,23 @@ func (t AnswersTask) Run(_ context.Context, w *stage.Work) error {
 	if err != nil {
 		return err
 	}
+	blocks, err := w.Files(schemas.DataInput, t.Part)
+	if err != nil {
+		return err
+	}
+	for _, block := range blocks { // Evaluate reads turns and predictions side by side, block by block
+		turns, err := store.ReadTable[schemas.Turn](w.In(schemas.DataInput, block))
+		if err != nil {
+			return err
+		}
+		if err := stage.Write(w, block, answered(turns, answers)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func answered(turns []schemas.Turn, answers map[string]string) []schemas.Prediction {
 	rows := make([]schemas.Prediction, len(turns))
 	for i, turn := range turns {
 		rows[i] = turn.Rewritten(turn.Question)
@@ -63,5 +81,5 @@ func (t AnswersTask) Run(_ context.Context, w *stage.Work) error {
 			rows[i].Prediction = answer
 		}
 	}
-	return stage.Write(w, path.Join(t.Part, "answers.parquet"), rows)
+	return rows
 }

@@ -6,11 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
+	"slices"
 	"strings"
 
-	"reask/internal/joins"
 	"reask/internal/metrics"
 	"reask/internal/store"
 	"reask/models"
@@ -116,85 +114,113 @@ func (EvaluateTask) Kind() (string, int) { return "evaluate", 2 }
 
 // Run implements stage.Task.
 func (t EvaluateTask) Run(ctx context.Context, w *stage.Work) error {
-	// Both have a row for each turn, in the same order.
-	turns, turnsErr := stage.ReadParts[schemas.Turn](w, schemas.DataInput, t.Part)
-	predictions, err := stage.ReadParts[schemas.Prediction](w, schemas.PredictionsInput, t.Part)
-	if err := cmp.Or(turnsErr, err); err != nil {
-		return err
-	}
-	summary := schemas.Summary{
-		CopyRate:  metrics.MeasureChanges(predictions).CopyRate,
-		Fallbacks: schemas.CountFallbacks(predictions),
-	}
+	summary := &schemas.Summary{Fallbacks: schemas.CountFallbacks(nil)}
+	score := t.scoreOutputs
 	if t.Rewrites {
-		scoreRewrites(&summary, turns, predictions)
-	} else if err := t.scoreOutputs(ctx, w, &summary, turns, predictions); err != nil {
+		score = t.scoreRewrites
+	}
+	if err := score(ctx, w, summary); err != nil {
 		return err
 	}
 	return store.WriteJSON(w.Out(schemas.SummaryFile), summary)
 }
 
-func (t EvaluateTask) scoreOutputs(
-	ctx context.Context, w *stage.Work, summary *schemas.Summary,
-	turns []schemas.Turn, predictions []schemas.Prediction,
+// blocksAtOnce is how many blocks are scored together. Each turn of a search brings some 10 kB of hits.
+const blocksAtOnce = 32
+
+// eachBatch goes through the part, whose turns and predictions lie in the same blocks and in the same order.
+func (t EvaluateTask) eachBatch(w *stage.Work, use func([]schemas.Turn, []schemas.Prediction) error) error {
+	blocks, err := w.Files(schemas.DataInput, t.Part)
+	if err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(blocks, blocksAtOnce) {
+		turns, err := stage.ReadBlocks[schemas.Turn](w, schemas.DataInput, batch)
+		if err != nil {
+			return err
+		}
+		predictions, err := stage.ReadBlocks[schemas.Prediction](w, schemas.PredictionsInput, batch)
+		if err != nil {
+			return err
+		}
+		if err := use(turns, predictions); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachCounted is eachBatch, and also counts the copies and the fallbacks among the rewrites.
+func (t EvaluateTask) eachCounted(
+	w *stage.Work, summary *schemas.Summary, use func([]schemas.Turn, []schemas.Prediction) error,
 ) error {
+	all, copies := 0, 0
+	err := t.eachBatch(w, func(turns []schemas.Turn, predictions []schemas.Prediction) error {
+		all += len(predictions)
+		for _, p := range predictions {
+			if metrics.IsCopy(p) {
+				copies++
+			}
+			if p.ByModel {
+				summary.Add(p.Fallback)
+			}
+		}
+		return use(turns, predictions)
+	})
+	summary.CopyRate = 100 * float64(copies) / float64(max(1, all))
+	return err
+}
+
+// outputs gathers, batch by batch, what a test says beside each turn's score.
+type outputs interface {
+	add(turns []schemas.Turn, predictions []schemas.Prediction, rows []schemas.Score)
+	// finish completes a summary that has its score, and writes the outputs in their usual form.
+	finish(w *stage.Work, summary *schemas.Summary) error
+}
+
+func (t EvaluateTask) scoreOutputs(ctx context.Context, w *stage.Work, summary *schemas.Summary) error {
 	scorer, err := t.open(w)
 	if err != nil {
 		return err
 	}
-	dialogues := schemas.Group(turns)
-	rows, err := models.Score(ctx, scorer, schemas.Questions(dialogues...), predictions)
-	if err != nil {
-		return err
-	}
-	if err := t.summarise(summary, turns, predictions, rows); err != nil {
-		return err
-	}
-	if t.Metric().Kind().Name == schemas.LabelledNDCGMetric {
-		w.Count("turns have results that the sheet lacks, and so have no score: reask label adds them", summary.Failed)
-	} else {
-		w.Count("turns got no usable reply from the reader or the judge, and have no score", summary.Failed)
-	}
-	if err := writeScored(w, schemas.ScoresFile, rows, t.Scoring); err != nil {
-		return err
-	}
+	var all outputs = &answers{metric: t.Metric()}
 	if t.Metric().Kind().Ranks {
-		return t.writeRun(w, turns, predictions)
+		all = newRankings(t)
 	}
-	answers := schemas.AnswersOf(predictions)
-	maps.DeleteFunc(answers, func(_, answer string) bool { return answer == schemas.NoReply })
-	return store.Write(w.Out(schemas.OfficialFile(turns[0].Format)), func(out io.Writer) error {
-		return joins.WritePredictions(out, dialogues, answers)
-	})
-}
-
-// summarise leaves out the turns that failed, which an official scorer would count as wrong.
-func (t EvaluateTask) summarise(
-	summary *schemas.Summary, turns []schemas.Turn, predictions []schemas.Prediction, rows []schemas.Score,
-) error {
-	kept := make([]schemas.Turn, 0, len(turns))
-	replied := make([]schemas.Prediction, 0, len(turns))
 	sum := 0.0
-	for i, row := range rows {
-		if row.Failed {
-			summary.Failed++
-			continue
-		}
-		kept = append(kept, turns[i])
-		replied = append(replied, predictions[i])
-		if row.Counted {
-			sum += row.Score
-			summary.Scored++
-		}
+	var unscored error // is no fault of the writing, and so must not be told as one
+	err = store.WriteBatches(w.Out(schemas.ScoresFile), t.renames(), func(write func([]schemas.Score) error) error {
+		unscored = t.eachCounted(w, summary, func(turns []schemas.Turn, predictions []schemas.Prediction) error {
+			rows, err := models.Score(ctx, scorer, schemas.Questions(schemas.Group(turns)...), predictions)
+			if err != nil {
+				return err
+			}
+			for _, row := range rows {
+				if row.Failed {
+					summary.Failed++
+				} else if row.Counted {
+					sum += row.Score
+					summary.Scored++
+				}
+			}
+			all.add(turns, predictions, rows)
+			return write(rows)
+		})
+		return unscored
+	})
+	if err := cmp.Or(unscored, err); err != nil {
+		return err
 	}
 	if summary.Scored == 0 {
 		return t.whyNoScore(summary.Failed)
 	}
 	summary.Score = new(sum / float64(summary.Scored))
-	if summariser, saysMore := t.Metric().(models.Summariser); saysMore {
-		summariser.Summarise(kept, replied, summary)
+	if t.Metric().Kind().Name == schemas.LabelledNDCGMetric {
+		w.Count("turns have results that the sheet lacks, and so have no score: reask label adds them", summary.Failed)
+	} else {
+		w.Count("turns got no usable reply from the reader or the judge, and have no score", summary.Failed)
 	}
-	return nil
+	return all.finish(w, summary)
 }
 
 func (t EvaluateTask) whyNoScore(failed int) error {
@@ -211,18 +237,22 @@ func (t EvaluateTask) whyNoScore(failed int) error {
 	return errors.New("the metric can score none of its turns: give data with answers or judgements")
 }
 
-func scoreRewrites(summary *schemas.Summary, turns []schemas.Turn, predictions []schemas.Prediction) {
+func (t EvaluateTask) scoreRewrites(_ context.Context, w *stage.Work, summary *schemas.Summary) error {
 	var questions, rewrites, references []string
-	for i, turn := range turns {
-		if strings.TrimSpace(turn.Rewrite) != "" {
-			questions = append(questions, turn.Question)
-			rewrites = append(rewrites, predictions[i].Rewrite)
-			references = append(references, turn.Rewrite)
+	err := t.eachCounted(w, summary, func(turns []schemas.Turn, predictions []schemas.Prediction) error {
+		for i, turn := range turns {
+			if strings.TrimSpace(turn.Rewrite) != "" {
+				questions = append(questions, turn.Question)
+				rewrites = append(rewrites, predictions[i].Rewrite)
+				references = append(references, turn.Rewrite)
+			}
 		}
-	}
+		return nil
+	})
 	summary.Rewritten = len(references)
 	summary.Rewrites = new(metrics.ScoreRewrites(rewrites, references))
 	summary.Copying = new(metrics.ScoreRewrites(questions, references))
+	return err
 }
 
 // Rescore scores predictions as a stored evaluate stage scored its own.

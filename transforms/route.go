@@ -114,8 +114,9 @@ func (t RouteTask) Run(_ context.Context, w *stage.Work) error {
 
 func (RouteTask) examples(w *stage.Work, part string) (examples []route.Example, err error) {
 	questions, err := w.Questions(part)
-	before, beforeErr := store.ReadTable[schemas.Score](w.In(path.Join(part, asked), schemas.ScoresFile))
-	after, afterErr := store.ReadTable[schemas.Score](w.In(path.Join(part, rewritten), schemas.ScoresFile))
+	onlyScore := func(_ int, row *schemas.Score) { row.Prediction = schemas.Prediction{} }
+	before, beforeErr := store.ReadThinned(w.In(path.Join(part, asked), schemas.ScoresFile), onlyScore)
+	after, afterErr := store.ReadThinned(w.In(path.Join(part, rewritten), schemas.ScoresFile), onlyScore)
 	if err := cmp.Or(err, beforeErr, afterErr); err != nil {
 		return nil, err
 	}

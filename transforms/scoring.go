@@ -44,9 +44,12 @@ func (s Scoring) rewardable(w *stage.Work, questions []schemas.Question) []schem
 	return questions
 }
 
+// renames reports whether columns of scores have their other names, which do not speak of F1.
+func (s Scoring) renames() bool { return !schemas.ScoresAnswers(s.Metric().Kind().Name) }
+
 // writeScored writes a table whose columns of scores are named as suits the metric.
 func writeScored[Row any](w *stage.Work, name string, rows []Row, scoring Scoring) error {
-	if !schemas.ScoresAnswers(scoring.Metric().Kind().Name) {
+	if scoring.renames() {
 		return store.WriteRenamed(w.Out(name), rows)
 	}
 	return stage.Write(w, name, rows)

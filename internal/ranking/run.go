@@ -1,13 +1,9 @@
 package ranking
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"reask/schemas"
 )
@@ -133,79 +129,4 @@ func CheckShared(run map[string][]schemas.Hit, judgements map[string][]schemas.J
 	}
 	return fmt.Errorf("has no passage in common with the judgements: it has ids such as %.80q, "+
 		"and they such as %.80q; give both the same ids", run[example][0].ID, judgements[example][0].Passage)
-}
-
-// WriteRun writes hits[i], in Sort's order, as the results of turns[i]. Scores keep every digit.
-// Ids with white space are escaped, which ReadRun undoes. It writes nothing if the form cannot hold a hit.
-func WriteRun(w io.Writer, tag string, turns []string, hits [][]schemas.Hit) error {
-	if err := checkRun(tag, turns, hits); err != nil {
-		return err
-	}
-	spell := func(id string) string { return id }
-	if needsEscaping(turns, hits) {
-		spell = escape
-		tag += escapedTag
-	}
-	out := bufio.NewWriter(w)
-	for i, turn := range turns {
-		sorted := slices.Clone(hits[i])
-		Sort(sorted)
-		for above, hit := range sorted {
-			score := strconv.FormatFloat(hit.Score, 'g', -1, 64)
-			line := spell(turn) + " Q0 " + spell(hit.ID) + " " + strconv.Itoa(above+1) + " " + score + " " + tag + "\n"
-			_, _ = out.WriteString(line) // Flush gives its error
-		}
-	}
-	return out.Flush()
-}
-
-func checkRun(tag string, turns []string, hits [][]schemas.Hit) error {
-	if len(turns) != len(hits) {
-		return fmt.Errorf("there are %d turns, but results for %d", len(turns), len(hits))
-	}
-	if tag == "" || hasSpace(tag) || !isText(tag) {
-		return fmt.Errorf("a TREC run cannot hold the tag %q; use one word", tag)
-	}
-	seen := map[string]bool{}
-	for i, turn := range turns {
-		if err := checkCell("turn id", turn); err != nil {
-			return err
-		}
-		isOtherForm := jsonStart.MatchString(turn) || isBinary([]byte(turn))
-		if turn == "#" || turn[0] == '"' || strings.HasPrefix(turn, byteOrderMark) || isOtherForm {
-			return fmt.Errorf("a line of a TREC run cannot begin with %q; give that turn another id", turn)
-		}
-		if seen[turn] {
-			return fmt.Errorf("two turns have the id %q; give each its own", turn)
-		}
-		seen[turn] = true
-		if err := checkHits(hits[i]); err != nil {
-			return fmt.Errorf("turn %q: %w", turn, err)
-		}
-	}
-	return nil
-}
-
-func checkHits(hits []schemas.Hit) error {
-	seen := make(map[string]bool, len(hits))
-	for _, hit := range hits {
-		if err := checkCell("passage id", hit.ID); err != nil {
-			return err
-		}
-		if math.IsNaN(hit.Score) {
-			return fmt.Errorf("the score of passage %q is not a number; check the retriever", hit.ID)
-		}
-		if seen[hit.ID] {
-			return fmt.Errorf("passage %q was found twice; give each passage its own id", hit.ID)
-		}
-		seen[hit.ID] = true
-	}
-	return nil
-}
-
-func checkCell(kind, cell string) error {
-	if cell == "" || !isText(cell) || strings.Contains(cell, "\n") {
-		return fmt.Errorf("a TREC run cannot hold the %s %q; use one line of UTF-8 text that is not empty", kind, cell)
-	}
-	return nil
 }

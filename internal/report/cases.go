@@ -35,20 +35,22 @@ type Case struct {
 // Gain is by how much the score rose.
 func (c Case) Gain() float64 { return c.After.Score - c.Before.Score }
 
-// LargestCases gives a comparison's largest wins and losses, largest first. Both tables have a row for each question.
-func LargestCases(of, metric string, questions []schemas.Question, before, after []schemas.Score) (kept []Case) {
-	var cases []Case
-	for i, q := range questions {
-		if schemas.BothScored(before[i], after[i]) && math.Abs(after[i].Score-before[i].Score) >= 1 {
-			cases = append(cases, Case{Of: of, Metric: metric, Turn: q, Before: before[i], After: after[i]})
+// LargestChanges gives the places of a comparison's largest wins and losses, largest first.
+// Both tables have a row for each turn.
+func LargestChanges(before, after []schemas.Score) (kept []int) {
+	gain := func(turn int) float64 { return after[turn].Score - before[turn].Score }
+	var changed []int
+	for turn := range after {
+		if schemas.BothScored(before[turn], after[turn]) && math.Abs(gain(turn)) >= 1 {
+			changed = append(changed, turn)
 		}
 	}
-	slices.SortStableFunc(cases, func(a, b Case) int { return cmp.Compare(math.Abs(b.Gain()), math.Abs(a.Gain())) })
+	slices.SortStableFunc(changed, func(a, b int) int { return cmp.Compare(math.Abs(gain(b)), math.Abs(gain(a))) })
 	count := map[bool]int{}
-	for _, c := range cases {
-		win := c.Gain() > 0
+	for _, turn := range changed {
+		win := gain(turn) > 0
 		if count[win] < casesShown {
-			kept = append(kept, c)
+			kept = append(kept, turn)
 			count[win]++
 		}
 	}

@@ -193,9 +193,14 @@ func measure(change *schemas.Change, before, after tested, seed uint64) {
 }
 
 // casesOf gives the first seed's largest wins and losses.
-func casesOf(before, after tested) []report.Case {
-	of := after.name + " since the earlier run"
-	return report.LargestCases(of, after.metric, after.questions, before.tables[0], after.tables[0])
+func casesOf(before, after tested) (cases []report.Case) {
+	for _, turn := range report.LargestChanges(before.tables[0], after.tables[0]) {
+		cases = append(cases, report.Case{
+			Of: after.name + " since the earlier run", Metric: after.metric,
+			Turn: after.questions[turn], Before: before.tables[0][turn], After: after.tables[0][turn],
+		})
+	}
+	return cases
 }
 
 // Decide gives the verdicts of a gate whose systems have been measured.

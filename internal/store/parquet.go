@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,20 +13,36 @@ import (
 )
 
 // WriteTable writes rows as a Parquet file. Equal rows give equal bytes.
-func WriteTable[Row any](path string, rows []Row) error { return writeTable(path, rows) }
+func WriteTable[Row any](path string, rows []Row) error {
+	return WriteBatches(path, false, func(add func([]Row) error) error { return add(rows) })
+}
 
 // WriteRenamed is WriteTable with the column names in Row's "renamed" tags. ReadTable takes either.
 func WriteRenamed[Row any](path string, rows []Row) error {
-	var options []parquet.WriterOption
-	for _, tag := range renamings[Row]() {
-		options = append(options, tag)
-	}
-	return writeTable(path, rows, options...)
+	return WriteBatches(path, true, func(add func([]Row) error) error { return add(rows) })
 }
 
-func writeTable[Row any](path string, rows []Row, options ...parquet.WriterOption) error {
+// WriteBatches writes a table whose rows come in batches, and holds only one batch in memory.
+func WriteBatches[Row any](path string, renamed bool, fill func(add func([]Row) error) error) error {
+	var options []parquet.WriterOption
+	if renamed {
+		for _, tag := range renamings[Row]() {
+			options = append(options, tag)
+		}
+	}
 	return Write(path, func(out io.Writer) error {
-		return parquet.Write(out, rows, append(options, parquet.Compression(&parquet.Snappy))...)
+		table := parquet.NewGenericWriter[Row](out, append(options, parquet.Compression(&parquet.Snappy))...)
+		err := fill(func(rows []Row) error {
+			if err := table.Flush(); err != nil { // each batch is a row group
+				return err
+			}
+			_, err := table.Write(rows)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		return table.Close()
 	})
 }
 
@@ -47,10 +64,8 @@ func renamings[Row any]() map[string]*parquet.StructTagOption {
 func ReadTable[Row any](paths ...string) ([]Row, error) {
 	tables := make([][]Row, len(paths))
 	err := Each(paths, func(i int, path string) (err error) {
-		if tables[i], err = readTable[Row](path); err != nil {
-			return fmt.Errorf("reading %s: %w", path, err)
-		}
-		return nil
+		tables[i], err = ReadThinned(path, func(int, *Row) {})
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -58,27 +73,47 @@ func ReadTable[Row any](paths ...string) ([]Row, error) {
 	return slices.Concat(tables...), nil
 }
 
-func readTable[Row any](path string) (rows []Row, err error) {
+// rowsAtOnce is how many rows are whole in memory before ReadThinned thins them.
+const rowsAtOnce = 1024
+
+// ReadThinned is ReadTable for one file. Thin gets each row with its place, and drops what the caller does not need.
+func ReadThinned[Row any](path string, thin func(place int, row *Row)) (rows []Row, err error) {
 	err = withTable(path, func(table *parquet.File) error {
 		if table.NumRows() == 0 { // the library cannot read the empty row group that pyarrow writes for no rows
 			return nil
 		}
-		var options []parquet.ReaderOption
-		renamed := renamings[Row]()
-		for _, column := range table.Schema().Fields() {
-			if tag, found := renamed[column.Name()]; found {
-				options = append(options, tag)
+		reader := parquet.NewGenericReader[Row](table, namesIn[Row](table)...)
+		defer reader.Close()
+		rows = make([]Row, table.NumRows())
+		for done := 0; done < len(rows); {
+			count, err := reader.Read(rows[done:min(len(rows), done+rowsAtOnce)])
+			if err != nil && (!errors.Is(err, io.EOF) || done+count < len(rows)) {
+				return err
+			}
+			for end := done + count; done < end; done++ {
+				if row, repeats := any(&rows[done]).(interface{ Share(before *Row) }); repeats && done > 0 {
+					row.Share(&rows[done-1])
+				}
+				thin(done, &rows[done])
 			}
 		}
-		rows, err = parquet.Read[Row](table, table.Size(), options...)
-		return err
+		return nil
 	})
-	for i := 1; i < len(rows); i++ {
-		if row, repeats := any(&rows[i]).(interface{ Share(before *Row) }); repeats {
-			row.Share(&rows[i-1])
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", path, err)
+	}
+	return rows, nil
+}
+
+// namesIn has an option for each of Row's other names that a table uses.
+func namesIn[Row any](table *parquet.File) (options []parquet.ReaderOption) {
+	renamed := renamings[Row]()
+	for _, column := range table.Schema().Fields() {
+		if tag, found := renamed[column.Name()]; found {
+			options = append(options, tag)
 		}
 	}
-	return rows, err
+	return options
 }
 
 // TableShape reads only the footer of a Parquet file.

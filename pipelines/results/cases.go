@@ -6,6 +6,7 @@ import (
 
 	"reask/internal/artifact"
 	"reask/internal/report"
+	"reask/internal/store"
 	"reask/models/retriever"
 	"reask/schemas"
 	"reask/transforms"
@@ -19,15 +20,51 @@ func (g gatherer) addCases(systems []scored) error {
 	}
 	for _, advice := range g.Recommendations {
 		s, baseline := named(g.Featured(advice).Name), named(advice.Baseline)
-		questions := schemas.Questions(schemas.Group(s.turns)...)
-		cases := report.LargestCases(s.Name+" against "+baseline.Name, advice.Metric,
-			questions, baseline.tables[0], s.tables[0])
+		cases, err := g.largestCases(baseline, s, advice.Metric)
+		if err != nil {
+			return err
+		}
 		if err := g.addPassages(cases, baseline.Scores[0], s.Scores[0]); err != nil {
 			return err
 		}
 		g.Cases = append(g.Cases, cases...)
 	}
 	return nil
+}
+
+func (g gatherer) largestCases(baseline, s scored, metric string) (cases []report.Case, err error) {
+	places := report.LargestChanges(baseline.tables[0], s.tables[0])
+	before, err := g.wholeRows(baseline.Scores[0], places)
+	if err != nil {
+		return nil, err
+	}
+	after, err := g.wholeRows(s.Scores[0], places)
+	if err != nil {
+		return nil, err
+	}
+	for _, place := range places {
+		first := place
+		for first > 0 && s.turns[first-1].DialogueID == s.turns[place].DialogueID {
+			first--
+		}
+		cases = append(cases, report.Case{
+			Of: s.Name + " against " + baseline.Name, Metric: metric,
+			Turn: schemas.Questions(s.turns[first : place+1])[place-first], Before: before[place], After: after[place],
+		})
+	}
+	return cases, nil
+}
+
+// wholeRows reads some rows of a table again, with all that thinTable has dropped.
+func (g gatherer) wholeRows(scores transforms.Scores, places []int) (map[int]schemas.Score, error) {
+	rows := map[int]schemas.Score{}
+	_, err := store.ReadThinned(g.tablePath(scores), func(place int, row *schemas.Score) {
+		if slices.Contains(places, place) {
+			rows[place] = *row
+		}
+		*row = schemas.Score{}
+	})
+	return rows, err
 }
 
 // addPassages gives the cases of a search the texts of what was found first, and of the relevant passage that moved.

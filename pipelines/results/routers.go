@@ -73,10 +73,13 @@ func (g gatherer) warnOfRouter(r schemas.RouterResult) {
 
 // routedTurns gives a test's follow-ups that can be scored.
 func (g gatherer) routedTurns(router *route.Router, test pipelines.RouterTest) ([]metrics.RoutedTurn, error) {
-	turns, turnsErr := g.turns(test.Always.On)
-	never, neverErr := g.table(test.Never)
-	always, err := g.table(test.Always)
-	if err := cmp.Or(turnsErr, neverErr, err); err != nil {
+	turns, err := g.turns(test.Always.On)
+	if err != nil {
+		return nil, err
+	}
+	never, neverErr := g.thinTable(test.Never, turns)
+	always, err := g.thinTable(test.Always, turns)
+	if err := cmp.Or(neverErr, err); err != nil {
 		return nil, err
 	}
 	var routed []metrics.RoutedTurn

@@ -99,7 +99,7 @@ func (g gatherer) readSystems() (systems []scored, err error) {
 		s := scored{System: system, turns: turns[on]}
 		for _, scores := range system.Scores {
 			summary, summaryErr := g.summary(scores)
-			table, err := g.table(scores)
+			table, err := g.thinTable(scores, s.turns)
 			if err := cmp.Or(summaryErr, err); err != nil {
 				return nil, err
 			}

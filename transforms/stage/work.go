@@ -111,6 +111,15 @@ func ReadBlock[Row any](w *Work, role string) ([]Row, error) {
 	return store.ReadTable[Row](w.In(role, w.Block))
 }
 
+// ReadBlocks reads a parent's tables for some blocks.
+func ReadBlocks[Row any](w *Work, role string, blocks []string) ([]Row, error) {
+	paths := make([]string, len(blocks))
+	for i, block := range blocks {
+		paths[i] = w.In(role, block)
+	}
+	return store.ReadTable[Row](paths...)
+}
+
 // ReadParts reads a parent's tables for these parts.
 func ReadParts[Row any](w *Work, role string, parts ...string) ([]Row, error) {
 	return artifact.Rows[Row](w.Site.Root, w.Stage.Inputs[role].Stage, parts...)
