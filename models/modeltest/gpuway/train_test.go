@@ -70,6 +70,7 @@ var trainers = []trainer{
 	{"supervised", "gpt2", 1, 1, 350},
 	{"supervised", "t5-1.1", 1, 1, 1000},
 	{"supervised", "qwen3", 1, 1, 500},
+	{"lora", "llama", 1, 1, 500},
 	{"ppo", "gpt2", 2, 8, 3200},
 	{"rloo", "gpt2", 1, 6, 2600},
 }
@@ -119,9 +120,13 @@ func (tr trainer) train(
 	}
 	settings.Decoding.MaxTokens = 12
 	settings.Prompt.Examples = nil
+	parts := rewriter.Parts{Value: true}
+	if tr.name == "lora" {
+		parts = rewriter.Parts{LoRA: new(schemas.DefaultLoRA()), Seed: 1}
+	}
 	var models [2]*rewriter.Rewriter
 	for i := range models {
-		if models[i], err = (rewriter.Parts{Value: true}).Load(dir, settings, backend); err != nil {
+		if models[i], err = parts.Load(dir, settings, backend); err != nil {
 			return nil, 0, err
 		}
 		defer models[i].Free()
@@ -143,7 +148,7 @@ func (tr trainer) train(
 }
 
 func countMatrices(w *nn.Weights) (count int) {
-	for _, p := range w.Parameters {
+	for _, p := range w.Trainable() {
 		if len(p.Value.Shape()) > 1 {
 			count++
 		}
