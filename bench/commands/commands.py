@@ -20,7 +20,25 @@ from typing import Any
 REWRITER, READER = "HuggingFaceTB/SmolLM2-360M-Instruct", "deepset/roberta-base-squad2"
 
 # Dialogues in the log, copies of the corpus, and dialogues that a model goes through.
-SIZES = {"small": (20, 1, 1), "large": (5_000, 100, 30)}
+SIZES = {"small": (20, 1, 1), "large": (5_000, 10, 30), "huge": (47_000, 10, 0)}
+
+# The huge input has 300,000 turns, and serves only this command.
+FOUR_SYSTEMS = "run, four systems on every turn"
+
+SEARCH = """
+data:
+  mine: {test: chats.jsonl, corpus: corpus.jsonl, qrels: qrels.tsv}
+retrievers: {words: {from: bm25}}
+rewriters:
+  exchange: {rule: history, turns: 1}
+  questions: {rule: questions}
+  keywords: {from: keywords}
+systems:
+  plain: {retriever: words}
+  exchange: {retriever: words, rewriter: exchange}
+  questions: {retriever: words, rewriter: questions}
+  keywords: {retriever: words, rewriter: keywords}
+"""
 
 EXPERIMENT = """
 data:
@@ -44,10 +62,12 @@ COMMANDS = {
     "plan": "plan experiment.yaml --out made/out",
     "run": "run experiment.yaml --out made/out --pin first",
     "run, all cached, with a gate": "run experiment.yaml --out made/out --gate first",
+    FOUR_SYSTEMS: "run search.yaml --out made/search",
     "compare, two runs": "compare first made/out --out made/out",
     "export, a router": "export sparing --from made/out --out made/release",
     "gc": "gc --out made/out",
     "rewrite, that router": "rewrite --rewriter made/release/sparing --data chats.jsonl --out made/rewrites.jsonl",
+    "rewrite, keywords": "rewrite --rewriter keywords --data chats.jsonl --out made/keywords.jsonl",
     "search": "search --corpus corpus.jsonl --data chats.jsonl --out made/plain.run",
     "search, rewrites": "search --corpus corpus.jsonl --data chats.jsonl --rewrites made/rewrites.jsonl --out made/new.run",
     "score": "score --qrels qrels.tsv --run made/plain.run",
@@ -82,11 +102,17 @@ def conversations(folder: Path) -> list[tuple[list[dict[str, str]], list[str]]]:
     return list(dialogues.values())
 
 
+def distinct(messages: list[dict[str, str]], number: int) -> list[dict[str, str]]:
+    """Puts a number into a dialogue's first question, since copies would count once."""
+    first = next(message for message in messages if message["role"] == "user")
+    return [m | {"content": f"{m['content']} Case {number}."} if m is first else m for m in messages]
+
+
 def prepare(data: Path, out: Path, dialogues: int, copies: int, few: int) -> None:
     """Repeats the dialogues and the passages under new ids."""
     folder = data / "retrieval" / "doc2dial"
     known = conversations(folder)
-    chats = [{"id": f"d{i}", "messages": known[i % len(known)][0]} for i in range(dialogues)]
+    chats = [{"id": f"d{i}", "messages": distinct(known[i % len(known)][0], i)} for i in range(dialogues)]
     out.mkdir(parents=True)
     write_lines(out / "chats.jsonl", chats)
     write_lines(out / "few.jsonl", chats[:few])
@@ -100,6 +126,7 @@ def prepare(data: Path, out: Path, dialogues: int, copies: int, few: int) -> Non
     cooking = json.loads((data / "doqa" / "cooking.json").read_text())
     (out / "few.json").write_text(json.dumps({"data": cooking["data"][:few]}))
     (out / "experiment.yaml").write_text(EXPERIMENT)
+    (out / "search.yaml").write_text(SEARCH)
 
 
 def measure(reask: str, arguments: str, folder: Path) -> str:
@@ -122,9 +149,10 @@ def main(reask: str, data: str, out: str, *chosen: str) -> None:
         if not chosen:
             shutil.rmtree(Path(out, size, "made"), ignore_errors=True)
         Path(out, size, "made").mkdir(exist_ok=True)
-    print("| Command | Small | Large |\n|---|---|---|")
+    print("| Command | Small | Large | Huge |\n|---|---|---|---|")
     for name in chosen or COMMANDS:
-        cells = [measure(os.path.abspath(reask), COMMANDS[name], Path(out, size)) for size in SIZES]
+        sizes = [size for size in SIZES if size != "huge" or name == FOUR_SYSTEMS]
+        cells = [measure(os.path.abspath(reask), COMMANDS[name], Path(out, size)) for size in sizes]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 

@@ -1,8 +1,9 @@
-// Embed times models/retriever/dense against sentence-transformers. Run it from the repository's root.
+// Embed times embedding and reranking against sentence-transformers and ONNX Runtime.
+// Run it from the repository's root.
 //
-// Both sides load the model once, and are timed from texts to vectors, tokenising included. The peer runs
-// on PyTorch, with the batch size and the precision that a trial on the same texts finds fastest. The sides
-// then take turns, and the table gives each one's median round. Vectors that disagree are an error.
+// Every side loads the model once, and is timed from texts to vectors or scores, tokenising included. Each peer runs
+// with the batch size that a trial on the same texts finds fastest. The sides then take turns, and the table gives
+// each one's median round. Outputs that disagree are an error.
 package main
 
 import (
@@ -15,22 +16,19 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
-	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/klauspost/cpuid/v2"
 
-	"reask/internal/hub"
-	"reask/models/retriever/dense"
 	"reask/models/torch"
-	"reask/schemas"
 )
 
 type options struct {
 	Model     string `default:"sentence-transformers/all-MiniLM-L6-v2" help:"Its name on the hub."`
+	Reranker  string `default:"cross-encoder/ms-marco-MiniLM-L6-v2" help:"Its name on the hub."`
 	Corpus    string `default:"${data}/retrieval/mtrag-clapnq/corpus.jsonl.gz" help:"Passages, in BEIR's form."`
 	Queries   string `default:"${data}/retrieval/cast/rewrite.jsonl" help:"Queries, in BEIR's form."`
-	Texts     int    `default:"192" help:"The passages, or the queries, of a round."`
+	Texts     int    `default:"192" help:"The passages, queries or pairs of a round."`
 	Rounds    int    `default:"3"`
 	Device    string `default:"cpu" help:"cpu or cuda:N."`
 	Precision string `default:"auto" enum:"auto,fp32,bf16" help:"reask's, and the lowest that the peer may take."`
@@ -49,16 +47,24 @@ func main() {
 type bench struct {
 	options
 	backend torch.Backend
-	folder  string
-	model   *dense.Model
 	peer    *peer
 }
 
-// job is one row of the table.
+// job is what the sides race at.
 type job struct {
-	name, file string
-	queries    bool
-	firstBatch int // that the peer tries
+	name       string
+	request    request
+	firstBatch int // that a peer tries
+}
+
+// side is a program with its settings.
+type side struct {
+	name  string
+	ours  bool
+	round func() (answer, error)
+
+	seconds []float64
+	last    answer
 }
 
 func (o options) run(ctx context.Context) (err error) {
@@ -66,116 +72,123 @@ func (o options) run(ctx context.Context) (err error) {
 		return errors.New("--texts and --rounds must be at least 1")
 	}
 	b := &bench{options: o}
-	if err := b.load(ctx); err != nil {
+	if b.backend, err = torch.NewBackend(b.Device, b.Precision); err != nil {
 		return err
 	}
-	b.peer, err = startPeer(ctx, o.Python)
+	jobs, err := b.jobs(ctx)
 	if err != nil {
+		return err
+	}
+	if b.peer, err = startPeer(ctx, o.Python); err != nil {
 		return err
 	}
 	defer b.peer.stop()
 
-	table := "| Job | Texts | reask, texts/s | sentence-transformers, texts/s | Its version and best setting " +
-		"| Ratio | Least cosine |\n|---|---|---|---|---|---|---|\n"
-	for _, j := range []job{{"Passages", o.Corpus, false, 2}, {"Queries", o.Queries, true, 8}} {
-		row, err := b.race(ctx, j)
+	table := "| Job | Side | Texts a second | Times as fast as the fastest peer | Least cosine |\n" +
+		"|---|---|---|---|---|\n"
+	for _, j := range jobs {
+		rows, err := b.race(ctx, j)
 		if err != nil {
 			return fmt.Errorf("%s: %w", j.name, err)
 		}
-		table += row
+		table += rows
 	}
-	_, err = fmt.Printf("%s in %v on %v; %s, %d cores.\n\n%s",
-		o.Model, b.backend.Precision, b.backend.Device, cpuid.CPU.BrandName, runtime.NumCPU(), table)
+	_, err = fmt.Printf("%s and %s on %v; %s, %d cores.\n\n%s",
+		o.Model, o.Reranker, b.backend.Device, cpuid.CPU.BrandName, runtime.NumCPU(), table)
 	return err
 }
 
-func (b *bench) load(ctx context.Context) (err error) {
-	b.backend, err = torch.NewBackend(b.Device, b.Precision)
-	if err != nil {
-		return err
-	}
-	model, err := hub.Resolve(ctx, b.Model)
-	if err != nil {
-		return err
-	}
-	b.folder, err = hub.Fetch(ctx, model, nil)
-	if err != nil {
-		return err
-	}
-	if err := hub.FetchModules(ctx, model); err != nil {
-		return err
-	}
-	settings, err := dense.Describe(b.folder)
-	if err != nil {
-		return err
-	}
-	return torch.Do(func() (err error) {
-		b.model, err = dense.Load(b.folder, settings, b.backend)
-		return err
-	})
+func (b *bench) jobs(ctx context.Context) ([]job, error) {
+	embedder, embedderErr := fetch(ctx, b.Model)
+	reranker, rerankerErr := fetch(ctx, b.Reranker)
+	passages, passagesErr := sample(b.Corpus, b.Texts)
+	queries, queriesErr := sample(b.Queries, b.Texts)
+	pairs := min(len(passages), len(queries))
+	return []job{
+		{"Passages", request{Folder: embedder, Texts: passages, Device: b.Device}, 1},
+		{"Queries", request{Folder: embedder, Texts: queries, Queries: true, Device: b.Device}, 8},
+		{"Reranking", request{Folder: reranker, Texts: passages[:pairs], Asked: queries[:pairs], Device: b.Device}, 1},
+	}, errors.Join(embedderErr, rerankerErr, passagesErr, queriesErr)
 }
 
-// race gives a job's row of the table.
-func (b *bench) race(ctx context.Context, j job) (string, error) {
-	texts, err := sample(j.file, b.Texts)
-	if err != nil {
-		return "", err
+// sides has reask first. ONNX Runtime and int8 are only for a CPU.
+func (b *bench) sides(ctx context.Context, j job) (sides []side, err error) {
+	backends := []torch.Backend{b.backend}
+	peers := []request{j.request}
+	peers[0].Precision = b.backend.Precision.String()
+	if !b.backend.Device.IsGPU() {
+		rounded, engine := b.backend, j.request
+		rounded.Int8, engine.Engine, engine.Precision = true, true, "int8"
+		backends, peers = append(backends, rounded), append(peers, engine)
 	}
+	for _, backend := range backends {
+		s, err := ourSide(ctx, j.request, backend)
+		if err != nil {
+			return nil, err
+		}
+		sides = append(sides, s)
+	}
+	for _, r := range peers {
+		s, err := b.peer.tune(r, j.firstBatch)
+		if err != nil {
+			return nil, err
+		}
+		sides = append(sides, s)
+	}
+	return sides, nil
+}
+
+// race gives a job's rows of the table.
+func (b *bench) race(ctx context.Context, j job) (rows string, err error) {
 	say("%s", j.name)
-	precisions, leastAllowed := []string{"fp32"}, 0.9999
-	if b.backend.Precision != torch.Float32 {
-		precisions, leastAllowed = []string{"bf16", "fp32"}, 0.995
-	}
-	r := request{Folder: b.folder, Texts: texts, Queries: j.queries, Device: b.Device}
-	r, err = b.peer.tune(r, precisions, j.firstBatch)
+	sides, err := b.sides(ctx, j)
 	if err != nil {
 		return "", err
 	}
-	if _, err := b.embed(ctx, texts[:1], j.queries); err != nil { // the first call packs the weights
-		return "", err
-	}
-
-	var ours, theirs []float64
-	var ourAnswer, theirAnswer answer
 	for range b.Rounds {
-		ourAnswer, err = b.embed(ctx, texts, j.queries)
-		if err != nil {
-			return "", err
+		for i := range sides {
+			s := &sides[i]
+			if s.last, err = s.round(); err != nil {
+				return "", err
+			}
+			s.seconds = append(s.seconds, s.last.Seconds)
 		}
-		theirAnswer, err = b.peer.ask(r)
-		if err != nil {
-			return "", err
+	}
+	fastest := math.Inf(1)
+	for _, s := range sides {
+		if !s.ours {
+			fastest = min(fastest, median(s.seconds))
 		}
-		say("  reask %.2f s, sentence-transformers %.2f s", ourAnswer.Seconds, theirAnswer.Seconds)
-		ours, theirs = append(ours, ourAnswer.Seconds), append(theirs, theirAnswer.Seconds)
 	}
-	agreement := leastCosine(ourAnswer.Vectors, theirAnswer.Vectors)
-	if math.IsNaN(agreement) || agreement < leastAllowed {
-		return "", fmt.Errorf("the two sides' vectors disagree: the least cosine is %f", agreement)
+	for _, s := range sides {
+		first, own := sides[0].last.Vectors, s.last.Vectors
+		if j.request.Asked != nil {
+			first, own = centred(first), centred(own)
+		}
+		agreement := leastCosine(first, own)
+		if !(agreement > leastAgreement) {
+			return "", fmt.Errorf("%s disagrees with %s: the least cosine is %f", s.name, sides[0].name, agreement)
+		}
+		seconds := median(s.seconds)
+		rows += fmt.Sprintf("| %s | %s | %.0f | %.2f | %.4f |\n",
+			j.name, s.name, float64(len(j.request.Texts))/seconds, fastest/seconds, agreement)
 	}
-	count := float64(len(texts))
-	return fmt.Sprintf("| %s | %d | %.0f | %.0f | %s, %s, batches of %d | %.2f | %.6f |\n",
-		j.name, len(texts), count/median(ours), count/median(theirs),
-		theirAnswer.Version, r.Precision, r.Batch, median(theirs)/median(ours), agreement), nil
+	return rows, nil
 }
 
-// embed is reask's side of a round.
-func (b *bench) embed(ctx context.Context, texts []string, queries bool) (answer, error) {
-	start := time.Now()
-	if queries {
-		vectors, err := b.model.EmbedQueries(ctx, texts)
-		return answer{Seconds: time.Since(start).Seconds(), Vectors: vectors}, err
+// leastAgreement only shows that the sides do the same job. The parity tests hold reask far closer.
+const leastAgreement = 0.8
+
+// centred makes one vector of all scores, less their mean. The cosine of two such vectors is their correlation.
+func centred(scores [][]float32) [][]float32 {
+	all, mean := slices.Concat(scores...), float32(0)
+	for _, score := range all {
+		mean += score / float32(len(all))
 	}
-	passages := make([]schemas.Passage, len(texts))
-	for i, text := range texts {
-		passages[i].Text = text
+	for i := range all {
+		all[i] -= mean
 	}
-	rows, err := b.model.EmbedPassages(ctx, passages)
-	a := answer{Seconds: time.Since(start).Seconds()}
-	for _, row := range rows {
-		a.Vectors = append(a.Vectors, row.Vector)
-	}
-	return a, err
+	return [][]float32{all}
 }
 
 // leastCosine compares each of our vectors with theirs. It is NaN if their shapes differ.

@@ -14,6 +14,8 @@ type request struct {
 	Folder    string   `json:"folder"`
 	Texts     []string `json:"texts"`
 	Queries   bool     `json:"queries"`
+	Asked     []string `json:"asked"`
+	Engine    bool     `json:"engine"`
 	Precision string   `json:"precision"`
 	Batch     int      `json:"batch"`
 	Device    string   `json:"device"`
@@ -34,7 +36,7 @@ type peer struct {
 
 func startPeer(ctx context.Context, python string) (*peer, error) {
 	command := exec.CommandContext(ctx, python, "bench/embed/embedder.py")
-	command.Env = append(os.Environ(), "HF_HUB_OFFLINE=1", "HF_HUB_DISABLE_PROGRESS_BARS=1")
+	command.Env = append(os.Environ(), "HF_HUB_OFFLINE=1", "HF_HUB_DISABLE_PROGRESS_BARS=1", "PYTHONWARNINGS=ignore")
 	command.Stderr = os.Stderr
 	in, err := command.StdinPipe()
 	if err != nil {
@@ -53,7 +55,7 @@ func (p *peer) ask(r request) (a answer, err error) {
 		err = p.out.Decode(&a)
 	}
 	if err != nil {
-		return a, fmt.Errorf("sentence-transformers gave no answer: %w", err)
+		return a, fmt.Errorf("the peer gave no answer: %w", err)
 	}
 	return a, nil
 }
@@ -64,30 +66,29 @@ func (p *peer) stop() {
 	_ = p.command.Wait()
 }
 
-// tune gives the request with the precision and the batch size at which the peer answers it fastest.
+// tune gives the side that answers a request with its fastest batch size.
 // It doubles the batch until that has twice brought no gain.
-func (p *peer) tune(r request, precisions []string, firstBatch int) (best request, err error) {
-	least := 0.0
-	for _, precision := range precisions {
-		r.Precision = precision
-		fastest, misses := 0.0, 0
-		for r.Batch = firstBatch; misses < 2; r.Batch *= 2 {
-			a, err := p.ask(r)
-			if err != nil {
-				return best, err
-			}
-			say("  sentence-transformers in %s, batches of %d: %.2f s", precision, r.Batch, a.Seconds)
-			misses++
-			if fastest == 0 || a.Seconds < fastest {
-				fastest, misses = a.Seconds, 0
-			}
-			if least == 0 || a.Seconds < least {
-				least, best = a.Seconds, r
-			}
-			if r.Batch >= len(r.Texts) {
-				break
-			}
+func (p *peer) tune(r request, firstBatch int) (side, error) {
+	library := "sentence-transformers"
+	if r.Engine {
+		library = "ONNX Runtime"
+	}
+	best, fastest := r, answer{}
+	r.Batch = firstBatch
+	if _, err := p.ask(r); err != nil { // the first call sets the kernels up
+		return side{}, err
+	}
+	for misses := 0; misses < 2 && r.Batch < 2*max(firstBatch, len(r.Texts)); r.Batch *= 2 {
+		a, err := p.ask(r)
+		if err != nil {
+			return side{}, err
+		}
+		say("  %s in %s, batches of %d: %.2f s", library, r.Precision, r.Batch, a.Seconds)
+		misses++
+		if fastest.Seconds == 0 || a.Seconds < fastest.Seconds {
+			best, fastest, misses = r, a, 0
 		}
 	}
-	return best, nil
+	name := fmt.Sprintf("%s %s, %s, batches of %d", library, fastest.Version, best.Precision, best.Batch)
+	return side{name: name, round: func() (answer, error) { return p.ask(best) }}, nil
 }

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs Python with sentence-transformers and ranx, which it installs on first use. The
+# Runs Python with sentence-transformers, ranx and ONNX Runtime, which it installs on first use. The
 # environment lies over that of the references, and so shares their PyTorch.
 set -eu
 

@@ -68,9 +68,10 @@ func writeTask(dir, source string, questions int) error {
 						"rewrite": turn.Title + ": " + turn.Question,
 					})
 				}
+				// The passage differs, since copies of a dialogue would count once.
 				record := map[string]any{
 					"id": fmt.Sprint("copy-", i), "title": dialogue[0].Title,
-					"passage": dialogue[0].Passage, "turns": turns,
+					"passage": fmt.Sprint(dialogue[0].Passage, " Copy ", i, "."), "turns": turns,
 				}
 				if err := json.NewEncoder(out).Encode(record); err != nil {
 					return err

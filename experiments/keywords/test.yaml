@@ -1,5 +1,6 @@
 # Trains keywords with an encoder, and tests it and the built-in ones under three searches. "make keywords" writes the
-# files under sets/. docs/results.md says how those under retrieval/ were made, and has the figures.
+# files under sets/. docs/results.md says how those under retrieval/ were made, and has the figures, which
+# "go run ./bench/tables OUT" prints.
 name: keywords
 seed: 1
 
@@ -67,11 +68,14 @@ rewriters:
     method: ranking
     reward: words
     data: [topiocqa, doc2dial, qrecc, quac-long, answers, doqa-long]
+    encoder: {tokens: 160}
+    train: {epochs: 3}
   tuned-dense:
     from: tuned
     reward: dense
     data: [topiocqa, qrecc, doqa-long]
     sweep: {form: [mixed, repeated, appended]}
+  default: {from: HuggingFaceTB/SmolLM2-360M-Instruct}
   exchange: {rule: history, turns: 1}
   previous: {rule: questions, turns: 1}
   questions: {rule: questions}
@@ -90,6 +94,7 @@ systems:
   topiocqa-words-keywords: {retriever: words, data: topiocqa, rewriter: keywords}
   topiocqa-words-repeated: {retriever: words, data: topiocqa, rewriter: repeated}
   topiocqa-words-tuned: {retriever: words, data: topiocqa, rewriter: tuned}
+  topiocqa-words-default: {retriever: words, data: topiocqa, rewriter: default}
   topiocqa-words-exchange: {retriever: words, data: topiocqa, rewriter: exchange}
   topiocqa-words-previous: {retriever: words, data: topiocqa, rewriter: previous}
   topiocqa-words-questions: {retriever: words, data: topiocqa, rewriter: questions}
@@ -102,6 +107,7 @@ systems:
   cast21-words-keywords: {retriever: words, data: cast21, rewriter: keywords}
   cast21-words-repeated: {retriever: words, data: cast21, rewriter: repeated}
   cast21-words-tuned: {retriever: words, data: cast21, rewriter: tuned}
+  cast21-words-default: {retriever: words, data: cast21, rewriter: default}
   cast21-words-exchange: {retriever: words, data: cast21, rewriter: exchange}
   cast21-words-previous: {retriever: words, data: cast21, rewriter: previous}
   cast21-words-questions: {retriever: words, data: cast21, rewriter: questions}
@@ -117,6 +123,7 @@ systems:
   cast22-words-keywords: {retriever: words, data: cast22, rewriter: keywords}
   cast22-words-repeated: {retriever: words, data: cast22, rewriter: repeated}
   cast22-words-tuned: {retriever: words, data: cast22, rewriter: tuned}
+  cast22-words-default: {retriever: words, data: cast22, rewriter: default}
   cast22-words-exchange: {retriever: words, data: cast22, rewriter: exchange}
   cast22-words-previous: {retriever: words, data: cast22, rewriter: previous}
   cast22-words-questions: {retriever: words, data: cast22, rewriter: questions}
@@ -132,6 +139,7 @@ systems:
   clapnq-words-keywords: {retriever: words, data: clapnq, rewriter: keywords}
   clapnq-words-repeated: {retriever: words, data: clapnq, rewriter: repeated}
   clapnq-words-tuned: {retriever: words, data: clapnq, rewriter: tuned}
+  clapnq-words-default: {retriever: words, data: clapnq, rewriter: default}
   clapnq-words-exchange: {retriever: words, data: clapnq, rewriter: exchange}
   clapnq-words-previous: {retriever: words, data: clapnq, rewriter: previous}
   clapnq-words-questions: {retriever: words, data: clapnq, rewriter: questions}
@@ -148,6 +156,7 @@ systems:
   cloud-words-keywords: {retriever: words, data: cloud, rewriter: keywords}
   cloud-words-repeated: {retriever: words, data: cloud, rewriter: repeated}
   cloud-words-tuned: {retriever: words, data: cloud, rewriter: tuned}
+  cloud-words-default: {retriever: words, data: cloud, rewriter: default}
   cloud-words-exchange: {retriever: words, data: cloud, rewriter: exchange}
   cloud-words-previous: {retriever: words, data: cloud, rewriter: previous}
   cloud-words-questions: {retriever: words, data: cloud, rewriter: questions}
@@ -164,6 +173,7 @@ systems:
   fiqa-words-keywords: {retriever: words, data: fiqa, rewriter: keywords}
   fiqa-words-repeated: {retriever: words, data: fiqa, rewriter: repeated}
   fiqa-words-tuned: {retriever: words, data: fiqa, rewriter: tuned}
+  fiqa-words-default: {retriever: words, data: fiqa, rewriter: default}
   fiqa-words-exchange: {retriever: words, data: fiqa, rewriter: exchange}
   fiqa-words-previous: {retriever: words, data: fiqa, rewriter: previous}
   fiqa-words-questions: {retriever: words, data: fiqa, rewriter: questions}

@@ -1,7 +1,8 @@
-// Keywords prints the tables of docs/results.md from a run of experiments/keywords/test.yaml. It joins the data sets
-// of one benchmark, and searches for each system's queries again without the words of a longer stop list.
+// Tables prints the figures of docs/results.md from a run of experiments/keywords/test.yaml or experiments/hybrid.yaml.
+// It joins the data sets of one benchmark, and has BM25 search for each system's queries again without the words of a
+// longer stop list.
 //
-//	go run ./bench/keywords OUT
+//	go run ./bench/tables OUT
 package main
 
 import (
