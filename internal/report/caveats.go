@@ -26,11 +26,29 @@ func (r *Report) Caveats(of schemas.Recommendation) []string {
 		}
 	}
 	for _, note := range r.Notes {
-		if strings.HasPrefix(note, "data."+of.Data+".") || !strings.HasPrefix(note, "data.") {
+		if !r.isAboutOthers(note, of) {
 			caveats = append(caveats, note)
 		}
 	}
 	return caveats
+}
+
+// isAboutOthers says whether a note is about another data set, or about a rewriter that only other choices test.
+// A note begins with its key in the experiment file.
+func (r *Report) isAboutOthers(note string, of schemas.Recommendation) bool {
+	if strings.HasPrefix(note, "data.") {
+		return !strings.HasPrefix(note, "data."+of.Data+".")
+	}
+	testedElsewhere := false
+	for _, s := range r.Systems {
+		if strings.HasPrefix(note, "rewriters."+s.Rewriter+": ") {
+			if slices.Contains(of.Among, s.Name) {
+				return false
+			}
+			testedElsewhere = true
+		}
+	}
+	return testedElsewhere
 }
 
 // weaknesses says why a system's score may be too low, or why it took no part in the choice.

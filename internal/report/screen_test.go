@@ -74,6 +74,16 @@ func TestCaveatsAreWhatStandsBehindTheAdvice(t *testing.T) {
 	}
 }
 
+func TestANoteOnARewriterStandsOnlyBesideTheChoiceThatTestsIt(t *testing.T) {
+	r := advised("plain", "llm")
+	r.Systems[1].Rewriter = "ours"
+	r.Systems = append(r.Systems, schemas.SystemResult{Name: "elsewhere", Rewriter: "theirs"})
+	r.Notes = []string{"rewriters.ours: 1 is missing", "rewriters.teacher: 2 are missing", "rewriters.theirs: 3 are"}
+	if got := r.Caveats(r.Recommendations[0]); !slices.Equal(got[1:], r.Notes[:2]) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAWarningIsOnTheScreenOrElseAmongTheUnshown(t *testing.T) {
 	r := advised("plain", "llm")
 	for i := range 7 {
