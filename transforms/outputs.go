@@ -98,15 +98,15 @@ func (r *rankings) add(turns []schemas.Turn, predictions []schemas.Prediction, r
 	ids, hits := hitsOf(predictions)
 	r.unfit = cmp.Or(r.unfit, r.run.Check(ids, hits))
 	byTurn, judgements := map[string][]schemas.Hit{}, map[string][]schemas.Judgement{}
-	comparable := false
+	judgedHits := false
 	for i, turn := range turns {
 		byTurn[turn.ID], judgements[turn.ID] = hits[i], turn.Judgements
-		comparable = comparable || len(hits[i]) > 0 && len(turn.Judgements) > 0
+		judgedHits = judgedHits || len(hits[i]) > 0 && len(turn.Judgements) > 0
 		if len(hits[i]) == 0 && r.task.Metric().Counts(turn) {
 			r.empty++
 		}
 	}
-	if r.task.Elsewhere && comparable && !r.shared {
+	if r.task.Elsewhere && judgedHits && !r.shared {
 		err := ranking.CheckShared(byTurn, judgements)
 		r.shared, r.apart = err == nil, cmp.Or(r.apart, err)
 	}
@@ -123,8 +123,8 @@ func (r *rankings) finish(w *stage.Work, summary *schemas.Summary) error {
 	}
 	w.Count("judged turns have no results, and score 0", r.empty)
 	if r.unfit != nil {
-		w.Note(fmt.Sprint("there is no TREC run, since ", r.unfit)) // the scores stand without one
-		return nil
+		w.Note(fmt.Sprint("there is no TREC run, since ", r.unfit))
+		return nil //nolint:nilerr // the scores stand without a run
 	}
 	return store.Write(w.Out(schemas.RunFile), func(out io.Writer) error {
 		return r.task.eachBatch(w, func(_ []schemas.Turn, predictions []schemas.Prediction) error {
