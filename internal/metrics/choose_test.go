@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -111,6 +112,20 @@ func worlds(systems int) map[string][]float64 {
 	}
 }
 
+// usualChange is the share of changed turns that gives a lead on 50 dialogues a standard error of 2.3. Three quarters
+// of the rewriters in experiments/hybrid.yaml have less. With more noise, only the promises of safety hold.
+const usualChange = 0.3
+
+func TestTheUsualChangeHasTheNoiseThatTheManualStates(t *testing.T) {
+	random, mean := rand.New(rand.NewPCG(1, 1)), 0.0
+	for range 100 {
+		mean += leadOf(newTrial(random, []float64{0, 10}, 50, usualChange).pairs(0, 1)).standardError / 100
+	}
+	if math.Abs(mean-2.3) > 0.1 {
+		t.Errorf("the standard error is %.2f", mean)
+	}
+}
+
 func holdToThePromises(t *testing.T, runs, systems, dialogues int, changed float64) {
 	for name, gains := range worlds(systems) {
 		held, useless, best := rates(runs, gains, dialogues, changed)
@@ -118,7 +133,8 @@ func holdToThePromises(t *testing.T, runs, systems, dialogues int, changed float
 			"a useless system was chosen in %.3f, and the best in %.3f",
 			systems, dialogues, changed, name, held, useless, best)
 		t.Log(about)
-		if held < 0.95 || useless > 0.05 || name == "one leads by 10" && dialogues >= 50 && best < 0.8 {
+		mustBeFound := name == "one leads by 10" && dialogues >= 50 && changed <= usualChange
+		if held < 0.95 || useless > 0.05 || mustBeFound && best < 0.8 {
 			t.Error(about)
 		}
 	}
