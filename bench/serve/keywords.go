@@ -1,11 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"reask/models/rewriter/prompt"
 )
 
 // The questions that the benchmark of keywords has, and how often many clients ask each.
@@ -17,6 +20,10 @@ func (o options) keywords(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// In CANARD's file this sentence marks a missing answer, but in a request it is what the assistant said.
+	questions = slices.DeleteFunc(questions, func(q question) bool {
+		return bytes.Contains(q.body, []byte(prompt.DontKnow))
+	})
 	began := time.Now()
 	s, err := o.startReask(ctx, o.Keywords, "", "--precision", o.Precision)
 	if err != nil {

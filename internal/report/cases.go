@@ -161,6 +161,12 @@ func Changes(original, edited string) (stretches []Stretch) {
 			stretches = append(stretches, stretch)
 		}
 	}
+	// A query that repeats the question's words could also be matched with any later copy of them.
+	if len(after) > len(before) && slices.Equal(before, after[:len(before)]) {
+		add(before, Stretch{})
+		add(after[len(before):], Stretch{Added: true})
+		return stretches
+	}
 	done := 0
 	for _, diff := range lcs.DiffLines(before, after) {
 		add(before[done:diff.Start], Stretch{})

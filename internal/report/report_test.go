@@ -123,6 +123,14 @@ func TestChangesMarkWholeWords(t *testing.T) {
 	}
 }
 
+func TestChangesKeepAQuestionThatOpensItsQuery(t *testing.T) {
+	const added = "blue whales size blue whales song size blue whales song whales"
+	want := []report.Stretch{{Text: "blue whales"}, {Text: added, Added: true}}
+	if got := report.Changes("blue whales", "blue whales "+added); !slices.Equal(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAPassSaysWhatItCouldHaveMissed(t *testing.T) {
 	same := schemas.Regression{Missable: new(0.0)}
 	near := schemas.Regression{Missable: new(2.0)}
