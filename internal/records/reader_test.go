@@ -54,6 +54,13 @@ func TestEveryFormGivesTheRowsThatTheCallerDescribes(t *testing.T) {
 	}
 }
 
+func TestACellMayHaveLinesHoweverTheRowsEnd(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		rows, _, err := readStock(write(t, "fruit,count"+end+"\"dried\nfig\",3"+end+"plum,12"+end), stock)
+		equal(t, end, []any{rows, err}, []any{[]string{"3 dried\nfig", "12 plum"}, nil})
+	}
+}
+
 func TestATableWithoutAHeaderGetsTheCallersAdviceOrHeader(t *testing.T) {
 	path := write(t, "fig,3\nplum,12\n")
 	_, _, err := readStock(path, stock)

@@ -46,7 +46,7 @@ func (c *cursor) fill() error {
 	_, err := io.CopyN(&c.buffer, c.in, int64(2*maxRecordBytes-c.buffer.Len()))
 	text := c.buffer.Bytes()
 	if !c.started {
-		c.started, c.bareReturns = true, bytes.IndexByte(text, '\n') < 0
+		c.started, c.bareReturns = true, hasBareReturns(text)
 		if bytes.IndexByte(text[:min(len(text), 4)], 0) >= 0 { // UTF-16 without its mark
 			text, err = nil, encoding.ErrInvalidUTF8
 		}
@@ -63,6 +63,12 @@ func (c *cursor) fill() error {
 		return cannotUnpack(err)
 	}
 	return nil
+}
+
+// hasBareReturns goes by the end of the first line, since Excel for the Mac breaks lines within a cell by a line feed.
+func hasBareReturns(text []byte) bool {
+	first, _, found := bytes.Cut(text, []byte("\n"))
+	return !found || bytes.Contains(bytes.Trim(first, "\r"), []byte("\r"))
 }
 
 func (c *cursor) skip(count int) { c.line += bytes.Count(c.buffer.Next(count), []byte("\n")) }
