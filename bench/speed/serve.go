@@ -171,10 +171,10 @@ func (s *server) choose(
 }
 
 func (s *server) learn(ctx context.Context) error {
-	// The questions are placed so that the trainer's shuffle gives the rounds. The
-	// process ends in a turn, before the second epoch and any validation.
+	// The questions are placed so that the trainer's shuffle gives the rounds. The process ends in a turn, before the
+	// second epoch. Only the start of training with a reward is validated and saved, which is not timed.
 	questions := own(slices.Concat(s.Rounds...))
-	job := train.Job{Seed: seed, Train: slices.Clone(questions), Validation: questions}
+	job := train.Job{Seed: seed, Train: slices.Clone(questions), Validation: questions[:1], Out: s.Engines + "-start"}
 	job.Progress = func(int, int) { s.turn() }
 	for i, place := range train.Order(seed, 1, len(questions)) {
 		job.Train[place] = questions[i]
