@@ -89,6 +89,9 @@ func (r *Report) Featured(of schemas.Recommendation) schemas.SystemResult {
 		if s.Unusable() || s.Unjudged != "" && of.Action != schemas.NoAction {
 			return math.Inf(-1)
 		}
+		if s.Rewriter != "" && s.Changed == 0 && of.Action == schemas.MoreDataAction {
+			return -math.MaxFloat64 // more data is not for a system that only repeats the baseline
+		}
 		return s.Score
 	}
 	return slices.MaxFunc(others, func(a, b schemas.SystemResult) int { return cmp.Compare(rank(a), rank(b)) })

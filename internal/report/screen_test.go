@@ -74,6 +74,15 @@ func TestCaveatsAreWhatStandsBehindTheAdvice(t *testing.T) {
 	}
 }
 
+func TestAdviceToBringDataIsAboutASystemThatChangedSomething(t *testing.T) {
+	r := advised("plain", "idle", "llm")
+	r.Systems[1].Changed, r.Systems[2].Score = 0, 99
+	r.Recommendations[0].Action = schemas.MoreDataAction
+	if got := r.Featured(r.Recommendations[0]).Name; got != "llm" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestANoteOnARewriterStandsOnlyBesideTheChoiceThatTestsIt(t *testing.T) {
 	r := advised("plain", "llm")
 	r.Systems[1].Rewriter = "ours"
