@@ -89,13 +89,16 @@ func (r *Report) Featured(of schemas.Recommendation) schemas.SystemResult {
 		if s.Unusable() || s.Unjudged != "" && of.Action != schemas.NoAction {
 			return math.Inf(-1)
 		}
-		if s.Rewriter != "" && s.Changed == 0 && of.Action == schemas.MoreDataAction {
+		if rewroteNothing(s) && of.Action == schemas.MoreDataAction {
 			return -math.MaxFloat64 // more data is not for a system that only repeats the baseline
 		}
 		return s.Score
 	}
 	return slices.MaxFunc(others, func(a, b schemas.SystemResult) int { return cmp.Compare(rank(a), rank(b)) })
 }
+
+// rewroteNothing reports whether a system has a rewriter that left every question as it was asked.
+func rewroteNothing(s schemas.SystemResult) bool { return s.Rewriter != "" && s.Changed == 0 }
 
 func gainOf(of schemas.Recommendation, chosen, baseline schemas.SystemResult) string {
 	if of.Gain.Low <= 0 {
@@ -109,7 +112,7 @@ func gainOf(of schemas.Recommendation, chosen, baseline schemas.SystemResult) st
 // nearest says how the best of the other systems did.
 func (r *Report) nearest(of schemas.Recommendation) string {
 	s := r.Featured(of)
-	if s.Rewriter != "" && s.Changed == 0 {
+	if rewroteNothing(s) {
 		return fmt.Sprintf("%s changed none of the questions of %s, so it says nothing about rewriting them.",
 			s.Name, of.Data)
 	}
