@@ -113,7 +113,7 @@ func worlds(systems int) map[string][]float64 {
 }
 
 // usualChange is the share of changed turns that gives a lead on 50 dialogues a standard error of 2.3. Three quarters
-// of the rewriters in experiments/hybrid.yaml have less. With more noise, only the promises of safety hold.
+// of the rewriters in experiments/hybrid.yaml have less.
 const usualChange = 0.3
 
 func TestTheUsualChangeHasTheNoiseThatTheManualStates(t *testing.T) {
@@ -126,6 +126,12 @@ func TestTheUsualChangeHasTheNoiseThatTheManualStates(t *testing.T) {
 	}
 }
 
+// tooNoisy names the settings in which a lead of 10 is found in under 80% of the runs, since Holm's correction for
+// so many systems leaves too little power. The promises of safety hold there too.
+func tooNoisy(systems, dialogues int, changed float64) bool {
+	return dialogues == 50 && (systems >= 10 && changed > usualChange || systems >= 5 && changed > 0.4)
+}
+
 func holdToThePromises(t *testing.T, runs, systems, dialogues int, changed float64) {
 	for name, gains := range worlds(systems) {
 		held, useless, best := rates(runs, gains, dialogues, changed)
@@ -133,7 +139,7 @@ func holdToThePromises(t *testing.T, runs, systems, dialogues int, changed float
 			"a useless system was chosen in %.3f, and the best in %.3f",
 			systems, dialogues, changed, name, held, useless, best)
 		t.Log(about)
-		mustBeFound := name == "one leads by 10" && dialogues >= 50 && changed <= usualChange
+		mustBeFound := name == "one leads by 10" && dialogues >= 50 && !tooNoisy(systems, dialogues, changed)
 		if held < 0.95 || useless > 0.05 || mustBeFound && best < 0.8 {
 			t.Error(about)
 		}
