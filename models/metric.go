@@ -26,9 +26,16 @@ type MetricSpec interface {
 
 // Summariser is a MetricSpec that has more to say about a test than its mean score.
 type Summariser interface {
-	// Summarise gets the turns that did not fail, with a prediction for each. A metric that ranks gets them in
-	// parts, and may set only the summary's Metrics, as means over the part's Scored turns.
-	Summarise(turns []schemas.Turn, predictions []schemas.Prediction, summary *schemas.Summary)
+	// NewTally returns an empty tally for one test.
+	NewTally() Tally
+}
+
+// Tally gathers a test's turns in batches of whole dialogues, since a test may not fit into memory.
+type Tally interface {
+	// Add gets the turns that did not fail, with a prediction for each.
+	Add(turns []schemas.Turn, predictions []schemas.Prediction)
+	// Summarise completes a summary that has its Score and its count of Scored turns.
+	Summarise(summary *schemas.Summary)
 }
 
 // Grade is what a metric made of an output.

@@ -3,6 +3,7 @@ package models
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"reflect"
 
 	"reask/schemas"
@@ -51,7 +52,7 @@ type RemoteIndex interface {
 type DataSpec interface {
 	// ForData returns the spec to use on a part of a data set, and perhaps a note for the user. all has every
 	// dialogue of that set. An error reads on from the set's name, as in "has no passages".
-	ForData(part, all []schemas.Dialogue) (spec Spec, note string, err error)
+	ForData(part, all iter.Seq[schemas.Dialogue]) (spec Spec, note string, err error)
 }
 
 var kinds = map[string]reflect.Type{}

@@ -154,9 +154,6 @@ func (s *Score) Fail() {
 	s.EM = 0
 }
 
-// BothScored reports whether two systems' rows of one turn can be set against each other.
-func BothScored(before, after Score) bool { return after.Counted && !before.Failed }
-
 // Outcome is how one system did in one run: a row of the history.
 type Outcome struct {
 	Run          string    `parquet:"run"`

@@ -18,10 +18,11 @@ func ReadAnswers(s Scope, location string, part Part) Predictions {
 		return Predictions{}
 	}
 	task := AnswersTask{Part: part.Name, File: ReadAs{Member: found.Member}}
-	answers, findings, err := joins.Predictions(task.File.file(found.Input), part.Dialogues())
+	dialogues := part.Dialogues()
+	answers, findings, err := joins.Predictions(task.File.file(found.Input), dialogues)
 	s.Refuse("predictions", err)
 	s.noteAll("predictions", findings.Notes)
-	lacking := slices.DeleteFunc(slices.Concat(part.Dialogues()...), func(turn schemas.Turn) bool {
+	lacking := slices.DeleteFunc(slices.Concat(dialogues...), func(turn schemas.Turn) bool {
 		_, given := answers[turn.ID]
 		return given
 	})

@@ -6,7 +6,7 @@ import (
 
 // labelsFor says where the labels come from by which a metric scores the part.
 func (p Part) labelsFor(metric models.MetricSpec) (derived, byAssistant bool) {
-	format := p.Dialogues()[0][0].Format
+	format := p.dialogues()[0].Format
 	authors := p.Data.settings.Authors
 	if metric.Kind().Ranks {
 		derived = p.Data.DerivesJudgements()

@@ -3,6 +3,7 @@ package transforms
 import (
 	"testing"
 
+	"reask/internal/spool"
 	"reask/models"
 	"reask/models/metric"
 	"reask/schemas"
@@ -30,7 +31,7 @@ func TestLabelsAreAnAssistantsOnlyIfTheyComeFromItsAnswers(t *testing.T) {
 		{"a search on a published set", schemas.QuAC, "", nil, search, true, false},
 	} {
 		data := &Data{scope: NewScope(t.Context(), Settings{}), files: Files{qrels: c.qrels}}
-		data.parts = map[string][]schemas.Dialogue{schemas.TestPart: {{{Format: c.format}}}}
+		data.parts = map[string]spool.Dialogues{schemas.TestPart: {{Format: c.format}}}
 		data.settings.Authors = c.authors
 		derived, byAssistant := data.Test().labelsFor(c.metric)
 		if derived != c.derived || byAssistant != c.byAssistant {

@@ -2,6 +2,7 @@ package transforms
 
 import (
 	"fmt"
+	"reflect"
 
 	"reask/internal/store"
 	"reask/models"
@@ -54,12 +55,47 @@ func CheckData(c Consumer, parts ...Part) error {
 
 // CheckInput refuses a part that a consumer cannot work on.
 func CheckInput(c Consumer, part Part) error {
-	_, _, err := c.consumer().specFor(part, part.Dialogues())
+	_, _, err := c.consumer().specFor(part, ownPassages)
 	return err
 }
 
-// specFor returns the spec to use on a part, given its dialogues as the consumer will get them, and any note.
-func (c consumer) specFor(part Part, dialogues []schemas.Dialogue) (spec models.ConsumerSpec, note string, err error) {
+// passageSource says where a reader's passages come from.
+type passageSource bool
+
+const (
+	ownPassages   passageSource = false
+	foundPassages passageSource = true // by a retriever
+)
+
+// adaptation is what a spec has made of a part. A plan asks for each several times, and a spec may read the whole part.
+type adaptation struct {
+	of       models.DataSpec
+	part     string
+	passages passageSource
+
+	spec models.Spec
+	note string
+	err  error
+}
+
+func (p Part) adapt(spec models.DataSpec, passages passageSource) adaptation {
+	for _, known := range p.Data.adaptations {
+		if known.part == p.Name && known.passages == passages && reflect.DeepEqual(known.of, spec) {
+			return known
+		}
+	}
+	dialogues := p.dialogues().Each()
+	if passages == foundPassages {
+		dialogues = changed(p.dialogues(), func(turn *schemas.Turn) { turn.Passage = "(found by the retriever)" })
+	}
+	a := adaptation{of: spec, part: p.Name, passages: passages}
+	a.spec, a.note, a.err = spec.ForData(dialogues, p.division().task.relabel(p.division().all()))
+	p.Data.adaptations = append(p.Data.adaptations, a)
+	return a
+}
+
+// specFor returns the spec to use on a part, and any note.
+func (c consumer) specFor(part Part, passages passageSource) (spec models.ConsumerSpec, note string, err error) {
 	if err := part.checkPresent(); err != nil {
 		return nil, "", err
 	}
@@ -73,20 +109,20 @@ func (c consumer) specFor(part Part, dialogues []schemas.Dialogue) (spec models.
 		if !depends {
 			continue
 		}
-		adapted, said, err := particular.ForData(dialogues, part.division().task.relabel(part.division().all()))
-		if err != nil {
-			return nil, "", fmt.Errorf("%s %w", part.Data.Name, err)
+		adapted := part.adapt(particular, passages)
+		if adapted.err != nil {
+			return nil, "", fmt.Errorf("%s %w", part.Data.Name, adapted.err)
 		}
 		if i == 0 { // a child can only refuse
-			spec, note = adapted.(models.ConsumerSpec), said
+			spec, note = adapted.spec.(models.ConsumerSpec), adapted.note
 		}
 	}
 	return spec, note, nil
 }
 
 // on returns the spec with which the consumer works on a part, and adds the indexes that it needs to the inputs.
-func (c consumer) on(s Scope, part Part, dialogues []schemas.Dialogue, inputs stage.Inputs) models.ConsumerSpec {
-	spec, note, err := c.specFor(part, dialogues)
+func (c consumer) on(s Scope, part Part, passages passageSource, inputs stage.Inputs) models.ConsumerSpec {
+	spec, note, err := c.specFor(part, passages)
 	if s.Refuse("data", err) {
 		return nil
 	}

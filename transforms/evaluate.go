@@ -173,9 +173,9 @@ func (t EvaluateTask) eachCounted(
 
 // outputs gathers, batch by batch, what a test says beside each turn's score.
 type outputs interface {
-	add(turns []schemas.Turn, predictions []schemas.Prediction, rows []schemas.Score)
-	// finish completes a summary that has its score, and writes the outputs in their usual form.
-	finish(w *stage.Work, summary *schemas.Summary) error
+	add(turns []schemas.Turn, predictions []schemas.Prediction)
+	// finish writes the outputs in their usual form.
+	finish(w *stage.Work) error
 }
 
 func (t EvaluateTask) scoreOutputs(ctx context.Context, w *stage.Work, summary *schemas.Summary) error {
@@ -183,11 +183,11 @@ func (t EvaluateTask) scoreOutputs(ctx context.Context, w *stage.Work, summary *
 	if err != nil {
 		return err
 	}
-	var all outputs = &answers{metric: t.Metric()}
+	var all outputs = &answers{part: t.Part}
 	if t.Metric().Kind().Ranks {
 		all = newRankings(t)
 	}
-	sum := 0.0
+	sums := newTotals(t.Metric(), summary)
 	var unscored error // is no fault of the writing, and so must not be told as one
 	err = store.WriteBatches(w.Out(schemas.ScoresFile), t.renames(), func(write func([]schemas.Score) error) error {
 		unscored = t.eachCounted(w, summary, func(turns []schemas.Turn, predictions []schemas.Prediction) error {
@@ -195,15 +195,8 @@ func (t EvaluateTask) scoreOutputs(ctx context.Context, w *stage.Work, summary *
 			if err != nil {
 				return err
 			}
-			for _, row := range rows {
-				if row.Failed {
-					summary.Failed++
-				} else if row.Counted {
-					sum += row.Score
-					summary.Scored++
-				}
-			}
-			all.add(turns, predictions, rows)
+			sums.add(turns, predictions, rows)
+			all.add(turns, predictions)
 			return write(rows)
 		})
 		return unscored
@@ -214,13 +207,13 @@ func (t EvaluateTask) scoreOutputs(ctx context.Context, w *stage.Work, summary *
 	if summary.Scored == 0 {
 		return t.whyNoScore(summary.Failed)
 	}
-	summary.Score = new(sum / float64(summary.Scored))
+	sums.finish()
 	if t.Metric().Kind().Name == schemas.LabelledNDCGMetric {
 		w.Count("turns have results that the sheet lacks, and so have no score: reask label adds them", summary.Failed)
 	} else {
 		w.Count("turns got no usable reply from the reader or the judge, and have no score", summary.Failed)
 	}
-	return all.finish(w, summary)
+	return all.finish(w)
 }
 
 func (t EvaluateTask) whyNoScore(failed int) error {

@@ -5,6 +5,7 @@ import (
 	"reask/internal/joins"
 	"reask/internal/records"
 	"reask/internal/source"
+	"reask/internal/spool"
 	"reask/schemas"
 )
 
@@ -34,7 +35,7 @@ type Files struct {
 type dataFile struct {
 	source.File
 	ReadAs
-	dialogues []schemas.Dialogue
+	dialogues spool.Dialogues
 }
 
 // ReadAs says how a stage is to read a file.
@@ -88,7 +89,7 @@ func (s Scope) readDialogues(
 	}
 	file.ReadAs = ReadAs{Member: file.File.Member, Split: split, Columns: columns}
 	var err error
-	file.dialogues, findings, err = datasets.Dialogues(file.file(file.Input))
+	file.dialogues, findings, err = datasets.Spool(file.file(file.Input))
 	if s.Refuse(key, err) {
 		return file, findings
 	}
@@ -102,7 +103,7 @@ func (s Scope) readDialogues(
 		s.Failf(key, "these are labelled texts, and classifiers are only tested: name the file as test")
 	}
 	s.noteAll(key, findings.Notes)
-	if count := datasets.Unquoted(file.dialogues); count > 0 {
+	if count := datasets.Unquoted(file.dialogues.Each()); count > 0 {
 		s.notef(key, "%d answers are not in their passages word for word; "+
 			"training takes the closest span, and scores use them as they are", count)
 	}
@@ -115,8 +116,8 @@ func (s Scope) noteAll(key string, notes []string) {
 	}
 }
 
-func isLabelled(dialogues []schemas.Dialogue) bool {
-	return len(dialogues) > 0 && dialogues[0][0].Format == schemas.Labelled
+func isLabelled(dialogues spool.Dialogues) bool {
+	return len(dialogues) > 0 && dialogues[0].Format == schemas.Labelled
 }
 
 // list returns the train, validation and test files, as far as there are any.
@@ -130,10 +131,12 @@ func (f Files) list() (files []dataFile) {
 }
 
 // rewrites gathers the rewrites of all the files, whatever a split leaves out.
-func (f Files) rewrites() joins.Rewrites {
-	rewrites := joins.Rewrites{}
+func (f Files) rewrites() *joins.Rewrites {
+	rewrites := new(joins.Rewrites)
 	for _, file := range f.list() {
-		rewrites.Add(file.dialogues)
+		for dialogue := range file.dialogues.Each() {
+			rewrites.Add(dialogue)
+		}
 	}
 	return rewrites
 }

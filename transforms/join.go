@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"slices"
+	"strings"
 
 	"reask/internal/joins"
 	"reask/internal/source"
@@ -25,7 +25,7 @@ type Given struct {
 
 	scope    Scope // of the place that names them
 	files    []dataFile
-	rewrites joins.Rewrites
+	rewrites *joins.Rewrites
 	matched  map[string]string // questions by id, where the rewrites do not say which question they are for
 }
 
@@ -44,7 +44,7 @@ func ReadRewrites(s Scope, location string) Given {
 		return Given{}
 	}
 	file := dataFile{File: found, ReadAs: ReadAs{Member: found.Member}}
-	rewrites := joins.Rewrites{}
+	rewrites := new(joins.Rewrites)
 	findings, err := rewrites.AddFile(file.file(file.Input))
 	s.Refuse("rewrites", err)
 	s.noteAll("rewrites", findings.Notes)
@@ -52,7 +52,7 @@ func ReadRewrites(s Scope, location string) Given {
 	return s.given(file.Pinned, []dataFile{file}, rewrites)
 }
 
-func (s Scope) given(pinned string, files []dataFile, rewrites joins.Rewrites) Given {
+func (s Scope) given(pinned string, files []dataFile, rewrites *joins.Rewrites) Given {
 	if rewrites.FirstID() == "" {
 		s.Failf("rewrites", "%s holds no rewrites: name data that has some", pinned)
 	}
@@ -87,34 +87,34 @@ func (Given) Deployed() models.RewriterSpec { return nil }
 
 // check reports the turns that have no rewrite, and refuses rewrites that match none, or two.
 func (g Given) check(s Scope, part Part) {
-	if g.scope.Refuse("rewrites", g.rewrites.CheckNumbering(part.division().all())) {
+	if g.scope.Refuse("rewrites", g.rewrites.CheckNumbering(part.division().all().Each())) {
 		return
 	}
-	turns := slices.Concat(part.Dialogues()...)
+	dialogues := part.dialogues()
 	missing := 0
-	for _, turn := range turns {
-		rewrite, found := g.rewrites.Of(turn)
+	for turn := range dialogues.EachTurn() {
+		_, found := g.rewrites.Of(turn)
 		if !found {
 			missing++
-		} else if rewrite.Question == "" {
+		} else if g.rewrites.GoesByID(turn) {
 			if other, seen := g.matched[turn.ID]; seen && other != turn.Question {
 				s.Failf("rewriter", "two questions have the id %q, and the rewrites of %s do not say which is meant: "+
 					`add "question" to each line`, turn.ID, g.scope.name)
 			}
-			g.matched[turn.ID] = turn.Question
+			g.matched[strings.Clone(turn.ID)] = strings.Clone(turn.Question)
 		}
 	}
-	count := fmt.Sprintf("%d of %d %s questions of %s", missing, len(turns), part.Name, part.Data.Name)
+	count := fmt.Sprintf("%d of %d %s questions of %s", missing, part.turns(), part.Name, part.Data.Name)
 	switch {
 	case missing == 0:
 	case g.Rest != nil:
 		g.scope.notef("", "%s have no given rewrite, and go to the model", count)
-	case missing < len(turns):
+	case missing < part.turns():
 		g.scope.notef("", "%s have no rewrite, and stay as they are", count)
 	default:
 		s.Failf("rewriter", "%s has no rewrite for any %s question of %s: "+
 			"a rewrite needs its turn's id, such as %q, and the same question, and these have ids such as %.80q",
-			g.scope.name, part.Name, part.Data.Name, turns[0].ID, g.rewrites.FirstID())
+			g.scope.name, part.Name, part.Data.Name, dialogues[0].Read()[0].ID, g.rewrites.FirstID())
 	}
 }
 
@@ -132,7 +132,7 @@ func (JoinTask) Kind() (string, int) { return "join", 2 }
 
 // Run implements stage.Task.
 func (t JoinTask) Run(_ context.Context, w *stage.Work) error {
-	rewrites := joins.Rewrites{}
+	rewrites := new(joins.Rewrites)
 	for i, read := range t.Files {
 		input := w.Stage.Inputs[schemas.Numbered(schemas.RewritesInput, i)]
 		if _, err := rewrites.AddFile(read.file(input)); err != nil {

@@ -3,9 +3,9 @@ package transforms
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
+	"reask/internal/spool"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
@@ -43,16 +43,16 @@ func (p Part) division() *division {
 	return p.Data.training
 }
 
-// Dialogues returns the dialogues that the part's stage will hold.
-func (p Part) Dialogues() []schemas.Dialogue {
+// Dialogues returns the dialogues that the part's stage will hold, all in memory at once.
+func (p Part) Dialogues() []schemas.Dialogue { return p.dialogues().Read() }
+
+func (p Part) dialogues() spool.Dialogues {
 	p.Data.Divide()
 	return p.Data.parts[p.Name]
 }
 
 // Any reports whether some turn of the part passes the test.
-func (p Part) Any(test func(schemas.Turn) bool) bool {
-	return slices.ContainsFunc(p.Dialogues(), func(d schemas.Dialogue) bool { return slices.ContainsFunc(d, test) })
-}
+func (p Part) Any(test func(schemas.Turn) bool) bool { return p.dialogues().Any(test) }
 
 // Ref adds the stage that holds the part.
 func (p Part) Ref() stage.Ref {
@@ -84,7 +84,7 @@ func (p Part) file() string {
 // checkPresent refuses an empty part.
 func (p Part) checkPresent() error {
 	switch name := p.Data.Name; {
-	case len(p.Dialogues()) > 0:
+	case len(p.dialogues()) > 0:
 		return nil
 	case p.Name == schemas.TestPart || p.Name == schemas.TrainPart:
 		return fmt.Errorf("%s has no %s file", name, p.Name)
@@ -105,9 +105,4 @@ func CheckRewritten(parts ...Part) error {
 	return nil
 }
 
-func (p Part) turns() (count int) {
-	for _, dialogue := range p.Dialogues() {
-		count += len(dialogue)
-	}
-	return count
-}
+func (p Part) turns() int { return p.dialogues().Turns() }

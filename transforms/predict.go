@@ -87,7 +87,7 @@ func (s Scope) predict(prefix string, r rewriting, c Consumer, part Part, ownAns
 	case c != nil && r.among != nil:
 		task.Consumer.Spec = s.outputsAmong(r.among, c, part)
 	case c != nil:
-		task.Consumer.Spec = c.consumer().on(s, part, part.Dialogues(), inputs)
+		task.Consumer.Spec = c.consumer().on(s, part, ownPassages, inputs)
 	}
 	output := s.addAs(prefix, task, inputs)
 	if s.Failed() {

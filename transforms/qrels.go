@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"reask/internal/joins"
 	"reask/internal/pooling"
@@ -65,14 +66,14 @@ func (f Files) matchQrels(s Scope) {
 	judged := len(missing)
 	questions := map[string]string{}
 	for _, file := range f.list() {
-		for _, turn := range slices.Concat(file.dialogues...) {
+		for turn := range file.dialogues.EachTurn() {
 			if other, seen := questions[turn.ID]; seen && other != turn.Question {
 				s.Failf("qrels", "two questions have the id %q, so its judgements could mean either: "+
 					"give each dialogue an id that no other file has", turn.ID)
 			}
 			for _, id := range turn.IDs() {
 				if _, unmatched := missing[id]; unmatched {
-					questions[id] = turn.Question
+					questions[strings.Clone(id)] = strings.Clone(turn.Question)
 					delete(missing, id)
 				}
 			}
@@ -81,7 +82,7 @@ func (f Files) matchQrels(s Scope) {
 	ids := slices.Sorted(maps.Keys(missing))
 	if len(missing) == judged {
 		s.Failf("qrels", "they judge none of the turns: they have ids such as %.80q, and the turns such as %.80q",
-			ids[0], f.list()[0].dialogues[0][0].ID)
+			ids[0], f.list()[0].dialogues[0].Read()[0].ID)
 	} else if len(missing) > 0 {
 		s.notef("qrels", "%d of %d judged turns are not in the data, and are left out: %s",
 			len(ids), judged, spelling.Some(ids))
@@ -143,9 +144,8 @@ func (p Part) scoredBy(by models.MetricSpec, c consumer) (models.MetricSpec, sta
 	}
 	// A file that judges only test turns stays out of the keys of training.
 	var task QrelsTask
-	turns := slices.Concat(p.division().all()...)
 	for _, file := range d.files.qrels {
-		if slices.ContainsFunc(turns, file.judges) {
+		if p.division().all().Any(file.judges) {
 			inputs[schemas.Numbered(schemas.QrelsInput, len(task.Members))] = stage.Ref{Input: file.Input}
 			task.Members = append(task.Members, file.Member)
 		}

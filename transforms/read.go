@@ -29,7 +29,7 @@ func Read(s Scope, found Found, passages int, reader Reader, part Part) Predicti
 		schemas.CorpusInput:      part.Data.corpus(),
 	})}
 	task := PredictTask{Part: part.Name, Rewriter: models.Store(replaying(found.Ref))}
-	task.Consumer.Spec = reader.consumer().on(s, part, withPassages(part.Dialogues()), inputs)
+	task.Consumer.Spec = reader.consumer().on(s, part, foundPassages, inputs)
 	read := found.Predictions
 	read.Ref = s.testing().Add(task, inputs)
 	if s.Failed() {
@@ -40,15 +40,6 @@ func Read(s Scope, found Found, passages int, reader Reader, part Part) Predicti
 	read.Reader, read.ReaderOrigin = reader.Name, reader.Model.Origin
 	read.AfterRewriter = store.DigestOf([]any{found.Search, passages, reader.consumer().digest()})[:24]
 	return read
-}
-
-// withPassages gives dialogues as a reader will get them after a search, with a stand-in for the passages.
-func withPassages(dialogues []schemas.Dialogue) []schemas.Dialogue {
-	turns := slices.Concat(dialogues...)
-	for i := range turns {
-		turns[i].Passage = "(found by the retriever)"
-	}
-	return schemas.Group(turns)
 }
 
 // CheckReading refuses a part on which the passages that a retriever finds cannot be read.

@@ -28,7 +28,7 @@ func (s Scope) reward(c Consumer, signal string, parts ...Part) (Reward, stage.I
 		s.Refuse("reward", c.consumer().checkRewritable()) || s.Refuse("data", CheckData(c, parts...)) {
 		return Reward{}, inputs
 	}
-	spec := c.consumer().on(s, parts[0], parts[0].Dialogues(), inputs)
+	spec := c.consumer().on(s, parts[0], ownPassages, inputs)
 	metric, turns := parts[0].scoredBy(MetricOf(c), c.consumer())
 	inputs[schemas.DataInput] = turns
 	return Reward{Consumer: models.Store(spec), Signal: s.signal(signal, c), Scoring: scoringBy(metric)}, inputs

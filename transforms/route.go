@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 
+	"reask/internal/metrics"
 	"reask/internal/store"
 	"reask/models"
 	"reask/models/rewriter/route"
@@ -114,14 +115,13 @@ func (t RouteTask) Run(_ context.Context, w *stage.Work) error {
 
 func (RouteTask) examples(w *stage.Work, part string) (examples []route.Example, err error) {
 	questions, err := w.Questions(part)
-	onlyScore := func(_ int, row *schemas.Score) { row.Prediction = schemas.Prediction{} }
-	before, beforeErr := store.ReadThinned(w.In(path.Join(part, asked), schemas.ScoresFile), onlyScore)
-	after, afterErr := store.ReadThinned(w.In(path.Join(part, rewritten), schemas.ScoresFile), onlyScore)
+	before, beforeErr := store.ReadAs(w.In(path.Join(part, asked), schemas.ScoresFile), metrics.MarkOf)
+	after, afterErr := store.ReadAs(w.In(path.Join(part, rewritten), schemas.ScoresFile), metrics.MarkOf)
 	if err := cmp.Or(err, beforeErr, afterErr); err != nil {
 		return nil, err
 	}
 	for i, q := range questions {
-		if schemas.BothScored(before[i], after[i]) {
+		if metrics.BothScored(before[i], after[i]) {
 			gain := after[i].Score - before[i].Score
 			examples = append(examples, route.Example{Query: q.Query(), DialogueID: q.DialogueID, Gain: gain})
 		}

@@ -46,9 +46,7 @@ func checkRun(run map[string][]schemas.Hit, sets []*Data) error {
 
 func (d *Data) hasTurnOf(run map[string][]schemas.Hit) bool {
 	return slices.ContainsFunc(d.files.list(), func(file dataFile) bool {
-		return slices.ContainsFunc(slices.Concat(file.dialogues...), func(turn schemas.Turn) bool {
-			return len(run[turn.ID]) > 0
-		})
+		return file.dialogues.Any(func(turn schemas.Turn) bool { return len(run[turn.ID]) > 0 })
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"reask/internal/source"
+	"reask/internal/spool"
 	"reask/models"
 	"reask/schemas"
 	"reask/transforms/stage"
@@ -77,7 +78,7 @@ type Chain struct {
 	asks      []ask
 	gradings  []grading
 	services  map[string][]models.ServiceSpec // by the key of the stage that asks them
-	tests     []schemas.Dialogue
+	tests     spool.Dialogues
 	divided   bool // some data set has left out its overlaps with tests
 }
 

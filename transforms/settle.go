@@ -81,7 +81,7 @@ func (d *Data) gradedForTraining(c consumer) stage.Ref {
 	s := d.scope.Named(path.Join(d.Name, schemas.TrainPart)).Choosing()
 	var searches []Predictions
 	for _, part := range []Part{d.Reward(), d.Validation()} {
-		if len(part.Dialogues()) == 0 {
+		if len(part.dialogues()) == 0 {
 			continue
 		}
 		for _, way := range freeWays {

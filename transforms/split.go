@@ -9,6 +9,7 @@ import (
 	"reask/internal/datasets"
 	"reask/internal/records"
 	"reask/internal/splits"
+	"reask/internal/spool"
 	"reask/schemas"
 )
 
@@ -38,7 +39,8 @@ type Data struct {
 	files          Files
 	judge          Judge
 	training, test *division
-	parts          map[string][]schemas.Dialogue // nil until divide
+	parts          map[string]spool.Dialogues // nil until divide
+	adaptations    []adaptation
 }
 
 // division is a split stage with the files that it reads.
@@ -118,12 +120,12 @@ func (v *division) use(role string, files Files, split records.Split) {
 	v.task.Members[role] = file.File.Member
 }
 
-func (v *division) source(role string) []schemas.Dialogue {
+func (v *division) source(role string) spool.Dialogues {
 	return v.task.source(role, v.files[role].dialogues)
 }
 
 // all gives what its files hold, whatever the parts leave out.
-func (v *division) all() []schemas.Dialogue {
+func (v *division) all() spool.Dialogues {
 	return slices.Concat(v.files[schemas.DataInput].dialogues, v.files[schemas.ValidationInput].dialogues)
 }
 
@@ -133,11 +135,14 @@ func (d *Data) Divide() {
 		return
 	}
 	d.scope.divided = true
-	d.dropOverlaps()
-	d.dropCopiesOfValidation()
-	d.parts = map[string][]schemas.Dialogue{}
+	d.training.task.Drop = map[string][]string{}
+	if !d.settings.KeepOverlap {
+		d.dropOverlaps()
+		d.dropCopiesOfValidation()
+	}
+	d.parts = map[string]spool.Dialogues{}
 	for _, v := range []*division{d.training, d.test} {
-		inputs := map[string][]schemas.Dialogue{}
+		inputs := map[string]spool.Dialogues{}
 		for role, file := range v.files {
 			inputs[role] = file.dialogues
 		}
@@ -154,7 +159,7 @@ func (d *Data) Divide() {
 }
 
 // scale limits each part to the scope's share of its dialogues.
-func (v *division) scale(s Scope, parts, inputs map[string][]schemas.Dialogue) map[string][]schemas.Dialogue {
+func (v *division) scale(s Scope, parts, inputs map[string]spool.Dialogues) map[string]spool.Dialogues {
 	v.task.Seed = s.Settings.Seed
 	for part, dialogues := range parts {
 		*v.task.size(part) = s.scaled(len(dialogues))
@@ -164,11 +169,10 @@ func (v *division) scale(s Scope, parts, inputs map[string][]schemas.Dialogue) m
 
 // dropOverlaps leaves out the training and validation dialogues that come from test data.
 func (d *Data) dropOverlaps() {
-	d.training.task.Drop = map[string][]string{}
 	for _, role := range slices.Sorted(maps.Keys(d.training.files)) {
 		dialogues := d.training.source(role)
 		leaked := splits.Overlap(dialogues, d.scope.tests)
-		if len(leaked) == 0 || d.settings.KeepOverlap {
+		if len(leaked) == 0 {
 			continue
 		}
 		key := string(d.training.files[role].Split)
@@ -186,7 +190,7 @@ func (d *Data) dropOverlaps() {
 func (d *Data) dropCopiesOfValidation() {
 	train := d.training.source(schemas.DataInput)
 	copies := datasets.Copies(train, d.training.source(schemas.ValidationInput))
-	if len(copies) == 0 || d.settings.KeepOverlap {
+	if len(copies) == 0 {
 		return
 	}
 	dropped := slices.Concat(d.training.task.Drop[schemas.DataInput], copies)
@@ -202,10 +206,10 @@ func (d *Data) dropCopiesOfValidation() {
 }
 
 // rewritten lists, by part, the dialogues that the files of Within have rewrites for.
-func (d *Data) rewritten(parts map[string][]schemas.Dialogue, all []schemas.Dialogue) map[string][]string {
+func (d *Data) rewritten(parts map[string]spool.Dialogues, all spool.Dialogues) map[string][]string {
 	rewrites := d.settings.Within.rewrites()
 	other := cmp.Or(d.settings.Within.name, "it")
-	if err := rewrites.CheckNumbering(all); err != nil {
+	if err := rewrites.CheckNumbering(all.Each()); err != nil {
 		d.scope.Failf("within", "%s: %w", other, err)
 	}
 	hasRewrite := func(turn schemas.Turn) bool {
@@ -215,8 +219,8 @@ func (d *Data) rewritten(parts map[string][]schemas.Dialogue, all []schemas.Dial
 	ids := map[string][]string{}
 	for _, part := range slices.Sorted(maps.Keys(parts)) {
 		for _, dialogue := range parts[part] {
-			if slices.ContainsFunc(dialogue, hasRewrite) {
-				ids[part] = append(ids[part], dialogue[0].DialogueID)
+			if slices.ContainsFunc(dialogue.Read(), hasRewrite) {
+				ids[part] = append(ids[part], dialogue.ID)
 			}
 		}
 		slices.Sort(ids[part])

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"reask/internal/datasets"
 	"reask/internal/records"
 	"reask/internal/splits"
+	"reask/internal/spool"
 	"reask/schemas"
 	"reask/transforms/stage"
 )
@@ -51,9 +53,9 @@ func (SplitTask) Kind() (string, int) { return "split", 2 }
 
 // Run implements stage.Task.
 func (t SplitTask) Run(_ context.Context, w *stage.Work) error {
-	inputs := map[string][]schemas.Dialogue{}
+	inputs := map[string]spool.Dialogues{}
 	for role, input := range w.Stage.Inputs {
-		dialogues, _, err := datasets.Dialogues(t.File(role, input))
+		dialogues, _, err := datasets.Spool(t.File(role, input))
 		if err != nil {
 			return err
 		}
@@ -64,8 +66,9 @@ func (t SplitTask) Run(_ context.Context, w *stage.Work) error {
 		if isLabelled(dialogues) {
 			size = blockTexts
 		}
-		for i, block := range slices.Collect(slices.Chunk(t.relabel(dialogues), size)) {
-			if err := stage.Write(w, fmt.Sprintf("%s/%06d.parquet", part, i), slices.Concat(block...)); err != nil {
+		for i, block := range slices.Collect(slices.Chunk(dialogues, size)) {
+			turns := slices.Concat(slices.Collect(t.relabel(block))...)
+			if err := stage.Write(w, fmt.Sprintf("%s/%06d.parquet", part, i), turns); err != nil {
 				return err
 			}
 		}
@@ -85,7 +88,7 @@ func (t SplitTask) File(role string, input schemas.Input) records.File {
 }
 
 // source gives the dialogues of an input that belong to this stage, and not to the other split of the same file.
-func (t SplitTask) source(role string, dialogues []schemas.Dialogue) []schemas.Dialogue {
+func (t SplitTask) source(role string, dialogues spool.Dialogues) spool.Dialogues {
 	if t.Held == 0 || role != schemas.DataInput {
 		return dialogues
 	}
@@ -97,24 +100,24 @@ func (t SplitTask) source(role string, dialogues []schemas.Dialogue) []schemas.D
 }
 
 // draw divides the dialogues of the inputs, which are keyed by role, into whole parts.
-func (t SplitTask) draw(inputs map[string][]schemas.Dialogue) map[string][]schemas.Dialogue {
-	kept := func(role string) []schemas.Dialogue {
+func (t SplitTask) draw(inputs map[string]spool.Dialogues) map[string]spool.Dialogues {
+	kept := func(role string) spool.Dialogues {
 		dialogues := slices.Clone(t.source(role, inputs[role]))
-		return slices.DeleteFunc(dialogues, func(d schemas.Dialogue) bool { return isListed(d, t.Drop[role]) })
+		return slices.DeleteFunc(dialogues, func(d spool.Dialogue) bool { return isListed(d, t.Drop[role]) })
 	}
 	if t.Test {
-		return map[string][]schemas.Dialogue{schemas.TestPart: kept(schemas.DataInput)}
+		return map[string]spool.Dialogues{schemas.TestPart: kept(schemas.DataInput)}
 	}
 	train := kept(schemas.DataInput)
 	validation := kept(schemas.ValidationInput)
-	var reward []schemas.Dialogue
+	var reward spool.Dialogues
 	if t.Validation > 0 {
 		train, validation = splits.HoldOut(train, t.Validation, t.Seed)
 	}
 	if t.Reward > 0 {
 		train, reward = splits.HoldOut(train, t.Reward, t.Seed)
 	}
-	return map[string][]schemas.Dialogue{
+	return map[string]spool.Dialogues{
 		schemas.TrainPart:      train,
 		schemas.RewardPart:     reward,
 		schemas.ValidationPart: validation,
@@ -122,10 +125,10 @@ func (t SplitTask) draw(inputs map[string][]schemas.Dialogue) map[string][]schem
 }
 
 // narrow applies Only and Sample to whole parts.
-func (t SplitTask) narrow(parts map[string][]schemas.Dialogue) map[string][]schemas.Dialogue {
+func (t SplitTask) narrow(parts map[string]spool.Dialogues) map[string]spool.Dialogues {
 	for part, dialogues := range parts {
 		if t.Only != nil {
-			unlisted := func(d schemas.Dialogue) bool { return !isListed(d, t.Only[part]) }
+			unlisted := func(d spool.Dialogue) bool { return !isListed(d, t.Only[part]) }
 			dialogues = slices.DeleteFunc(dialogues, unlisted)
 		}
 		parts[part] = splits.Sample(dialogues, *t.size(part), t.Seed)
@@ -133,8 +136,8 @@ func (t SplitTask) narrow(parts map[string][]schemas.Dialogue) map[string][]sche
 	return parts
 }
 
-func isListed(dialogue schemas.Dialogue, sortedIDs []string) bool {
-	_, found := slices.BinarySearch(sortedIDs, dialogue[0].DialogueID)
+func isListed(dialogue spool.Dialogue, sortedIDs []string) bool {
+	_, found := slices.BinarySearch(sortedIDs, dialogue.ID)
 	return found
 }
 
@@ -152,16 +155,26 @@ func (t *SplitTask) size(part string) *int {
 }
 
 // relabel gives labelled texts under their new labels, and other dialogues as they are.
-func (t SplitTask) relabel(dialogues []schemas.Dialogue) []schemas.Dialogue {
-	if !isLabelled(dialogues) {
-		return dialogues
+func (t SplitTask) relabel(dialogues spool.Dialogues) iter.Seq[schemas.Dialogue] {
+	return changed(dialogues, func(turn *schemas.Turn) {
+		if turn.Format == schemas.Labelled {
+			turn.Answer = cmp.Or(t.Labels[turn.Answer], turn.Answer)
+			turn.References = []string{turn.Answer}
+		}
+	})
+}
+
+// changed reads the dialogues one at a time, and yields a copy of each whose turns have had the change.
+func changed(dialogues spool.Dialogues, change func(*schemas.Turn)) iter.Seq[schemas.Dialogue] {
+	return func(yield func(schemas.Dialogue) bool) {
+		for dialogue := range dialogues.Each() {
+			dialogue = slices.Clone(dialogue)
+			for i := range dialogue {
+				change(&dialogue[i])
+			}
+			if !yield(dialogue) {
+				return
+			}
+		}
 	}
-	relabelled := make([]schemas.Dialogue, len(dialogues))
-	for i, dialogue := range dialogues {
-		turn := dialogue[0]
-		turn.Answer = cmp.Or(t.Labels[turn.Answer], turn.Answer)
-		turn.References = []string{turn.Answer}
-		relabelled[i] = schemas.Dialogue{turn}
-	}
-	return relabelled
 }

@@ -43,7 +43,7 @@ func (c compareCommand) answers(s session) error {
 	if err != nil {
 		return err
 	}
-	result, err := pair(c, s, metric.F1{}, dialogues, before, after, func(answer string) string { return answer })
+	result, err := c.pair(s, metric.F1{}, dialogues, before, after)
 	if err != nil {
 		return err
 	}
@@ -64,21 +64,30 @@ func (c compareCommand) rankings(s session) error {
 	if err != nil {
 		return err
 	}
-	before, baseline, err := scoreRun(s, judgements, c.Baseline, dialogues)
+	run, baseline, err := scoreRun(s, judgements, c.Baseline, dialogues)
 	if err != nil {
 		return err
 	}
-	after, candidate, err := scoreRun(s, judgements, c.Candidate, dialogues)
+	before := storedOutputs(run)
+	run, candidate, err := scoreRun(s, judgements, c.Candidate, dialogues)
 	if err != nil {
 		return err
 	}
-	stored := func(hits []schemas.Hit) string { return schemas.Output{Hits: hits}.Stored() }
-	result, err := pair(c, s, metric.NDCG{}, dialogues, before, after, stored)
+	result, err := c.pair(s, metric.NDCG{}, dialogues, before, storedOutputs(run))
 	if err != nil {
 		return err
 	}
 	result.Baseline, result.Candidate = baseline, candidate
 	return c.giveVerdict(s, schemas.NDCGMetric, result)
+}
+
+// storedOutputs returns each turn's hits as a table holds them, which takes a fraction of their memory.
+func storedOutputs(run map[string][]schemas.Hit) map[string]string {
+	outputs := make(map[string]string, len(run))
+	for id, hits := range run {
+		outputs[strings.Clone(id)] = schemas.Output{Hits: hits}.Stored()
+	}
+	return outputs
 }
 
 // judgedDialogues returns the data's dialogues with their judgements, or without data those that the ids imply.
@@ -126,10 +135,8 @@ func (c compareCommand) judgedDialogues(
 }
 
 // pair scores two files' outputs, which are by turn id, and sets them against each other.
-// stored returns an output as a table holds it.
-func pair[Output any](
-	c compareCommand, s session, by models.Metric, dialogues []schemas.Dialogue,
-	before, after map[string]Output, stored func(Output) string,
+func (c compareCommand) pair(
+	s session, by models.Metric, dialogues []schemas.Dialogue, before, after map[string]string,
 ) (comparison, error) {
 	rewrites, err := readRewrites(s, c.Rewrites, dialogues)
 	if err != nil {
@@ -151,26 +158,25 @@ func pair[Output any](
 				"name a whole baseline", c.Baseline, len(turns), all)}
 		}
 	}
-	baseline, baselineErr := scoreOutputs(s.ctx, by, turns, before, stored, nil)
-	candidate, err := scoreOutputs(s.ctx, by, turns, after, stored, rewrites)
+	baseline, baselineErr := scoreOutputs(s.ctx, by, turns, before, nil)
+	candidate, err := scoreOutputs(s.ctx, by, turns, after, rewrites)
 	if err := errors.Join(baselineErr, err); err != nil {
 		return comparison{}, err
 	}
-	pairs := metrics.Pairs(turns, [][]schemas.Score{baseline}, [][]schemas.Score{candidate})
+	pairs := metrics.Pairs(parallel.Map(turns, metrics.TraitsOf), metrics.MarksOf(baseline), metrics.MarksOf(candidate))
 	return comparison{Regression: metrics.NewRegression(pairs, 1), Slices: metrics.Slices(pairs, 1)}, nil
 }
 
 // scoreOutputs takes a turn without a rewrite to have been asked as it is. A turn without an output scores 0.
-func scoreOutputs[Output any](
-	ctx context.Context, by models.Metric, turns []schemas.Turn,
-	outputs map[string]Output, stored func(Output) string, rewrites map[string]string,
+func scoreOutputs(
+	ctx context.Context, by models.Metric, turns []schemas.Turn, outputs, rewrites map[string]string,
 ) ([]schemas.Score, error) {
 	questions := make([]schemas.Question, len(turns))
 	predictions := parallel.Map(turns, func(turn schemas.Turn) schemas.Prediction {
 		prediction := turn.Rewritten(cmp.Or(rewrites[turn.ID], turn.Question))
 		prediction.Prediction = schemas.MissingAnswer
 		if output, answered := outputs[turn.ID]; answered {
-			prediction.Prediction = stored(output)
+			prediction.Prediction = output
 		}
 		return prediction
 	})

@@ -10,6 +10,7 @@ import (
 	"reask/internal/ranking"
 	"reask/internal/records"
 	"reask/internal/source"
+	"reask/internal/spool"
 	"reask/schemas"
 )
 
@@ -43,11 +44,11 @@ func (f dataFlags) readWithFindings(s session) ([]schemas.Dialogue, records.Find
 	if err != nil || dialogues[0][0].Format.HasOfficialRule() {
 		return dialogues, findings, err
 	}
-	dialogues, copies := datasets.Distinct(dialogues)
+	distinct, copies := datasets.Distinct(spool.HoldAll(dialogues))
 	if copies != "" {
 		s.progress.say(f.Data + ": " + copies)
 	}
-	return dialogues, findings, nil
+	return distinct.Read(), findings, nil
 }
 
 func (f dataFlags) readFile(s session) ([]schemas.Dialogue, records.Findings, error) {
@@ -75,7 +76,7 @@ func (f dataFlags) readAnswered(s session) ([]schemas.Dialogue, error) {
 	if err != nil {
 		return nil, err
 	}
-	return dialogues, f.lacking(datasets.NeedAnswers(dialogues))
+	return dialogues, f.lacking(datasets.NeedAnswers(slices.Values(dialogues)))
 }
 
 // lacking names the data in an error about what it lacks. It is nil for nil.
@@ -127,7 +128,7 @@ func (f corpusFlags) file(s session) (records.File, error) {
 
 // readRewrites returns the rewrites of a file by turn id. Without a file there are none.
 func readRewrites(s session, path string, dialogues []schemas.Dialogue) (map[string]string, error) {
-	all := joins.Rewrites{}
+	all := new(joins.Rewrites)
 	byID := map[string]string{}
 	if path == "" {
 		return byID, nil
@@ -136,7 +137,7 @@ func readRewrites(s session, path string, dialogues []schemas.Dialogue) (map[str
 	if err != nil {
 		return nil, badInput{err}
 	}
-	if err := all.CheckNumbering(dialogues); err != nil {
+	if err := all.CheckNumbering(slices.Values(dialogues)); err != nil {
 		return nil, badInput{fmt.Errorf("%s: %w", path, err)}
 	}
 	tell(s, path, findings.Notes)

@@ -52,7 +52,7 @@ func (c answerCommand) Run(s session) error {
 	}
 	dialogues, err := c.read(s)
 	if err == nil {
-		err = c.lacking(datasets.NeedPassages(dialogues))
+		err = c.lacking(datasets.NeedPassages(slices.Values(dialogues)))
 	}
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (c answerCommand) Run(s session) error {
 		return badInput{err}
 	}
 	write := func(out io.Writer, predictions []schemas.Prediction) error {
-		return joins.WritePredictions(out, dialogues, schemas.AnswersOf(predictions))
+		return joins.WritePredictions(out, dialogues[0][0].Format, slices.Values(predictions))
 	}
 	return c.predict(s, "answer", system.System{Consumer: consumer}, backend, dialogues, write)
 }

@@ -3,12 +3,12 @@ package datasets
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
-	"reask/internal/records"
-
 	"reask/internal/metrics"
+	"reask/internal/records"
 	"reask/schemas"
 )
 
@@ -16,26 +16,33 @@ import (
 
 // NeedPassages returns an error if a dialogue lacks the passage that a reader needs. The error follows the data's name
 // in a message.
-func NeedPassages(dialogues []schemas.Dialogue) error {
-	for _, dialogue := range dialogues {
-		first := dialogue[0]
-		switch {
-		case first.Format == schemas.Labelled:
-			return errors.New("has labelled texts, and no passages: give dialogues")
-		case first.Format.IsLog() && first.Passage == "":
-			return errors.New("has conversations but no passages, and a reader needs them: " +
-				"give a corpus and a retriever, or dialogues with passages")
-		case !first.Format.HasPassages():
-			return errors.New("has rewrites but no passages: give CoQA, QuAC or your own dialogues")
-		case first.Passage == "" && HasOnePassage(dialogue):
-			return fmt.Errorf(`has no passage for dialogue %.40q, and a reader needs one: `+
-				`add it, or name its column in "columns", as in --columns passage=NAME`, first.DialogueID)
+func NeedPassages(dialogues iter.Seq[schemas.Dialogue]) error {
+	for dialogue := range dialogues {
+		if err := needPassage(dialogue); err != nil {
+			return err
 		}
-		for _, turn := range dialogue {
-			if turn.Passage == "" {
-				return fmt.Errorf("has no passage for the turn %.40q, and a reader needs one: "+
-					"add it, or put the dialogue's passage in its first row", turn.ID)
-			}
+	}
+	return nil
+}
+
+func needPassage(dialogue schemas.Dialogue) error {
+	first := dialogue[0]
+	switch {
+	case first.Format == schemas.Labelled:
+		return errors.New("has labelled texts, and no passages: give dialogues")
+	case first.Format.IsLog() && first.Passage == "":
+		return errors.New("has conversations but no passages, and a reader needs them: " +
+			"give a corpus and a retriever, or dialogues with passages")
+	case !first.Format.HasPassages():
+		return errors.New("has rewrites but no passages: give CoQA, QuAC or your own dialogues")
+	case first.Passage == "" && HasOnePassage(dialogue):
+		return fmt.Errorf(`has no passage for dialogue %.40q, and a reader needs one: `+
+			`add it, or name its column in "columns", as in --columns passage=NAME`, first.DialogueID)
+	}
+	for _, turn := range dialogue {
+		if turn.Passage == "" {
+			return fmt.Errorf("has no passage for the turn %.40q, and a reader needs one: "+
+				"add it, or put the dialogue's passage in its first row", turn.ID)
 		}
 	}
 	return nil
@@ -43,16 +50,17 @@ func NeedPassages(dialogues []schemas.Dialogue) error {
 
 // NeedAnswers returns an error if the dialogues have no answers to score against. Logs often end with a question, so
 // one reply in a log is enough. The error follows the data's name in a message.
-func NeedAnswers(dialogues []schemas.Dialogue) error {
-	if len(dialogues) > 0 && dialogues[0][0].Format.IsLog() {
-		if !slices.ContainsFunc(dialogues, hasReply) {
-			return errors.New("has no reply of the assistant's to score against: give logs that have them")
-		}
-		return nil
-	}
-	for _, dialogue := range dialogues {
-		if !dialogue[0].Format.HasPassages() {
-			return NeedPassages(dialogues)
+func NeedAnswers(dialogues iter.Seq[schemas.Dialogue]) error {
+	var noReply error
+	for dialogue := range dialogues {
+		switch format := dialogue[0].Format; {
+		case format.IsLog() && hasReply(dialogue):
+			return nil
+		case format.IsLog():
+			noReply = errors.New("has no reply of the assistant's to score against: give logs that have them")
+			continue
+		case !format.HasPassages():
+			return needPassage(dialogue)
 		}
 		for _, turn := range dialogue {
 			if len(turn.References) == 0 {
@@ -61,7 +69,7 @@ func NeedAnswers(dialogues []schemas.Dialogue) error {
 			}
 		}
 	}
-	return nil
+	return noReply
 }
 
 func hasReply(dialogue schemas.Dialogue) bool {
@@ -75,24 +83,27 @@ func HasOnePassage(dialogue schemas.Dialogue) bool {
 
 // Unquoted counts the answers that a reader cannot find in their passages as they are written.
 // It leaves out CoQA, whose answers are known to be free-form.
-func Unquoted(dialogues []schemas.Dialogue) (count int) {
-	for _, dialogue := range dialogues {
-		var passage string
-		for i, turn := range dialogue {
-			if i == 0 || turn.Passage != dialogue[i-1].Passage {
-				passage = strings.ToLower(turn.Passage)
-			}
-			if passage == "" || turn.Format == schemas.CoQA || turn.Start >= 0 || turn.Unanswered {
-				continue
-			}
-			normal := metrics.Normalize(turn.Answer)
-			answer := strings.ToLower(strings.TrimSpace(turn.Answer))
-			if normal != "yes" && normal != "no" && !strings.Contains(passage, answer) {
+func Unquoted(dialogues iter.Seq[schemas.Dialogue]) (count int) {
+	for dialogue := range dialogues {
+		for _, turn := range dialogue {
+			if isUnquoted(turn) {
 				count++
 			}
 		}
 	}
 	return count
+}
+
+func isUnquoted(turn schemas.Turn) bool {
+	answer := strings.TrimSpace(turn.Answer)
+	if turn.Passage == "" || turn.Format == schemas.CoQA || turn.Start >= 0 || turn.Unanswered {
+		return false
+	}
+	if normal := metrics.Normalize(answer); normal == "yes" || normal == "no" {
+		return false
+	}
+	return !strings.Contains(turn.Passage, answer) && // which spares most turns the lower-casing
+		!strings.Contains(strings.ToLower(turn.Passage), strings.ToLower(answer))
 }
 
 // The limits on a dialogue that docs/data.md states.

@@ -3,12 +3,12 @@ package datasets_test
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"reask/internal/datasets"
 	"reask/internal/records"
-	"reask/internal/splits"
 	"reask/schemas"
 )
 
@@ -114,10 +114,10 @@ func TestDialoguesNeedNoPassagesUntilAReaderDoes(t *testing.T) {
 		schemas.Questions(dialogues...)[1].History,
 		[]schemas.Exchange{{Question: "Who?", Answer: "Ida"}},
 	)
-	equal(t, "for scores", datasets.NeedAnswers(dialogues), nil)
-	equal(t, "unquoted", datasets.Unquoted(dialogues), 0)
-	rejected(t, datasets.NeedPassages(dialogues), "", `has no passage for dialogue "1"`)
+	equal(t, "for scores", datasets.NeedAnswers(slices.Values(dialogues)), nil)
+	equal(t, "unquoted", datasets.Unquoted(slices.Values(dialogues)), 0)
+	rejected(t, datasets.NeedPassages(slices.Values(dialogues)), "", `has no passage for dialogue "1"`)
 
 	renamed := read(t, write(t, "dialogue_id,question,answer\n9,who,Bo\n9,When?,1962\n"))
-	equal(t, "overlap", splits.Overlap(dialogues, renamed), []string{"2"})
+	equal(t, "overlap", overlap(dialogues, renamed), []string{"2"})
 }

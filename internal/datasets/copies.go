@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"reask/internal/spool"
 	"reask/schemas"
 )
 
@@ -83,11 +84,11 @@ func isWhole(dialogue schemas.Dialogue) bool {
 // first if several are as long. The dialogue that stays takes over the copies' ids, and the rewrites that only they
 // have. A short dialogue that begins several others is merged into one of them, and the others stay apart. The note
 // counts the copies, and is empty if there were none.
-func Distinct(dialogues []schemas.Dialogue) (distinct []schemas.Dialogue, note string) {
+func Distinct(dialogues spool.Dialogues) (distinct spool.Dialogues, note string) {
 	prints := make([][]fingerprint, len(dialogues))
 	longest := map[fingerprint]int{} // the dialogue that goes on furthest from each whole one
-	for i, dialogue := range dialogues {
-		if isWhole(dialogue) {
+	for i, reference := range dialogues {
+		if dialogue := reference.Read(); isWhole(dialogue) {
 			prints[i] = beginnings(dialogue)
 			longest[lastOf(prints[i])] = -1
 		}
@@ -100,17 +101,22 @@ func Distinct(dialogues []schemas.Dialogue) (distinct []schemas.Dialogue, note s
 			}
 		}
 	}
+	copies := map[int]spool.Dialogues{} // by the place of the dialogue that stays
+	var stay []int
 	var example string
 	for i, dialogue := range dialogues {
 		if prints[i] == nil || longest[lastOf(prints[i])] == i {
-			distinct = append(distinct, dialogue)
+			stay = append(stay, i)
 			continue
 		}
-		original := dialogues[longest[lastOf(prints[i])]]
-		mergeCopy(original, dialogue)
+		original := longest[lastOf(prints[i])]
+		copies[original] = append(copies[original], dialogue)
 		if example == "" {
-			example = fmt.Sprintf("%.40q in %.40q", dialogue[0].DialogueID, original[0].DialogueID)
+			example = fmt.Sprintf("%.40q in %.40q", dialogue.ID, dialogues[original].ID)
 		}
+	}
+	for _, i := range stay {
+		distinct = append(distinct, mergeCopies(dialogues[i], copies[i]))
 	}
 	if example == "" {
 		return distinct, ""
@@ -119,11 +125,23 @@ func Distinct(dialogues []schemas.Dialogue) (distinct []schemas.Dialogue, note s
 		len(dialogues)-len(distinct), example)
 }
 
-func mergeCopy(original, copied schemas.Dialogue) {
-	for i, turn := range copied {
-		original[i].Rewrite = cmp.Or(original[i].Rewrite, turn.Rewrite)
-		original[i].OtherIDs = append(original[i].OtherIDs, turn.IDs()...)
+func mergeCopies(original spool.Dialogue, copies spool.Dialogues) spool.Dialogue {
+	if len(copies) == 0 {
+		return original
 	}
+	merged := slices.Clone(original.Read())
+	for i := range merged {
+		merged[i].OtherIDs = slices.Clone(merged[i].OtherIDs)
+	}
+	for copied := range copies.Each() {
+		for i, turn := range copied {
+			merged[i].Rewrite = cmp.Or(merged[i].Rewrite, strings.Clone(turn.Rewrite))
+			for _, id := range turn.IDs() {
+				merged[i].OtherIDs = append(merged[i].OtherIDs, strings.Clone(id))
+			}
+		}
+	}
+	return spool.Hold(merged)
 }
 
 func lastOf[T any](items []T) T { return items[len(items)-1] }
@@ -133,15 +151,19 @@ const stockOpening = 20
 
 // Copies returns the sorted ids of the training dialogues that are copies of held-out ones, or that begin with
 // a whole held-out one. A greeting with which several training dialogues begin makes none of them a copy.
-func Copies(train, held []schemas.Dialogue) []string {
+func Copies(train, held spool.Dialogues) []string {
+	if len(held) == 0 {
+		return nil
+	}
 	index := newCopyIndex(held)
 	var ids []string
 	goOn := map[fingerprint][]string{} // the training dialogues that begin with each held-out one
-	for _, dialogue := range train {
-		if len(held) == 0 || !isWhole(dialogue) {
+	for _, reference := range train {
+		dialogue := reference.Read()
+		if !isWhole(dialogue) {
 			continue
 		}
-		id, prints := dialogue[0].DialogueID, beginnings(dialogue)
+		id, prints := reference.ID, beginnings(dialogue)
 		if index.begun[lastOf(prints)] || index.sharesWindow(dialogue) {
 			ids = append(ids, id)
 			continue
@@ -171,9 +193,9 @@ type copyIndex struct {
 	openings, laterPairs map[fingerprint]bool
 }
 
-func newCopyIndex(held []schemas.Dialogue) copyIndex {
+func newCopyIndex(held spool.Dialogues) copyIndex {
 	index := copyIndex{map[fingerprint]bool{}, map[fingerprint]int{}, map[fingerprint]bool{}, map[fingerprint]bool{}}
-	for _, dialogue := range held {
+	for dialogue := range held.Each() {
 		if !isWhole(dialogue) {
 			continue
 		}

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"reask/internal/datasets"
-	"reask/internal/joins"
 	"reask/internal/records"
 	"reask/internal/splits"
+	"reask/internal/spool"
 	"reask/schemas"
 )
 
@@ -133,17 +134,17 @@ func TestPublishedLogsGiveHistoriesAndNoLabels(t *testing.T) {
 			equal(t, "what else a model sees", turn.Title+turn.Section+turn.Passage, "")
 			equal(t, "unanswered", turn.Unanswered, turn.Answer == "UNANSWERABLE")
 		}
-		equal(t, "answers", datasets.NeedAnswers(got), nil)
-		rejected(t, datasets.NeedPassages(got), "", "give a corpus and a retriever")
+		equal(t, "answers", datasets.NeedAnswers(slices.Values(got)), nil)
+		rejected(t, datasets.NeedPassages(slices.Values(got)), "", "give a corpus and a retriever")
 
 		var out bytes.Buffer
 		answers := map[string]string{got[0][0].ID: "Bo"}
-		equal(t, "writing predictions", joins.WritePredictions(&out, got, answers), nil)
+		equal(t, "writing predictions", writePredictions(&out, got, answers), nil)
 		again, err := predictionsFor(write(t, out.String()), got)
 		equal(t, "reading them", err, nil)
 		equal(t, "predictions", again, answers)
 	}
-	rejected(t, datasets.NeedAnswers(read(t, write(t, chat("a", "Who?")))), "", "has no reply")
+	rejected(t, datasets.NeedAnswers(slices.Values(read(t, write(t, chat("a", "Who?"))))), "", "has no reply")
 }
 
 func TestConversationsWithoutIDsAreNamedByTheirContent(t *testing.T) {
@@ -220,8 +221,8 @@ func TestATableMayHaveAPassageForEachTurn(t *testing.T) {
 		"2 rows have another passage than the row before them in their dialogue, and keep their own",
 		"1 rows have no passage where it changes from turn to turn, and keep the one before",
 	})
-	rejected(t, datasets.NeedPassages(got), "", `has no passage for the turn "1#1"`)
-	equal(t, "answers outside their passages", datasets.Unquoted([]schemas.Dialogue{got[0][1:]}), 0)
+	rejected(t, datasets.NeedPassages(slices.Values(got)), "", `has no passage for the turn "1#1"`)
+	equal(t, "answers outside their passages", datasets.Unquoted(slices.Values([]schemas.Dialogue{got[0][1:]})), 0)
 
 	_, again := rewritten(t, write(t, passageForEachTurn), map[string]string{"1#3": "When built?", "2#1": "What?"})
 	got[0][2].Question = "When built?"
@@ -239,20 +240,20 @@ func TestDialoguesWithoutOnePassageAreToldApartByWhatWasSaid(t *testing.T) {
 	test := read(t, write(t, chat("0", "Hello", "Hello", "What is 7?", "That.")+chat("1", "Hello", "Hello")))
 	for _, content := range []string{log, table} {
 		dialogues := read(t, write(t, content))
-		_, held := splits.HoldOut(dialogues, 0.25, 1)
+		_, held := splits.HoldOut(spool.HoldAll(dialogues), 0.25, 1)
 		equal(t, "held out", len(held), 5)
-		equal(t, "sampled", len(splits.Sample(dialogues, 3, 1)), 3)
-		equal(t, "overlap", splits.Overlap(dialogues, test), []string{"7"})
+		equal(t, "sampled", len(splits.Sample(spool.HoldAll(dialogues), 3, 1)), 3)
+		equal(t, "overlap", overlap(dialogues, test), []string{"7"})
 	}
 
 	twins := read(t, write(t, chat("a", "Who?", "Ida.")+chat("b", "who", "Ida")))
-	_, held := splits.HoldOut(twins, 0.5, 1)
+	_, held := splits.HoldOut(spool.HoldAll(twins), 0.5, 1)
 	equal(t, "the same conversation twice is not separated", held, nil)
 
 	task := read(t, write(t, mtragTask))
-	equal(t, "a task from a conversation", splits.Overlap(task, read(t, write(t, mtragLog))), []string{"c"})
+	equal(t, "a task from a conversation", overlap(task, read(t, write(t, mtragLog))), []string{"c"})
 	other := strings.NewReplacer(`"c"`, `"e"`, "c<", "e<", "Who?", "Where?").Replace(mtragTask)
-	equal(t, "a task with another history", splits.Overlap(task, read(t, write(t, other))), nil)
+	equal(t, "a task with another history", overlap(task, read(t, write(t, other))), nil)
 }
 
 func TestLogsAreRewrittenAsChats(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"reask/internal/datasets"
-	"reask/internal/joins"
 	"reask/internal/records"
 	"reask/schemas"
 )
@@ -52,7 +51,7 @@ func TestReadSQuAD(t *testing.T) {
 	equal(
 		t,
 		"error",
-		joins.WritePredictions(&predictions, dialogues, map[string]string{"q1": "Ida", "q2": "unknown"}),
+		writePredictions(&predictions, dialogues, map[string]string{"q1": "Ida", "q2": "unknown"}),
 		nil,
 	)
 	equal(t, "predictions", strings.Join(strings.Fields(predictions.String()), ""), `{"q1":"Ida","q2":""}`)

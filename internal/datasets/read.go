@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"reask/internal/records"
+	"reask/internal/spool"
 	"reask/schemas"
 )
 
@@ -21,13 +22,39 @@ func Read(path string, split records.Split) ([]schemas.Dialogue, error) {
 }
 
 // Dialogues reads a data file in any format. An error is one line that names the file and the place.
-func Dialogues(f records.File) ([]schemas.Dialogue, records.Findings, error) {
-	b := NewBuilder(NewReader(f))
-	if err := b.Each(b.Add); err != nil {
-		return nil, records.Findings{}, err
+func Dialogues(f records.File) (dialogues []schemas.Dialogue, findings records.Findings, err error) {
+	findings, err = each(f, func(dialogue schemas.Dialogue) error {
+		dialogues = append(dialogues, dialogue)
+		return nil
+	})
+	if err != nil {
+		return nil, findings, err
 	}
-	dialogues, err := b.Complete()
-	return dialogues, b.Findings(), err
+	return dialogues, findings, nil
+}
+
+// heldBytes is how much of a file's dialogues Spool keeps in memory.
+const heldBytes = 32 << 20
+
+// Spool is Dialogues for a file that may be large. If each of its records is a whole dialogue, the file is never
+// in memory at once.
+func Spool(f records.File) (spool.Dialogues, records.Findings, error) {
+	s := spool.New(heldBytes)
+	findings, err := each(f, s.Add)
+	if err != nil {
+		return nil, findings, err
+	}
+	dialogues, err := s.Finish()
+	return dialogues, findings, err
+}
+
+func each(f records.File, keep func(schemas.Dialogue) error) (records.Findings, error) {
+	b := NewBuilder(NewReader(f), keep)
+	if err := b.Each(b.Add); err != nil {
+		return records.Findings{}, err
+	}
+	err := b.Complete()
+	return b.Findings(), err
 }
 
 // NewReader returns a reader of records that knows the columns of dialogues and logs.
@@ -64,22 +91,24 @@ func (r *reading) headerOfMessages(first []byte) (header []string, separator run
 	return nil, 0
 }
 
-// Builder gathers the dialogues of a file's records in their order, and refuses repeated ids.
+// Builder makes dialogues of a file's records, and refuses repeated ids.
 type Builder struct {
 	*reading
 	layout
-	dialogues []schemas.Dialogue
-	position  map[string]int // in dialogues, by dialogue id
+	keep      func(schemas.Dialogue) error
+	dialogues []schemas.Dialogue // those to which a later record may add
+	position  map[string]int     // in dialogues, by dialogue id
 	turns     map[string]bool
 }
 
 // NewBuilder returns a builder for the records of a reader that NewReader made.
-func NewBuilder(r *records.Reader) *Builder {
-	return &Builder{reading: &reading{r}, position: map[string]int{}, turns: map[string]bool{}}
+// It hands the dialogues to keep in the file's order, each as soon as it is known to be whole.
+func NewBuilder(r *records.Reader, keep func(schemas.Dialogue) error) *Builder {
+	return &Builder{reading: &reading{r}, keep: keep, position: map[string]int{}, turns: map[string]bool{}}
 }
 
 // IsEmpty reports whether the builder has been given neither a dialogue nor a record of a log.
-func (b *Builder) IsEmpty() bool { return b.dialogues == nil && b.log == nil }
+func (b *Builder) IsEmpty() bool { return len(b.position) == 0 && b.log == nil }
 
 // Add takes in the next record. The first record decides the format.
 func (b *Builder) Add(rec records.Record) error {
@@ -127,17 +156,30 @@ func (b *Builder) parseRecord(rec records.Record) (_ []schemas.Dialogue, err err
 func (b *Builder) addDialogue(dialogue schemas.Dialogue) error {
 	id := dialogue[0].DialogueID
 	at, seen := b.position[id]
-	switch {
-	case !seen:
-		at, b.position[id] = len(b.dialogues), len(b.dialogues)
-		b.dialogues = append(b.dialogues, dialogue)
-	case !b.byTurn:
-		return fmt.Errorf("the dialogue id %q is used twice; give each dialogue its own", id)
-	default:
-		b.dialogues[at] = append(b.dialogues[at], dialogue...)
+	if !seen {
+		at = len(b.dialogues)
+		b.position[id] = at
 	}
-	for _, turn := range dialogue {
-		if err := checkTurn(turn, len(b.dialogues[at])); err != nil {
+	if !b.byTurn {
+		if seen {
+			return fmt.Errorf("the dialogue id %q is used twice; give each dialogue its own", id)
+		}
+		if err := b.checkTurns(dialogue, len(dialogue)); err != nil {
+			return err
+		}
+		return b.handOver(dialogue)
+	}
+	if !seen {
+		b.dialogues = append(b.dialogues, nil)
+	}
+	b.dialogues[at] = append(b.dialogues[at], dialogue...)
+	return b.checkTurns(dialogue, len(b.dialogues[at]))
+}
+
+// checkTurns takes some turns, and how many their dialogue has so far.
+func (b *Builder) checkTurns(turns []schemas.Turn, all int) error {
+	for _, turn := range turns {
+		if err := checkTurn(turn, all); err != nil {
 			return err
 		}
 		if b.turns[turn.ID] {
@@ -146,6 +188,17 @@ func (b *Builder) addDialogue(dialogue schemas.Dialogue) error {
 		b.turns[turn.ID] = true
 	}
 	return nil
+}
+
+// handOver takes a dialogue that has all its turns.
+func (b *Builder) handOver(dialogue schemas.Dialogue) error {
+	slices.SortStableFunc(dialogue, func(a, b schemas.Turn) int { return cmp.Compare(a.Number, b.Number) })
+	if b.finish != nil {
+		if err := b.finish(dialogue); err != nil {
+			return err
+		}
+	}
+	return b.keep(dialogue)
 }
 
 // gather does what needs all the records: it puts a log's conversations together, or orders a table's rows.
@@ -163,23 +216,20 @@ func (b *Builder) gather() error {
 	return b.addAll(dialogues)
 }
 
-// Complete returns the dialogues, once all the records have been added.
-func (b *Builder) Complete() ([]schemas.Dialogue, error) {
+// Complete hands over the remaining dialogues, once all the records have been added.
+func (b *Builder) Complete() error {
 	if err := b.gather(); err != nil {
-		return nil, fmt.Errorf("%s: %w", b.Name, err)
+		return fmt.Errorf("%s: %w", b.Name, err)
 	}
-	if len(b.dialogues) == 0 {
-		return nil, errors.New(b.Name + ": holds no dialogues")
+	if len(b.position) == 0 {
+		return errors.New(b.Name + ": holds no dialogues")
 	}
 	for _, dialogue := range b.dialogues {
-		slices.SortStableFunc(dialogue, func(a, b schemas.Turn) int { return cmp.Compare(a.Number, b.Number) })
-		if b.finish != nil {
-			if err := b.finish(dialogue); err != nil {
-				return nil, fmt.Errorf("%s: %w", b.Name, err)
-			}
+		if err := b.handOver(dialogue); err != nil {
+			return fmt.Errorf("%s: %w", b.Name, err)
 		}
 	}
-	return b.dialogues, nil
+	return nil
 }
 
 // TurnID returns the id of a turn, in the formats that give a turn only a number.

@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"reask/internal/corpora"
-	"reask/internal/datasets"
 	"reask/internal/datasets/datasetstest"
 	"reask/internal/records"
 	"reask/schemas"
@@ -140,7 +139,7 @@ func TestRealSetsHaveNoCopies(t *testing.T) {
 		"retrieval/mtrag-fiqa/conversations.json.gz", "retrieval/mtrag-fiqa/un_tasks.jsonl.gz",
 		"retrieval/mtrag-clapnq/conversations.json.gz", "retrieval/mtrag-clapnq/un_tasks.jsonl.gz",
 	} {
-		_, note := datasets.Distinct(readReal(t, name))
+		_, note := distinct(readReal(t, name))
 		equal(t, name, note, "")
 	}
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"reask/internal/datasets"
-	"reask/internal/splits"
 	"reask/schemas"
 )
 
@@ -161,7 +159,7 @@ func TestAGreetingJoinsNoConversations(t *testing.T) {
 	dialogues := read(t, write(t, content))
 	equal(t, "dialogues", len(dialogues), 15)
 	greeting := read(t, write(t, chat("t", "Hi", "Hello!")))
-	equal(t, "in training, a test's greeting", splits.Overlap(dialogues, greeting), nil)
+	equal(t, "in training, a test's greeting", overlap(dialogues, greeting), nil)
 }
 
 func TestCopiesCountOnce(t *testing.T) {
@@ -172,12 +170,12 @@ func TestCopiesCountOnce(t *testing.T) {
 		"elsewhere,q,Who?,Ida,\n" +
 		"otherwise,p,Who?,Bo,\n" +
 		"plus,p,C++?,Ida,\nsharp,p,C#?,Ida,\n"
-	got, note := datasets.Distinct(read(t, write(t, table)))
+	got, note := distinct(read(t, write(t, table)))
 	equal(t, "dialogues", ids(got), []string{"whole", "elsewhere", "otherwise", "plus", "sharp"})
 	equal(t, "a copy's rewrite", got[0][0].Rewrite, "Who came?")
 	equal(t, "note", note,
 		`2 dialogues repeat another or its beginning, and count once with it, such as "start" in "whole"`)
 
-	texts, _ := datasets.Distinct(read(t, write(t, "text,label\nfine,1\nfine,1\n")))
+	texts, _ := distinct(read(t, write(t, "text,label\nfine,1\nfine,1\n")))
 	equal(t, "labelled texts are no conversations", len(texts), 2)
 }

@@ -23,7 +23,7 @@ import (
 // Lines. A table of turns, or a file with mapped columns, becomes JSON Lines of users' own dialogues. Logs and the
 // formats without passages become chat logs.
 func WriteRewritten(w io.Writer, f records.File, rewrites map[string]string) error {
-	b := NewBuilder(NewReader(f))
+	b := NewBuilder(NewReader(f), nil) // which only parses, and so keeps nothing
 	var kept [][]byte
 	notEditable := errors.New("its records cannot be edited")
 	err := b.Each(func(rec records.Record) error {

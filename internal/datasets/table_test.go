@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -140,7 +141,7 @@ func TestUnquotedCountsAnswersThatAreNotInThePassage(t *testing.T) {
 		t,
 		write(t, "dialogue_id,passage,question,answer\n1,It grinds Rye.,a,rye\n1,,b,Yes.\n1,,c,\n1,,d,rye flour\n"),
 	)
-	equal(t, "count", datasets.Unquoted(dialogues), 1)
+	equal(t, "count", datasets.Unquoted(slices.Values(dialogues)), 1)
 }
 
 func TestFaultsInATableAreNamedByLine(t *testing.T) {
@@ -206,7 +207,7 @@ func FuzzRead(f *testing.F) {
 			t.Fatal(err)
 		}
 		_, _ = predictionsFor(path, answered) // these two must only not crash
-		_, _ = joins.Rewrites{}.AddFile(records.File{Path: path})
+		_, _ = new(joins.Rewrites).AddFile(records.File{Path: path})
 		dialogues, err := datasets.Read(path, "")
 		if err != nil && !strings.HasPrefix(err.Error(), path) {
 			t.Errorf("the error is %v", err)

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"reask/internal/datasets"
 	"reask/internal/joins"
 	"reask/internal/records"
 	"reask/schemas"
@@ -15,7 +14,7 @@ func TestATurnIsFoundByTheIDThatItHasInARequestOrACopy(t *testing.T) {
 	said := []string{"Who built it?", "Ida.", "When?", "1962.", "Where?", "Oslo.", "Why?", "For trade."}
 	content := chat("c-1", said[:2]...) + chat("c-2", said[:4]...) + chat("c-3", said[2:6]...) +
 		chat("c-4", said[4:]...) + strings.Replace(chat("copy", said[:4]...), `"id"`, `"conversation_id"`, 1)
-	dialogues, _ := datasets.Distinct(read(t, write(t, content)))
+	dialogues, _ := distinct(read(t, write(t, content)))
 	equal(t, "dialogues", ids(dialogues), []string{"c-2"})
 	turns := dialogues[0]
 
@@ -25,7 +24,7 @@ func TestATurnIsFoundByTheIDThatItHasInARequestOrACopy(t *testing.T) {
 	equal(t, "judgements", joins.JudgementsOf(turns[0], judged),
 		[]schemas.Judgement{{Passage: "a", Grade: 2}, {Passage: "b", Grade: 1}})
 
-	rewrites := joins.Rewrites{}
+	rewrites := new(joins.Rewrites)
 	_, err := rewrites.AddFile(records.File{Path: write(t, "id,rewrite\ncopy#2,When built?\nc-4#2,Why built?\n")})
 	second, _ := rewrites.Of(turns[1])
 	fourth, _ := rewrites.Of(turns[3])

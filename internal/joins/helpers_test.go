@@ -2,6 +2,7 @@ package joins_test
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -11,7 +12,9 @@ import (
 
 	"reask/internal/datasets"
 	"reask/internal/datasets/datasetstest"
+	"reask/internal/joins"
 	"reask/internal/records"
+	"reask/internal/spool"
 	"reask/schemas"
 )
 
@@ -97,4 +100,22 @@ func write(t *testing.T, content string) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+func distinct(dialogues []schemas.Dialogue) ([]schemas.Dialogue, string) {
+	kept, note := datasets.Distinct(spool.HoldAll(dialogues))
+	return kept.Read(), note
+}
+
+// writePredictions takes answers by turn id.
+func writePredictions(w io.Writer, dialogues []schemas.Dialogue, answers map[string]string) error {
+	var rows []schemas.Prediction
+	for _, turn := range slices.Concat(dialogues...) {
+		if answer, found := answers[turn.ID]; found {
+			row := turn.Rewritten(turn.Question)
+			row.Prediction = answer
+			rows = append(rows, row)
+		}
+	}
+	return joins.WritePredictions(w, dialogues[0][0].Format, slices.Values(rows))
 }

@@ -3,10 +3,10 @@ package joins
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 
 	"reask/internal/datasets"
-
 	"reask/schemas"
 )
 
@@ -59,9 +59,9 @@ func MoveToOwnIDs[T any](byID map[string]T, dialogues []schemas.Dialogue) (remov
 type joinedFile func(id string, turn schemas.Turn) bool
 
 // checkNumbering refuses a file whose numbers may count the turns otherwise than the data does.
-func checkNumbering(dialogues []schemas.Dialogue, has joinedFile) error {
+func checkNumbering(dialogues iter.Seq[schemas.Dialogue], has joinedFile) error {
 	var doubt error
-	for _, dialogue := range dialogues {
+	for dialogue := range dialogues {
 		format := dialogue[0].Format
 		if format != schemas.Dialogues && format != schemas.CoQA && format != schemas.Chat {
 			return nil // its ids are not just numbers
@@ -80,7 +80,8 @@ func checkNumbering(dialogues []schemas.Dialogue, has joinedFile) error {
 // countsPlaces checks whether a file counts the turns 1, 2, 3 where the data gives them other numbers. It returns an
 // error if the file may do so, and reports whether the file surely does not.
 func countsPlaces(dialogue schemas.Dialogue, has joinedFile) (disproved bool, doubt error) {
-	if dialogue[0].Format != schemas.Dialogues {
+	isOutOfPlace := func(turn schemas.Turn) bool { return turn.ID != datasets.TurnID(turn.DialogueID, turn.Number) }
+	if dialogue[0].Format != schemas.Dialogues || !slices.ContainsFunc(dialogue, isOutOfPlace) {
 		return false, nil
 	}
 	atPlace := map[string]schemas.Turn{}
@@ -111,8 +112,10 @@ func countsPlaces(dialogue schemas.Dialogue, has joinedFile) (disproved bool, do
 func countsFromZero(dialogue schemas.Dialogue, has joinedFile) error {
 	first, last := dialogue[0], dialogue[len(dialogue)-1]
 	zero, beyond := datasets.TurnID(first.DialogueID, 0), datasets.TurnID(first.DialogueID, last.Number+1)
-	endsAlike := has(last.ID, last) && !has(beyond, last)
-	if first.ID != datasets.TurnID(first.DialogueID, 1) || !has(zero, first) || endsAlike {
+	if first.ID != datasets.TurnID(first.DialogueID, 1) || !has(zero, first) {
+		return nil
+	}
+	if endsAlike := has(last.ID, last) && !has(beyond, last); endsAlike {
 		return nil
 	}
 	return fmt.Errorf("it has the turn %q, and the data numbers that dialogue from 1; "+

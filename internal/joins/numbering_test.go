@@ -24,7 +24,7 @@ func numberedTable(numbers ...int) string {
 
 // rewritesOf joins a file to dialogues, and gives each turn's rewrite.
 func rewritesOf(t *testing.T, content string, dialogues []schemas.Dialogue) (joined []string, err error) {
-	rewrites := joins.Rewrites{}
+	rewrites := new(joins.Rewrites)
 	if _, err := rewrites.AddFile(records.File{Path: write(t, content)}); err != nil {
 		t.Fatal(err)
 	}
@@ -32,7 +32,7 @@ func rewritesOf(t *testing.T, content string, dialogues []schemas.Dialogue) (joi
 		given, _ := rewrites.Of(turn)
 		joined = append(joined, given.Rewrite)
 	}
-	return joined, rewrites.CheckNumbering(dialogues)
+	return joined, rewrites.CheckNumbering(slices.Values(dialogues))
 }
 
 func TestATurnsNumberMeansTheSameInEveryFile(t *testing.T) {
@@ -62,7 +62,7 @@ func TestWhatIsWrittenKeepsTheDatasNumbers(t *testing.T) {
 	path := write(t, numberedTable(0, 4))
 	dialogues, texts := read(t, path), map[string]string{"c#0": "x", "c#4": "y"}
 	var predictions, data bytes.Buffer
-	equal(t, "error", joins.WritePredictions(&predictions, dialogues, texts), nil)
+	equal(t, "error", writePredictions(&predictions, dialogues, texts), nil)
 	equal(t, "predictions", strings.Join(strings.Fields(predictions.String()), ""),
 		`[{"id":"c","turn_id":0,"answer":"x"},{"id":"c","turn_id":4,"answer":"y"}]`)
 	equal(t, "error", datasets.WriteRewritten(&data, records.File{Path: path}, texts), nil)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"reask/internal/datasets"
+	"reask/internal/metrics"
 	"reask/internal/records"
 	"reask/schemas"
 )
@@ -30,6 +31,10 @@ func Predictions(f records.File, dialogues []schemas.Dialogue) (map[string]strin
 
 // prediction is an answer, with its question if the file gives that.
 type prediction struct{ answer, question string }
+
+func (p prediction) fits(turn schemas.Turn) bool {
+	return p.question == "" || metrics.Copied(p.question, turn.Question)
+}
 
 // predictionsByID holds a file's predictions, by their ids as records.PlainID spells them.
 type predictionsByID map[string]prediction
@@ -110,9 +115,9 @@ func (p predictionsByID) match(r *records.Reader, dialogues []schemas.Dialogue) 
 	if len(p) == 0 {
 		return nil, errors.New("holds no predictions")
 	}
-	err := checkNumbering(dialogues, func(id string, turn schemas.Turn) bool {
+	err := checkNumbering(slices.Values(dialogues), func(id string, turn schemas.Turn) bool {
 		entry, found := p[records.PlainID(id)]
-		return found && Given{Question: entry.question}.fits(turn)
+		return found && entry.fits(turn)
 	})
 	if err != nil {
 		return nil, err
@@ -131,7 +136,7 @@ func (p predictionsByID) match(r *records.Reader, dialogues []schemas.Dialogue) 
 		if !found {
 			continue
 		}
-		if !(Given{Question: entry.question}).fits(turn) {
+		if !entry.fits(turn) {
 			r.Count("predictions name another question than the data has for their id, and are scored all the same")
 		}
 		answer := entry.answer

@@ -33,7 +33,7 @@ func TestPredictionsRoundTrip(t *testing.T) {
 		{"dialogues.jsonl", map[string]string{"1#2": "unknown"}, `[{"id":"1","turn_id":2,"answer":"unknown"}]`},
 	} {
 		var written strings.Builder
-		if err := joins.WritePredictions(&written, read(t, "../datasets/testdata/"+c.data), c.predictions); err != nil {
+		if err := writePredictions(&written, read(t, "../datasets/testdata/"+c.data), c.predictions); err != nil {
 			t.Fatal(err)
 		}
 		equal(t, c.data+" written", strings.Join(strings.Fields(written.String()), ""), c.want)
@@ -46,7 +46,7 @@ func TestPredictionsRoundTrip(t *testing.T) {
 }
 
 func TestWritePredictionsNeedsPassages(t *testing.T) {
-	err := joins.WritePredictions(io.Discard, read(t, "../datasets/testdata/canard.json"), nil)
+	err := writePredictions(io.Discard, read(t, "../datasets/testdata/canard.json"), nil)
 	rejected(t, err, "canard", "has no passages")
 }
 

@@ -23,7 +23,7 @@ func TestGivenRewritesAreFoundByIdAndQuestion(t *testing.T) {
 		"a list":       "[" + strings.ReplaceAll(strings.TrimSpace(lines), "\n", ",") + "]",
 		"repeated":     lines + lines,
 	} {
-		rewrites := joins.Rewrites{}
+		rewrites := new(joins.Rewrites)
 		if _, err := rewrites.AddFile(records.File{Path: write(t, text)}); err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
@@ -42,7 +42,7 @@ func TestGivenRewritesAreFoundByIdAndQuestion(t *testing.T) {
 		`{"id": "a#2", "rewrite": "Other?"}`: `line 5: the turn "a#2" has two rewrites`,
 		`{"id": "a#4", "text": "Other?"}`:    "line 5: not a rewrite",
 	} {
-		_, err := joins.Rewrites{}.AddFile(records.File{Path: write(t, lines+line)})
+		_, err := new(joins.Rewrites).AddFile(records.File{Path: write(t, lines+line)})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
@@ -50,7 +50,7 @@ func TestGivenRewritesAreFoundByIdAndQuestion(t *testing.T) {
 }
 
 func TestADataSetsRewritesStayWithTheirPassage(t *testing.T) {
-	rewrites := joins.Rewrites{}
+	rewrites := new(joins.Rewrites)
 	for _, name := range []string{"Ida", "Bo"} { // two files that both number from 1
 		text := `{"id": 1, "passage": "` + name + ` left.", "turns": [{"question": "Why?", "rewrite": "Why did ` +
 			name + ` leave?"}]}`
@@ -65,15 +65,15 @@ func TestADataSetsRewritesStayWithTheirPassage(t *testing.T) {
 }
 
 func TestBEIRsQueriesAreRewrites(t *testing.T) {
-	rewrites := joins.Rewrites{}
+	rewrites := new(joins.Rewrites)
 	findings, err := rewrites.AddFile(records.File{Path: write(t,
 		`{"_id": "c<::>2", "text": "|user|: Who?\n|user|: When?"} {"_id": "106_2", "text": "Is |user|: a mark?"}`,
 	)})
 	equal(t, "the error", err, nil)
-	equal(t, "rewrites", rewrites, joins.Rewrites{
-		"c<::>2": {{Rewrite: "Who?\nWhen?"}},
-		"106_2":  {{Rewrite: "Is |user|: a mark?"}},
-	})
+	for id, want := range map[string]string{"c<::>2": "Who?\nWhen?", "106_2": "Is |user|: a mark?"} {
+		got, _ := rewrites.Of(schemas.Turn{ID: id})
+		equal(t, id, got.Rewrite, want)
+	}
 	equal(t, "notes", findings.Notes, []string{`1 queries have marks such as "|user|:", which are removed`})
 }
 
@@ -86,7 +86,7 @@ func TestRealQueriesAreTheQuestionsOfTheirTurns(t *testing.T) {
 		{"mtrag-fiqa/fiqa_lastturn.jsonl", "mtrag-fiqa/conversations.json.gz", 180},
 		{"topiocqa/dev_lastturn.jsonl.gz", "topiocqa/topiocqa_dev.json.gz", 2340},
 	} {
-		queries := joins.Rewrites{}
+		queries := new(joins.Rewrites)
 		if _, err := queries.AddFile(records.File{Path: datasetstest.Path(t, "retrieval/"+c.queries)}); err != nil {
 			t.Fatal(err)
 		}

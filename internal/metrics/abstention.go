@@ -2,21 +2,26 @@ package metrics
 
 import "reask/schemas"
 
-// MeasureAbstention takes the answers of every seed.
-func MeasureAbstention(turns []schemas.Turn, predictions []schemas.Prediction) *schemas.Abstention {
-	format := turns[0].Format
-	var always tally
-	for _, turn := range turns {
-		if score := ScoreTurn(turn, format.NoAnswer()); score.Counted {
-			always = always.add(score)
-		}
+// AbstentionTally measures how often a reader says that there is no answer, and what always saying so would score.
+type AbstentionTally struct {
+	always    tally
+	abstained float64
+	turns     int
+}
+
+// Add takes a turn with the reader's answer.
+func (a *AbstentionTally) Add(turn schemas.Turn, answer string) {
+	if score := ScoreTurn(turn, turn.Format.NoAnswer()); score.Counted {
+		a.always = a.always.add(score)
 	}
-	abstained := 0.0
-	for _, p := range predictions {
-		abstained += indicator(p.Prediction == format.NoAnswer())
-	}
+	a.abstained += indicator(answer == turn.Format.NoAnswer())
+	a.turns++
+}
+
+// Abstention returns the measures of all that has been added.
+func (a *AbstentionTally) Abstention() *schemas.Abstention {
 	return &schemas.Abstention{
-		AbstainRate:  percent(abstained, len(predictions)),
-		AbstainingF1: percent(always.f1, always.turns),
+		AbstainRate:  percent(a.abstained, a.turns),
+		AbstainingF1: percent(a.always.f1, a.always.turns),
 	}
 }

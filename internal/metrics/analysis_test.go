@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"reask/internal/metrics"
+	"reask/internal/parallel"
 	"reask/schemas"
 )
 
@@ -56,10 +57,10 @@ func TestPairsAverageSeedsAndSlicesDivideThem(t *testing.T) {
 		return rows
 	}
 	baseline := table([]string{"red", "no", "", ""})
-	pairs := metrics.Pairs(turns, [][]schemas.Score{baseline, baseline}, [][]schemas.Score{
+	pairs := metrics.Pairs(parallel.Map(turns, metrics.TraitsOf), metrics.MarksOf(baseline, baseline), metrics.MarksOf(
 		table([]string{"red", "yes", "unknown", ""}, "WHAT?", "is it?"),
 		table([]string{"red", "no", "unknown", ""}),
-	})
+	))
 	var got []string
 	for _, s := range metrics.Slices(pairs, 1) {
 		got = append(got, fmt.Sprintf("%s/%s %d %+.0f", s.By, s.Name, s.Questions, s.Delta))
@@ -126,5 +127,16 @@ func TestFallbacksAreNoCopiesAndCountAmongTheTurnsThatAModelWasAsked(t *testing.
 	most := schemas.CountFallbacks(append(rows, failed))
 	if !most.Unusable() || most.Phrase("questions") != "fell back on 2 of 3 questions (2 came out empty)" {
 		t.Errorf("%+v: %s", most, most.Phrase("questions"))
+	}
+}
+
+func TestACopyMayHaveAnyCaseOfEachLetter(t *testing.T) {
+	letters := []string{"k", "K", "\u212a", "σ", "ς", "Σ", "i", "I", "ı", "İ", "ß", "ẞ", "ǆ", "ǅ", "7"}
+	for _, a := range letters {
+		for _, b := range letters {
+			if got := metrics.Copied(a, b); got != strings.EqualFold(a, b) {
+				t.Errorf("%q is a copy of %q: %v", a, b, got)
+			}
+		}
 	}
 }

@@ -90,18 +90,25 @@ type dialogueSum struct{ baseline, gain, turns float64 }
 // sumByDialogue sorts first, so that neither the draws nor the rounding of the
 // sums depend on the order of the pairs.
 func sumByDialogue(pairs []Pair) []dialogueSum {
-	pairs = slices.SortedFunc(slices.Values(pairs), func(a, b Pair) int {
-		byGain := cmp.Compare(a.Candidate-a.Baseline, b.Candidate-b.Baseline)
-		return cmp.Or(cmp.Compare(a.DialogueID, b.DialogueID), byGain)
+	type brief struct {
+		dialogueID     string
+		baseline, gain float64
+	}
+	turns := make([]brief, len(pairs))
+	for i, pair := range pairs {
+		turns[i] = brief{pair.DialogueID, pair.Baseline, pair.Candidate - pair.Baseline}
+	}
+	slices.SortFunc(turns, func(a, b brief) int {
+		return cmp.Or(cmp.Compare(a.dialogueID, b.dialogueID), cmp.Compare(a.gain, b.gain))
 	})
 	var sums []dialogueSum
-	for i, pair := range pairs {
-		if i == 0 || pair.DialogueID != pairs[i-1].DialogueID {
+	for i, turn := range turns {
+		if i == 0 || turn.dialogueID != turns[i-1].dialogueID {
 			sums = append(sums, dialogueSum{})
 		}
 		sum := &sums[len(sums)-1]
-		sum.baseline += pair.Baseline
-		sum.gain += pair.Candidate - pair.Baseline
+		sum.baseline += turn.baseline
+		sum.gain += turn.gain
 		sum.turns++
 	}
 	return sums

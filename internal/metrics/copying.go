@@ -1,9 +1,11 @@
 package metrics
 
 import (
+	"hash/maphash"
 	"math"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 	"gonum.org/v1/gonum/stat"
@@ -14,7 +16,20 @@ import (
 // Copied reports whether a rewrite equals its question but for letter case and
 // white space around or between the words.
 func Copied(question, rewrite string) bool {
-	return strings.EqualFold(strings.Join(fields(question), " "), strings.Join(fields(rewrite), " "))
+	return question == rewrite || folded(question) == folded(rewrite)
+}
+
+// CopyHash is the same for texts that are copies of each other, and almost surely for no others. It is never stored.
+func CopyHash(text string) uint64 { return maphash.String(textSeed, folded(text)) }
+
+// folded is the same for all the texts that are copies of each other.
+func folded(text string) string {
+	return strings.Map(func(r rune) rune {
+		for unicode.SimpleFold(r) > r { // the cases of a letter form a ring, which this follows to the last
+			r = unicode.SimpleFold(r)
+		}
+		return r
+	}, strings.Join(fields(text), " "))
 }
 
 // longestEdited bounds a quadratic cost. No real question comes near it.
@@ -46,12 +61,48 @@ func IsCopy(p schemas.Prediction) bool { return p.Fallback == "" && Copied(p.Que
 
 // MeasureChanges averages over the rows.
 func MeasureChanges(rows []schemas.Prediction) schemas.Changes {
-	var copies, distance float64
-	for _, p := range rows {
-		copies += indicator(IsCopy(p))
-		distance += float64(EditDistance(p.Question, p.Rewrite))
+	var all RewriteTally
+	for _, row := range rows {
+		all.Add(row)
 	}
-	return schemas.Changes{CopyRate: percent(copies, len(rows)), EditDistance: distance / float64(max(len(rows), 1))}
+	return all.Changes()
+}
+
+// RewriteTally measures rewrites as they come, and keeps none of them.
+type RewriteTally struct {
+	rows, copies, distance int
+	words, repeated        int
+}
+
+// Add takes in one more row.
+func (t *RewriteTally) Add(row schemas.Prediction) {
+	t.rows++
+	if IsCopy(row) {
+		t.copies++
+	}
+	if row.Rewrite != row.Question {
+		t.distance += EditDistance(row.Question, row.Rewrite)
+	}
+	words := strings.Fields(Normalize(row.Rewrite))
+	t.words += len(words)
+	slices.Sort(words)
+	t.repeated += len(words) - len(slices.Compact(words))
+}
+
+// Changes says how far the rewrites are from their questions.
+func (t *RewriteTally) Changes() schemas.Changes {
+	return schemas.Changes{
+		CopyRate:     percent(float64(t.copies), t.rows),
+		EditDistance: float64(t.distance) / float64(max(t.rows, 1)),
+	}
+}
+
+// Wordiness says how long the rewrites are, and how much each repeats itself.
+func (t *RewriteTally) Wordiness() schemas.Wordiness {
+	return schemas.Wordiness{
+		Words:      float64(t.words) / float64(max(t.rows, 1)),
+		Repetition: percent(float64(t.repeated), t.words),
+	}
 }
 
 // Correlation is Pearson's. It is nil where it says nothing: for under three
@@ -62,19 +113,4 @@ func Correlation(x, y []float64) *float64 {
 		return nil
 	}
 	return new(stat.Correlation(x, y, nil))
-}
-
-// MeasureWordiness averages over the rows' rewrites.
-func MeasureWordiness(rows []schemas.Prediction) schemas.Wordiness {
-	var all, repeated int
-	for _, row := range rows {
-		words := strings.Fields(Normalize(row.Rewrite))
-		all += len(words)
-		slices.Sort(words)
-		repeated += len(words) - len(slices.Compact(words))
-	}
-	return schemas.Wordiness{
-		Words:      float64(all) / float64(max(len(rows), 1)),
-		Repetition: percent(float64(repeated), all),
-	}
 }

@@ -13,7 +13,7 @@ import (
 // EditsOfScores pairs the turns that count. Both tables have the same turns, in the same order.
 func EditsOfScores(before, after []schemas.Score) (edits []schemas.Edit) {
 	for i, original := range before {
-		if !schemas.BothScored(after[i], original) {
+		if !BothScored(MarkOf(after[i]), MarkOf(original)) {
 			continue
 		}
 		edits = append(edits, schemas.Edit{

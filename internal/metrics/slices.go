@@ -13,6 +13,7 @@ const sliceResamples = 2000
 // Slices divides the turns in several ways. A way that leaves them all together is skipped.
 func Slices(pairs []Pair, seed uint64) []schemas.Slice {
 	all := []schemas.Slice{}
+	group := make([]Pair, 0, len(pairs)) // is used again for each slice
 	for _, way := range []struct {
 		by    string
 		name  func(Pair) string
@@ -23,21 +24,21 @@ func Slices(pairs []Pair, seed uint64) []schemas.Slice {
 		{"domain", func(p Pair) string { return p.Domain }, nil},
 		{"answer", func(p Pair) string { return p.AnswerType }, []string{spanType, yesOrNoType, noneType}},
 	} {
-		groups := map[string][]Pair{}
+		has := map[string]bool{}
 		for _, pair := range pairs {
-			groups[way.name(pair)] = append(groups[way.name(pair)], pair)
+			has[way.name(pair)] = true
 		}
-		if len(groups) < 2 && groups["changed"] == nil {
+		if len(has) < 2 && !has["changed"] {
 			continue
 		}
 		if way.order == nil {
-			way.order = slices.Sorted(maps.Keys(groups))
+			way.order = slices.Sorted(maps.Keys(has))
 		}
 		for _, name := range way.order {
-			group := groups[name]
-			if group == nil {
+			if !has[name] {
 				continue
 			}
+			group = slices.DeleteFunc(append(group[:0], pairs...), func(pair Pair) bool { return way.name(pair) != name })
 			slice := schemas.Slice{By: way.by, Name: name, Questions: len(group)}
 			slice.Difference = bootstrap(group, sliceResamples, seed).Difference
 			for _, pair := range group {

@@ -21,47 +21,74 @@ func domainOf(turn schemas.Turn) string { return cmp.Or(domainNames[turn.Domain]
 // A turn without a prediction scores 0, even where QuAC's filter would have
 // excluded it. A turn without references enters no mean.
 func Score(dialogues []schemas.Dialogue, predictions map[string]string) schemas.AnswerScores {
-	var (
-		summary                      schemas.AnswerScores
-		overall                      tally
-		domains                      = map[string]tally{}
-		goodQuestions, goodDialogues float64
-	)
+	var all AnswerTally
+	all.Add(dialogues, predictions)
+	return all.Scores()
+}
+
+// AnswerTally is Score for dialogues that come in batches.
+type AnswerTally struct {
+	format                       schemas.Format
+	counts                       schemas.AnswerScores // of questions, and of missing and unknown predictions
+	overall                      tally
+	domains                      map[string]tally
+	dialogues                    int
+	goodQuestions, goodDialogues float64
+}
+
+// Add takes whole dialogues, with their predictions by turn id.
+func (a *AnswerTally) Add(dialogues []schemas.Dialogue, predictions map[string]string) {
+	if a.domains == nil {
+		a.domains = map[string]tally{}
+	}
+	a.counts.Unknown += len(predictions)
 	for _, dialogue := range dialogues {
+		a.format = dialogue[0].Format
+		a.dialogues++
 		good := true
 		for _, turn := range dialogue {
-			summary.Questions++
-			var score TurnScore
-			prediction, found := predictions[turn.ID]
-			if found {
-				score = ScoreTurn(turn, prediction)
-			} else {
-				summary.Missing++
-				score.Counted = len(turn.References) > 0
-			}
-			if !score.Counted {
-				continue
-			}
-			overall = overall.add(score)
-			if name := domainOf(turn); turn.Format == schemas.CoQA && name != "" {
-				domains[name] = domains[name].add(score)
-			}
-			asGoodAsHuman := found && score.F1 >= score.HumanF1
-			goodQuestions += indicator(asGoodAsHuman)
-			good = good && asGoodAsHuman
+			good = a.addTurn(turn, predictions) && good
 		}
-		goodDialogues += indicator(good)
+		a.goodDialogues += indicator(good)
 	}
+}
 
-	summary.F1, summary.EM = percent(overall.f1, overall.turns), percent(overall.em, overall.turns)
-	summary.Unknown = len(predictions) - (summary.Questions - summary.Missing)
-	if len(dialogues) > 0 && dialogues[0][0].Format == schemas.QuAC {
-		questions, whole := percent(goodQuestions, overall.turns), percent(goodDialogues, len(dialogues))
-		summary.HEQQ, summary.HEQD = &questions, &whole
+// addTurn reports whether the turn does not count, or was answered as well as people answer it.
+func (a *AnswerTally) addTurn(turn schemas.Turn, predictions map[string]string) (good bool) {
+	a.counts.Questions++
+	var score TurnScore
+	prediction, found := predictions[turn.ID]
+	if found {
+		a.counts.Unknown--
+		score = ScoreTurn(turn, prediction)
+	} else {
+		a.counts.Missing++
+		score.Counted = len(turn.References) > 0
 	}
-	if len(domains) > 0 {
-		summary.Domains = make(map[string]schemas.Domain, len(domains))
-		for name, t := range domains {
+	if !score.Counted {
+		return true
+	}
+	a.overall = a.overall.add(score)
+	if name := domainOf(turn); turn.Format == schemas.CoQA && name != "" {
+		a.domains[name] = a.domains[name].add(score)
+	}
+	good = found && score.F1 >= score.HumanF1
+	a.goodQuestions += indicator(good)
+	return good
+}
+
+// Scores returns the metrics of all that has been added.
+func (a *AnswerTally) Scores() schemas.AnswerScores {
+	summary := a.counts
+	summary.F1 = percent(a.overall.f1, a.overall.turns)
+	summary.EM = percent(a.overall.em, a.overall.turns)
+	if a.format == schemas.QuAC {
+		summary.HEQQ = new(percent(a.goodQuestions, a.overall.turns))
+		summary.HEQD = new(percent(a.goodDialogues, a.dialogues))
+	}
+	if len(a.domains) > 0 {
+		summary.Domains = make(map[string]schemas.Domain, len(a.domains))
+		for name, t := range a.domains {
 			summary.Domains[name] = schemas.Domain{
 				F1: percent(t.f1, t.turns), EM: percent(t.em, t.turns), Turns: t.turns,
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
+	"reask/internal/metrics"
 	"reask/internal/ranking"
 	"reask/schemas"
 )
@@ -36,12 +37,12 @@ type Case struct {
 func (c Case) Gain() float64 { return c.After.Score - c.Before.Score }
 
 // LargestChanges gives the places of a comparison's largest wins and losses, largest first.
-// Both tables have a row for each turn.
-func LargestChanges(before, after []schemas.Score) (kept []int) {
+// Both tables have a mark for each turn.
+func LargestChanges(before, after []metrics.Mark) (kept []int) {
 	gain := func(turn int) float64 { return after[turn].Score - before[turn].Score }
 	var changed []int
 	for turn := range after {
-		if schemas.BothScored(before[turn], after[turn]) && math.Abs(gain(turn)) >= 1 {
+		if metrics.BothScored(before[turn], after[turn]) && math.Abs(gain(turn)) >= 1 {
 			changed = append(changed, turn)
 		}
 	}

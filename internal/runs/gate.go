@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"reask/internal/metrics"
+	"reask/internal/parallel"
 	"reask/internal/report"
 	"reask/internal/store"
 	"reask/schemas"
@@ -182,11 +183,8 @@ func (t tested) rescore(later tested, criteria Criteria) error {
 }
 
 func measure(change *schemas.Change, before, after tested, seed uint64) {
-	turns := make([]schemas.Turn, len(after.questions))
-	for i, q := range after.questions {
-		turns[i] = q.Turn
-	}
-	pairs := metrics.Pairs(turns, before.tables, after.tables)
+	turns := parallel.Map(after.questions, func(q schemas.Question) metrics.Traits { return metrics.TraitsOf(q.Turn) })
+	pairs := metrics.Pairs(turns, metrics.MarksOf(before.tables...), metrics.MarksOf(after.tables...))
 	change.Compared = len(pairs)
 	change.Regression = metrics.NewRegression(pairs, seed)
 	change.RepeatAsF1(change.Metric)
@@ -194,7 +192,8 @@ func measure(change *schemas.Change, before, after tested, seed uint64) {
 
 // casesOf gives the first seed's largest wins and losses.
 func casesOf(before, after tested) (cases []report.Case) {
-	for _, turn := range report.LargestChanges(before.tables[0], after.tables[0]) {
+	marks := metrics.MarksOf(before.tables[0], after.tables[0])
+	for _, turn := range report.LargestChanges(marks[0], marks[1]) {
 		cases = append(cases, report.Case{
 			Of: after.name + " since the earlier run", Metric: after.metric,
 			Turn: after.questions[turn], Before: before.tables[0][turn], After: after.tables[0][turn],

@@ -10,6 +10,8 @@ import (
 
 	"reask/internal/datasets"
 	"reask/internal/datasets/datasetstest"
+	"reask/internal/splits"
+	"reask/internal/spool"
 	"reask/schemas"
 )
 
@@ -54,4 +56,17 @@ func write(t *testing.T, content string) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+func overlap(train, test []schemas.Dialogue) []string {
+	return splits.Overlap(spool.HoldAll(train), spool.HoldAll(test))
+}
+
+func holdOut(dialogues []schemas.Dialogue, share float64, seed uint64) (kept, held []schemas.Dialogue) {
+	rest, aside := splits.HoldOut(spool.HoldAll(dialogues), share, seed)
+	return rest.Read(), aside.Read()
+}
+
+func sampleOf(dialogues []schemas.Dialogue, n int, seed uint64) []schemas.Dialogue {
+	return splits.Sample(spool.HoldAll(dialogues), n, seed).Read()
 }

@@ -1,11 +1,13 @@
 package splits
 
 import (
+	"crypto/sha256"
 	"slices"
 	"strings"
 
 	"reask/internal/datasets"
 	"reask/internal/metrics"
+	"reask/internal/spool"
 	"reask/schemas"
 )
 
@@ -22,25 +24,29 @@ const stockQuestion = 20
 //   - both are MTRAG's or both are Doc2Dial's, and they have the same id.
 //
 // In other formats equal ids mean nothing, since two files may both number from 1.
-func Overlap(train, test []schemas.Dialogue) []string {
-	marks := map[string]bool{}
-	for _, dialogue := range test {
+func Overlap(train, test spool.Dialogues) []string {
+	if len(train) == 0 || len(test) == 0 {
+		return nil
+	}
+	marks := map[[sha256.Size]byte]bool{} // by their digests, since a mark may be a whole passage
+	for dialogue := range test.Each() {
 		own, _ := origins(dialogue)
 		for _, mark := range own {
-			marks[mark] = true
+			marks[sha256.Sum256([]byte(mark))] = true
 		}
 	}
+	isMarked := func(mark string) bool { return marks[sha256.Sum256([]byte(mark))] }
 	var index *questionIndex
 	if slices.ContainsFunc(train, isQReCC) || slices.ContainsFunc(test, isQReCC) {
 		index = newQuestionIndex(test)
 	}
 
 	ids := datasets.Copies(train, test)
-	for _, dialogue := range train {
+	for _, reference := range train {
+		dialogue := reference.Read()
 		_, sought := origins(dialogue)
-		marked := slices.ContainsFunc(sought, func(mark string) bool { return marks[mark] })
-		if marked || index != nil && index.holds(dialogue) {
-			ids = append(ids, dialogue[0].DialogueID)
+		if slices.ContainsFunc(sought, isMarked) || index != nil && index.holds(dialogue) {
+			ids = append(ids, reference.ID)
 		}
 	}
 	slices.Sort(ids)
@@ -77,7 +83,7 @@ func origins(dialogue schemas.Dialogue) (own, sought []string) {
 	return own, sought
 }
 
-func isQReCC(dialogue schemas.Dialogue) bool { return dialogue[0].Format == schemas.QReCC }
+func isQReCC(dialogue spool.Dialogue) bool { return dialogue.Format == schemas.QReCC }
 
 // questionIndex finds dialogues by their questions, for QReCC, which drops the
 // ids, titles and passages of the QuAC dialogues that it took in.
@@ -86,10 +92,10 @@ type questionIndex struct {
 	askedIn  map[string][]int // indexes into profiles
 }
 
-func newQuestionIndex(dialogues []schemas.Dialogue) *questionIndex {
+func newQuestionIndex(dialogues spool.Dialogues) *questionIndex {
 	index := &questionIndex{askedIn: map[string][]int{}}
 	for i, dialogue := range dialogues {
-		index.profiles = append(index.profiles, newProfile(dialogue))
+		index.profiles = append(index.profiles, newProfile(dialogue.Read()))
 		for question := range index.profiles[i].questions {
 			index.askedIn[question] = append(index.askedIn[question], i)
 		}
@@ -121,7 +127,7 @@ type profile struct {
 func newProfile(dialogue schemas.Dialogue) profile {
 	title, _, _ := strings.Cut(dialogue[0].Title, " (")
 	p := profile{
-		qrecc:     isQReCC(dialogue),
+		qrecc:     dialogue[0].Format == schemas.QReCC,
 		title:     topicWords(title),
 		questions: map[string]bool{},
 		words:     map[string]bool{},

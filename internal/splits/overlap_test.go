@@ -3,7 +3,6 @@ package splits_test
 import (
 	"testing"
 
-	"reask/internal/splits"
 	"reask/schemas"
 )
 
@@ -69,7 +68,7 @@ func TestOverlap(t *testing.T) {
 			if c.want {
 				want = ids(pair[:1])
 			}
-			equal(t, c.name, splits.Overlap(pair[:1], pair[1:]), want)
+			equal(t, c.name, overlap(pair[:1], pair[1:]), want)
 		}
 	}
 }
@@ -77,10 +76,10 @@ func TestOverlap(t *testing.T) {
 func TestRealOverlaps(t *testing.T) {
 	train, val := readReal(t, "quac/train.merged.json"), readReal(t, "quac/val.rebuilt.json")
 	canard, qrecc := readReal(t, "canard/dev.json"), readReal(t, "qrecc/sample.json")
-	equal(t, "QuAC train in val", splits.Overlap(train, val), nil)
-	equal(t, "CANARD dev in QuAC val", splits.Overlap(canard, val), nil)
-	equal(t, "QReCC in CoQA", splits.Overlap(qrecc, readReal(t, "coqa/dev.rebuilt.json")), nil)
-	found := splits.Overlap(canard, train)
+	equal(t, "QuAC train in val", overlap(train, val), nil)
+	equal(t, "CANARD dev in QuAC val", overlap(canard, val), nil)
+	equal(t, "QReCC in CoQA", overlap(qrecc, readReal(t, "coqa/dev.rebuilt.json")), nil)
+	found := overlap(canard, train)
 	if len(found) < 40 { // so many join by id
 		t.Errorf("found %d CANARD dev dialogues in QuAC train", len(found))
 	}
@@ -111,7 +110,7 @@ func TestATrainingCopyOfATestConversationIsAnOverlap(t *testing.T) {
 		"another follow-up":         {[]string{"Who built it?", "Ida.", "Alone?", "No."}, false},
 	} {
 		train := read(t, write(t, chat("a", c.said...)))
-		equal(t, name, splits.Overlap(train, test) != nil, c.want)
-		equal(t, name+", the other way", splits.Overlap(test, train) != nil, c.want)
+		equal(t, name, overlap(train, test) != nil, c.want)
+		equal(t, name+", the other way", overlap(test, train) != nil, c.want)
 	}
 }

@@ -14,13 +14,14 @@ import (
 
 	"reask/internal/datasets"
 	"reask/internal/metrics"
+	"reask/internal/spool"
 	"reask/schemas"
 )
 
 // HoldOut sets about a share (0 to 1) of the dialogues aside. It never separates two dialogues that have the same
 // passage. The choice depends on the seed and not on the order of the dialogues, and both sides keep that order. If all
 // the dialogues belong together, all are kept. Otherwise neither side is empty.
-func HoldOut(dialogues []schemas.Dialogue, share float64, seed uint64) (kept, held []schemas.Dialogue) {
+func HoldOut(dialogues spool.Dialogues, share float64, seed uint64) (kept, held spool.Dialogues) {
 	ranks := groupRanks(dialogues, seed)
 	sizes := map[uint64]int{}
 	for _, rank := range ranks {
@@ -44,17 +45,17 @@ func HoldOut(dialogues []schemas.Dialogue, share float64, seed uint64) (kept, he
 
 // Sample draws n dialogues and keeps their order. With the same seed, a larger
 // sample contains a smaller one. It returns them all if n is not positive.
-func Sample(dialogues []schemas.Dialogue, n int, seed uint64) []schemas.Dialogue {
+func Sample(dialogues spool.Dialogues, n int, seed uint64) spool.Dialogues {
 	if n <= 0 || n >= len(dialogues) {
 		return dialogues
 	}
 	ranks, order := make([]uint64, len(dialogues)), make([]int, len(dialogues))
 	for i, dialogue := range dialogues {
-		ranks[i], order[i] = hashRank("sample", seed, dialogue[0].DialogueID), i
+		ranks[i], order[i] = hashRank("sample", seed, dialogue.ID), i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(ranks[a], ranks[b]) })
 	slices.Sort(order[:n])
-	sample := make([]schemas.Dialogue, n)
+	sample := make(spool.Dialogues, n)
 	for i := range sample {
 		sample[i] = dialogues[order[i]]
 	}
@@ -63,7 +64,7 @@ func Sample(dialogues []schemas.Dialogue, n int, seed uint64) []schemas.Dialogue
 
 // groupRanks gives each dialogue the lowest rank among the keys of its group.
 // Dialogues that share a key are one group, and so are those linked through others.
-func groupRanks(dialogues []schemas.Dialogue, seed uint64) []uint64 {
+func groupRanks(dialogues spool.Dialogues, seed uint64) []uint64 {
 	lower := map[uint64]uint64{} // a union-find forest, in which each rank points to a lower one
 	root := func(rank uint64) uint64 {
 		for {
@@ -80,7 +81,7 @@ func groupRanks(dialogues []schemas.Dialogue, seed uint64) []uint64 {
 	}
 	ranks := make([]uint64, len(dialogues))
 	for i, dialogue := range dialogues {
-		keys := groupKeys(dialogue)
+		keys := groupKeys(dialogue.Read())
 		ranks[i] = hashRank("hold out", seed, keys[0])
 		for _, key := range keys[1:] {
 			a := root(ranks[i])

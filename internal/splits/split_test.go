@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"reask/internal/splits"
 	"reask/schemas"
 )
 
@@ -40,10 +39,10 @@ func TestHoldOutProperties(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		passages, share := 1+random.IntN(20), random.Float64()
 		dialogues := numbered(random.IntN(40), func(int) int { return random.IntN(passages) })
-		kept, held := splits.HoldOut(dialogues, share, seed)
+		kept, held := holdOut(dialogues, share, seed)
 
 		equal(t, "both sides together", slices.Sorted(slices.Values(append(ids(kept), ids(held)...))), ids(dialogues))
-		equal(t, "shared passages", splits.Overlap(kept, held), nil)
+		equal(t, "shared passages", overlap(kept, held), nil)
 		equal(t, "file order", slices.IsSorted(ids(kept)) && slices.IsSorted(ids(held)), true)
 		several := slices.ContainsFunc(
 			dialogues,
@@ -53,15 +52,15 @@ func TestHoldOutProperties(t *testing.T) {
 		equal(t, "some are kept", len(kept) > 0, len(dialogues) > 0)
 
 		random.Shuffle(len(dialogues), func(i, j int) { dialogues[i], dialogues[j] = dialogues[j], dialogues[i] })
-		_, again := splits.HoldOut(dialogues, share, seed)
+		_, again := holdOut(dialogues, share, seed)
 		equal(t, "held after shuffling", slices.Sorted(slices.Values(ids(again))), ids(held))
 	}
 }
 
 func TestHoldOutFollowsShareAndSeed(t *testing.T) {
 	dialogues := numbered(200, distinct)
-	_, held := splits.HoldOut(dialogues, 0.05, 1)
-	_, other := splits.HoldOut(dialogues, 0.05, 2)
+	_, held := holdOut(dialogues, 0.05, 1)
+	_, other := holdOut(dialogues, 0.05, 2)
 	equal(t, "held", len(held), 10)
 	equal(t, "the same with another seed", slices.Equal(ids(held), ids(other)), false)
 }
@@ -75,7 +74,7 @@ func TestHoldOutKeepsCANARDTogether(t *testing.T) {
 		canardDialogue("C_b_0", "Tor", "Use"), canardDialogue("C_b_1", "Tor", "Fall"),
 	}
 	for seed := range uint64(50) {
-		kept, held := splits.HoldOut(dialogues, 0.5, seed)
+		kept, held := holdOut(dialogues, 0.5, seed)
 		if !slices.Equal(ids(kept), chain) && !slices.Equal(ids(held), chain) {
 			t.Fatalf("seed %d parts them into %q and %q", seed, ids(kept), ids(held))
 		}
@@ -86,7 +85,7 @@ func TestSampleIsNested(t *testing.T) {
 	dialogues := numbered(30, distinct)
 	var smaller []string
 	for n := 1; n <= 30; n++ {
-		sample := ids(splits.Sample(dialogues, n, 1))
+		sample := ids(sampleOf(dialogues, n, 1))
 		lost := slices.ContainsFunc(smaller, func(id string) bool { return !slices.Contains(sample, id) })
 		if len(sample) != n || lost || !slices.IsSorted(sample) {
 			t.Fatalf("%d gives %q, after %q", n, sample, smaller)
@@ -94,12 +93,12 @@ func TestSampleIsNested(t *testing.T) {
 		smaller = sample
 	}
 	for _, n := range []int{-1, 0, 31} {
-		equal(t, "all", splits.Sample(dialogues, n, 1), dialogues)
+		equal(t, "all", sampleOf(dialogues, n, 1), dialogues)
 	}
 	equal(
 		t,
 		"the same with another seed",
-		slices.Equal(ids(splits.Sample(dialogues, 9, 1)), ids(splits.Sample(dialogues, 9, 2))),
+		slices.Equal(ids(sampleOf(dialogues, 9, 1)), ids(sampleOf(dialogues, 9, 2))),
 		false,
 	)
 }
@@ -109,10 +108,10 @@ func TestSampleIsIndependentOfHoldOut(t *testing.T) {
 	for _, dialogue := range dialogues {
 		dialogue[0].Format, dialogue[0].Passage = schemas.QReCC, "" // so that both rank by id
 	}
-	_, held := splits.HoldOut(dialogues, 0.5, 1)
+	_, held := holdOut(dialogues, 0.5, 1)
 	heldIDs := ids(held)
 	both := slices.DeleteFunc(
-		ids(splits.Sample(dialogues, 500, 1)),
+		ids(sampleOf(dialogues, 500, 1)),
 		func(id string) bool { return !slices.Contains(heldIDs, id) },
 	)
 	if len(both) < 218 || len(both) > 282 { // two independent halves share 250 ± 8

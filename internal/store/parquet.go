@@ -64,7 +64,7 @@ func renamings[Row any]() map[string]*parquet.StructTagOption {
 func ReadTable[Row any](paths ...string) ([]Row, error) {
 	tables := make([][]Row, len(paths))
 	err := Each(paths, func(i int, path string) (err error) {
-		tables[i], err = ReadThinned(path, func(int, *Row) {})
+		tables[i], err = ReadAs(path, func(row Row) Row { return row })
 		return err
 	})
 	if err != nil {
@@ -73,28 +73,31 @@ func ReadTable[Row any](paths ...string) ([]Row, error) {
 	return slices.Concat(tables...), nil
 }
 
-// rowsAtOnce is how many rows are whole in memory before ReadThinned thins them.
+// rowsAtOnce is how many rows ReadAs has whole in memory.
 const rowsAtOnce = 1024
 
-// ReadThinned is ReadTable for one file. Thin gets each row with its place, and drops what the caller does not need.
-func ReadThinned[Row any](path string, thin func(place int, row *Row)) (rows []Row, err error) {
+// ReadAs is ReadTable for one file, of whose rows the caller keeps only a little. It calls keep in the rows' order.
+func ReadAs[Row, Kept any](path string, keep func(Row) Kept) (kept []Kept, err error) {
 	err = withTable(path, func(table *parquet.File) error {
-		if table.NumRows() == 0 { // the library cannot read the empty row group that pyarrow writes for no rows
+		all := int(table.NumRows())
+		if all == 0 { // the library cannot read the empty row group that pyarrow writes for no rows
 			return nil
 		}
 		reader := parquet.NewGenericReader[Row](table, namesIn[Row](table)...)
 		defer reader.Close()
-		rows = make([]Row, table.NumRows())
-		for done := 0; done < len(rows); {
-			count, err := reader.Read(rows[done:min(len(rows), done+rowsAtOnce)])
-			if err != nil && (!errors.Is(err, io.EOF) || done+count < len(rows)) {
+		kept = make([]Kept, 0, all)
+		batch := make([]Row, min(all, rowsAtOnce))
+		for len(kept) < all {
+			clear(batch) // or the reader would write into the lists of the rows that were kept
+			count, err := reader.Read(batch)
+			if err != nil && (!errors.Is(err, io.EOF) || len(kept)+count < all) {
 				return err
 			}
-			for end := done + count; done < end; done++ {
-				if row, repeats := any(&rows[done]).(interface{ Share(before *Row) }); repeats && done > 0 {
-					row.Share(&rows[done-1])
+			for i := range count {
+				if row, repeats := any(&batch[i]).(interface{ Share(before *Row) }); repeats && i > 0 {
+					row.Share(&batch[i-1])
 				}
-				thin(done, &rows[done])
+				kept = append(kept, keep(batch[i]))
 			}
 		}
 		return nil
@@ -102,7 +105,7 @@ func ReadThinned[Row any](path string, thin func(place int, row *Row)) (rows []R
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
-	return rows, nil
+	return kept, nil
 }
 
 // namesIn has an option for each of Row's other names that a table uses.

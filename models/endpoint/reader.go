@@ -2,6 +2,7 @@ package endpoint
 
 import (
 	"context"
+	"iter"
 	"strings"
 
 	"reask/internal/datasets"
@@ -39,7 +40,7 @@ func (r Reader) Check() error {
 }
 
 // ForData implements models.DataSpec. A prompt without a passage is for an assistant that finds its own.
-func (r Reader) ForData(part, _ []schemas.Dialogue) (models.Spec, string, error) {
+func (r Reader) ForData(part, _ iter.Seq[schemas.Dialogue]) (models.Spec, string, error) {
 	if strings.Contains(r.Prompt.Template, "{passage}") {
 		return r, "", datasets.NeedPassages(part)
 	}

@@ -35,10 +35,25 @@ func (F1) Score(_ context.Context, questions []schemas.Question, outputs []schem
 	})
 }
 
-// Summarise implements models.Summariser.
-func (F1) Summarise(turns []schemas.Turn, predictions []schemas.Prediction, summary *schemas.Summary) {
-	summary.Answers = new(metrics.Score(schemas.Group(turns), schemas.AnswersOf(predictions)))
-	summary.Abstention = metrics.MeasureAbstention(turns, predictions)
+// NewTally implements models.Summariser.
+func (F1) NewTally() models.Tally { return &answerTally{} }
+
+// answerTally gives the official scorers' figures, and says how often the reader abstains.
+type answerTally struct {
+	answers    metrics.AnswerTally
+	abstention metrics.AbstentionTally
+}
+
+func (t *answerTally) Add(turns []schemas.Turn, predictions []schemas.Prediction) {
+	t.answers.Add(schemas.Group(turns), schemas.AnswersOf(predictions))
+	for i, turn := range turns {
+		t.abstention.Add(turn, predictions[i].Prediction)
+	}
+}
+
+func (t *answerTally) Summarise(summary *schemas.Summary) {
+	summary.Answers = new(t.answers.Scores())
+	summary.Abstention = t.abstention.Abstention()
 }
 
 // Accuracy is the share of outputs that are the turn's answer, character for character.
@@ -67,7 +82,14 @@ func (Accuracy) Score(
 	})
 }
 
-// Summarise implements models.Summariser. The micro-averaged F1 of labels is their accuracy.
-func (Accuracy) Summarise(turns []schemas.Turn, _ []schemas.Prediction, summary *schemas.Summary) {
-	summary.Answers = &schemas.AnswerScores{F1: *summary.Score, EM: *summary.Score, Questions: len(turns)}
+// NewTally implements models.Summariser.
+func (Accuracy) NewTally() models.Tally { return &labelTally{} }
+
+type labelTally struct{ texts int }
+
+func (t *labelTally) Add(turns []schemas.Turn, _ []schemas.Prediction) { t.texts += len(turns) }
+
+// Summarise gives the accuracy as F1 too, since that is the micro-averaged F1 of labels.
+func (t *labelTally) Summarise(summary *schemas.Summary) {
+	summary.Answers = &schemas.AnswerScores{F1: *summary.Score, EM: *summary.Score, Questions: t.texts}
 }

@@ -34,19 +34,39 @@ func (NDCG) Score(_ context.Context, questions []schemas.Question, outputs []sch
 	})
 }
 
-// Summarise implements models.Summariser. It adds the other usual measures of a search.
-func (n NDCG) Summarise(turns []schemas.Turn, predictions []schemas.Prediction, summary *schemas.Summary) {
-	summary.Metrics = map[string]float64{}
+// NewTally implements models.Summariser. It adds the other usual measures of a search.
+func (n NDCG) NewTally() models.Tally {
+	return newSearchTally(n, func(turn schemas.Turn, output schemas.Output) map[string]float64 {
+		return ranking.Metrics(output.Ranked(), turn.Judgements)
+	})
+}
+
+// searchTally averages some measures over the turns that a metric counts.
+type searchTally struct {
+	metric  models.MetricSpec
+	measure func(schemas.Turn, schemas.Output) map[string]float64
+	sums    map[string]float64
+}
+
+func newSearchTally(by models.MetricSpec, measure func(schemas.Turn, schemas.Output) map[string]float64) searchTally {
+	return searchTally{by, measure, map[string]float64{}}
+}
+
+func (t searchTally) Add(turns []schemas.Turn, predictions []schemas.Prediction) {
 	for i, turn := range turns {
-		if !n.Counts(turn) {
+		if !t.metric.Counts(turn) {
 			continue
 		}
-		for name, score := range ranking.Metrics(predictions[i].Output().Ranked(), turn.Judgements) {
-			summary.Metrics[name] += score
+		for name, score := range t.measure(turn, predictions[i].Output()) {
+			t.sums[name] += score
 		}
 	}
-	for name := range summary.Metrics {
-		summary.Metrics[name] /= float64(summary.Scored)
+}
+
+func (t searchTally) Summarise(summary *schemas.Summary) {
+	summary.Metrics = map[string]float64{}
+	for name, sum := range t.sums {
+		summary.Metrics[name] = sum / float64(summary.Scored)
 	}
 }
 

@@ -38,18 +38,16 @@ func (JudgedNDCG) Score(
 	})
 }
 
-// Summarise implements models.Summariser. It gives no measure that would need a grade below the first five.
-func (n JudgedNDCG) Summarise(turns []schemas.Turn, predictions []schemas.Prediction, summary *schemas.Summary) {
-	summary.Metrics = map[string]float64{}
-	for i, turn := range turns {
-		if !n.Counts(turn) {
-			continue
+// NewTally implements models.Summariser. It gives no measure that would need a grade below the first five.
+func (n JudgedNDCG) NewTally() models.Tally {
+	return newSearchTally(n, func(turn schemas.Turn, output schemas.Output) map[string]float64 {
+		measures, _ := pooling.Measure(turn.Pool, pooling.Entries(turn.Pool, output))
+		return map[string]float64{
+			"ndcg@5":   100 * measures.NDCG,
+			"recall@5": 100 * measures.Recall,
+			"mrr@5":    100 * measures.MRR,
 		}
-		measures, _ := pooling.Measure(turn.Pool, pooling.Entries(turn.Pool, predictions[i].Output()))
-		summary.Metrics["ndcg@5"] += 100 * measures.NDCG / float64(summary.Scored)
-		summary.Metrics["recall@5"] += 100 * measures.Recall / float64(summary.Scored)
-		summary.Metrics["mrr@5"] += 100 * measures.MRR / float64(summary.Scored)
-	}
+	})
 }
 
 // LabelledNDCG is JudgedNDCG under a name which says that people gave the grades.

@@ -3,6 +3,7 @@ package reader
 import (
 	"cmp"
 	"errors"
+	"iter"
 
 	"reask/internal/datasets"
 	"reask/models"
@@ -32,7 +33,7 @@ func (Spec) Kind() models.Kind {
 }
 
 // ForData implements models.DataSpec.
-func (s Spec) ForData(part, _ []schemas.Dialogue) (models.Spec, string, error) {
+func (s Spec) ForData(part, _ iter.Seq[schemas.Dialogue]) (models.Spec, string, error) {
 	return s, "", cmp.Or(datasets.NeedPassages(part), datasets.NeedAnswers(part))
 }
 

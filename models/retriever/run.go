@@ -1,8 +1,10 @@
 package retriever
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"reask/internal/ranking"
@@ -26,14 +28,15 @@ func init() { models.Register(RunFile{}) }
 func (RunFile) Kind() models.Kind { return models.Kind{Name: "run", Version: 1, Fixed: true} }
 
 // ForData implements models.DataSpec.
-func (s RunFile) ForData(part, _ []schemas.Dialogue) (models.Spec, string, error) {
-	if !slices.ContainsFunc(slices.Concat(part...), func(turn schemas.Turn) bool { return s.Turns[turn.ID] }) {
-		return nil, "", fmt.Errorf(
-			"has no turn to test that the run has: its turns have ids such as %.80q",
-			part[0][0].ID,
-		)
+func (s RunFile) ForData(part, _ iter.Seq[schemas.Dialogue]) (models.Spec, string, error) {
+	var example string
+	for dialogue := range part {
+		if slices.ContainsFunc(dialogue, func(turn schemas.Turn) bool { return s.Turns[turn.ID] }) {
+			return s, "", nil
+		}
+		example = cmp.Or(example, dialogue[0].ID)
 	}
-	return s, "", nil
+	return nil, "", fmt.Errorf("has no turn to test that the run has: its turns have ids such as %.80q", example)
 }
 
 // OpenRetriever implements models.RetrieverSpec.

@@ -61,16 +61,10 @@ func (s scored) sentShare(work pipelines.Work, calls int) float64 {
 	if !work.IsRouted {
 		return 1
 	}
-	sent := 0
-	for _, row := range s.tables[0] {
-		if row.ByModel {
-			sent++
-		}
-	}
-	return min(1, float64(sent)/float64(max(1, calls)))
+	return min(1, float64(s.rewrites.sent)/float64(max(1, calls)))
 }
 
-func (s scored) followUps() int { return len(s.turns) - len(schemas.Group(s.turns)) }
+func (s scored) followUps() int { return len(s.turns) - s.dialogues }
 
 // The sorts of rewriter, from the cheapest to run.
 const (

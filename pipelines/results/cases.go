@@ -42,29 +42,52 @@ func (g gatherer) largestCases(baseline, s scored, metric string) (cases []repor
 	if err != nil {
 		return nil, err
 	}
+	questions, err := g.questionsAt(s.Scores[0].On, places)
+	if err != nil {
+		return nil, err
+	}
 	for _, place := range places {
-		first := place
-		for first > 0 && s.turns[first-1].DialogueID == s.turns[place].DialogueID {
-			first--
-		}
 		cases = append(cases, report.Case{
 			Of: s.Name + " against " + baseline.Name, Metric: metric,
-			Turn: schemas.Questions(s.turns[first : place+1])[place-first], Before: before[place], After: after[place],
+			Turn: questions[place], Before: before[place], After: after[place],
 		})
 	}
 	return cases, nil
 }
 
-// wholeRows reads some rows of a table again, with all that thinTable has dropped.
+// wholeRows reads the rows at some places of a table again.
 func (g gatherer) wholeRows(scores transforms.Scores, places []int) (map[int]schemas.Score, error) {
 	rows := map[int]schemas.Score{}
-	_, err := store.ReadThinned(g.tablePath(scores), func(place int, row *schemas.Score) {
+	place := 0
+	_, err := store.ReadAs(g.tablePath(scores), func(row schemas.Score) (nothing struct{}) {
 		if slices.Contains(places, place) {
-			rows[place] = *row
+			rows[place] = row
 		}
-		*row = schemas.Score{}
+		place++
+		return nothing
 	})
 	return rows, err
+}
+
+// questionsAt reads the turns at some places of a part again, with their histories.
+func (g gatherer) questionsAt(on transforms.Tested, places []int) (map[int]schemas.Question, error) {
+	questions := map[int]schemas.Question{}
+	var dialogue schemas.Dialogue // as far as it has been read
+	place := 0
+	for turn, err := range artifact.Stream[schemas.Turn](g.root, on.Split.Key(), on.Part) {
+		if err != nil || len(questions) == len(places) {
+			return questions, err
+		}
+		if dialogue != nil && dialogue[0].DialogueID != turn.DialogueID {
+			dialogue = nil
+		}
+		dialogue = append(dialogue, turn)
+		if slices.Contains(places, place) {
+			questions[place] = schemas.Questions(dialogue)[len(dialogue)-1]
+		}
+		place++
+	}
+	return questions, nil
 }
 
 // addPassages gives the cases of a search the texts of what was found first, and of the relevant passage that moved.

@@ -53,10 +53,10 @@ func recommend(t *testing.T, dialogues int, entrants ...entrant) schemas.Recomme
 			e.change(&result, &scores)
 		}
 		g.graph.AddSystem(e.name, e.baseline, scores)
-		s := scored{System: *g.graph.System(e.name), tables: make([][]schemas.Score, 1)}
+		s := scored{System: *g.graph.System(e.name), tables: make([][]metrics.Mark, 1)}
 		for d := range dialogues {
-			s.turns = append(s.turns, schemas.Turn{DialogueID: strconv.Itoa(d)})
-			s.tables[0] = append(s.tables[0], schemas.Score{Score: e.score + e.noise*float64(1-2*(d%2)), Counted: true})
+			s.turns = append(s.turns, metrics.Traits{DialogueID: strconv.Itoa(d)})
+			s.tables[0] = append(s.tables[0], metrics.Mark{Score: e.score + e.noise*float64(1-2*(d%2)), Counted: true})
 		}
 		g.Systems, systems = append(g.Systems, result), append(systems, s)
 	}

@@ -2,7 +2,6 @@
 package results
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"reask/internal/artifact"
+	"reask/internal/metrics"
 	"reask/internal/report"
 	"reask/internal/store"
 	"reask/models"
@@ -86,21 +86,8 @@ func (g gatherer) table(scores transforms.Scores) ([]schemas.Score, error) {
 	return store.ReadTable[schemas.Score](g.tablePath(scores))
 }
 
-// thinTable is table without the weights of words, and with a digest in place of each ranking.
-// Those are nine tenths of a search's table, and comparisons ask only whether two rankings are equal.
-func (g gatherer) thinTable(scores transforms.Scores, turns []schemas.Turn) ([]schemas.Score, error) {
-	ranks := scores.Metric.Kind().Ranks
-	return store.ReadThinned(g.tablePath(scores), func(place int, row *schemas.Score) {
-		turn := &turns[place]
-		row.ID, row.DialogueID, row.Question, row.Keywords = turn.ID, turn.DialogueID, turn.Question, nil
-		if row.Rewrite == turn.Question {
-			row.Rewrite = turn.Question
-		}
-		if ranks {
-			digest := sha256.Sum256([]byte(row.Prediction.Prediction))
-			row.Prediction.Prediction = string(digest[:16])
-		}
-	})
+func (g gatherer) marks(scores transforms.Scores) ([]metrics.Mark, error) {
+	return store.ReadAs(g.tablePath(scores), metrics.MarkOf)
 }
 
 func (g gatherer) tablePath(scores transforms.Scores) string {

@@ -77,14 +77,14 @@ func (g gatherer) routedTurns(router *route.Router, test pipelines.RouterTest) (
 	if err != nil {
 		return nil, err
 	}
-	never, neverErr := g.thinTable(test.Never, turns)
-	always, err := g.thinTable(test.Always, turns)
+	never, neverErr := g.marks(test.Never)
+	always, err := g.marks(test.Always)
 	if err := cmp.Or(neverErr, err); err != nil {
 		return nil, err
 	}
 	var routed []metrics.RoutedTurn
 	for i, q := range schemas.Questions(schemas.Group(turns)...) {
-		if schemas.BothScored(never[i], always[i]) && route.IsFollowUp(q.Query()) {
+		if metrics.BothScored(never[i], always[i]) && route.IsFollowUp(q.Query()) {
 			routed = append(routed, metrics.RoutedTurn{
 				Pair:     metrics.Pair{DialogueID: q.DialogueID, Baseline: never[i].Score, Candidate: always[i].Score},
 				Expected: router.Gain(q.Query()),

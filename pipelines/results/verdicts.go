@@ -12,21 +12,9 @@ import (
 	"reask/internal/artifact"
 	"reask/internal/metrics"
 	"reask/internal/store"
-	"reask/pipelines"
 	"reask/schemas"
 	"reask/transforms"
 )
-
-// examplesShown is how many of a system's rewrites the results quote.
-const examplesShown = 5
-
-// scored is a system with what its evaluate stages say, for each seed.
-type scored struct {
-	pipelines.System
-	summaries []schemas.Summary
-	tables    [][]schemas.Score
-	turns     []schemas.Turn // shared by the systems on the same data
-}
 
 // addSystems sets each finished system against its baseline.
 // All comparisons of a run are one family for Holm's correction.
@@ -84,38 +72,10 @@ func (g gatherer) giveVerdict(s *schemas.SystemResult, c *schemas.Comparison) {
 	}
 }
 
-func (g gatherer) readSystems() (systems []scored, err error) {
-	turns := map[transforms.Tested][]schemas.Turn{}
-	for _, system := range g.graph.Systems {
-		if !g.allDone(system.Scores...) {
-			continue
-		}
-		on := system.Scores[0].On
-		if turns[on] == nil {
-			if turns[on], err = g.turns(on); err != nil {
-				return nil, err
-			}
-		}
-		s := scored{System: system, turns: turns[on]}
-		for _, scores := range system.Scores {
-			summary, summaryErr := g.summary(scores)
-			table, err := g.thinTable(scores, s.turns)
-			if err := cmp.Or(summaryErr, err); err != nil {
-				return nil, err
-			}
-			s.summaries = append(s.summaries, summary)
-			s.tables = append(s.tables, table)
-		}
-		systems = append(systems, s)
-	}
-	return systems, nil
-}
-
 // result is all that needs no baseline. Examples and paths are the first seed's.
 func (s scored) result(root artifact.Root) schemas.SystemResult {
 	first := s.Scores[0]
 	dir := root.Stage(first.Key())
-	predictions := schemas.PredictionsOf(s.tables)
 	result := schemas.SystemResult{
 		Name:      s.Name,
 		Data:      first.On.Data,
@@ -135,18 +95,18 @@ func (s scored) result(root artifact.Root) schemas.SystemResult {
 			Corpus:          first.Corpus,
 			AfterRewriter:   first.AfterRewriter,
 			DataFile:        first.On.File,
-			Dialogues:       len(schemas.Group(s.turns)),
+			Dialogues:       s.dialogues,
 		},
 		Metric:      first.MetricName(),
 		Questions:   len(s.turns),
 		Counted:     s.summaries[0].Scored,
 		Failed:      s.summaries[0].Failed,
-		Changes:     metrics.MeasureChanges(predictions),
-		Wordiness:   metrics.MeasureWordiness(predictions),
-		Fallbacks:   schemas.CountFallbacks(predictions),
-		Examples:    examples(s.tables[0]),
+		Changes:     s.rewrites.Changes(),
+		Wordiness:   s.rewrites.Wordiness(),
+		Fallbacks:   s.rewrites.fallbacks,
+		Examples:    s.rewrites.examples,
 		Scores:      store.Join(dir, schemas.ScoresFile),
-		Predictions: store.Join(dir, schemas.OfficialFile(s.turns[0].Format)),
+		Predictions: store.Join(dir, schemas.OfficialFile(s.format)),
 	}
 	if first.OwnAnswers {
 		result.Answers = schemas.OwnAnswers
@@ -162,12 +122,8 @@ func (s scored) result(root artifact.Root) schemas.SystemResult {
 			result.Predictions = ""
 		}
 	}
-	for _, p := range predictions {
-		if !metrics.Copied(p.Question, p.Rewrite) {
-			result.Changed++
-		}
-	}
-	result.Changed = (result.Changed + len(s.tables) - 1) / len(s.tables) // the mean over seeds, and 0 only if all are
+	seeds := len(s.tables)
+	result.Changed = (s.rewrites.changed + seeds - 1) / seeds // the mean over seeds, and 0 only if all are
 	if !reflect.ValueOf(s.Published).IsZero() {
 		result.Published = &s.Published
 	}
@@ -218,19 +174,6 @@ func (s *scored) bySeed(root artifact.Root, seeds []uint64, baseline *scored) (r
 		rows = append(rows, row)
 	}
 	return rows, new(stat.StdDev(s.means(), nil))
-}
-
-// examples takes the first changed question of each dialogue, whether it is good or bad.
-func examples(table []schemas.Score) []schemas.Example {
-	found := []schemas.Example{}
-	lastDialogue := ""
-	for _, row := range table {
-		if !metrics.Copied(row.Question, row.Rewrite) && row.DialogueID != lastDialogue && len(found) < examplesShown {
-			found = append(found, schemas.Example{ID: row.ID, Question: row.Question, Rewrite: row.Rewrite})
-			lastDialogue = row.DialogueID
-		}
-	}
-	return found
 }
 
 // addCopyingOfSystems groups the systems that differ in their rewriter alone.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"text/template"
 	"time"
@@ -94,7 +95,8 @@ func (s Starter) writeReading(out io.Writer, dialogues []schemas.Dialogue) (note
 		return nil, errors.New("it has conversations but no passages: " +
 			"name your search with --search, or give a --corpus to search")
 	}
-	if err := cmp.Or(datasets.NeedPassages(dialogues), datasets.NeedAnswers(dialogues)); !labelled && err != nil {
+	each := slices.Values(dialogues)
+	if err := cmp.Or(datasets.NeedPassages(each), datasets.NeedAnswers(each)); !labelled && err != nil {
 		return nil, fmt.Errorf("without a --search or a --corpus, a verdict needs passages and answers, and it %w", err)
 	}
 	canTrain := d.Rewrites >= rewritesToTrain && d.Passages >= passagesToTrain

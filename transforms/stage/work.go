@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"iter"
 	"sync"
 
 	"reask/internal/artifact"
@@ -123,6 +124,11 @@ func ReadBlocks[Row any](w *Work, role string, blocks []string) ([]Row, error) {
 // ReadParts reads a parent's tables for these parts.
 func ReadParts[Row any](w *Work, role string, parts ...string) ([]Row, error) {
 	return artifact.Rows[Row](w.Site.Root, w.Stage.Inputs[role].Stage, parts...)
+}
+
+// StreamParts is ReadParts with one table in memory at a time.
+func StreamParts[Row any](w *Work, role string, parts ...string) iter.Seq2[Row, error] {
+	return artifact.Stream[Row](w.Site.Root, w.Stage.Inputs[role].Stage, parts...)
 }
 
 // Write writes one of this stage's outputs as a Parquet table. A Fanned task names it after its Block.

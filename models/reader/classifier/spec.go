@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -27,12 +28,12 @@ func (Spec) Kind() models.Kind { return models.Kind{Name: "classifier", Version:
 
 // ForData implements models.DataSpec. Labels match by name, or else by order if the data numbers them
 // all from 0 or from 1.
-func (s Spec) ForData(part, all []schemas.Dialogue) (models.Spec, string, error) {
-	if part[0][0].Format != schemas.Labelled {
-		return nil, "", errors.New("has no labelled texts, and the model is a classifier")
-	}
+func (s Spec) ForData(_, all iter.Seq[schemas.Dialogue]) (models.Spec, string, error) {
 	used := map[string]bool{}
-	for _, dialogue := range all {
+	for dialogue := range all {
+		if dialogue[0].Format != schemas.Labelled {
+			return nil, "", errors.New("has no labelled texts, and the model is a classifier")
+		}
 		used[dialogue[0].Answer] = true
 	}
 	found := slices.Sorted(maps.Keys(used))
