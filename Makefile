@@ -13,12 +13,14 @@ PYTHON = bench cmd/reask/testdata experiments/python internal/openai/llamacpp mo
 
 GO_LINTER = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 DOCKERFILE_LINTER = dockerfile-utils@0.16.3
-TOOLS = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/reask/tools
+CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/reask
+TOOLS = $(CACHE)/tools
 
 IMAGE = reask-worker
 LIBTORCH_VERSION = $(shell sed -n 's/^version=//p' models/torch/setup/env.sh)
 BEAM_VERSION = $(shell sed -n 's|.*apache/beam/sdks/v2 v||p' go.mod)
 GPU_TORCH = 2.11.0
+GPU_PYTHON = $(CACHE)/torch-wheel-$(GPU_TORCH)/bin
 
 PREFIX = /usr/local
 DIST = out/dist
@@ -26,7 +28,7 @@ KEYWORDS = out/keywords
 VERSION = $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 PACKAGE = reask-$(VERSION)-linux-amd64
 
-.PHONY: build install dist demo keywords test docs parity acceptance bench bench-models bench-search bench-serve bench-commands bench-scale lint images image-cpu image-cuda gpu-checks clean
+.PHONY: build install dist demo keywords test docs parity acceptance bench bench-models bench-search bench-serve bench-commands bench-scale lint images image-cpu image-cuda gpu-checks gpu-checks-on-cpu clean
 
 build:
 	@$(WITH_TORCH) go build -ldflags=-X=main.release=$(VERSION) -o bin/reask ./cmd/reask
@@ -119,6 +121,11 @@ image-cpu image-cuda: image-%:
 # For a GPU machine that has PyTorch $(GPU_TORCH), but no Go and no network. It packs data from REASK_TEST_DATA.
 gpu-checks:
 	runners/gpu/pack.sh $(GPU_TORCH) out/gpu-checks
+
+# Tries those checks here at a small size, with the PyTorch that they were built against.
+gpu-checks-on-cpu: gpu-checks
+	$(GPU_PYTHON)/pip install --quiet transformers peft pyarrow
+	for part in right fast chat; do PATH="$(GPU_PYTHON):$$PATH" out/gpu-checks/check.sh $$part cpu || exit 1; done
 
 clean:
 	rm -rf bin

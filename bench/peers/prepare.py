@@ -3,6 +3,8 @@
 prepare.py reader MODEL OUT fp32|int8     converts one for ONNX Runtime
 prepare.py rewriter MODEL OUT fp32|int8   converts one for CTranslate2
 prepare.py random TEXTS OUT               writes GPT-2 and RoBERTa-base with random weights
+prepare.py random-chat TEXTS OUT          writes SmolLM2-360M with random weights
+prepare.py random-search TEXTS OUT        writes MiniLM-L6 with random weights, to embed and to rerank
 """
 
 import json
@@ -13,9 +15,13 @@ from typing import Any
 
 import torch
 import transformers
-from tokenizers import ByteLevelBPETokenizer
+from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer
 
 USUAL_TOKENS = 14  # of a rewrite
+CHAT_TEMPLATE = (
+    "{% for m in messages %}{{ '<|im_start|>' + m['role'] + '\\n' + m['content'] + '<|im_end|>\\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"
+)
 
 
 def rewriter(folder: str, out: str, precision: str) -> None:
@@ -48,13 +54,13 @@ def reader(folder: str, out: str, precision: str) -> None:
         quantize_dynamic(path, path, extra_options={"DefaultTensorType": TensorProto.FLOAT})
 
 
-def tokenizer(kind: Any, texts: list[str], size: int, special: list[str]) -> Any:
+def tokenizer(kind: Any, texts: list[str], size: int, special: list[str], **roles: Any) -> Any:
     """Learns whole words of the texts, and fills the vocabulary with words that only a model writes."""
     learner = ByteLevelBPETokenizer()
     learner.train_from_iterator(texts, size, min_frequency=1, show_progress=False, special_tokens=special)
     model = json.loads(learner.to_str())["model"]
     vocabulary = model["vocab"] | {f"Ġw{i}": i for i in range(len(model["vocab"]), size)}
-    return kind(vocab=vocabulary, merges=[tuple(merge) for merge in model["merges"]])
+    return kind(vocab=vocabulary, merges=[tuple(merge) for merge in model["merges"]], **roles)
 
 
 @torch.no_grad()
@@ -77,6 +83,62 @@ def random(texts_file: str, out: str) -> None:
     tokenizer(transformers.GPT2Tokenizer, texts, len(table), ["<|endoftext|>"]).save_pretrained(f"{out}/rewriter")
 
 
+@torch.no_grad()
+def random_chat(texts_file: str, out: str) -> None:
+    torch.manual_seed(1)
+    shape = transformers.LlamaConfig(
+        vocab_size=49152,
+        hidden_size=960,
+        intermediate_size=2560,
+        num_hidden_layers=32,
+        num_attention_heads=15,
+        num_key_value_heads=5,
+        max_position_embeddings=8192,
+        tie_word_embeddings=True,
+        bos_token_id=1,
+        eos_token_id=2,
+        pad_token_id=2,
+    )
+    model = transformers.LlamaForCausalLM(shape)
+
+    # It ends a text as soon as it may. No layer writes to the first dimension, which the
+    # final norm makes large, and in which the end token is twenty times any other.
+    for layer in model.model.layers:
+        layer.self_attn.o_proj.weight[0] = 0
+        layer.mlp.down_proj.weight[0] = 0
+    table = model.model.embed_tokens.weight
+    table[:, 0], table[shape.eos_token_id, 0] = 0.05, 1
+    model.model.norm.weight[0] = 1000
+    model.to(torch.bfloat16).save_pretrained(out)
+
+    texts, special = json.loads(Path(texts_file).read_text()), ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
+    roles = {"bos_token": special[1], "eos_token": special[2], "pad_token": special[2], "chat_template": CHAT_TEMPLATE}
+    tokenizer(transformers.GPT2Tokenizer, texts, len(table), special, **roles).save_pretrained(out)
+
+
+def random_search(texts_file: str, out: str) -> None:
+    torch.manual_seed(1)
+    shape = transformers.BertConfig(hidden_size=384, intermediate_size=1536, num_hidden_layers=6, num_labels=1)
+    learner = BertWordPieceTokenizer()
+    learner.train_from_iterator(json.loads(Path(texts_file).read_text()), shape.vocab_size, min_frequency=1, show_progress=False)
+    for name, kind in {"embedder": transformers.BertModel, "reranker": transformers.BertForSequenceClassification}.items():
+        kind(shape).save_pretrained(f"{out}/{name}")
+        transformers.BertTokenizer(vocab=learner.get_vocab(), model_max_length=256).save_pretrained(f"{out}/{name}")
+
+    embedder, modules = Path(out, "embedder"), {"": "Transformer", "1_Pooling": "Pooling"}
+    listed = [{"path": path, "type": f"sentence_transformers.models.{kind}"} for path, kind in modules.items()]
+    (embedder / "modules.json").write_text(json.dumps(listed))
+    (embedder / "1_Pooling").mkdir()
+    pooling = {"word_embedding_dimension": shape.hidden_size, "pooling_mode_mean_tokens": True}
+    (embedder / "1_Pooling/config.json").write_text(json.dumps(pooling))
+
+
 if __name__ == "__main__":
-    commands: dict[str, Any] = {"reader": reader, "rewriter": rewriter, "random": random}
+    commands: dict[str, Any] = {
+        "reader": reader,
+        "rewriter": rewriter,
+        "random": random,
+        "random-chat": random_chat,
+        "random-search": random_search,
+    }
     commands[sys.argv[1]](*sys.argv[2:])

@@ -30,7 +30,7 @@ type options struct {
 	ChatModel string `default:"HuggingFaceTB/SmolLM2-360M-Instruct" help:"For the jobs chat and lora."`
 	T5Model   string `default:"google/flan-t5-small" name:"t5-model" help:"For the job t5."`
 
-	Random    bool     `help:"Use random weights of the real shapes, which need no hub. Leaves out chat, lora and t5."`
+	Random    bool     `help:"Use random weights of the real shapes, which need no hub. Leaves out t5."`
 	Jobs      []string `default:"${jobs}" enum:"${jobs}"`
 	Peers     []string `default:"default,tuned,engine,int8" enum:"default,tuned,engine,int8,none" help:"int8 adds that of reask, and of the engines if they take part."`
 	Rounds    int      `default:"3"`
@@ -100,7 +100,7 @@ func (o options) chosen() (chosen []job) {
 	for _, j := range jobs {
 		switch {
 		case !slices.Contains(o.Jobs, j.name):
-		case o.Random && j.model != gpt2:
+		case o.Random && j.model == t5Model:
 			say("%s is left out, since it has no random model", j.name)
 		default:
 			chosen = append(chosen, j)

@@ -19,6 +19,9 @@ import (
 
 const seed = 1
 
+// usualTokens is about the length of a real rewrite. A random model ends a text as soon as it may.
+const usualTokens = 14
+
 // prepare makes whatever models of a job an earlier run has not left.
 func (b *bench) prepare(ctx context.Context, j job) (err error) {
 	p := plan{Job: j.name, Device: b.backend.Device.String(), Precision: b.backend.Precision.String()}
@@ -30,7 +33,7 @@ func (b *bench) prepare(ctx context.Context, j job) (err error) {
 	case gpt2:
 		err = b.prepareGPT2(ctx, &p)
 	case chatModel:
-		err = b.preparePublished(ctx, &p, b.ChatModel)
+		err = b.prepareChat(ctx, &p)
 	case t5Model:
 		err = b.preparePublished(ctx, &p, b.T5Model)
 	}
@@ -63,16 +66,28 @@ func (b *bench) prepareGPT2(ctx context.Context, p *plan) (err error) {
 	p.Rewriting = schemas.DefaultRewriting()
 
 	if b.Random {
-		// Such a rewriter ends a text as soon as it may, so this is about the length of a real one.
-		p.Rewriting.Decoding.MinTokens = 14
+		p.Rewriting.Decoding.MinTokens = usualTokens
 		p.Reader = filepath.Join(dir, "reader")
-		return once(dir, func(dir string) error { return b.randomise(ctx, dir) })
+		return once(dir, func(dir string) error { return b.randomise(ctx, "random", dir) })
 	}
 	p.Reader, err = fetch(ctx, "deepset/roberta-base-squad2")
 	if err != nil {
 		return err
 	}
 	return once(p.Rewriter, func(dir string) error { return b.teach(ctx, dir) })
+}
+
+func (b *bench) prepareChat(ctx context.Context, p *plan) error {
+	if !b.Random {
+		return b.preparePublished(ctx, p, b.ChatModel)
+	}
+	dir := filepath.Join(b.Out, "random-chat")
+	if err := once(dir, func(dir string) error { return b.randomise(ctx, "random-chat", dir) }); err != nil {
+		return err
+	}
+	err := b.preparePublished(ctx, p, dir)
+	p.Rewriting.Decoding.MinTokens = usualTokens
+	return err
 }
 
 // preparePublished takes a model as it is, with the settings that a user gets for it.
@@ -184,8 +199,8 @@ func (b *bench) teach(ctx context.Context, dir string) error {
 	})
 }
 
-// randomise writes random models, with tokenizers that know the words of the data.
-func (b *bench) randomise(ctx context.Context, dir string) error {
+// randomise has a command of prepare.py write random models, with tokenizers that know the words of the data.
+func (b *bench) randomise(ctx context.Context, command, dir string) error {
 	texts := []string{"Title: Q: A: Question: Rewrite:"}
 	for _, path := range []string{b.Dialogues, b.Rewrites} {
 		questions, err := readQuestions(path)
@@ -200,5 +215,5 @@ func (b *bench) randomise(ctx context.Context, dir string) error {
 	if err := store.WriteJSON(path, texts); err != nil {
 		return err
 	}
-	return b.python(ctx, "prepare.py", "random", path, dir).Run()
+	return b.python(ctx, "prepare.py", command, path, dir).Run()
 }

@@ -128,6 +128,9 @@ func (r row) agreement(name string) string {
 func (r row) remarks() string {
 	share, _, _ := r.spread(func(_ int, own lap) float64 { return own.Work / own.Seconds / r.Peak })
 	text := fmt.Sprintf("%s: reask ran at %.0f%% of the peak of %.0f GFLOP/s\n", r.Job, 100*share, r.Peak/1e9)
+	if seconds := r.Sides[ours].Laps[0].Load; seconds > 0 {
+		text += fmt.Sprintf("%s: reask loaded its models in %.2f s\n", r.Job, seconds)
+	}
 	var read, asked int
 	for _, own := range r.Sides[ours].Laps {
 		read += own.Read

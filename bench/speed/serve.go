@@ -31,6 +31,7 @@ type lap struct {
 	Server  int      `json:"server,omitempty"` // the process whose memory counts, if the side is only its client
 	// Only reask says these.
 	Work float64 `json:"work,omitempty"` // see torch.Counts
+	Load float64 `json:"load,omitempty"` // the seconds that it took to load the models of a job that does not train
 	Read int     `json:"read,omitempty"` // rewrites that were put to the reader
 }
 
@@ -41,6 +42,7 @@ type server struct {
 	models  loaded.Lease
 	orders  *bufio.Scanner
 	started time.Time
+	loading time.Duration
 	lap     lap
 }
 
@@ -72,7 +74,7 @@ func (s *server) turn() {
 	if !s.orders.Scan() {
 		os.Exit(0)
 	}
-	s.started, s.lap, torch.Counted = time.Now(), lap{}, torch.Counts{}
+	s.started, s.lap, torch.Counted = time.Now(), lap{Load: s.loading.Seconds()}, torch.Counts{}
 }
 
 func own(questions []question) (all []schemas.Question) {
@@ -116,6 +118,7 @@ func (s *server) reward(r *reader.Reader) reward.Reward {
 func (s *server) infer(ctx context.Context) (err error) {
 	var r *reader.Reader
 	var w *rewriter.Rewriter
+	began := time.Now()
 	parts := system.System{AtOnce: nn.QuestionsAtOnce(s.backend.Device)}
 	if s.Job == "reader" || jobNamed(s.Job).rewarded {
 		if r, err = s.reader(); err != nil {
@@ -129,6 +132,7 @@ func (s *server) infer(ctx context.Context) (err error) {
 		}
 		parts.Rewriter = w
 	}
+	s.loading = time.Since(began)
 	for _, round := range s.Rounds {
 		s.turn()
 		if s.Job == "candidates" {

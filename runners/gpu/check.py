@@ -1,12 +1,14 @@
-"""The GPU checks, in two parts. Each line of the summary is a pass or a shortfall, and any shortfall exits with 1.
+"""The GPU checks, in three parts. Each line of the summary is a pass or a shortfall, and any shortfall exits with 1.
 
 right: doctor, the tests of a GPU's way, the positive control, and RL at real shapes.
 fast:  the benchmark, the time of reask answer, and the GPU's busy share in a whole run.
+chat:  a chat model, LoRA, embedding, reranking and ranking at real shapes, and the first two in the benchmark.
 
-On the device cpu everything runs, but small. That tries the script, and misses the targets.
+On the device cpu everything runs, but small. That tries the programs. The targets of speed are a GPU's, and are not judged.
 """
 
 import argparse
+import importlib.util
 import json
 import math
 import os
@@ -25,8 +27,13 @@ HERE = Path(__file__).parent
 QUESTIONS, REWRITES = "quac/train.merged.json", "canard/train.joinable.json"
 
 # Times as fast as the tuned peer.
-SPEEDUPS = {"reader": 1.2, "rewriting": 4, "candidates": 2, "ppo": 3, "reader-training": 2.5, "rewriter-training": 2}
+SPEEDUPS: dict[str, float] = {"reader": 1.2, "rewriting": 4, "candidates": 2, "ppo": 3, "reader-training": 2.5, "rewriter-training": 2}
+CHAT_SPEEDUPS = {"chat": 2.0, "lora": 2.0}
 ANSWER_SECONDS, BUSY_PERCENT = 5, 70
+
+
+def stage_named(results: Any, name: str) -> Any:
+    return next(stage for stage in results["stages"] if stage["name"] == name)
 
 
 class Checks:
@@ -36,9 +43,18 @@ class Checks:
         self.device, self.on_gpu, self.figures = device, device != "cpu", figures
         self.summary: list[str] = []
 
-    def note(self, passed: bool, text: str) -> None:
-        self.summary.append(f"{'pass     ' if passed else 'SHORTFALL'} {text}")
+    def say(self, outcome: str, text: str) -> None:
+        self.summary.append(f"{outcome:<9} {text}")
         print(self.summary[-1])
+
+    def note(self, passed: bool, text: str) -> None:
+        self.say("pass" if passed else "SHORTFALL", text)
+
+    def note_speed(self, reached: bool, text: str) -> None:
+        if self.on_gpu:
+            self.note(reached, text)
+        else:
+            self.say("unjudged", text)
 
     def attempt(self, check: Callable[[], None]) -> None:
         """A program that fails is a shortfall, and the other checks still run."""
@@ -80,7 +96,7 @@ class Checks:
         self.note(True, "the tests of a GPU's way")
 
     def positive_control(self) -> None:
-        tests = "TestEveryStageRunsInOneJob|EveryMethod"
+        tests = "TestEveryStageRunsInOneJob|EveryMethod" if self.on_gpu else "TestEveryStageRunsInOneJob|^TestEveryMethod"
         self.run("pipelines.test", "-test.v", "-test.run", tests, REASK_TEST_DEVICE=self.device, OMP_NUM_THREADS="1")
         self.note(True, "the positive control")
 
@@ -88,20 +104,47 @@ class Checks:
         self.speed("--peers", "none", "--jobs", "reader", "--rounds", "1")
         small = [f"rewriters.{method}.train={{steps: 2, batch: 2}}" for method in ("ppo", "rloo")]
         results = self.experiment("reinforce", "precision=fp32", "data.quac.sample={train: 2, validation: 1}", *small)
-        for stage in results["stages"]:
-            if stage["name"] in ("ppo/ppo", "rloo/rloo"):
-                norms = pyarrow.parquet.read_table(Path(stage["path"]) / "steps.parquet")["grad_norm"].to_pylist()
-                finite = sum(math.isfinite(norm) and norm > 0 for norm in norms)
-                text = f"{stage['name']} on {stage['backend']}: {finite} of {len(norms)} gradients are finite and not zero"
-                self.note(finite == len(norms) == (200 if self.on_gpu else 2), text)
+        for name in ("ppo/ppo", "rloo/rloo"):
+            self.gradients(results, name, 200)
+
+    def gradients(self, results: Any, name: str, steps_on_gpu: int) -> None:
+        stage = stage_named(results, name)
+        norms = pyarrow.parquet.read_table(Path(stage["path"]) / "steps.parquet")["grad_norm"].to_pylist()
+        finite = sum(math.isfinite(norm) and norm > 0 for norm in norms)
+        text = f"{name} on {stage['backend']}: {finite} of {len(norms)} gradients are finite and not zero"
+        self.note(finite == len(norms) == (steps_on_gpu if self.on_gpu else 2), text)
+
+    def search(self) -> None:
+        self.speed("--peers", "none", "--jobs", "chat", "--rounds", "1")
+        (HERE / "models/random-search").mkdir()
+        prepare = [sys.executable, "bench/peers/prepare.py", "random-search", "models/random-chat/texts.json", "models/random-search"]
+        subprocess.run(prepare, cwd=HERE, check=True)
+        small = [f"rewriters.{name}.train.{key}=2" for name in ("lora", "keywords") for key in ("steps", "batch")]
+        sample = "data.canard.sample={train: 4, validation: 1, test: 1}"
+        results = self.experiment("search", "precision=fp32", sample, "retrievers.reranked.depth=3", *small)
+        for name in ("pretrain/lora", "ranking/keywords"):
+            self.gradients(results, name, 50)
+        for name in ("predict/dense", "predict/reranked", "rewrite/chat/canard/test", "rewrite/lora/canard/test"):
+            stage = stage_named(results, name)
+            self.note(self.device in stage["backend"], f"{name} on {stage['backend']}: {stage['seconds']:.1f} s")
+
+    def race(self, targets: dict[str, float]) -> None:
+        self.speed("--peers", "tuned", "--jobs", ",".join(targets), "--rounds", "9" if self.on_gpu else "1")
+        for row in self.keep("models/results.json", f"benchmark-{next(iter(targets))}.json")["rows"]:
+            ours, peer = ([lap["seconds"] for lap in row["sides"][side]["laps"]] for side in ("reask", "tuned"))
+            speedup, target = statistics.median(p / o for o, p in zip(ours, peer, strict=True)), targets[row["job"]]
+            times = f"{1000 * statistics.median(ours):.0f} against {1000 * statistics.median(peer):.0f} ms"
+            self.note_speed(speedup >= target, f"{row['job']}: {speedup:.2f} times as fast as the tuned peer ({times}), for {target}")
 
     def benchmark(self) -> None:
-        self.speed("--peers", "tuned", "--jobs", ",".join(SPEEDUPS), "--rounds", "9" if self.on_gpu else "1")
-        for row in self.keep("models/results.json", "benchmark.json")["rows"]:
-            ours, peer = ([lap["seconds"] for lap in row["sides"][side]["laps"]] for side in ("reask", "tuned"))
-            speedup, target = statistics.median(p / o for o, p in zip(ours, peer, strict=True)), SPEEDUPS[row["job"]]
-            times = f"{1000 * statistics.median(ours):.0f} against {1000 * statistics.median(peer):.0f} ms"
-            self.note(speedup >= target, f"{row['job']}: {speedup:.2f} times as fast as the tuned peer ({times}), for {target}")
+        self.race(SPEEDUPS)
+
+    def chat_benchmark(self) -> None:
+        targets = dict(CHAT_SPEEDUPS)
+        if not importlib.util.find_spec("peft"):
+            del targets["lora"]
+            self.say("skipped", "lora in the benchmark, since its peer needs peft")
+        self.race(targets)
 
     def answer(self) -> None:
         data = json.loads((HERE / QUESTIONS).read_text())
@@ -115,7 +158,8 @@ class Checks:
             self.run("reask", "answer", *files, "--device", self.device)
             times.append(time.monotonic() - began)
         seconds = statistics.median(times)
-        self.note(seconds < ANSWER_SECONDS, f"reask answer: {seconds:.2f} s ({min(times):.2f} to {max(times):.2f}), for {ANSWER_SECONDS}")
+        text = f"reask answer: {seconds:.2f} s ({min(times):.2f} to {max(times):.2f}), for {ANSWER_SECONDS}"
+        self.note_speed(seconds < ANSWER_SECONDS, text)
 
     def whole_run(self) -> None:
         log = HERE / "busy.csv"
@@ -134,21 +178,25 @@ class Checks:
         if self.figures:
             shutil.copy(log, self.figures)
         busy = statistics.mean(samples) if samples else 0
-        self.note(busy >= BUSY_PERCENT, f"a whole run of {seconds:.0f} s: a GPU is busy for {busy:.0f}% of it, for {BUSY_PERCENT}%")
+        self.note_speed(busy >= BUSY_PERCENT, f"a whole run of {seconds:.0f} s: a GPU is busy for {busy:.0f}% of it, for {BUSY_PERCENT}%")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="check.sh", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", choices=["right", "fast"])
+    parser.add_argument("part", choices=["right", "fast", "chat"])
     parser.add_argument("device", nargs="?", default="cuda:0")
     parser.add_argument("figures", nargs="?", type=Path, help="a folder that gets the results as JSON")
     arguments = parser.parse_args()
     c = Checks(arguments.device, arguments.figures)
-    parts = {"right": [c.doctor, c.tests, c.positive_control, c.reinforcement], "fast": [c.benchmark, c.answer, c.whole_run]}
+    parts = {
+        "right": [c.doctor, c.tests, c.positive_control, c.reinforcement],
+        "fast": [c.benchmark, c.answer, c.whole_run],
+        "chat": [c.search, c.chat_benchmark],
+    }
     for check in parts[arguments.part]:
         c.attempt(check)
     print("", *c.summary, sep="\n")
-    sys.exit(any(not line.startswith("pass") for line in c.summary))
+    sys.exit(any(line.startswith("SHORTFALL") for line in c.summary))
 
 
 if __name__ == "__main__":

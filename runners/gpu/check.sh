@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs the GPU checks that pack.sh left beside this file, on the libtorch of the
-# machine's own PyTorch: check.sh right|fast [DEVICE] [FOLDER FOR THE FIGURES]
+# machine's own PyTorch: check.sh right|fast|chat [DEVICE] [FOLDER FOR THE FIGURES]
 set -eu
 
 torch=$(python3 -c 'import importlib.util as u; print(u.find_spec("torch").submodule_search_locations[0])')

@@ -5,7 +5,7 @@ set -eu
 
 version=$1
 out=$2
-data=$(cd "${REASK_TEST_DATA:?name the folder that has quac/ and canard/}" && pwd)
+data=$(cd "${REASK_TEST_DATA:?name the folder that has quac/, canard/ and retrieval/}" && pwd)
 cd "$(dirname "$0")/../.."
 wheel=${XDG_CACHE_HOME:-$HOME/.cache}/reask/torch-wheel-$version
 if [ ! -f "$wheel/.complete" ]; then
@@ -25,7 +25,8 @@ go test -c -ldflags='-s -w' -o "$built/gpuway.test" ./models/modeltest/gpuway
 "$built/reask" doctor
 cp --parents bench/peers/*.py "$built"
 cp runners/gpu/check.py runners/gpu/*.yaml "$built"
-(cd "$data" && cp --no-preserve=mode --parents quac/train.merged.json quac/val.rebuilt.json canard/train.joinable.json "$built")
+(cd "$data" && cp --no-preserve=mode --parents quac/train.merged.json quac/val.rebuilt.json canard/train.joinable.json \
+	retrieval/quac/corpus.jsonl.gz retrieval/quac/qrels/train.tsv.gz "$built")
 
 mkdir -p "$out"
 # The programs have much in common, which only a dictionary that reaches from one to the next can find.
@@ -36,4 +37,4 @@ size=$(wc -c <"$out/programs.tar.xz")
 	echo "pack.sh: $size bytes leave no room for the checkout in 64 MiB" >&2
 	exit 1
 }
-echo "Packed $((size >> 20)) MiB. On the GPU machine, run $out/check.sh right, and then $out/check.sh fast"
+echo "Packed $((size >> 20)) MiB. On the GPU machine, run $out/check.sh with right, then with fast, and then with chat"
