@@ -27,7 +27,10 @@ data:
 readers:
   ready: {from: reader, overlap: 0, answer_tokens: 5}
 rewriters:
-  ready: {from: rewriter, prompt: {template: "{history}Q: {question}", max_tokens: 32}, decoding: {beams: 2, max_tokens: 4}}
+  ready:
+    from: rewriter
+    prompt: {template: "{history}Q: {question}", max_tokens: 32}
+    decoding: {beams: 2, max_tokens: 4}
   human: {rewrites: repeated}
   best:  {from: ready, method: best-of, reward: ready, candidates: 2, train: {epochs: 1, batch: 64}}
 systems:

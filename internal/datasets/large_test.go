@@ -26,7 +26,8 @@ func TestALargeFileIsSplitAsIfItWereInMemoryWithoutBeingThere(t *testing.T) {
 	var lines strings.Builder
 	for i := range 2 * passages {
 		passage := fmt.Sprint(i%passages, strings.Repeat("x", passageBytes))
-		fmt.Fprintf(&lines, `{"id": "d%d", "passage": %q, "turns": [{"question": "Who?", "answers": ["x"]}]}`+"\n", i, passage)
+		const line = `{"id": "d%d", "passage": %q, "turns": [{"question": "Who?", "answers": ["x"]}]}`
+		fmt.Fprintf(&lines, line+"\n", i, passage)
 	}
 	file := records.File{Path: write(t, lines.String())}
 	lines.Reset()
@@ -49,5 +50,6 @@ func TestALargeFileIsSplitAsIfItWereInMemoryWithoutBeingThere(t *testing.T) {
 	if !reflect.DeepEqual(got, split(spool.HoldAll(read(t, file.Path)))) {
 		t.Error("the split differs")
 	}
-	equal(t, "note", got[0], `60 dialogues repeat another or its beginning, and count once with it, such as "d60" in "d0"`)
+	const note = `60 dialogues repeat another or its beginning, and count once with it, such as "d60" in "d0"`
+	equal(t, "note", got[0], note)
 }

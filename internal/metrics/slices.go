@@ -38,7 +38,8 @@ func Slices(pairs []Pair, seed uint64) []schemas.Slice {
 			if !has[name] {
 				continue
 			}
-			group = slices.DeleteFunc(append(group[:0], pairs...), func(pair Pair) bool { return way.name(pair) != name })
+			group = append(group[:0], pairs...)
+			group = slices.DeleteFunc(group, func(pair Pair) bool { return way.name(pair) != name })
 			slice := schemas.Slice{By: way.by, Name: name, Questions: len(group)}
 			slice.Difference = bootstrap(group, sliceResamples, seed).Difference
 			for _, pair := range group {
