@@ -85,8 +85,16 @@ func HasOnePassage(dialogue schemas.Dialogue) bool {
 // It leaves out CoQA, whose answers are known to be free-form.
 func Unquoted(dialogues iter.Seq[schemas.Dialogue]) (count int) {
 	for dialogue := range dialogues {
+		var passage, lowered string // a passage may have 1 MB and 1,000 turns, so it is lower-cased once
 		for _, turn := range dialogue {
-			if isUnquoted(turn) {
+			if !isUnquotedInItsCase(turn) {
+				continue
+			}
+			if turn.Passage != passage {
+				passage = turn.Passage
+				lowered = strings.ToLower(passage)
+			}
+			if !strings.Contains(lowered, strings.ToLower(strings.TrimSpace(turn.Answer))) {
 				count++
 			}
 		}
@@ -94,16 +102,13 @@ func Unquoted(dialogues iter.Seq[schemas.Dialogue]) (count int) {
 	return count
 }
 
-func isUnquoted(turn schemas.Turn) bool {
-	answer := strings.TrimSpace(turn.Answer)
+// isUnquotedInItsCase reports whether a turn's answer should be in its passage, and is not there letter for letter.
+func isUnquotedInItsCase(turn schemas.Turn) bool {
 	if turn.Passage == "" || turn.Format == schemas.CoQA || turn.Start >= 0 || turn.Unanswered {
 		return false
 	}
-	if normal := metrics.Normalize(answer); normal == "yes" || normal == "no" {
-		return false
-	}
-	return !strings.Contains(turn.Passage, answer) && // which spares most turns the lower-casing
-		!strings.Contains(strings.ToLower(turn.Passage), strings.ToLower(answer))
+	normal := metrics.Normalize(turn.Answer)
+	return normal != "yes" && normal != "no" && !strings.Contains(turn.Passage, strings.TrimSpace(turn.Answer))
 }
 
 // The limits on a dialogue that docs/data.md states.
